@@ -1,0 +1,25 @@
+# Compiler flags for this folder and those below it. A parent project's targets never see them.
+
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "lanewise needs GCC or Clang, not ${CMAKE_CXX_COMPILER_ID}")
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# The same bits need each operation rounded as written, whatever the parent project asks for.
+set(flags -fno-fast-math -ffp-contract=off -fno-math-errno -Wall -Wextra -Wpedantic -Wshadow)
+if(LANEWISE_WERROR)
+  list(APPEND flags -Werror)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
+
+# For the library, and anything else that is built from its private headers.
+function(lanewise_use_internals target)
+  target_include_directories(${target} PRIVATE
+    ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+  target_include_directories(${target} SYSTEM PRIVATE ${LANEWISE_HIGHWAY_INCLUDE_DIRS})
+endfunction()

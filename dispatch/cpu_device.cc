@@ -1,0 +1,151 @@
+// Choosing an ISA, and creating CPU devices.
+#include <pthread.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <iterator>
+#include <new>
+
+#include "core/device.h"
+#include "core/options.h"
+#include "core/scratch.h"
+#include "dispatch/cpu.h"
+#include "dispatch/isas.h"
+
+namespace lw_internal {
+namespace {
+
+constexpr size_t kIsaCount = std::size(kIsas);
+
+/// `kIsaCount` if there is none.
+size_t FindIsa(const char* name) {
+  size_t isa = 0;
+  while (isa < kIsaCount && std::strcmp(kIsas[isa].name, name) != 0) ++isa;
+  return isa;
+}
+
+struct Host {
+  bool usable[kIsaCount] = {};
+  char unknown_cap[32] = "";  // LANEWISE_MAX_ISA, if it names no ISA.
+  Device device;
+};
+
+// Written once. `pthread_once` survives a fork, and needs no C++ runtime.
+constinit Host host;
+constinit pthread_once_t host_once = PTHREAD_ONCE_INIT;
+
+void DetectHost() {
+  const char* cap_name = std::getenv("LANEWISE_MAX_ISA");
+  const bool capped = cap_name != nullptr && cap_name[0] != '\0';
+  const size_t cap = capped ? FindIsa(cap_name) : kIsaCount;
+  if (capped && cap == kIsaCount) {
+    std::snprintf(host.unknown_cap, sizeof host.unknown_cap, "%s", cap_name);
+  }
+  for (size_t isa = 0; isa < kIsaCount; ++isa) {
+    host.usable[isa] = kIsas[isa].built && CpuRuns(kIsas[isa].name);
+    if (host.usable[isa] && isa <= cap) host.device.isa = isa;
+  }
+  for (int level = 1; level <= 3; ++level) host.device.cache_bytes[level - 1] = CacheBytes(level);
+}
+
+const Host& GetHost() {
+  pthread_once(&host_once, DetectHost);
+  return host;
+}
+
+lw_status RefuseIsa(lw_status code, const char* op, const char* what, const char* name,
+                    const char* why) {
+  char usable[kIsaCount * (sizeof kIsas[0].name + 2)] = "";
+  size_t used = 0;
+  for (size_t i = 0; lw_cpu_isa(i) != nullptr; ++i) {
+    used += static_cast<size_t>(std::snprintf(usable + used, sizeof usable - used, "%s%s",
+                                              i > 0 ? ", " : "", lw_cpu_isa(i)));
+  }
+  return LW_FAIL(code, op, "%s is \"%.31s\", which %s; choose from %s", what, name, why, usable);
+}
+
+lw_status ChooseIsa(const char* op, const char* name, size_t& isa) {
+  if (name == nullptr) {
+    const Device* automatic = nullptr;
+    LW_TRY(DefaultDevice(op, automatic));
+    isa = automatic->isa;
+    return LW_OK;
+  }
+  isa = FindIsa(name);
+  if (isa == kIsaCount) return RefuseIsa(LW_INVALID_ARGUMENT, op, "isa", name, "is no ISA");
+  if (GetHost().usable[isa]) return LW_OK;
+  return RefuseIsa(LW_UNSUPPORTED, op, "isa", name,
+                   CpuRuns(name) ? "this build leaves out" : "this CPU cannot run");
+}
+
+struct CreatedDevice {
+  Device device;  // First, so that the handle is also the allocation.
+  ScratchPool pool;
+};
+
+}  // namespace
+
+lw_status DefaultDevice(const char* op, const Device*& device) {
+  const Host& found = GetHost();
+  if (found.unknown_cap[0] != '\0') {
+    return RefuseIsa(LW_INVALID_ARGUMENT, op, "LANEWISE_MAX_ISA", found.unknown_cap, "is no ISA");
+  }
+  device = &found.device;
+  return LW_OK;
+}
+
+}  // namespace lw_internal
+
+using namespace lw_internal;
+
+const char* lw_cpu_isa(size_t index) {
+  for (size_t isa = kIsaCount; isa-- > 0;) {
+    if (GetHost().usable[isa] && index-- == 0) return kIsas[isa].name;
+  }
+  return nullptr;
+}
+
+lw_status lw_device_create(const lw_device_options* given, lw_device** handle) {
+  constexpr const char* kOp = "device_create";
+  if (handle == nullptr) return LW_INVALID(kOp, "device is null");
+  lw_device_options options;
+  LW_TRY(ReadOptions(kOp, given, options));
+  if ((options.allocator.allocate == nullptr) != (options.allocator.release == nullptr)) {
+    return LW_INVALID(kOp, "the allocator needs both allocate and release, or neither");
+  }
+  Device device = GetHost().device;
+  device.allocator = options.allocator;
+  LW_TRY(ChooseIsa(kOp, options.isa, device.isa));
+  LW_TRY(LendThreads(kOp, options.parallel_for, device));
+
+  void* memory = nullptr;
+  LW_TRY(Allocate(kOp, device.allocator, sizeof(CreatedDevice), memory));
+  auto* created = new (memory) CreatedDevice{.device = device, .pool = {}};
+  created->device.pool = &created->pool;
+  *handle = reinterpret_cast<lw_device*>(&created->device);
+  return LW_OK;
+}
+
+void lw_device_destroy(lw_device* handle) {
+  const auto* device = reinterpret_cast<const Device*>(handle);
+  if (device == nullptr || device->borrowed) return;
+  const lw_allocator allocator = device->allocator;
+  device->pool->Clear(allocator);
+  Release(allocator, handle);
+}
+
+lw_status lw_device_describe(const lw_device* handle, lw_device_info* info) {
+  constexpr const char* kOp = "device_describe";
+  if (info == nullptr) return LW_INVALID(kOp, "info is null");
+  LW_TRY(CheckStructSize(kOp, "info", info->size, sizeof *info));
+  const Device* device = nullptr;
+  LW_TRY(ResolveDevice(kOp, handle, device));
+  lw_device_info whole = {.size = info->size,
+                          .location = device->location,
+                          .isa = kIsas[device->isa].name,
+                          .threads = device->parallel_for.threads};
+  std::memcpy(whole.cache_bytes, device->cache_bytes, sizeof whole.cache_bytes);
+  std::memcpy(static_cast<void*>(info), &whole, whole.size);
+  return LW_OK;
+}

@@ -1,0 +1,38 @@
+# Every ISA level, worst first within its architecture.
+#
+#   ARCH    where it can be built
+#   ABOVE   the level whose build an op runs when it has none for this one
+#   TARGET  the Highway target that the flags must select
+#   FLAGS   what the compiler may use; cpu.cc checks for the same features at run time
+
+if(LANEWISE_ARCH STREQUAL "x86_64")
+  lanewise_isa(portable ARCH x86_64 TARGET HWY_SSE2)
+else()
+  # Highway shuns its emulated vectors on GCC, whose auto-vectoriser miscompiles them.
+  lanewise_isa(portable ARCH ${LANEWISE_ARCH} TARGET HWY_EMU128
+    FLAGS -DHWY_BROKEN_EMU128=0 -fno-tree-vectorize)
+endif()
+
+# Virtual machines often hide AES, and no kernel needs it.
+set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -DHWY_DISABLE_PCLMUL_AES)
+set(avx512 ${avx2} -mavx512f -mavx512cd -mavx512vl -mavx512dq -mavx512bw)
+set(avx512_vnni ${avx512} -mavx512vnni -mavx512vbmi -mavx512vbmi2 -mavx512bitalg
+  -mavx512vpopcntdq -mgfni -mvaes -mvpclmulqdq)
+lanewise_isa(avx2 ARCH x86_64 ABOVE portable TARGET HWY_AVX2 FLAGS ${avx2})
+lanewise_isa(avx2_vnni ARCH x86_64 ABOVE avx2 TARGET HWY_AVX2 FLAGS ${avx2} -mavxvnni)
+lanewise_isa(avx512 ARCH x86_64 ABOVE avx2 TARGET HWY_AVX3 FLAGS ${avx512})
+lanewise_isa(avx512_vnni ARCH x86_64 ABOVE avx512 TARGET HWY_AVX3_DL FLAGS ${avx512_vnni})
+lanewise_isa(avx512_bf16 ARCH x86_64 ABOVE avx512_vnni TARGET HWY_AVX3_ZEN4
+  FLAGS ${avx512_vnni} -mavx512bf16)
+
+# The Raspberry Pi 4 has no AES, and the A64FX has SVE but no NEON dot products.
+lanewise_isa(neon ARCH aarch64 ABOVE portable TARGET HWY_NEON_WITHOUT_AES)
+lanewise_isa(neon_dot ARCH aarch64 ABOVE neon TARGET HWY_NEON_WITHOUT_AES
+  FLAGS -march=armv8.2-a+dotprod)
+lanewise_isa(sve ARCH aarch64 ABOVE neon TARGET HWY_SVE FLAGS -march=armv8.2-a+sve)
+lanewise_isa(sve2 ARCH aarch64 ABOVE sve TARGET HWY_SVE2 FLAGS -march=armv8.2-a+sve2)
+
+lanewise_isa(rvv ARCH riscv64 ABOVE portable TARGET HWY_RVV FLAGS -march=rv64gcv)
+
+# The levels that change floating-point code. The others add only integer and bf16 instructions.
+set(LANEWISE_FLOAT_ISAS portable avx2 avx512 neon sve rvv)

@@ -1,0 +1,57 @@
+// The ops. Each one's contract stands above its C declaration.
+#ifndef LANEWISE_OPS_HPP_
+#define LANEWISE_OPS_HPP_
+
+#include "lanewise/device.hpp"
+#include "lanewise/lanewise.h"
+#include "lanewise/status.hpp"
+#include "lanewise/tensor.hpp"
+
+namespace lanewise::inline lw_abi {
+
+using ElementwiseOptions = lw_elementwise_options;
+using GemmOptions = lw_gemm_options;
+using LayerNormOptions = lw_layer_norm_options;
+using SoftmaxOptions = lw_softmax_options;
+
+inline Status exp(DeviceRef device, const Tensor& x, const Tensor& y,
+                  const ElementwiseOptions& options = {}) {
+  return Status(lw_exp(device.handle(), &x, &y, &options));
+}
+
+inline Status erf(DeviceRef device, const Tensor& x, const Tensor& y,
+                  const ElementwiseOptions& options = {}) {
+  return Status(lw_erf(device.handle(), &x, &y, &options));
+}
+
+inline Status gelu(DeviceRef device, const Tensor& x, const Tensor& y,
+                   const ElementwiseOptions& options = {}) {
+  return Status(lw_gelu(device.handle(), &x, &y, &options));
+}
+
+inline Status softmax(DeviceRef device, const Tensor& x, const Tensor& y,
+                      const SoftmaxOptions& options = {}) {
+  return Status(lw_softmax(device.handle(), &x, &y, &options));
+}
+
+inline Status layer_norm(DeviceRef device, const Tensor& x, const Tensor& y,
+                         const LayerNormOptions& options = {}) {
+  return Status(lw_layer_norm(device.handle(), &x, &y, &options));
+}
+
+inline Status gemm(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& c,
+                   const GemmOptions& options = {}) {
+  return Status(lw_gemm(device.handle(), &a, &b, &c, &options));
+}
+
+inline Status packed_size(DeviceRef device, const Tensor& b, size_t& bytes) {
+  return Status(lw_packed_size(device.handle(), &b, &bytes));
+}
+
+inline Status pack(DeviceRef device, const Tensor& b, void* buffer, size_t bytes, Tensor& packed) {
+  return Status(lw_pack(device.handle(), &b, buffer, bytes, &packed));
+}
+
+}  // namespace lanewise::inline lw_abi
+
+#endif  // LANEWISE_OPS_HPP_

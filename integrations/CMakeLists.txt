@@ -1,0 +1,11 @@
+# The oneTBB adapter is one header, and exists only where oneTBB does.
+if(NOT TARGET TBB::tbb AND NOT CMAKE_CROSSCOMPILING)
+  find_package(TBB 2021 QUIET CONFIG)
+endif()
+if(TARGET TBB::tbb)
+  add_library(lanewise_tbb INTERFACE)
+  add_library(lanewise::tbb ALIAS lanewise_tbb)
+  target_include_directories(lanewise_tbb INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/tbb/include>)
+  target_link_libraries(lanewise_tbb INTERFACE lanewise::lanewise TBB::tbb)
+endif()

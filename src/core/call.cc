@@ -1,0 +1,166 @@
+#include "core/call.h"
+
+#include <algorithm>
+
+#include "core/overlap.h"
+
+namespace lw_internal {
+namespace {
+
+bool SameShape(const lw_tensor& a, const lw_tensor& b) {
+  if (a.rank != b.rank) return false;
+  for (int i = 0; i < a.rank; ++i) {
+    if (a.shape[i] != b.shape[i]) return false;
+  }
+  return true;
+}
+
+/// For tensors of one shape.
+bool SameView(const lw_tensor& a, const lw_tensor& b) {
+  if (a.data != b.data || a.dtype != b.dtype) return false;
+  for (int i = 0; i < a.rank; ++i) {
+    if (a.shape[i] > 1 && a.strides[i] != b.strides[i]) return false;
+  }
+  return true;
+}
+
+lw_status RefuseOverlap(const char* op, Overlap overlap, const char* output, const char* other) {
+  if (overlap == Overlap::kNo) return LW_OK;
+  if (overlap == Overlap::kYes) return LW_INVALID(op, "%s overlaps %s", output, other);
+  return LW_INVALID(op, "%s may overlap %s; their strides are too tangled to tell", output, other);
+}
+
+[[gnu::cold]] lw_status RefuseType(const char* op, const char* name, lw_dtype given,
+                                   lw_dtype wanted) {
+  if (DtypeName(given) == nullptr) {
+    return LW_INVALID(op, "%s has dtype %d, which is no element type", name, given);
+  }
+  return LW_FAIL(LW_UNSUPPORTED, op, "%s is %s but must be %s", name, DtypeName(given),
+                 DtypeName(wanted));
+}
+
+[[gnu::cold]] lw_status RefuseShape(const char* op, const char* name, const lw_tensor& tensor,
+                                    const char* fault) {
+  return LW_INVALID(op, "%s is %s, %s", name, ShapeText(tensor).c_str(), fault);
+}
+
+const char* KindName(int32_t kind) {
+  return kind == LW_CPU ? "cpu" : kind == LW_CUDA ? "cuda" : "unknown";
+}
+
+}  // namespace
+
+lw_status Call::Describe(const char* name, const lw_tensor* tensor, lw_dtype dtype,
+                         Operand& operand) const {
+  if (tensor == nullptr) return LW_INVALID(op_, "%s is null", name);
+  const lw_tensor& t = *tensor;
+  if (t.rank < 0 || t.rank > LW_MAX_RANK) {
+    return LW_INVALID(op_, "%s has rank %d, outside 0 to %d", name, t.rank, LW_MAX_RANK);
+  }
+  if (t.dtype != dtype) return RefuseType(op_, name, t.dtype, dtype);
+  const lw_location here = device_->location;
+  if (t.location.kind != here.kind || t.location.index != here.index) {
+    return LW_INVALID(op_, "%s is on %s:%d but the device is %s:%d", name,
+                      KindName(t.location.kind), t.location.index, KindName(here.kind), here.index);
+  }
+  // An empty tensor's other axes are bounded too, so that no product of extents can overflow.
+  int64_t count = 1;
+  bool empty = false;
+  for (int i = 0; i < t.rank; ++i) {
+    if (t.shape[i] < 0) return RefuseShape(op_, name, t, "which has a negative extent");
+    empty |= t.shape[i] == 0;
+    if (__builtin_mul_overflow(count, std::max<int64_t>(t.shape[i], 1), &count) ||
+        count > kMaxSpan) {
+      return RefuseShape(op_, name, t, "whose size overflows");
+    }
+  }
+  operand = {.name = name, .tensor = tensor, .count = empty ? 0 : count};
+  return LW_OK;
+}
+
+lw_status Call::Input(const char* name, const lw_tensor* tensor, lw_dtype dtype,
+                      Operand& operand) const {
+  LW_TRY(Describe(name, tensor, dtype, operand));
+  if (operand.count == 0) return LW_OK;
+
+  const lw_tensor& t = *tensor;
+  const int64_t element = ElementBytes(dtype);
+  int64_t span = element;  // In bytes, as is `below`: how much of the span precedes `data`.
+  int64_t below = 0;
+  for (int i = t.rank - 1; i >= 0; --i) {
+    if (t.shape[i] == 1) continue;
+    int64_t reach = 0;
+    if (__builtin_mul_overflow(t.strides[i], (t.shape[i] - 1) * element, &reach) ||
+        reach > kMaxSpan - span || reach < span - kMaxSpan) {
+      return RefuseShape(op_, name, t, "with strides whose span overflows");
+    }
+    operand.nested &= std::abs(t.strides[i]) * element >= span;
+    span += std::abs(reach);
+    below -= std::min<int64_t>(reach, 0);
+  }
+  if (device_->dry_run) return LW_OK;
+
+  const auto address = reinterpret_cast<uintptr_t>(t.data);
+  if (address == 0) return RefuseShape(op_, name, t, "but its data is null");
+  if ((address & static_cast<uintptr_t>(element - 1)) != 0) {
+    return LW_INVALID(op_, "the data of %s is not aligned to %d bytes", name,
+                      static_cast<int>(element));
+  }
+  if (__builtin_sub_overflow(address, below, &operand.begin) ||
+      __builtin_add_overflow(operand.begin, span, &operand.end)) {
+    return RefuseShape(op_, name, t, "with strides whose addresses overflow");
+  }
+  return device_->workspace_bytes == 0 ? LW_OK : OutsideWorkspace(operand);
+}
+
+lw_status Call::Output(const char* name, const lw_tensor* tensor, lw_dtype dtype,
+                       Operand& operand) const {
+  LW_TRY(Input(name, tensor, dtype, operand));
+  return operand.nested ? LW_OK : RefuseOverlap(op_, FindSelfOverlap(*tensor), name, "itself");
+}
+
+lw_status Call::InputAndOutput(const lw_tensor* x_tensor, const lw_tensor* y_tensor, lw_dtype dtype,
+                               Operand& x, Operand& y) const {
+  LW_TRY(Input("x", x_tensor, dtype, x));
+  LW_TRY(Output("y", y_tensor, dtype, y));
+  if (!SameShape(*x_tensor, *y_tensor)) {
+    return LW_INVALID(op_, "y is %s but x is %s", ShapeText(*y_tensor).c_str(),
+                      ShapeText(*x_tensor).c_str());
+  }
+  return SameView(*x_tensor, *y_tensor) ? LW_OK : Disjoint(y, x);
+}
+
+lw_status Call::Broadcasts(const Operand& operand, const Operand& target, int first_axis) const {
+  if (operand.tensor == nullptr) return LW_OK;
+  const int skipped = target->rank - operand->rank;
+  bool fits = skipped >= first_axis;
+  for (int i = 0; fits && i < operand->rank; ++i) {
+    fits = operand->shape[i] == 1 || operand->shape[i] == target->shape[skipped + i];
+  }
+  if (fits) return LW_OK;
+  return LW_INVALID(op_, "%s is %s, which does not broadcast to %s", operand.name,
+                    ShapeText(*operand.tensor).c_str(),
+                    ShapeText(target->shape + first_axis, target->rank - first_axis).c_str());
+}
+
+lw_status Call::Axis(const Operand& operand, int32_t& axis) const {
+  if (axis < -operand->rank || axis >= operand->rank) {
+    return LW_INVALID(op_, "axis is %d but %s has rank %d", axis, operand.name, operand->rank);
+  }
+  if (axis < 0) axis += operand->rank;
+  return LW_OK;
+}
+
+lw_status Call::InterleavedButDisjoint(const Operand& output, const Operand& input) const {
+  return RefuseOverlap(op_, FindOverlap(*output.tensor, *input.tensor), output.name, input.name);
+}
+
+lw_status Call::OutsideWorkspace(const Operand& operand) const {
+  const size_t bytes = std::min<uint64_t>(device_->workspace_bytes, kMaxSpan);
+  const lw_tensor tensor = ByteTensor(device_->workspace, device_->location, bytes);
+  const auto begin = reinterpret_cast<uintptr_t>(device_->workspace);
+  return Disjoint({.name = "the workspace", .tensor = &tensor, .begin = begin, .end = begin + bytes},
+                  operand);
+}
+
+}  // namespace lw_internal

@@ -1,0 +1,48 @@
+// What a device handle points to.
+#pragma once
+
+#include <cstddef>
+
+#include "core/status.h"
+#include "lanewise/device.h"
+
+namespace lw_internal {
+
+class ScratchPool;
+
+/// Of everything that a device allocates: one cache line, and the widest vector.
+inline constexpr size_t kAlignment = 64;
+
+struct Device {
+  lw_location location = {};
+  size_t isa = 0;  // An index into each op's table of builds.
+  size_t cache_bytes[3] = {};
+  lw_parallel_for parallel_for = {.threads = 1};
+  lw_allocator allocator = {};
+  ScratchPool* pool = nullptr;  // Null in the default device, which has no state.
+
+  // Set by borrowing.
+  bool borrowed = false;
+  bool dry_run = false;
+  void* workspace = nullptr;
+  size_t workspace_bytes = 0;
+  lw_report* report = nullptr;
+};
+
+/// The device that a null handle means. `dispatch/` defines it, since it knows the CPU.
+lw_status DefaultDevice(const char* op, const Device*& device);
+
+inline lw_status ResolveDevice(const char* op, const lw_device* handle, const Device*& device) {
+  if (handle == nullptr) return DefaultDevice(op, device);
+  device = reinterpret_cast<const Device*>(handle);
+  return LW_OK;
+}
+
+/// Replaces the device's parallel-for if `parallel_for` is set.
+lw_status LendThreads(const char* op, const lw_parallel_for& parallel_for, Device& device);
+
+/// Aligned to `kAlignment`.
+lw_status Allocate(const char* op, const lw_allocator& allocator, size_t bytes, void*& memory);
+void Release(const lw_allocator& allocator, void* memory);
+
+}  // namespace lw_internal

@@ -1,0 +1,13 @@
+// Integer helpers that kernels share. They are always inlined, so that no copy built for a wide
+// ISA can reach the linker.
+#pragma once
+
+#include <cstdint>
+
+namespace lw_internal {
+
+[[gnu::always_inline]] constexpr int64_t Least(int64_t a, int64_t b) { return a < b ? a : b; }
+[[gnu::always_inline]] constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+[[gnu::always_inline]] constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
+
+}  // namespace lw_internal

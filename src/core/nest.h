@@ -1,0 +1,76 @@
+// A loop nest over several tensors at once, reduced to as few loops as their strides allow.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "lanewise/tensor.h"
+
+namespace lw_internal {
+
+template <size_t kTensors>
+class Nest {
+ public:
+  /// One stride or offset for each tensor, in elements.
+  using Steps = std::array<int64_t, kTensors>;
+
+  struct Loop {
+    int64_t extent;
+    Steps strides;
+  };
+
+  /// A single iteration.
+  Nest() { loops_[0] = {1, {}}; }
+
+  /// Adds a loop inside the others, merging it with the last if they step through memory as one.
+  void Push(int64_t extent, const Steps& strides) {
+    if (extent == 1) return;
+    count_ *= extent;
+    Loop& last = loops_[depth_ - 1];
+    bool merges = true;
+    for (size_t t = 0; t < kTensors; ++t) merges &= last.strides[t] == extent * strides[t];
+    if (merges || last.extent == 1) {
+      last = {last.extent * extent, strides};
+    } else {
+      loops_[depth_++] = {extent, strides};
+    }
+  }
+
+  int64_t count() const { return count_; }
+  int depth() const { return depth_; }
+  const Loop& loop(int i) const { return loops_[i]; }
+  const Loop& innermost() const { return loops_[depth_ - 1]; }
+
+  /// The offsets of iteration `index`.
+  Steps At(int64_t index) const {
+    Steps offsets = {};
+    for (int i = depth_ - 1; i >= 0; --i) {
+      int64_t position = index;
+      if (i > 0) {
+        position = index % loops_[i].extent;
+        index /= loops_[i].extent;
+      }
+      for (size_t t = 0; t < kTensors; ++t) offsets[t] += position * loops_[i].strides[t];
+    }
+    return offsets;
+  }
+
+  /// Calls `body(offsets, length)` for each stretch of the innermost loop in [begin, end).
+  template <class Body>
+  void ForEachRun(int64_t begin, int64_t end, const Body& body) const {
+    const int64_t extent = innermost().extent;
+    for (int64_t length = 0; begin < end; begin += length) {
+      length = depth_ == 1 ? end - begin : std::min(end - begin, extent - begin % extent);
+      body(At(begin), length);
+    }
+  }
+
+ private:
+  int64_t count_ = 1;
+  int depth_ = 1;
+  Loop loops_[LW_MAX_RANK];
+};
+
+}  // namespace lw_internal

@@ -1,0 +1,69 @@
+// Splitting work over the caller's threads. Kernels run only from here, in the default float mode.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+
+#include "core/device.h"
+#include "core/float_mode.h"
+#include "core/integers.h"
+
+namespace lw_internal {
+
+/// How many tasks `work` deserves, when a task below `min_work` costs more to start than it saves.
+inline int64_t TaskCount(const Device& device, int64_t work, int64_t min_work) {
+  const auto threads = static_cast<int64_t>(device.parallel_for.threads);
+  if (threads == 1 || work < 2 * min_work) return 1;
+  return std::min(threads, work / min_work);
+}
+
+/// Calls `body(task, unit)` for each unit below `units`. Tasks draw units from one counter, so a
+/// late thread delays nobody. `task` is below `tasks`, and no two running bodies share one: it
+/// stands in for the worker id that hosts do not give, and picks a body's scratch.
+template <class Body>
+void ForEachUnit(const Device& device, int64_t tasks, int64_t units, const Body& body) {
+  if (tasks == 1) {
+    const DefaultFloatMode mode;
+    for (int64_t unit = 0; unit < units; ++unit) body(int64_t{0}, unit);
+    return;
+  }
+  struct Shared {
+    const Body& body;
+    int64_t units;
+    std::atomic<int64_t> next;
+  } shared{body, units, tasks};
+  const lw_task run = [](void* context, size_t index) {
+    Shared& state = *static_cast<Shared*>(context);
+    const DefaultFloatMode mode;
+    // A task starts with its own unit, which its thread may still have in cache from the last call.
+    const auto task = static_cast<int64_t>(index);
+    for (int64_t unit = task; unit < state.units;
+         unit = state.next.fetch_add(1, std::memory_order_relaxed)) {
+      state.body(task, unit);
+    }
+  };
+  device.parallel_for.run(device.parallel_for.pool, static_cast<size_t>(tasks), run, &shared);
+}
+
+/// Calls `body(begin, end)` over ranges that cover `count` items, each of `item_work` elements.
+template <class Body>
+void ForEachRange(const Device& device, int64_t count, int64_t item_work, const Body& body) {
+  // A few microseconds of the cheapest op, which is about the cost of waking a thread.
+  constexpr int64_t kMinElements = int64_t{1} << 15;
+  // Long enough to hide the counter, and short enough that the threads finish together.
+  constexpr int64_t kUnitElements = int64_t{1} << 19;
+  const int64_t work = count * item_work;
+  const int64_t tasks = std::min(count, TaskCount(device, work, kMinElements));
+  if (tasks <= 1) {
+    const DefaultFloatMode mode;
+    body(int64_t{0}, count);
+    return;
+  }
+  const int64_t step = CeilDiv(count, RoundUp(CeilDiv(work, kUnitElements), tasks));
+  ForEachUnit(device, tasks, CeilDiv(count, step), [&](int64_t, int64_t unit) {
+    body(unit * step, std::min(count, (unit + 1) * step));
+  });
+}
+
+}  // namespace lw_internal

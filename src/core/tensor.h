@@ -1,0 +1,60 @@
+// Facts about tensor descriptors.
+#pragma once
+
+#include <cstdint>
+
+#include "lanewise/tensor.h"
+
+namespace lw_internal {
+
+/// No tensor has more elements, or spans more bytes, than this. It exceeds any address space, and
+/// leaves room for sums of a few offsets in 64 bits.
+inline constexpr int64_t kMaxSpan = int64_t{1} << 58;
+
+/// Zero for anything that has no elements of a fixed size.
+constexpr int64_t ElementBytes(lw_dtype dtype) {
+  switch (dtype) {
+    case LW_F64:
+      return 8;
+    case LW_F32:
+    case LW_I32:
+      return 4;
+    case LW_F16:
+    case LW_BF16:
+      return 2;
+    case LW_I8:
+    case LW_U8:
+    case LW_BOOL:
+      return 1;
+    default:
+      return 0;
+  }
+}
+
+/// The stride of `tensor` along `axis` of a result of `rank` axes that it broadcasts to.
+/// It is zero wherever the tensor has one element, so unused strides can hold anything.
+inline int64_t BroadcastStride(const lw_tensor& tensor, int rank, int axis) {
+  const int own = axis - (rank - tensor.rank);
+  return own < 0 || tensor.shape[own] == 1 ? 0 : tensor.strides[own];
+}
+
+/// A dense tensor of `bytes` bytes, so that plain buffers can go through tensors' checks.
+inline lw_tensor ByteTensor(const void* data, lw_location location, size_t bytes) {
+  return {const_cast<void*>(data), location, LW_U8, 1, {static_cast<int64_t>(bytes)}, {1}};
+}
+
+/// Null if `dtype` is not one.
+const char* DtypeName(lw_dtype dtype);
+
+/// A shape for a message, such as "4x8".
+class ShapeText {
+ public:
+  ShapeText(const int64_t* shape, int rank);
+  explicit ShapeText(const lw_tensor& tensor) : ShapeText(tensor.shape, tensor.rank) {}
+  const char* c_str() const { return text_; }
+
+ private:
+  char text_[LW_MAX_RANK * sizeof "x-9223372036854775808"];
+};
+
+}  // namespace lw_internal

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/build.h"
+#include "core/row_run.h"
+#include "ops/norm/problem.h"
+
+namespace lw_internal::norm {
+
+struct Kernels {
+  void (*dense)(const Problem&, const RowRun&);
+  void (*strided)(const Problem&, const RowRun&);
+};
+
+extern const Build<Kernels>* const kBuilds[];
+
+}  // namespace lw_internal::norm

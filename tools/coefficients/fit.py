@@ -1,0 +1,91 @@
+"""Polynomials with float coefficients and nearly the least maximum error."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from mpmath import mp, mpf
+
+Function = Callable[[mpf], mpf]
+
+mp.prec = 200
+
+
+@dataclass(frozen=True)
+class Format:
+    """A floating-point type, as C++ spells it."""
+
+    name: str
+    suffix: str
+    bits: int
+
+    def round(self, x: mpf, spare_bits: int = 0) -> mpf:
+        """The nearest value whose last `spare_bits` bits are zero."""
+        with mp.workprec(self.bits - spare_bits):
+            return +mpf(x)
+
+    def ulp(self, x: mpf) -> mpf:
+        return mp.ldexp(1, mp.frexp(x)[1] - self.bits)
+
+
+F32 = Format("float", "f", 24)
+
+
+def fit(
+    target: Function,
+    weight: Function,
+    interval: tuple[mpf, mpf],
+    count: int,
+    fixed: Sequence[float] = (),
+    kind: Format = F32,
+) -> list[mpf]:
+    """`count` coefficients, lowest first, that minimise max |weight (P - target)|.
+
+    The first ones are `fixed`. The rest are rounded one at a time, and those after each are fitted
+    again to absorb its rounding. That leaves a basis on which Remez's exchange can fail, so this
+    uses Lawson's method: least squares, reweighted by the error.
+    """
+    low, high = interval
+    nodes = 6 * count
+    # Chebyshev nodes, which miss the ends and the middle, where a target may be 0 / 0.
+    xs = [(low + high + (high - low) * mp.cospi(mpf(2 * i + 1) / (2 * nodes))) / 2 for i in range(nodes)]
+    weights = [weight(x) for x in xs]
+    columns = [[w * x**k for x, w in zip(xs, weights, strict=True)] for k in range(count)]
+    residual = [w * target(x) for x, w in zip(xs, weights, strict=True)]
+    emphasis = [mpf(1)] * nodes
+    result: list[mpf] = []
+    for k in range(count):
+        if k < len(fixed):
+            coefficient = mpf(fixed[k])
+        else:
+            coefficient = kind.round(_lawson(columns[k:], residual, emphasis)[0])
+        result.append(coefficient)
+        residual = [r - coefficient * c for r, c in zip(residual, columns[k], strict=True)]
+    return result
+
+
+def _lawson(columns: list[list[mpf]], values: list[mpf], emphasis: list[mpf]) -> list[mpf]:
+    """Solves for the columns' factors, improving `emphasis` in place for the next call."""
+    rows = list(zip(*columns, strict=True))
+    solution: list[mpf] = []
+    for _ in range(6):
+        scaled = [[e * c for e, c in zip(emphasis, column, strict=True)] for column in columns]
+        gram = mp.matrix([[mp.fdot(s, column) for column in columns] for s in scaled])
+        solution = list(mp.cholesky_solve(gram, mp.matrix([mp.fdot(s, values) for s in scaled])))
+        errors = [abs(mp.fdot(row, solution) - v) for row, v in zip(rows, values, strict=True)]
+        worst = max(errors)
+        # The floor lets a node come back after a rounding has moved the error's peaks.
+        emphasis[:] = [e * error / worst + mpf("1e-4") for e, error in zip(emphasis, errors, strict=True)]
+        top = max(emphasis)
+        emphasis[:] = [e / top for e in emphasis]
+    return solution
+
+
+def exact_point(function: Function, near: mpf, kind: Format = F32) -> mpf:
+    """The float just above `near` at which `function` comes closest to being a float."""
+
+    def miss(x: mpf) -> mpf:
+        y = function(x)
+        return abs(y - kind.round(y)) / kind.ulp(y)
+
+    # Wide steps, since a nearly flat function needs them to cross a whole ULP.
+    return min((kind.round(near * (1 + mpf(i) / 2**15)) for i in range(256)), key=miss)
