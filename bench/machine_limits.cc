@@ -1,0 +1,59 @@
+#include "machine_limits.h"
+
+#include <benchmark/benchmark.h>
+
+#include <utility>
+
+namespace lanewise::bench {
+
+#define LW_EACH(isa)              \
+  namespace isa {                 \
+  extern const LimitLoops kLoops; \
+  }
+LW_EACH_ISA
+#undef LW_EACH
+
+Limits::Limits(const std::string& isa, ParallelFor threads) : threads_(threads) {
+#define LW_EACH(name) \
+  if (isa == #name) loops_ = &name::kLoops;
+  LW_EACH_ISA
+#undef LW_EACH
+}
+
+Run Limits::Arithmetic() const {
+  return Shared(kFlops / 2, [loops = loops_](int64_t, int64_t count) {
+    benchmark::DoNotOptimize(loops->multiply_add(count));
+  });
+}
+
+Run Limits::Read(const Buffer& from) const {
+  return Shared(std::ssize(from.span()), [=, loops = loops_](int64_t first, int64_t count) {
+    benchmark::DoNotOptimize(loops->read(from.data() + first, count));
+  });
+}
+
+Run Limits::Copy(const Buffer& from, const Buffer& to) const {
+  return Shared(std::ssize(from.span()), [=, loops = loops_](int64_t first, int64_t count) {
+    loops->copy(from.data() + first, to.data() + first, count);
+  });
+}
+
+Run Limits::Shared(int64_t count, std::function<void(int64_t, int64_t)> body) const {
+  // Below this, waking a thread takes longer than its share.
+  constexpr int64_t kMinShare = 1 << 15;
+  const int64_t steps = count / LimitLoops::kStep;
+  const auto tasks = std::clamp<int64_t>(count / kMinShare, 1, static_cast<int64_t>(threads_.threads));
+  auto task = [=, body = std::move(body)](int64_t index) {
+    const int64_t first = steps * index / tasks;
+    body(first * LimitLoops::kStep, (steps * (index + 1) / tasks - first) * LimitLoops::kStep);
+  };
+  if (tasks == 1) return [task] { task(0); };
+  return [task, tasks, threads = threads_]() mutable {
+    const lw_task run = [](void* context, size_t index) {
+      (*static_cast<decltype(task)*>(context))(static_cast<int64_t>(index));
+    };
+    threads.run(threads.pool, static_cast<size_t>(tasks), run, &task);
+  };
+}
+
+}  // namespace lanewise::bench

@@ -1,0 +1,15 @@
+#include <stdexcept>
+
+#include "peers/peers.h"
+
+namespace lanewise::bench {
+
+std::vector<std::unique_ptr<Peer>> LoadPeers(const std::vector<std::string>& isas) {
+  if (isas.size() != 1) throw std::runtime_error("peers take one ISA for each run; give one --isa");
+  std::vector<std::unique_ptr<Peer>> peers;
+  AddOneDnn(isas[0], peers);
+  AddOpenBlas(isas[0], peers);
+  return peers;
+}
+
+}  // namespace lanewise::bench

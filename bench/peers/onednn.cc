@@ -1,0 +1,116 @@
+#include <dlfcn.h>
+
+#include <oneapi/dnnl/dnnl.hpp>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "peers/peers.h"
+
+namespace lanewise::bench {
+namespace {
+
+using dnnl::memory;
+using Arguments = std::unordered_map<int, memory>;
+
+class OneDnn : public Peer {
+ public:
+  std::string version() const override {
+    const dnnl::version_t& v = *dnnl::version();
+    return std::to_string(v.major) + "." + std::to_string(v.minor) + "." + std::to_string(v.patch);
+  }
+  void SetThreads(size_t threads) override {
+    void* set = dlsym(RTLD_DEFAULT, "omp_set_num_threads");
+    if (set == nullptr) throw std::runtime_error("this oneDNN does not use OpenMP");
+    reinterpret_cast<void (*)(int)>(set)(static_cast<int>(threads));
+  }
+};
+
+/// Its BLAS-like call, which has kernels of its own.
+class Sgemm final : public OneDnn {
+ public:
+  std::string name() const override { return "oneDNN sgemm"; }
+  using Peer::Prepare;
+  Run Prepare(const GemmProblem& p) override {
+    return [p] { dnnl::sgemm('N', 'N', p.m, p.n, p.k, 1, p.a, p.k, p.b, p.n, 0, p.c, p.n); };
+  }
+};
+
+class Primitives final : public OneDnn {
+ public:
+  std::string name() const override { return "oneDNN"; }
+
+  Run Prepare(const GemmProblem& p) override {
+    const memory a = Wrap(p.a, {p.m, p.k}), c = Wrap(p.c, {p.m, p.n});
+    memory b = Wrap(p.b, {p.k, p.n});
+    const memory::desc any({p.k, p.n}, memory::data_type::f32, memory::format_tag::any);
+    const dnnl::matmul::primitive_desc plan(engine_, a.get_desc(), p.packed ? any : b.get_desc(),
+                                            c.get_desc(), OwnScratch());
+    if (plan.weights_desc() != b.get_desc()) {
+      memory packed(plan.weights_desc(), engine_);
+      dnnl::reorder(b, packed).execute(stream_, b, packed);
+      b = packed;
+    }
+    return Bind(plan, {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, c}});
+  }
+
+  Run Prepare(const RowProblem& p) override {
+    constexpr auto kInference = dnnl::prop_kind::forward_inference;
+    const memory x = Wrap(p.x, {p.rows, p.length});
+    const memory::desc layout = x.get_desc();
+    Arguments arguments = {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, Wrap(p.y, {p.rows, p.length})}};
+    if (p.op == "softmax") {
+      return Bind(dnnl::softmax_forward::primitive_desc(engine_, kInference, dnnl::algorithm::softmax_accurate,
+                                                        layout, layout, 1, OwnScratch()),
+                  arguments);
+    }
+    if (p.op == "layer_norm") {
+      arguments[DNNL_ARG_SCALE] = Wrap(p.weight, {p.length});
+      arguments[DNNL_ARG_SHIFT] = Wrap(p.bias, {p.length});
+      const auto flags = dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
+      return Bind(dnnl::layer_normalization_forward::primitive_desc(engine_, kInference, layout, layout,
+                                                                    1e-5f, flags, OwnScratch()),
+                  arguments);
+    }
+    if (p.op != "exp" && p.op != "gelu") return {};
+    const auto function = p.op == "exp" ? dnnl::algorithm::eltwise_exp : dnnl::algorithm::eltwise_gelu_erf;
+    return Bind(dnnl::eltwise_forward::primitive_desc(engine_, kInference, function, layout, layout, OwnScratch()),
+                arguments);
+  }
+
+ private:
+  memory Wrap(const float* data, const memory::dims& shape) const {
+    const auto order = shape.size() == 1 ? memory::format_tag::a : memory::format_tag::ab;
+    return {{shape, memory::data_type::f32, order}, engine_, const_cast<float*>(data)};
+  }
+
+  static dnnl::primitive_attr OwnScratch() {
+    dnnl::primitive_attr attributes;
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    return attributes;
+  }
+
+  /// Through the C call, since the C++ one allocates each time.
+  Run Bind(const dnnl::primitive_desc& plan, Arguments arguments) const {
+    arguments[DNNL_ARG_SCRATCHPAD] = memory(plan.scratchpad_desc(), engine_);
+    std::vector<dnnl_exec_arg_t> list;
+    for (const auto& [role, tensor] : arguments) list.push_back({role, tensor.get()});
+    return [primitive = dnnl::primitive(plan), stream = stream_.get(), arguments, list] {
+      dnnl_primitive_execute(primitive.get(), stream, static_cast<int>(list.size()), list.data());
+    };
+  }
+
+  dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
+  dnnl::stream stream_{engine_};
+};
+
+}  // namespace
+
+void AddOneDnn(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers) {
+  if (isa == "portable") dnnl::set_max_cpu_isa(dnnl::cpu_isa::sse41);
+  if (isa == "avx2") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
+  if (isa == "avx2_vnni") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2_vnni);
+  peers.push_back(std::make_unique<Primitives>());
+  peers.push_back(std::make_unique<Sgemm>());
+}
+
+}  // namespace lanewise::bench

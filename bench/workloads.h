@@ -1,0 +1,35 @@
+// What is measured: each op, on the shapes that models use.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "buffer.h"
+#include "library.h"
+
+namespace lanewise::bench {
+
+/// A workload's data.
+struct Instance {
+  Buffer output;
+  std::function<Run(Library&)> prepare;
+};
+
+struct Workload {
+  std::string op;  ///< As `lanewise verify` names it.
+  std::string shape;
+  bool quick;          ///< In the short run.
+  double flops;        ///< Zero if its speed is given per element.
+  int64_t floats_in;   ///< What it must read, and
+  int64_t floats_out;  ///< write.
+  std::function<Instance()> instantiate;
+};
+
+std::vector<Workload> Workloads();
+
+/// `device` must outlive it.
+std::unique_ptr<Library> Lanewise(DeviceRef device);
+
+}  // namespace lanewise::bench

@@ -1,0 +1,41 @@
+enable_language(C)
+
+if(CMAKE_CROSSCOMPILING)
+  set(LANEWISE_GOOGLETEST_DIR /usr/src/googletest CACHE PATH "GoogleTest's sources")
+  add_library(gtest_main STATIC ${LANEWISE_GOOGLETEST_DIR}/googletest/src/gtest-all.cc
+    ${LANEWISE_GOOGLETEST_DIR}/googletest/src/gtest_main.cc)
+  target_include_directories(gtest_main SYSTEM PUBLIC ${LANEWISE_GOOGLETEST_DIR}/googletest/include
+    PRIVATE ${LANEWISE_GOOGLETEST_DIR}/googletest)
+  target_compile_options(gtest_main PRIVATE -w -O1)
+  add_library(GTest::gtest_main ALIAS gtest_main)
+else()
+  find_package(GTest REQUIRED)
+endif()
+
+add_library(lanewise_harness STATIC harness/array.cc harness/guarded.cc harness/harness.cc)
+target_include_directories(lanewise_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(lanewise_harness PUBLIC lanewise_support GTest::gtest_main)
+
+file(GLOB sources CONFIGURE_DEPENDS core/*.cc core/*.c ops/*.cc probe/*.cc
+  cuda/shim*.cc)
+add_executable(lanewise_tests ${sources})
+target_link_libraries(lanewise_tests PRIVATE lanewise_harness)
+lanewise_use_internals(lanewise_tests)
+lanewise_add_kernels(lanewise_tests probe ${LANEWISE_ALL_ISAS})
+if(TARGET lanewise::tbb)
+  target_sources(lanewise_tests PRIVATE integrations/tbb_test.cc)
+  target_link_libraries(lanewise_tests PRIVATE lanewise::tbb)
+endif()
+
+include(GoogleTest)
+gtest_discover_tests(lanewise_tests DISCOVERY_MODE PRE_TEST)
+add_test(NAME Command.Verifies COMMAND lanewise_cli verify)
+
+# Sanitizers add symbols of their own.
+if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
+  add_test(NAME Library.IsAGoodGuest COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_archive.sh
+    ${CMAKE_NM} $<TARGET_FILE:lanewise>)
+  if(NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(cuda)
+  endif()
+endif()

@@ -1,0 +1,20 @@
+// The C interface, compiled as C.
+#include "core/from_c.h"
+
+void GetInitialisersFromC(struct Initialisers* out) {
+  const struct Initialisers all = {LW_DEVICE_OPTIONS_INIT,      LW_DEVICE_INFO_INIT,
+                                   LW_BORROW_OPTIONS_INIT,      LW_ELEMENTWISE_OPTIONS_INIT,
+                                   LW_SOFTMAX_OPTIONS_INIT,     LW_LAYER_NORM_OPTIONS_INIT,
+                                   LW_GEMM_OPTIONS_INIT};
+  *out = all;
+}
+
+lw_status SoftmaxFromC(float* values, int64_t rows, int64_t length) {
+  const int64_t shape[] = {rows, length};
+  const lw_tensor x = lw_dense_tensor(values, LW_F32, 2, shape);
+  lw_device* device = NULL;
+  lw_status status = lw_device_create(NULL, &device);
+  if (status == LW_OK) status = lw_softmax(device, &x, &x, NULL);
+  lw_device_destroy(device);
+  return status;
+}

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "lanewise/lanewise.h"
+
+LW_BEGIN_C
+
+struct Initialisers {
+  lw_device_options device;
+  lw_device_info info;
+  lw_borrow_options borrow;
+  lw_elementwise_options elementwise;
+  lw_softmax_options softmax;
+  lw_layer_norm_options layer_norm;
+  lw_gemm_options gemm;
+};
+
+void GetInitialisersFromC(struct Initialisers* out);
+lw_status SoftmaxFromC(float* values, int64_t rows, int64_t length);
+
+LW_END_C

@@ -1,0 +1,114 @@
+// The library in someone else's process: their threads, stacks and floating-point modes.
+#include <pthread.h>
+
+#include <cfenv>
+#include <cfloat>
+
+#include "harness/harness.h"
+#include "support/machine.h"
+#include "support/verify.h"
+
+namespace lanewise::test {
+namespace {
+
+using support::VerifyCase;
+
+void ExpectRecordedDigests(DeviceRef device) {
+  for (const VerifyCase& verify_case : support::VerifyCases()) {
+    support::Digest digest;
+    EXPECT_TRUE(Ok(verify_case.run(device, digest)));
+    EXPECT_EQ(digest.text(), verify_case.recorded) << verify_case.op;
+  }
+}
+
+TEST(Guest, GivesEveryOpsWorkToTheCallersPoolInAnyOrder) {
+  size_t tasks = 0;
+  const auto backwards = [](void* pool, size_t count, lw_task task, void* context) {
+    EXPECT_LE(count, 5U);
+    *static_cast<size_t*>(pool) += count;
+    while (count-- > 0) task(context, count);
+  };
+  BorrowedDevice device;
+  ASSERT_TRUE(Ok(device.borrow({}, {.parallel_for = {backwards, &tasks, 5}})));
+  for (const VerifyCase& verify_case : support::VerifyCases()) {
+    tasks = 0;
+    support::Digest digest;
+    EXPECT_TRUE(Ok(verify_case.run(device, digest)));
+    EXPECT_EQ(digest.text(), verify_case.recorded) << verify_case.op;
+    EXPECT_GT(tasks, 1U) << verify_case.op;
+  }
+}
+
+TEST(Guest, ServesManyCallersAtOnceOnSmallStacks) {
+  Device device;
+  ASSERT_TRUE(Ok(device.create()));
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  ASSERT_EQ(pthread_attr_setstacksize(&attributes, size_t{128} * 1024), 0);
+  const auto call = [](void* shared) -> void* {
+    ExpectRecordedDigests(*static_cast<Device*>(shared));
+    return nullptr;
+  };
+  pthread_t threads[4];
+  for (pthread_t& thread : threads) ASSERT_EQ(pthread_create(&thread, &attributes, call, &device), 0);
+  for (const pthread_t thread : threads) pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+}
+
+/// Rounds upwards and, where the CPU can, flushes subnormals. New threads inherit that.
+class HostileFloatMode {
+ public:
+  HostileFloatMode() {
+    std::fegetenv(&saved_);
+    std::fesetround(FE_UPWARD);
+#if defined(__x86_64__)
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#elif defined(__aarch64__)
+    uint64_t fpcr = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(fpcr));
+    asm volatile("msr fpcr, %0" : : "r"(fpcr | 1 << 24));
+#endif
+  }
+  HostileFloatMode(const HostileFloatMode&) = delete;
+  HostileFloatMode& operator=(const HostileFloatMode&) = delete;
+  ~HostileFloatMode() { std::fesetenv(&saved_); }
+
+  /// Results that show the mode.
+  static std::vector<float> Signature() {
+    const volatile float tiny = FLT_MIN;
+    const volatile float one = 1;
+    return {tiny * 0.5f, one + tiny};
+  }
+
+ private:
+  std::fenv_t saved_ = {};
+};
+
+TEST(Guest, IgnoresAndKeepsTheCallersFloatMode) {
+  Random random(1);
+  const Array x = Array::Uniform(random, {130, 520}, -104, 2);
+  const Array tiny = Array::Uniform(random, {520, 32}, -1e-40f, 1e-40f);
+  const auto run = [&](DeviceRef device) {
+    std::vector<float> all(3 * x.values.size() + size_t{130} * 32);
+    const auto part = [&](size_t i, int64_t cols) { return Tensor(&all[i * x.values.size()], {130, cols}); };
+    EXPECT_TRUE(Ok(exp(device, x.tensor(), part(0, 520))));
+    EXPECT_TRUE(Ok(softmax(device, x.tensor(), part(1, 520))));
+    EXPECT_TRUE(Ok(layer_norm(device, x.tensor(), part(2, 520))));
+    EXPECT_TRUE(Ok(gemm(device, x.tensor(), tiny.tensor(), part(3, 32))));
+    return all;
+  };
+  const std::vector<float> want = run({});
+  const std::vector<float> normal = HostileFloatMode::Signature();
+  for (const size_t threads : {1, 3}) {
+    ForEachIsa(threads, [&](DeviceRef device) {
+      const HostileFloatMode mode;
+      const std::vector<float> hostile = HostileFloatMode::Signature();
+      ASSERT_FALSE(SameBits(hostile, normal));
+      EXPECT_TRUE(SameBits(run(device), want));
+      EXPECT_TRUE(SameBits(HostileFloatMode::Signature(), hostile));
+    });
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::test

@@ -1,0 +1,154 @@
+#include "harness/harness.h"
+
+#include <cmath>
+#include <cstdlib>
+#include <deque>
+#include <optional>
+
+#include "support/machine.h"
+
+namespace lanewise::test {
+namespace {
+
+using Against = GuardedBytes::Against;
+
+struct Setting {
+  bool threaded;
+  bool dense;
+  bool planned;  // Scratch comes from a workspace.
+  bool in_place;
+  Against against;
+};
+
+constexpr Setting kSettings[] = {
+    {false, true, true, false, Against::kEnd},
+    {true, true, false, true, Against::kStart},
+    {false, false, false, true, Against::kStart},
+    {true, false, true, false, Against::kEnd},
+};
+
+/// Levels that add only integer or bf16 instructions run the float kernels of the level below.
+std::string FloatKernelIsa(const std::string& isa) {
+  return isa == "sve2" ? "sve" : isa.substr(0, isa.find('_'));
+}
+
+Device MakeDevice(const std::string& isa, size_t threads) {
+  Device device;
+  EXPECT_TRUE(Ok(device.create({.isa = isa.c_str(), .parallel_for = support::FreshThreads(threads)})));
+  return device;
+}
+
+size_t PlanWorkspace(DeviceRef device, const Op& op, std::vector<Tensor> in, Tensor out) {
+  for (Tensor& tensor : in) tensor.data = nullptr;
+  out.data = nullptr;
+  Report report;
+  BorrowedDevice planner;
+  EXPECT_TRUE(Ok(planner.borrow(device, {.report = &report, .dry_run = 1})));
+  EXPECT_TRUE(Ok(op(planner, in, out)));
+  return report.workspace_bytes;
+}
+
+void RunOnce(const Case& test_case, const std::string& isa, const Setting& setting, Random& random,
+             std::optional<std::vector<float>>& first) {
+  const size_t threads = setting.threaded ? random.Int(2, 7) : 1;
+  const bool in_place = setting.in_place && test_case.in_place;
+  ::testing::Message trace;
+  trace << isa << ", " << threads << " thread(s)" << (in_place ? ", in place" : "");
+
+  std::deque<GuardedTensor> placed;
+  const auto place = [&](const Array& array) -> GuardedTensor& {
+    const Shape strides =
+        setting.dense ? DenseStrides(array.shape) : RandomStrides(random, array.shape);
+    trace << ", shape " << ::testing::PrintToString(array.shape) << " by "
+          << ::testing::PrintToString(strides);
+    return placed.emplace_back(array, strides, setting.against);
+  };
+  std::vector<Tensor> in;
+  for (const Array& array : test_case.inputs) {
+    GuardedTensor& input = place(array);
+    if (!in_place || !in.empty()) input.MakeReadOnly();
+    in.push_back(input.tensor());
+  }
+  const GuardedTensor& out = in_place ? placed.front() : place(test_case.output);
+  SCOPED_TRACE(trace);
+
+  const Device device = MakeDevice(isa, threads);
+  const size_t bytes = setting.planned ? PlanWorkspace(device, test_case.op, in, out.tensor()) : 0;
+  const GuardedBytes workspace(bytes);
+  std::fill_n(workspace.data(), bytes, std::byte{0xFF});
+  Report report;
+  BorrowedDevice watched;
+  ASSERT_TRUE(Ok(watched.borrow(device, {.workspace = setting.planned ? workspace.data() : nullptr,
+                                         .workspace_bytes = bytes,
+                                         .report = &report})));
+  ASSERT_TRUE(Ok(test_case.op(watched, in, out.tensor())));
+
+  if (!test_case.output.values.empty()) {
+    EXPECT_STREQ(report.isa, FloatKernelIsa(isa).c_str());
+  }
+  EXPECT_TRUE(out.GapsAreUntouched());
+  if (first.has_value()) {
+    EXPECT_TRUE(SameBits(out.Read(), *first));
+  } else {
+    first = out.Read();
+  }
+}
+
+}  // namespace
+
+std::vector<float> RunEverywhere(const Case& test_case) {
+  Random random(test_case.seed);
+  std::optional<std::vector<float>> first;
+  for (const std::string& isa : TestIsas()) {
+    for (const Setting& setting : kSettings) RunOnce(test_case, isa, setting, random, first);
+  }
+  return first.value_or(test_case.output.values);
+}
+
+std::vector<float> MapEverywhere(const Array& x, const Op& op, uint64_t seed,
+                                 const std::vector<Array>& others) {
+  std::vector<Array> inputs = {x};
+  inputs.insert(inputs.end(), others.begin(), others.end());
+  return RunEverywhere({inputs, Array::Filled(x.shape, -12345), op, true, seed});
+}
+
+std::vector<std::string> TestIsas() {
+  std::vector<std::string> isas = support::Isas();
+  if (const char* wanted = std::getenv("LANEWISE_TEST_ISAS")) {
+    const std::string list = std::string(" ").append(wanted).append(" ");
+    std::erase_if(isas, [&](const std::string& isa) {
+      return list.find(std::string(" ").append(isa).append(" ")) == std::string::npos;
+    });
+  }
+  EXPECT_FALSE(isas.empty()) << "LANEWISE_TEST_ISAS names no ISA of this CPU";
+  return isas;
+}
+
+void ForEachIsa(size_t threads, const std::function<void(DeviceRef)>& body) {
+  for (const std::string& isa : TestIsas()) {
+    SCOPED_TRACE(::testing::Message() << isa << ", " << threads << " thread(s)");
+    body(MakeDevice(isa, threads));
+  }
+}
+
+void ForEachSeed(uint64_t count, const std::function<void(Random&, uint64_t)>& body) {
+  for (uint64_t seed = 0; seed < count && !::testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(::testing::Message() << "seed " << seed);
+    Random random(~seed);
+    body(random, seed);
+  }
+}
+
+::testing::AssertionResult Ok(const Status& status) {
+  if (status.ok()) return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure() << status.message();
+}
+
+::testing::AssertionResult Refused(const Status& status, std::string_view cause, lw_status code) {
+  if (status.code() == code && std::string_view(status.message()).find(cause) != std::string::npos) {
+    return ::testing::AssertionSuccess();
+  }
+  return ::testing::AssertionFailure() << "status " << status.code() << ": " << status.message();
+}
+
+}  // namespace lanewise::test

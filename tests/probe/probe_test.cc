@@ -1,0 +1,85 @@
+#include <cmath>
+#include <map>
+
+#include "harness/harness.h"
+#include "probe/kernel.h"
+
+namespace lanewise::test {
+namespace {
+
+using lw_internal::probe::Kernels;
+
+const Kernels& KernelsOf(DeviceRef device) {
+  return SelectKernels(*reinterpret_cast<const lw_internal::Device*>(device.handle()),
+                       lw_internal::probe::kBuilds);
+}
+
+TEST(Dispatch, RunsEachLevelsOwnBuild) {
+  const std::map<std::string, std::string> targets = {
+#ifdef __x86_64__
+      {"portable", "SSE2"},
+#else
+      {"portable", "EMU128"},
+#endif
+      {"avx2", "AVX2"},           {"avx2_vnni", "AVX2"},        {"avx512", "AVX3"},
+      {"avx512_vnni", "AVX3_DL"}, {"avx512_bf16", "AVX3_ZEN4"}, {"neon", "NEON_WITHOUT_AES"},
+      {"neon_dot", "NEON_WITHOUT_AES"}, {"sve", "SVE"}, {"sve2", "SVE2"}, {"rvv", "RVV"}};
+  ForEachIsa(1, [&](DeviceRef device) {
+    Report report;
+    BorrowedDevice watched;
+    DeviceInfo info;
+    ASSERT_TRUE(Ok(watched.borrow(device, {.report = &report})));
+    ASSERT_TRUE(Ok(describe(device, info)));
+    EXPECT_EQ(KernelsOf(watched).highway_target(), targets.at(info.isa));
+    EXPECT_STREQ(report.isa, info.isa);
+  });
+}
+
+TEST(Vocabulary, FmaRoundsOnce) {
+  Random random(1);
+  std::vector<float> a, b, c;
+  const auto add = [&](float x, float y, float z) {
+    // Alone in its vector, so that no neighbour sends it down the careful path.
+    for (int i = 0; i < 4; ++i) {
+      a.push_back(i == 0 ? x : 0);
+      b.push_back(y);
+      c.push_back(i == 0 ? z : 0);
+    }
+  };
+  for (int i = 0; i < 2000; ++i) {
+    const float x = random.AnyFloat(), y = random.AnyFloat();
+    add(x, y, random.Coin() ? random.AnyFloat() : -x * y);
+    // The product is a hair under half of c's ULP, so rounding to f64 first makes a false tie.
+    const float z = random.Float(1, 2);
+    add(0x1.000002p-12f, 0x1.fffffcp-13f, z);
+    add(0x1.000002p-75f, 0x1.fffffcp-76f, z * 0x1p-128f);
+  }
+  std::vector<float> want(a.size());
+  for (size_t i = 0; i < a.size(); ++i) want[i] = std::fma(a[i], b[i], c[i]);
+  ForEachIsa(1, [&](DeviceRef device) {
+    std::vector<float> got(a.size());
+    KernelsOf(device).fma(a.data(), b.data(), c.data(), got.data(), std::ssize(a));
+    EXPECT_TRUE(SameBits(got, want));
+  });
+}
+
+TEST(Vocabulary, SumsInTheSpecifiedOrder) {
+  ForEachSeed(100, [](Random& random, uint64_t seed) {
+    const std::vector<float> x = random.Floats(random.Int(0, seed < 70 ? 100 : 3000), -1, 1);
+    double want = 0;
+    for (size_t first = 0; first < x.size(); first += 1024) {
+      float lanes[32] = {};
+      for (size_t i = first; i < std::min(x.size(), first + 1024); ++i) lanes[i % 32] += x[i];
+      for (int half = 16; half > 0; half /= 2) {
+        for (int i = 0; i < half; ++i) lanes[i] += lanes[i + half];
+      }
+      want += lanes[0];
+    }
+    ForEachIsa(1, [&](DeviceRef device) {
+      EXPECT_EQ(KernelsOf(device).sum(x.data(), std::ssize(x)), want) << x.size() << " elements";
+    });
+  });
+}
+
+}  // namespace
+}  // namespace lanewise::test

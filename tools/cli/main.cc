@@ -1,0 +1,92 @@
+// The `lanewise` command.
+#include <cstdio>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lanewise/lanewise.hpp"
+#include "support/machine.h"
+#include "support/verify.h"
+
+namespace {
+
+namespace lw = lanewise;
+using lw::support::VerifyCase;
+
+constexpr int kFailed = 1;
+constexpr int kMisused = 2;
+
+constexpr char kUsage[] =
+    "usage: lanewise info            the CPU, its ISAs and caches, devices and versions\n"
+    "       lanewise verify [OP...]  run ops on every ISA here and check their output digests\n";
+
+int Info() {
+  lw::DeviceInfo info;
+  if (const lw::Status status = lw::describe({}, info); !status.ok()) {
+    std::fprintf(stderr, "lanewise: %s\n", status.message());
+    return kFailed;
+  }
+  std::printf("version   %s, numerics version %d\n", lw_version(), LW_NUMERICS_VERSION);
+#ifdef __clang__
+  std::printf("compiler  %s\n", __VERSION__);
+#else
+  std::printf("compiler  GCC %s\n", __VERSION__);
+#endif
+  std::printf("cpu       %s\nisas     ", lw::support::CpuName().c_str());
+  for (const std::string& isa : lw::support::Isas()) std::printf(" %s", isa.c_str());
+  std::printf("\ncaches   ");
+  for (int level = 1; level <= 3; ++level) {
+    const size_t bytes = info.cache_bytes[level - 1];
+    const std::string size = bytes == 0 ? "unknown" : std::to_string(bytes / 1024) + " KiB";
+    std::printf(" L%d %s%s", level, size.c_str(), level < 3 ? "," : "\n");
+  }
+  std::printf("devices   cpu, using %s\n", info.isa);
+  return 0;
+}
+
+int Verify(const std::vector<std::string_view>& ops) {
+  std::vector<VerifyCase> cases;
+  for (const std::string_view op : ops) {
+    const VerifyCase* found = lw::support::FindVerifyCase(op);
+    if (found == nullptr) {
+      std::string known;
+      for (const VerifyCase& other : lw::support::VerifyCases()) known.append(" ").append(other.op);
+      std::fprintf(stderr, "lanewise: no op is called \"%s\"; choose from%s\n",
+                   std::string(op).c_str(), known.c_str());
+      return kMisused;
+    }
+    cases.push_back(*found);
+  }
+  if (ops.empty()) cases.assign(lw::support::VerifyCases().begin(), lw::support::VerifyCases().end());
+
+  int passed = 0;
+  int failed = 0;
+  std::printf("%-14s%-13s%-13s%s\n", "op", "isa", "kernel", "digest");
+  for (const VerifyCase& verify_case : cases) {
+    for (const std::string& isa : lw::support::Isas()) {
+      const lw::support::Verdict verdict = lw::support::Verify(verify_case, isa);
+      std::printf("%-14s%-13s%-13s%-18s%s%s\n", std::string(verify_case.op).c_str(), isa.c_str(),
+                  verdict.kernel_isa.c_str(), verdict.digest.c_str(), verdict.ok ? "ok" : "FAILED ",
+                  verdict.fault.c_str());
+      std::fflush(stdout);
+      ++(verdict.ok ? passed : failed);
+    }
+  }
+  std::printf("%d passed, %d failed\n", passed, failed);
+  return failed == 0 ? 0 : kFailed;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  if (command == "info" && argc == 2) return Info();
+  if (command == "verify") return Verify({argv + 2, argv + argc});
+  if (command == "--version") {
+    std::printf("lanewise %s\n", lw_version());
+    return 0;
+  }
+  const bool asked = command == "--help" || command == "-h";
+  std::fputs(kUsage, asked ? stdout : stderr);
+  return asked ? 0 : kMisused;
+}

@@ -1,0 +1,42 @@
+#include "support/machine.h"
+
+#include <sys/utsname.h>
+
+#include <fstream>
+#include <thread>
+
+namespace lanewise::support {
+
+std::vector<std::string> Isas() {
+  std::vector<std::string> names;
+  while (const char* name = lw_cpu_isa(names.size())) names.emplace_back(name);
+  return names;
+}
+
+std::string CpuName() {
+  utsname system = {};
+  std::string name = uname(&system) == 0 ? system.machine : "unknown";
+  std::ifstream cpuinfo("/proc/cpuinfo");
+  for (std::string line; std::getline(cpuinfo, line);) {
+    // What x86, RISC-V and Arm kernels call it.
+    for (const char* key : {"model name", "uarch", "CPU part"}) {
+      const size_t colon = line.find(": ");
+      if (line.starts_with(key) && colon != std::string::npos) {
+        return name.append(", ").append(line, colon + 2);
+      }
+    }
+  }
+  return name;
+}
+
+ParallelFor FreshThreads(size_t threads) {
+  const auto run = [](void*, size_t count, lw_task task, void* context) {
+    std::vector<std::thread> others;
+    for (size_t i = 1; i < count; ++i) others.emplace_back(task, context, i);
+    task(context, 0);
+    for (std::thread& other : others) other.join();
+  };
+  return {.run = run, .threads = threads};
+}
+
+}  // namespace lanewise::support
