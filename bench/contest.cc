@@ -60,11 +60,11 @@ void Contest::MeasureLimits(Results& results) {
     const Timing& arithmetic = race.Enter(level.limits.Arithmetic());
     std::vector<const Timing*> reads;
     for (const Buffer& buffer : buffers) reads.push_back(&race.Enter(level.limits.Read(buffer)));
-    race.Start(effort_);
-    LimitsRow row = {level.isa, threads_, Limits::kFlops / arithmetic.seconds, {}};
+    race.Start(effort_, threads_ > 1);
+    LimitsRow row = {level.isa, threads_, Limits::kFlops / arithmetic.Median(), {}};
     for (size_t i = 0; i < reads.size(); ++i) {
       row.bytes_per_second.push_back(static_cast<double>(buffers[i].span().size_bytes()) /
-                                     reads[i]->seconds);
+                                     reads[i]->Median());
     }
     results.Add(row);
   }
@@ -102,16 +102,16 @@ void Contest::Measure(const Workload& workload, Results& results) {
     }
     peers[peer->name()] = &race.Enter(run);
   }
-  race.Start(effort_);
+  race.Start(effort_, threads_ > 1);
 
   for (size_t i = 0; i < levels_.size(); ++i) {
     const auto [kernel, moving, arithmetic] = entries[i];
-    const double computing = streams ? 0 : arithmetic->seconds * workload.flops / Limits::kFlops;
+    const double computing = streams ? 0 : arithmetic->Over(*kernel) * workload.flops / Limits::kFlops;
     ResultRow row = {.workload = &workload,
                      .isa = levels_[i].isa,
                      .threads = threads_,
                      .timing = *kernel,
-                     .limit_seconds = std::max(moving->seconds, computing),
+                     .share_of_limit = std::max(moving->Over(*kernel), computing),
                      .digest = VerifiedDigest(workload.op, levels_[i].isa),
                      .peers = {}};
     for (const auto& [peer, timing] : peers) row.peers[peer] = *timing;

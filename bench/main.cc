@@ -17,7 +17,7 @@ struct Arguments {
   std::string json;
   bool quick = false;
   bool no_limits = false;
-  int repetitions = 0;
+  int rounds = 0;
 };
 
 void RunAll(const Arguments& arguments) {
@@ -34,8 +34,8 @@ void RunAll(const Arguments& arguments) {
     if (!json) throw std::runtime_error("cannot write " + arguments.json);
   }
 
-  Effort effort = arguments.quick ? Effort{3, 0.01} : Effort{15, 0.03};
-  if (arguments.repetitions > 0) effort.repetitions = arguments.repetitions;
+  Effort effort = arguments.quick ? Effort{3, 0.01} : Effort{25, 0.01};
+  if (arguments.rounds > 0) effort.rounds = arguments.rounds;
   const std::vector<std::unique_ptr<Peer>> peers = LoadPeers(arguments.isas);
   std::map<std::string, std::string> versions;
   for (const std::unique_ptr<Peer>& peer : peers) versions[peer->name()] = peer->version();
@@ -65,7 +65,7 @@ int Main(int argc, char** argv) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::Range(1, 4096));
-  app.add_option("--repetitions", arguments.repetitions)->check(CLI::Range(1, 10000));
+  app.add_option("--rounds", arguments.rounds, "How many times to time each case")->check(CLI::Range(1, 10000));
   app.add_option("--json", arguments.json, "Also write the results to this file");
   app.add_flag("--quick", arguments.quick, "One shape for each op, timed briefly");
   app.add_flag("--no-limits", arguments.no_limits, "Leave out the table of the machine's limits");

@@ -8,22 +8,29 @@
 
 namespace lanewise::bench {
 
+/// One call's time in each round of a race.
 struct Timing {
-  double seconds = 0;  ///< The median repetition's, for one call.
-  double spread = 0;   ///< The interquartile range, over the median.
+  std::vector<double> rounds;
+
+  double Median() const;
+  /// The interquartile range, over the median.
+  double Spread() const;
+  /// The median, over rounds, of this time divided by the other's in the same round.
+  double Over(const Timing& other) const;
 };
 
 struct Effort {
-  int repetitions;
-  double seconds;  ///< For each repetition.
+  int rounds;
+  double seconds;  ///< For each run in each round.
 };
 
-/// Times its runs with their repetitions in random order, so that drift hits all alike.
+/// Shared machines change speed from one second to the next, so a race has many short rounds.
+/// Each round times every run, in a new random order, and ratios are taken within rounds.
 class Race {
  public:
   /// The result is filled in by `Start`.
   const Timing& Enter(Run run);
-  void Start(Effort effort);
+  void Start(Effort effort, bool threaded);
 
  private:
   std::vector<Run> runs_;

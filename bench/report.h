@@ -24,7 +24,7 @@ struct ResultRow {
   std::string isa;
   size_t threads;
   Timing timing;
-  double limit_seconds;  ///< The longer of its arithmetic at peak and of just moving its data.
+  double share_of_limit;  ///< The limit is the longer of its arithmetic at peak and of just moving its data.
   std::string digest;    ///< The op's, from `lanewise verify`.
   std::map<std::string, Timing> peers;
 };
