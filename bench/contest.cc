@@ -106,7 +106,8 @@ void Contest::Measure(const Workload& workload, Results& results) {
 
   for (size_t i = 0; i < levels_.size(); ++i) {
     const auto [kernel, moving, arithmetic] = entries[i];
-    const double computing = streams ? 0 : arithmetic->Over(*kernel) * workload.flops / Limits::kFlops;
+    const double computing =
+        streams ? 0 : arithmetic->Over(*kernel) * workload.flops / Limits::kFlops;
     ResultRow row = {.workload = &workload,
                      .isa = levels_[i].isa,
                      .threads = threads_,

@@ -42,7 +42,8 @@ Run Limits::Shared(int64_t count, std::function<void(int64_t, int64_t)> body) co
   // Below this, waking a thread takes longer than its share.
   constexpr int64_t kMinShare = 1 << 15;
   const int64_t steps = count / LimitLoops::kStep;
-  const auto tasks = std::clamp<int64_t>(count / kMinShare, 1, static_cast<int64_t>(threads_.threads));
+  const auto tasks =
+      std::clamp<int64_t>(count / kMinShare, 1, static_cast<int64_t>(threads_.threads));
   auto task = [=, body = std::move(body)](int64_t index) {
     const int64_t first = steps * index / tasks;
     body(first * LimitLoops::kStep, (steps * (index + 1) / tasks - first) * LimitLoops::kStep);

@@ -57,7 +57,8 @@ void RunAll(const Arguments& arguments) {
 int Main(int argc, char** argv) {
   Arguments arguments;
   CLI::App app("Times lanewise's kernels beside this machine's limits and any peers.");
-  app.add_option("filter", arguments.filter, "A regular expression for op/shape, such as gemm/1024");
+  app.add_option("filter", arguments.filter,
+                 "A regular expression for op/shape, such as gemm/1024");
   app.add_option("--isa", arguments.isas, "ISAs; by default all of this CPU's")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -65,7 +66,8 @@ int Main(int argc, char** argv) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::Range(1, 4096));
-  app.add_option("--rounds", arguments.rounds, "How many times to time each case")->check(CLI::Range(1, 10000));
+  app.add_option("--rounds", arguments.rounds, "How many times to time each case")
+      ->check(CLI::Range(1, 10000));
   app.add_option("--json", arguments.json, "Also write the results to this file");
   app.add_flag("--quick", arguments.quick, "One shape for each op, timed briefly");
   app.add_flag("--no-limits", arguments.no_limits, "Leave out the table of the machine's limits");

@@ -55,7 +55,8 @@ void InitialiseOnce() {
   }();
 }
 
-/// Times each run once: for about `seconds`, given how long one call took `before`, if that is known.
+/// Times each run once: for about `seconds`, given how long one call took `before`, if that is
+/// known.
 std::vector<double> Round(const std::vector<Run>& runs, const std::vector<double>& before,
                           double seconds, bool threaded) {
   for (size_t i = 0; i < runs.size(); ++i) {

@@ -43,11 +43,11 @@ void Results::Add(const ResultRow& row) {
                                 : seconds / static_cast<double>(workload.floats_out) * 1e9;
   std::printf("%-12s%-16s%-12s%7zu%8.*f %s%7.0f%%%9.0f%%  %s", workload.op.c_str(),
               workload.shape.c_str(), row.isa.c_str(), row.threads, by_flops ? 1 : 3, speed,
-              by_flops ? "GFLOP/s" : "ns/elem", 100 * row.timing.Spread(),
-              100 * row.share_of_limit, row.digest.c_str());
+              by_flops ? "GFLOP/s" : "ns/elem", 100 * row.timing.Spread(), 100 * row.share_of_limit,
+              row.digest.c_str());
   if (!row.peers.empty()) {
-    const auto& [name, best] =
-        *std::ranges::min_element(row.peers, {}, [&](const auto& peer) { return peer.second.Over(row.timing); });
+    const auto& [name, best] = *std::ranges::min_element(
+        row.peers, {}, [&](const auto& peer) { return peer.second.Over(row.timing); });
     std::printf("  %.2fx %s", best.Over(row.timing), name.c_str());
   }
   std::printf("\n");
@@ -70,7 +70,9 @@ void Results::WriteJson(std::ostream& out) const {
   for (const ResultRow& row : results_) {
     Json peers = Json::object();
     for (const auto& [name, timing] : row.peers) {
-      peers[name] = {{"seconds", timing.Median()}, {"spread", timing.Spread()}, {"speed_up", timing.Over(row.timing)}};
+      peers[name] = {{"seconds", timing.Median()},
+                     {"spread", timing.Spread()},
+                     {"speed_up", timing.Over(row.timing)}};
     }
     json["results"].push_back({{"op", row.workload->op},
                                {"shape", row.workload->shape},

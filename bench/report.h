@@ -24,8 +24,9 @@ struct ResultRow {
   std::string isa;
   size_t threads;
   Timing timing;
-  double share_of_limit;  ///< The limit is the longer of its arithmetic at peak and of just moving its data.
-  std::string digest;    ///< The op's, from `lanewise verify`.
+  double share_of_limit;  ///< The limit is the longer of its arithmetic at peak and of just moving
+                          ///< its data.
+  std::string digest;     ///< The op's, from `lanewise verify`.
   std::map<std::string, Timing> peers;
 };
 

@@ -27,7 +27,8 @@ class OnDevice final : public Library {
       const Tensor weight(p.weight, {p.length}), bias(p.bias, {p.length});
       return [=, this] { Require(layer_norm(device_, x, y, {.weight = &weight, .bias = &bias})); };
     }
-    const auto call = std::ranges::find(support::kMathFunctions, p.op, &support::MathFunction::name)->call;
+    const auto call =
+        std::ranges::find(support::kMathFunctions, p.op, &support::MathFunction::name)->call;
     return [=, this] { Require(call(device_, x, y, {})); };
   }
 
@@ -38,9 +39,10 @@ class OnDevice final : public Library {
 Workload Gemm(int64_t m, int64_t n, int64_t k, bool packed, bool quick = false) {
   const auto instantiate = [=] {
     const Buffer a(m * k, 1, 1), b(k * n, 1, 2), c(m * n);
-    return Instance{c, [=](Library& library) {
-                      return library.Prepare(GemmProblem{m, n, k, packed, a.data(), b.data(), c.data()});
-                    }};
+    return Instance{
+        c, [=](Library& library) {
+          return library.Prepare(GemmProblem{m, n, k, packed, a.data(), b.data(), c.data()});
+        }};
   };
   return {.op = packed ? "gemm_packed" : "gemm",
           .shape = std::to_string(m) + "x" + std::to_string(n) + "x" + std::to_string(k),
@@ -76,20 +78,20 @@ std::vector<Workload> Workloads() {
   constexpr bool kQuick = true;
   std::vector<Workload> all;
   for (const bool packed : {false, true}) {
-    all.insert(all.end(), {Gemm(16, 16, 16, packed), Gemm(32, 32, 32, packed),
-                           Gemm(64, 64, 64, packed), Gemm(100, 100, 100, packed),
-                           Gemm(256, 256, 256, packed), Gemm(511, 513, 509, packed, !packed),
-                           Gemm(1024, 1024, 1024, packed), Gemm(2048, 2048, 2048, packed),
-                           Gemm(1, 4096, 4096, packed), Gemm(8, 4096, 4096, packed),
-                           Gemm(128, 768, 768, packed, packed), Gemm(128, 3072, 768, packed),
-                           Gemm(197, 768, 3072, packed), Gemm(3136, 64, 576, packed),
-                           Gemm(49, 512, 4608, packed)});
+    all.insert(
+        all.end(),
+        {Gemm(16, 16, 16, packed), Gemm(32, 32, 32, packed), Gemm(64, 64, 64, packed),
+         Gemm(100, 100, 100, packed), Gemm(256, 256, 256, packed),
+         Gemm(511, 513, 509, packed, !packed), Gemm(1024, 1024, 1024, packed),
+         Gemm(2048, 2048, 2048, packed), Gemm(1, 4096, 4096, packed), Gemm(8, 4096, 4096, packed),
+         Gemm(128, 768, 768, packed, packed), Gemm(128, 3072, 768, packed),
+         Gemm(197, 768, 3072, packed), Gemm(3136, 64, 576, packed), Gemm(49, 512, 4608, packed)});
   }
-  all.insert(all.end(), {Rows("softmax", 4096, 16), Rows("softmax", 1536, 128),
-                         Rows("softmax", 2364, 197), Rows("softmax", 64, 1000, kQuick),
-                         Rows("softmax", 8, 32000), Rows("softmax", 1, 151936),
-                         Rows("softmax", 1, 1 << 26), Rows("layer_norm", 197, 768, kQuick),
-                         Rows("layer_norm", 16, 4096)});
+  all.insert(all.end(),
+             {Rows("softmax", 4096, 16), Rows("softmax", 1536, 128), Rows("softmax", 2364, 197),
+              Rows("softmax", 64, 1000, kQuick), Rows("softmax", 8, 32000),
+              Rows("softmax", 1, 151936), Rows("softmax", 1, 1 << 26),
+              Rows("layer_norm", 197, 768, kQuick), Rows("layer_norm", 16, 4096)});
   for (const support::MathFunction& function : support::kMathFunctions) {
     all.push_back(Rows(function.name, 1, 4096, kQuick));
   }

@@ -59,21 +59,25 @@ class Primitives final : public OneDnn {
     const memory::desc layout = x.get_desc();
     Arguments arguments = {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, Wrap(p.y, {p.rows, p.length})}};
     if (p.op == "softmax") {
-      return Bind(dnnl::softmax_forward::primitive_desc(engine_, kInference, dnnl::algorithm::softmax_accurate,
-                                                        layout, layout, 1, OwnScratch()),
+      return Bind(dnnl::softmax_forward::primitive_desc(engine_, kInference,
+                                                        dnnl::algorithm::softmax_accurate, layout,
+                                                        layout, 1, OwnScratch()),
                   arguments);
     }
     if (p.op == "layer_norm") {
       arguments[DNNL_ARG_SCALE] = Wrap(p.weight, {p.length});
       arguments[DNNL_ARG_SHIFT] = Wrap(p.bias, {p.length});
-      const auto flags = dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
-      return Bind(dnnl::layer_normalization_forward::primitive_desc(engine_, kInference, layout, layout,
-                                                                    1e-5f, flags, OwnScratch()),
+      const auto flags =
+          dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
+      return Bind(dnnl::layer_normalization_forward::primitive_desc(
+                      engine_, kInference, layout, layout, 1e-5f, flags, OwnScratch()),
                   arguments);
     }
     if (p.op != "exp" && p.op != "gelu") return {};
-    const auto function = p.op == "exp" ? dnnl::algorithm::eltwise_exp : dnnl::algorithm::eltwise_gelu_erf;
-    return Bind(dnnl::eltwise_forward::primitive_desc(engine_, kInference, function, layout, layout, OwnScratch()),
+    const auto function =
+        p.op == "exp" ? dnnl::algorithm::eltwise_exp : dnnl::algorithm::eltwise_gelu_erf;
+    return Bind(dnnl::eltwise_forward::primitive_desc(engine_, kInference, function, layout, layout,
+                                                      OwnScratch()),
                 arguments);
   }
 

@@ -30,7 +30,9 @@ class OpenBlas final : public Peer {
                             int, float, float*, int)>("cblas_sgemm");
     constexpr int kRowMajor = 101, kNoTranspose = 111;
     const auto m = static_cast<int>(p.m), n = static_cast<int>(p.n), k = static_cast<int>(p.k);
-    return [=] { sgemm(kRowMajor, kNoTranspose, kNoTranspose, m, n, k, 1, p.a, k, p.b, n, 0, p.c, n); };
+    return [=] {
+      sgemm(kRowMajor, kNoTranspose, kNoTranspose, m, n, k, 1, p.a, k, p.b, n, 0, p.c, n);
+    };
   }
 
  private:

@@ -39,8 +39,10 @@ typedef struct lw_device_options {
   lw_parallel_for parallel_for LW_DEFAULT({});
   lw_allocator allocator LW_DEFAULT({});
 } lw_device_options;
-#define LW_DEVICE_OPTIONS_INIT \
-  {sizeof(lw_device_options), NULL, {NULL, NULL, 0}, {NULL, NULL, NULL}}
+#define LW_DEVICE_OPTIONS_INIT                                             \
+  {                                                                        \
+    sizeof(lw_device_options), NULL, {NULL, NULL, 0}, { NULL, NULL, NULL } \
+  }
 
 /// The ISAs that this CPU and this build can run, best first; null after the last.
 LW_API const char* lw_cpu_isa(size_t index);

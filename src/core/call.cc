@@ -159,8 +159,8 @@ lw_status Call::OutsideWorkspace(const Operand& operand) const {
   const size_t bytes = std::min<uint64_t>(device_->workspace_bytes, kMaxSpan);
   const lw_tensor tensor = ByteTensor(device_->workspace, device_->location, bytes);
   const auto begin = reinterpret_cast<uintptr_t>(device_->workspace);
-  return Disjoint({.name = "the workspace", .tensor = &tensor, .begin = begin, .end = begin + bytes},
-                  operand);
+  return Disjoint(
+      {.name = "the workspace", .tensor = &tensor, .begin = begin, .end = begin + bytes}, operand);
 }
 
 }  // namespace lw_internal

@@ -14,10 +14,12 @@ namespace lw_internal {
 class DefaultFloatMode {
  public:
   DefaultFloatMode() : saved_(Read()) {
-    if (Differs()) [[unlikely]] Write(kDefault);
+    if (Differs()) [[unlikely]]
+      Write(kDefault);
   }
   ~DefaultFloatMode() {
-    if (Differs()) [[unlikely]] Write(saved_);
+    if (Differs()) [[unlikely]]
+      Write(saved_);
   }
   DefaultFloatMode(const DefaultFloatMode&) = delete;
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;

@@ -1,5 +1,5 @@
-// The vocabulary of `simd/vec.h` for one CUDA thread, which is one lane. It uses the intrinsics that
-// name their rounding, since nvcc never fuses those.
+// The vocabulary of `simd/vec.h` for one CUDA thread, which is one lane. It uses the intrinsics
+// that name their rounding, since nvcc never fuses those.
 #pragma once
 
 #include <cmath>

@@ -33,7 +33,8 @@ LW_OUTLINE F32 ExpOfAny(F32 x) {
 
 /// Within 1 ULP.
 LW_INLINE F32 Exp(F32 x) {
-  if (!All(Lt(Abs(x), Splat(87.0f)))) [[unlikely]] return ExpOfAny(x);
+  if (!All(Lt(Abs(x), Splat(87.0f)))) [[unlikely]]
+    return ExpOfAny(x);
   F32 rounded;
   const F32 fraction = ExpFraction(x, rounded);
   return FromBits(Add(Bits(fraction), ExponentBits(rounded)));

@@ -29,8 +29,7 @@ LW_INLINE F32 Gelu(F32 x) {
   const F32 p = Fma(Mul(r, r), Horner<2>(r, kExp), r);
 
   // The extra 2^64 keeps this normal, so a subnormal result is rounded only once more.
-  const F32 tail =
-      Mul(Add(value, Fma(Add(value, rest), p, rest)), FromBits(ExponentBits(rounded)));
+  const F32 tail = Mul(Add(value, Fma(Add(value, rest), p, rest)), FromBits(ExponentBits(rounded)));
   return CopySign(Fma(tail, Splat(-0x1p-64f), AtLeast(x, Splat(0.0f))), x);
 }
 

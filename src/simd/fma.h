@@ -35,7 +35,8 @@ LW_INLINE F32 Fma(F32 a, F32 b, F32 c) {
   // Subtracting one takes zero out of the range.
   const auto magnitude = And(Sub(high, hn::Set(words, 1)), hn::Set(words, 0x7FFFFFFF));
   const auto subnormal = Lt(magnitude, hn::Set(words, (1023 - 126) << 20));
-  if (!hn::AllFalse(words, hn::Or(halfway, subnormal))) [[unlikely]] return FmaRarely(a, b, c);
+  if (!hn::AllFalse(words, hn::Or(halfway, subnormal))) [[unlikely]]
+    return FmaRarely(a, b, c);
 
   const hn::Half<F32Tag> half;
   return hn::Combine(F32Tag(), hn::DemoteTo(half, upper), hn::DemoteTo(half, lower));

@@ -138,8 +138,9 @@ TEST(BorrowedDevice, RunsInExactlyThePlannedWorkspace) {
   const GuardedBytes memory(bytes);
   ASSERT_TRUE(Ok(call.borrow(device, {.workspace = memory.data(), .workspace_bytes = bytes})));
   ExpectWorks(call);
-  EXPECT_TRUE(Refused(Multiply(call, Tensor(reinterpret_cast<float*>(memory.data() + bytes) - 560, {8, 70})),
-                      "the workspace overlaps c"));
+  EXPECT_TRUE(Refused(
+      Multiply(call, Tensor(reinterpret_cast<float*>(memory.data() + bytes) - 560, {8, 70})),
+      "the workspace overlaps c"));
   ASSERT_TRUE(Ok(call.borrow(device, {.workspace = memory.data(), .workspace_bytes = bytes - 1})));
   EXPECT_TRUE(Refused(Multiply(call, Untouchable({8, 70})),
                       "this call needs " + std::to_string(bytes), LW_OUT_OF_MEMORY));

@@ -50,7 +50,8 @@ TEST(Guest, ServesManyCallersAtOnceOnSmallStacks) {
     return nullptr;
   };
   pthread_t threads[4];
-  for (pthread_t& thread : threads) ASSERT_EQ(pthread_create(&thread, &attributes, call, &device), 0);
+  for (pthread_t& thread : threads)
+    ASSERT_EQ(pthread_create(&thread, &attributes, call, &device), 0);
   for (const pthread_t thread : threads) pthread_join(thread, nullptr);
   pthread_attr_destroy(&attributes);
 }
@@ -90,7 +91,9 @@ TEST(Guest, IgnoresAndKeepsTheCallersFloatMode) {
   const Array tiny = Array::Uniform(random, {520, 32}, -1e-40f, 1e-40f);
   const auto run = [&](DeviceRef device) {
     std::vector<float> all(3 * x.values.size() + size_t{130} * 32);
-    const auto part = [&](size_t i, int64_t cols) { return Tensor(&all[i * x.values.size()], {130, cols}); };
+    const auto part = [&](size_t i, int64_t cols) {
+      return Tensor(&all[i * x.values.size()], {130, cols});
+    };
     EXPECT_TRUE(Ok(exp(device, x.tensor(), part(0, 520))));
     EXPECT_TRUE(Ok(softmax(device, x.tensor(), part(1, 520))));
     EXPECT_TRUE(Ok(layer_norm(device, x.tensor(), part(2, 520))));

@@ -33,7 +33,8 @@ TEST(Tensor, RefusesBadPointers) {
   ExpectRefused([](Tensor& t) { t.data = nullptr; }, "", " is 4x8, but its data is null");
   ExpectRefused([](Tensor& t) { t.data = static_cast<char*>(t.data) + 2; }, "the data of ",
                 " is not aligned to 4 bytes");
-  ExpectRefused([](Tensor& t) { t.location = {LW_CUDA, 1}; }, "", " is on cuda:1 but the device is cpu:0");
+  ExpectRefused([](Tensor& t) { t.location = {LW_CUDA, 1}; }, "",
+                " is on cuda:1 but the device is cpu:0");
   EXPECT_TRUE(Refused(Status(lw_exp(nullptr, nullptr, nullptr, nullptr)), "x is null"));
 }
 
@@ -50,7 +51,8 @@ TEST(Tensor, RefusesSizesThatOverflow) {
   ExpectRefused([](Tensor& t) { t.shape[0] = t.shape[1] = int64_t{1} << 32; }, "",
                 " is 4294967296x4294967296, whose size overflows");
   for (const int64_t stride : {INT64_MAX, INT64_MIN, int64_t{1} << 56}) {
-    ExpectRefused([&](Tensor& t) { t.strides[0] = stride; }, "", " is 4x8, with strides whose span overflows");
+    ExpectRefused([&](Tensor& t) { t.strides[0] = stride; }, "",
+                  " is 4x8, with strides whose span overflows");
   }
   ExpectRefused([](Tensor& t) { t.strides[0] = -(int64_t{1} << 54); }, "",
                 " is 4x8, with strides whose addresses overflow");
@@ -77,7 +79,8 @@ TEST(Overlap, RefusesShiftedAndTransposedViews) {
 TEST(Overlap, AcceptsInterleavedSlicesOfALargeBuffer) {
   Array memory = Array::Filled({300, 3, 100}, 0);
   const float* data = memory.values.data();
-  EXPECT_TRUE(Ok(exp({}, Tensor(data, {300, 100}, {300, 1}), Tensor(data + 100, {300, 100}, {300, 1}))));
+  EXPECT_TRUE(
+      Ok(exp({}, Tensor(data, {300, 100}, {300, 1}), Tensor(data + 100, {300, 100}, {300, 1}))));
   EXPECT_EQ(std::ranges::count(memory.values, 1.0f), 30000);
   EXPECT_TRUE(Ok(exp({}, Tensor(data, {45000}, {2}), Tensor(data + 1, {45000}, {2}))));
 }
@@ -97,7 +100,8 @@ TEST(Overlap, AgreesWithCountingAddresses) {
       views[i] = Tensor(&memory[start], shape, strides);
     }
     const std::set<int64_t> written(addresses[1].begin(), addresses[1].end());
-    const bool shared = std::ranges::any_of(addresses[0], [&](int64_t a) { return written.contains(a); });
+    const bool shared =
+        std::ranges::any_of(addresses[0], [&](int64_t a) { return written.contains(a); });
     const Status status = exp({}, views[0], views[1]);
     if (written.size() != addresses[1].size()) {
       EXPECT_TRUE(Refused(status, "y overlaps itself"));

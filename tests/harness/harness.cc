@@ -34,7 +34,8 @@ std::string FloatKernelIsa(const std::string& isa) {
 
 Device MakeDevice(const std::string& isa, size_t threads) {
   Device device;
-  EXPECT_TRUE(Ok(device.create({.isa = isa.c_str(), .parallel_for = support::FreshThreads(threads)})));
+  EXPECT_TRUE(
+      Ok(device.create({.isa = isa.c_str(), .parallel_for = support::FreshThreads(threads)})));
   return device;
 }
 
@@ -145,7 +146,8 @@ void ForEachSeed(uint64_t count, const std::function<void(Random&, uint64_t)>& b
 }
 
 ::testing::AssertionResult Refused(const Status& status, std::string_view cause, lw_status code) {
-  if (status.code() == code && std::string_view(status.message()).find(cause) != std::string::npos) {
+  if (status.code() == code &&
+      std::string_view(status.message()).find(cause) != std::string::npos) {
     return ::testing::AssertionSuccess();
   }
   return ::testing::AssertionFailure() << "status " << status.code() << ": " << status.message();

@@ -10,7 +10,9 @@ namespace {
 using support::MathFunction;
 
 std::vector<float> Apply(decltype(MathFunction::call) call, const Array& x, uint64_t seed = 0) {
-  const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) { return call(device, in[0], y, {}); };
+  const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
+    return call(device, in[0], y, {});
+  };
   return MapEverywhere(x, op, seed);
 }
 
@@ -72,7 +74,8 @@ TEST(Elementwise, IgnoresPositionAndNeighbours) {
   Random random(2);
   const Array plain = Array::Uniform(random, {999}, -20, 20);
   Array mixed = {{3 * 999}, {}};
-  for (const float value : plain.values) mixed.values.insert(mixed.values.end(), {NAN, value, -1e3f});
+  for (const float value : plain.values)
+    mixed.values.insert(mixed.values.end(), {NAN, value, -1e3f});
   for (const MathFunction& function : support::kMathFunctions) {
     const std::vector<float> all = Apply(function.call, mixed);
     std::vector<float> picked;

@@ -53,7 +53,8 @@ class Packed {
 
 std::vector<float> Gemm(const Product& p, uint64_t seed = 0, bool packed = false) {
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& c) {
-    const GemmOptions options = {.alpha = p.alpha, .beta = p.beta, .bias = p.bias ? &in[2] : nullptr};
+    const GemmOptions options = {
+        .alpha = p.alpha, .beta = p.beta, .bias = p.bias ? &in[2] : nullptr};
     return gemm(device, in[0], packed ? Packed(device, in[1]).tensor() : in[1], c, options);
   };
   return RunEverywhere({{p.a, p.b, p.bias.value_or(Array::Filled({}, 0))}, p.c, op, false, seed});
@@ -240,7 +241,8 @@ TEST(Gemm, RefusesShapesThatDoNotFit) {
   EXPECT_TRUE(Refused(gemm({}, row, b, c), "a has rank 1 but needs at least 2"));
   EXPECT_TRUE(Refused(gemm({}, Untouchable({1, 2, 3}), b, c), "batch axes"));
   EXPECT_TRUE(Refused(gemm({}, a, Untouchable({2, 3, 4}), Untouchable({3, 2, 4})), "batch axes"));
-  EXPECT_TRUE(Refused(gemm({}, a, b, c, {.bias = &three}), "bias is 3, which does not broadcast to 2x4"));
+  EXPECT_TRUE(
+      Refused(gemm({}, a, b, c, {.bias = &three}), "bias is 3, which does not broadcast to 2x4"));
 }
 
 TEST(Gemm, RefusesAnOutputThatOverlapsAnInput) {
@@ -270,7 +272,8 @@ TEST(Gemm, RefusesWeightsThatAreNotAsPacked) {
   EXPECT_TRUE(Refused(gemm({}, a, weights, c), "not point to packed weights", LW_INVALID_DATA));
   weights.data = nullptr;
   EXPECT_TRUE(Refused(gemm({}, a, weights, c), "the data of b is null"));
-  EXPECT_TRUE(Refused(gemm({}, packed.tensor(), a, c), "a is packed but must be f32", LW_UNSUPPORTED));
+  EXPECT_TRUE(
+      Refused(gemm({}, packed.tensor(), a, c), "a is packed but must be f32", LW_UNSUPPORTED));
 }
 
 TEST(Pack, RefusesABadBufferOrShape) {

@@ -42,7 +42,8 @@ TEST(Softmax, MatchesDoublePrecisionAlongAnyAxis) {
     shape[axis] = random.Int(1, 150);
     const auto given = static_cast<int32_t>(random.Coin() ? axis : axis - std::ssize(shape));
     const float scale = random.Float(-4, 4);
-    ExpectNearReference(Array::Uniform(random, shape, -15, 15), {.axis = given, .scale = scale}, seed);
+    ExpectNearReference(Array::Uniform(random, shape, -15, 15), {.axis = given, .scale = scale},
+                        seed);
   });
 }
 

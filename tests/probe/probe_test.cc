@@ -21,9 +21,16 @@ TEST(Dispatch, RunsEachLevelsOwnBuild) {
 #else
       {"portable", "EMU128"},
 #endif
-      {"avx2", "AVX2"},           {"avx2_vnni", "AVX2"},        {"avx512", "AVX3"},
-      {"avx512_vnni", "AVX3_DL"}, {"avx512_bf16", "AVX3_ZEN4"}, {"neon", "NEON_WITHOUT_AES"},
-      {"neon_dot", "NEON_WITHOUT_AES"}, {"sve", "SVE"}, {"sve2", "SVE2"}, {"rvv", "RVV"}};
+      {"avx2", "AVX2"},
+      {"avx2_vnni", "AVX2"},
+      {"avx512", "AVX3"},
+      {"avx512_vnni", "AVX3_DL"},
+      {"avx512_bf16", "AVX3_ZEN4"},
+      {"neon", "NEON_WITHOUT_AES"},
+      {"neon_dot", "NEON_WITHOUT_AES"},
+      {"sve", "SVE"},
+      {"sve2", "SVE2"},
+      {"rvv", "RVV"}};
   ForEachIsa(1, [&](DeviceRef device) {
     Report report;
     BorrowedDevice watched;

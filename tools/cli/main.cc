@@ -57,7 +57,8 @@ int Verify(const std::vector<std::string_view>& ops) {
     }
     cases.push_back(*found);
   }
-  if (ops.empty()) cases.assign(lw::support::VerifyCases().begin(), lw::support::VerifyCases().end());
+  if (ops.empty())
+    cases.assign(lw::support::VerifyCases().begin(), lw::support::VerifyCases().end());
 
   int passed = 0;
   int failed = 0;

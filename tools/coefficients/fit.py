@@ -47,7 +47,10 @@ def fit(
     low, high = interval
     nodes = 6 * count
     # Chebyshev nodes, which miss the ends and the middle, where a target may be 0 / 0.
-    xs = [(low + high + (high - low) * mp.cospi(mpf(2 * i + 1) / (2 * nodes))) / 2 for i in range(nodes)]
+    xs = [
+        (low + high + (high - low) * mp.cospi(mpf(2 * i + 1) / (2 * nodes))) / 2
+        for i in range(nodes)
+    ]
     weights = [weight(x) for x in xs]
     columns = [[w * x**k for x, w in zip(xs, weights, strict=True)] for k in range(count)]
     residual = [w * target(x) for x, w in zip(xs, weights, strict=True)]
@@ -74,7 +77,9 @@ def _lawson(columns: list[list[mpf]], values: list[mpf], emphasis: list[mpf]) ->
         errors = [abs(mp.fdot(row, solution) - v) for row, v in zip(rows, values, strict=True)]
         worst = max(errors)
         # The floor lets a node come back after a rounding has moved the error's peaks.
-        emphasis[:] = [e * error / worst + mpf("1e-4") for e, error in zip(emphasis, errors, strict=True)]
+        emphasis[:] = [
+            e * error / worst + mpf("1e-4") for e, error in zip(emphasis, errors, strict=True)
+        ]
         top = max(emphasis)
         emphasis[:] = [e / top for e in emphasis]
     return solution

@@ -25,7 +25,10 @@ class Header:
         self._lines: list[str] = []
 
     def comment(self, text: str) -> None:
-        self._lines += ["", *textwrap.wrap(text, 100, initial_indent="/// ", subsequent_indent="/// ")]
+        self._lines += [
+            "",
+            *textwrap.wrap(text, 100, initial_indent="/// ", subsequent_indent="/// "),
+        ]
 
     def scalar(self, name: str, value: mpf, kind: Format = F32) -> None:
         self._lines.append(f"inline constexpr {kind.name} {name} = {_literal(value, kind)};")

@@ -30,7 +30,8 @@ inline constexpr MathFunction kMathFunctions[] = {
 
 /// In units of the spacing of floats at `exact`. A wrong NaN, infinity or sign is infinitely wrong.
 inline double UlpError(float got, double exact) {
-  if (std::isnan(got) || std::isnan(exact)) return std::isnan(got) && std::isnan(exact) ? 0 : HUGE_VAL;
+  if (std::isnan(got) || std::isnan(exact))
+    return std::isnan(got) && std::isnan(exact) ? 0 : HUGE_VAL;
   if (std::signbit(got) != std::signbit(exact)) return HUGE_VAL;
   const auto rounded = static_cast<float>(exact);
   if (std::isinf(got) || std::isinf(rounded) || exact == 0) return got == rounded ? 0 : HUGE_VAL;

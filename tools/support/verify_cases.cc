@@ -10,7 +10,7 @@
 namespace lanewise::support {
 namespace {
 
-constexpr float kSpecial[] = {0.0f,    -0.0f,   INFINITY, -INFINITY,    NAN,
+constexpr float kSpecial[] = {0.0f,    -0.0f,    INFINITY, -INFINITY,    NAN,
                               FLT_MAX, -FLT_MAX, FLT_MIN,  FLT_TRUE_MIN, -FLT_TRUE_MIN};
 
 /// Mostly over [-reach, reach], where the function is interesting.

@@ -9,7 +9,8 @@ namespace lw_internal::gemm::inline LW_ISA {
 
 template <class Width>
 LW_INLINE F32 LoadAcross(const float* from, int64_t stride, Width width) {
-  if (stride == 1) [[likely]] return Load(from, 0, width);
+  if (stride == 1) [[likely]]
+    return Load(from, 0, width);
   if (stride == 0) return Splat(*from);
   float lanes[kMaxLanes] = {};
   for (int64_t i = 0; i < LanesOf(width); ++i) lanes[i] = from[i * stride];
@@ -18,7 +19,8 @@ LW_INLINE F32 LoadAcross(const float* from, int64_t stride, Width width) {
 
 template <class Width>
 LW_INLINE void StoreAcross(F32 v, float* to, int64_t stride, Width width) {
-  if (stride == 1) [[likely]] return Store(v, to, 0, width);
+  if (stride == 1) [[likely]]
+    return Store(v, to, 0, width);
   float lanes[kMaxLanes];
   Store(v, lanes, 0, Whole());
   for (int64_t i = 0; i < LanesOf(width); ++i) to[i * stride] = lanes[i];

@@ -33,8 +33,10 @@ LW_INLINE void MultiplyTile(const Strip& strip, const float* b, float* sums, Par
   const int64_t a_stride = strip.a_stride;
   const int64_t b_stride = strip.b_stride;
   const int64_t sums_stride = strip.sums_stride;
-  const auto row = [](size_t index) LW_INLINE_LAMBDA { return static_cast<int64_t>(index / kVectors); };
-  const auto col = [&](size_t index) LW_INLINE_LAMBDA { return static_cast<int64_t>(index % kVectors) * lanes; };
+  const auto row = [](size_t index)
+                       LW_INLINE_LAMBDA { return static_cast<int64_t>(index / kVectors); };
+  const auto col = [&](size_t index)
+                       LW_INLINE_LAMBDA { return static_cast<int64_t>(index % kVectors) * lanes; };
 
   // The old sums arrive while the products are computed.
   (__builtin_prefetch(sums + row(kIndex) * sums_stride + col(kIndex), 1), ...);

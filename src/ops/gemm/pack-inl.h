@@ -69,9 +69,8 @@ inline void Pack(Matrix<const float> from, int64_t rows, int64_t cols, int64_t w
   if (used == 0) return;
   for (int64_t row = 0; row < rows; ++row) {
     float* to = panels + (cols - used) * rows + row * width;
-    ForEachVector(used, width, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
-      Store(Splat(0.0f), to, i, part);
-    });
+    ForEachVector(used, width,
+                  [&](int64_t i, auto part) LW_INLINE_LAMBDA { Store(Splat(0.0f), to, i, part); });
   }
 }
 

@@ -133,8 +133,10 @@ Plan MakePlan(const Device& device, const Problem& problem, TileShape tile) {
 
   const bool ragged = problem.packed_width == 0 && problem.n % tile.lanes != 0;
   plan.a_floats = plan.copy_a ? RoundUp(plan.a_rows * depth, kLineFloats) : 0;
-  plan.b_floats =
-      RoundUp(depth * (plan.copy_b ? plan.block_cols : ragged ? tile.cols : 0), kLineFloats);
+  plan.b_floats = RoundUp(depth * (plan.copy_b ? plan.block_cols
+                                   : ragged    ? tile.cols
+                                               : 0),
+                          kLineFloats);
   plan.sum_floats = RoundUp(plan.sum_rows * plan.block_cols, kLineFloats);
   return plan;
 }

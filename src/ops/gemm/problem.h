@@ -38,7 +38,7 @@ Matrix<T> AsMatrix(const Operand& operand, int rank) {
 struct Problem {
   int64_t m, n, k;
   Matrix<const float> a;
-  Matrix<const float> b;     // If packed, its first panel.
+  Matrix<const float> b;  // If packed, its first panel.
   Matrix<const float> bias;
   Matrix<float> c;
   bool has_bias;

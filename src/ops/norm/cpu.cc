@@ -5,7 +5,8 @@ namespace lw_internal::norm {
 lw_status RunOnCpu(const Device& device, const Problem& problem) {
   const Kernels& kernels = SelectKernels(device, kBuilds);
   if (device.dry_run) return LW_OK;
-  const bool dense = IsDense(problem.x_row) && IsDense(problem.y_row) && IsDense(problem.weight_row) && IsDense(problem.bias_row);
+  const bool dense = IsDense(problem.x_row) && IsDense(problem.y_row) &&
+                     IsDense(problem.weight_row) && IsDense(problem.bias_row);
   ForEachRowRun(device, problem, dense ? kernels.dense : kernels.strided);
   return LW_OK;
 }

@@ -20,7 +20,8 @@ lw_status lw_softmax(const lw_device* device, const lw_tensor* x_tensor, const l
   problem.x = static_cast<const float*>(x->data);
   problem.y = static_cast<float*>(y->data);
   for (int axis = 0; axis < x->rank; ++axis) {
-    if (axis != options.axis) problem.rows.Push(x->shape[axis], {x->strides[axis], y->strides[axis]});
+    if (axis != options.axis)
+      problem.rows.Push(x->shape[axis], {x->strides[axis], y->strides[axis]});
   }
   problem.length = x->shape[options.axis];
   problem.x_row.Push(problem.length, {x->strides[options.axis]});

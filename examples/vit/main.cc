@@ -1,0 +1,81 @@
+// Classifies a photograph with a Vision Transformer, such as google/vit-base-patch16-224.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <lanewise/tbb.hpp>
+#include <numeric>
+
+#include "checkpoint.h"
+#include "image.h"
+#include "model.h"
+
+namespace {
+
+void Save(const std::string& path, const std::vector<float>& values) {
+  if (path.empty()) return;
+  std::ofstream file(path, std::ios::binary);
+  file.write(reinterpret_cast<const char*>(values.data()),
+             static_cast<std::streamsize>(values.size() * sizeof(float)));
+  if (!file.flush()) throw std::runtime_error("cannot write " + path);
+}
+
+void PrintBest(const std::vector<float>& logits, const std::vector<std::string>& labels) {
+  std::vector<float> chances = logits;
+  const lw::Tensor tensor(chances.data(), {std::ssize(chances)});
+  Check(lw::softmax({}, tensor, tensor));
+  if (std::isnan(chances[0]))
+    throw std::runtime_error("the weights are damaged: the logits are NaN");
+  std::vector<size_t> order(logits.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(),
+            [&](size_t a, size_t b) { return chances[a] > chances[b]; });
+  order.resize(std::min<size_t>(order.size(), 5));
+  for (const size_t i : order) std::printf("%5.1f%%  %s\n", 100 * chances[i], labels[i].c_str());
+}
+
+int Main(int argc, char** argv) {
+  std::string folder, image, isa, pixels_file, logits_file;
+  int threads = tbb::this_task_arena::max_concurrency();
+  CLI::App app("Classifies a photograph with a Vision Transformer.");
+  app.add_option("model", folder, "A folder with config.json and model.safetensors")->required();
+  app.add_option("image", image, "A JPEG or PNG file")->required();
+  app.add_option("--isa", isa, "By default, the best");
+  app.add_option("--threads", threads, "By default, all")->check(CLI::Range(1, 4096));
+  app.add_option("--save-pixels", pixels_file, "Write the model's input here, as raw f32");
+  app.add_option("--save-logits", logits_file, "Write its output here, as raw f32");
+  CLI11_PARSE(app, argc, argv);
+
+  tbb::task_arena arena(threads);
+  lw::Device device;
+  Check(device.create(
+      {.isa = isa.empty() ? nullptr : isa.c_str(), .parallel_for = lw::tbb_parallel_for(arena)}));
+  const Config config = ReadConfig(folder + "/config.json");
+  const std::vector<float> pixels = LoadPixels(image, static_cast<int>(config.image_size));
+  Safetensors file(folder + "/model.safetensors");
+  const Vit model(device, config, file);
+
+  const auto start = std::chrono::steady_clock::now();
+  const std::vector<float> logits = model.Classify(pixels);
+  const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
+
+  PrintBest(logits, config.labels);
+  lw::DeviceInfo info;
+  Check(lw::describe(device, info));
+  std::printf("%.0f ms on %s with %zu thread(s)\n", took.count(), info.isa, info.threads);
+  Save(pixels_file, pixels);
+  Save(logits_file, logits);
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return Main(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "vit: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,45 @@
+import json
+
+
+def test_max_isa_caps_the_automatic_choice(run, isas):
+    assert f"using {isas[0]}\n" in run("lanewise", "info", LANEWISE_MAX_ISA="").stdout
+    for isa in isas:
+        assert f"using {isa}\n" in run("lanewise", "info", LANEWISE_MAX_ISA=isa).stdout
+
+
+def test_a_misspelt_max_isa_is_an_error(run):
+    result = run("lanewise", "info", LANEWISE_MAX_ISA="avx3")
+    assert result.returncode == 1
+    assert 'LANEWISE_MAX_ISA is "avx3", which is no ISA' in result.stderr
+
+
+def test_verify_runs_the_named_op_on_every_isa(run, isas):
+    result = run("lanewise", "verify", "softmax")
+    assert result.returncode == 0
+    assert [line.split()[:2] for line in result.stdout.splitlines()[1:-1]] == [
+        ["softmax", isa] for isa in isas
+    ]
+
+
+def test_misuse_is_explained(run):
+    assert 'no op is called "sofmax"' in run("lanewise", "verify", "sofmax").stderr
+    assert run("lanewise", "frobnicate").returncode == 2
+    assert "usage" in run("lanewise", "--help").stdout
+
+
+def test_bench_reports_each_isa_with_the_verified_digest(run, isas, tmp_path):
+    path = tmp_path / "results.json"
+    result = run(
+        "lanewise_bench", "--quick", "--no-limits", "--rounds=1", "--json", path, "softmax"
+    )
+    assert result.returncode == 0, result.stderr
+    rows = json.loads(path.read_text())["results"]
+    assert [row["isa"] for row in rows] == isas
+    digest = run("lanewise", "verify", "softmax").stdout.splitlines()[1].split()[3]
+    assert {row["digest"] for row in rows} == {digest}
+    assert result.stdout.count(digest) == len(isas)
+
+
+def test_bench_explains_bad_arguments(run):
+    assert "no op/shape matches" in run("lanewise_bench", "nothing").stderr
+    assert "which is no ISA" in run("lanewise_bench", "--isa", "mmx").stderr

@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# For tools/dev: the tests on emulated CPUs.
+
+# Architecture, qemu's CPU, the ISAs that must be detected, and those that get the op tests.
+# `lanewise verify` checks the recorded digests on all that are detected.
+cross_cpus() {
+  cat <<'END'
+aarch64|max,sve-default-vector-length=16|sve2 sve neon_dot neon portable|sve2
+aarch64|max,sve-default-vector-length=32|sve2 sve neon_dot neon portable|sve
+aarch64|max,sve-default-vector-length=256|sve2 sve neon_dot neon portable|sve
+aarch64|a64fx|sve neon portable|sve
+aarch64|neoverse-n1|neon_dot neon portable|neon_dot
+aarch64|cortex-a53|neon portable|neon portable
+riscv64|rv64,v=true,vext_spec=v1.0,vlen=128|rvv portable|rvv
+riscv64|rv64,v=true,vext_spec=v1.0,vlen=256|rvv portable|rvv
+riscv64|rv64,v=true,vext_spec=v1.0,vlen=1024|rvv portable|rvv
+riscv64|rv64|portable|portable
+x86_64|Haswell,check=off|avx2 portable|avx2
+x86_64|Nehalem,check=off|portable|portable
+END
+}
+
+# Takes one line of `cross_cpus`. Prints one line, or everything if something fails.
+cross_one() {
+  local arch cpu detected tested log
+  IFS='|' read -r arch cpu detected tested <<<"$1"
+  local programs=build/${arch/x86_64/default}/bin qemu=("qemu-$arch" -cpu "$cpu")
+  unset LANEWISE_MAX_ISA
+  if log=$(
+    exec 2>&1
+    info=$("${qemu[@]}" "$programs/lanewise" info) && echo "$info" &&
+      grep -qx "isas *$detected" <<<"$info" &&
+      "${qemu[@]}" "$programs/lanewise" verify &&
+      LANEWISE_TEST_ISAS=$tested "${qemu[@]}" "$programs/lanewise_tests" --gtest_brief=1 \
+        --gtest_filter='-*AtScale.*:CudaKernels.*'
+  ); then
+    printf '%-8s %-37s recorded digests on %s; %s (%s s)\n' "$arch" "$cpu" "$detected" \
+      "$(sed -n 's/^\[  PASSED  \] \(.*\)\./\1 passed/p' <<<"$log")" "$SECONDS"
+  else
+    printf '%s\n%s %s FAILED; it should have: %s\n' "$log" "$arch" "$cpu" "$detected"
+    return 1
+  fi
+}
+
+dev_cross() {
+  local arch arches=("$@")
+  if (($# == 0)); then
+    arches=(aarch64 riscv64)
+    # These run the native build.
+    if [[ $(uname -m) == x86_64 ]]; then arches+=(x86_64); fi
+  fi
+  need qemu-user
+  for arch in "${arches[@]}"; do
+    cross_cpus | grep "^$arch|" >/dev/null || fail "$arch is not aarch64, riscv64 or x86_64"
+    build "${arch/x86_64/default}" lanewise_tests lanewise_cli
+  done
+  step "Testing on emulated CPUs"
+  export -f cross_one
+  # shellcheck disable=SC2016
+  for arch in "${arches[@]}"; do cross_cpus | grep "^$arch|"; done |
+    xargs -d '\n' -n 1 -P "$(cores)" bash -c 'cross_one "$0"'
+}

@@ -1,0 +1,29 @@
+# shellcheck shell=bash disable=SC2154
+# For tools/dev: formatters and linters.
+
+sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
+
+dev_lint() {
+  need git clang-format-22 clang-tidy-22 shellcheck
+  need_python lint
+  local cpp=('*.h' '*.hpp' '*.c' '*.cc' '*.cu')
+  if [[ ${1:-} == --fix ]]; then
+    sources "${cpp[@]}" | xargs -0 clang-format-22 -i
+    "$venv/bin/ruff" check --quiet --fix-only
+    "$venv/bin/ruff" format --quiet
+    return
+  fi
+
+  step "Formatting, Python, shell, includes and generated files"
+  sources "${cpp[@]}" | xargs -0 clang-format-22 --dry-run --Werror
+  "$venv/bin/ruff" format --check
+  "$venv/bin/ruff" check
+  "$venv/bin/mypy"
+  sources '*.sh' tools/dev .ci/run | xargs -0 shellcheck --external-sources
+  "$venv/bin/python" tools/check_includes.py
+  "$venv/bin/python" -m tools.coefficients --check
+
+  configure clang -DLANEWISE_BENCH_PEERS=ON
+  step "clang-tidy"
+  "$venv/bin/python" tools/tidy.py build/clang
+}

@@ -1,0 +1,95 @@
+# shellcheck shell=bash
+# For tools/dev: installing what a command needs, and building.
+
+venv=$PWD/build/venv
+
+step() { printf '\n== %s\n' "$*" >&2; }
+cores() { getconf _NPROCESSORS_ONLN; }
+fail() {
+  printf 'tools/dev: %s\n' "$*" >&2
+  exit 1
+}
+
+has_command() { command -v "$1" >/dev/null; }
+has_header() { has_command "${CXX:-c++}" && "${CXX:-c++}" -std=c++20 -E -x c++ - <<<"
+#if !__has_include(<$1>)
+#error
+#endif" &>/dev/null; }
+
+# Whether what a Debian package provides is here, however it was installed.
+has_package() {
+  case $1 in
+    g++) has_command "${CXX:-c++}" ;;
+    ninja-build) has_command ninja ;;
+    qemu-user) has_command qemu-aarch64 && has_command qemu-riscv64 && has_command qemu-x86_64 ;;
+    g++-*-linux-gnu) has_command "${1#g++-}-g++" ;;
+    python3-venv) python3 -c 'import ensurepip, venv' &>/dev/null ;;
+    ca-certificates) [[ -d /etc/ssl/certs || -d /etc/pki ]] ;;
+    googletest) [[ -d /usr/src/googletest ]] ;;
+    libclang-rt-22-dev)
+      has_command clang-22 && compgen -G "$(clang-22 -print-resource-dir)/lib/*/*asan*" >/dev/null
+      ;;
+    libbenchmark-dev) has_header benchmark/benchmark.h ;;
+    libcli11-dev) has_header CLI/CLI.hpp ;;
+    libgtest-dev) has_header gtest/gtest.h ;;
+    libstb-dev) pkg-config --exists stb 2>/dev/null ;;
+    libtbb-dev) has_header oneapi/tbb/task_arena.h ;;
+    nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
+    *) has_command "$1" ;;
+  esac
+}
+
+# Installs the Debian packages that are missing, or names them where it cannot.
+need() {
+  local package missing=() as_root=()
+  for package; do has_package "$package" || missing+=("$package"); done
+  ((${#missing[@]})) || return 0
+  has_command apt-get ||
+    fail "please install your system's equivalents of these Debian packages: ${missing[*]}"
+  if ((EUID != 0)); then
+    has_command sudo || fail "please run, as root: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  step "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -q || true # One broken source need not stop the others.
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qy --no-install-recommends "${missing[@]}" ||
+    fail "apt-get could not install: ${missing[*]}"
+}
+
+# Installs a dependency group of pyproject.toml into build/venv.
+need_python() {
+  [[ ! $venv/.$1 -nt pyproject.toml ]] || return 0
+  need python3-venv ca-certificates
+  step "Installing the Python packages for $1"
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet 'pip>=25.1'
+  "$venv/bin/pip" install --quiet --group "$1"
+  touch "$venv/.$1"
+}
+
+# usage: configure PRESET [CMAKE_OPTION...]
+configure() {
+  local packages=(g++ cmake ninja-build pkg-config ca-certificates libgtest-dev libtbb-dev
+    libbenchmark-dev libcli11-dev nlohmann-json3-dev libstb-dev)
+  case $1 in
+    gcc) packages+=(g++-12) ;;
+    clang) packages+=(clang-22) ;;
+    sanitize) packages+=(clang-22 libclang-rt-22-dev) ;;
+    aarch64 | riscv64) packages+=(clang-22 googletest qemu-user "g++-$1-linux-gnu") ;;
+  esac
+  # CMake fetches Highway with one of these, or else through Python.
+  has_command micromamba || has_command mamba || has_command conda || packages+=(python3-venv)
+  need "${packages[@]}"
+  [[ ! -e build/$1/build.ninja || $# -gt 1 ]] || return 0
+  step "Configuring $1"
+  if has_command ccache; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
+  cmake --preset "$@" >&2
+}
+
+# usage: build PRESET [TARGET...]
+build() {
+  configure "$1"
+  step "Building $1"
+  ninja -C "build/$1" -j "$(cores)" "${@:2}" >&2
+}
