@@ -1,4 +1,6 @@
 // Classifies a photograph with a Vision Transformer, such as google/vit-base-patch16-224.
+#include <oneapi/tbb/global_control.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <chrono>
@@ -47,6 +49,7 @@ int Main(int argc, char** argv) {
   app.add_option("--save-logits", logits_file, "Write its output here, as raw f32");
   CLI11_PARSE(app, argc, argv);
 
+  const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, threads);
   tbb::task_arena arena(threads);
   lw::Device device;
   Check(device.create(

@@ -37,7 +37,7 @@ TEST_F(CudaKernels, GiveTheCpusBitsForSoftmax) {
     x.values[length] = INFINITY;
     x.values[2 * length] = -INFINITY;
     for (const float scale : {0.03f, 0.7f}) {
-      Array want = x;
+      Array want = Array::Filled(x.shape, 0);
       ASSERT_TRUE(Ok(softmax({}, x.tensor(), want.tensor(), {.scale = scale})));
       const auto got = Launch(x.values, lw_internal::softmax::DenseRows, kRows, length, scale);
       EXPECT_TRUE(SameBits(got, want.values)) << "length " << length;

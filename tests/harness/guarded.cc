@@ -20,7 +20,7 @@ void Require(bool ok, const char* call) {
 }  // namespace
 
 GuardedBytes::GuardedBytes(size_t bytes, Against against)
-    : page_(sysconf(_SC_PAGESIZE)), usable_((bytes + page_ - 1) / page_ * page_) {
+    : page_(sysconf(_SC_PAGESIZE)), usable_((bytes / page_ + 1) * page_) {
   void* mapping = mmap(nullptr, usable_ + 2 * page_, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   Require(mapping != MAP_FAILED, "mmap");

@@ -37,7 +37,9 @@ class Packed {
   }
   const Tensor& tensor() const { return tensor_; }
   std::vector<float> Copy() const {
-    return {memory_.data<float>(), memory_.data<float>() + bytes_ / sizeof(float)};
+    std::vector<float> copy(bytes_ / sizeof(float));
+    std::memcpy(copy.data(), memory_.data(), bytes_);
+    return copy;
   }
 
  private:

@@ -98,11 +98,15 @@ def test_matches_double_precision_with_the_same_bits_everywhere(run, isas, folde
     assert result.stdout.splitlines()[0].endswith(f"label {want.argmax()}")
 
 
-def test_gives_the_model_planes_from_minus_one_to_one(run, folder):
-    Image.new("RGB", (30, 20), (255, 0, 51)).save(folder / "flat.png")
-    run("vit", folder, folder / "flat.png", f"--save-pixels={folder}/x")
-    planes = np.fromfile(folder / "x", np.float32).reshape(3, -1)
-    np.testing.assert_allclose(planes.T, np.tile([1, -1, -0.6], (planes.shape[1], 1)), atol=1e-6)
+@pytest.mark.parametrize("size", [(451, 300), (12, 12), (5, 31), (1, 1)])
+def test_prepares_pixels_as_pillow_does(run, folder, size):
+    photo = Image.open(folder / "photo.png").resize(size)
+    photo.save(folder / "sized.png")
+    run("vit", folder, folder / "sized.png", f"--save-pixels={folder}/x")
+    want = np.asarray(photo.resize((PATCH * GRID,) * 2, Image.Resampling.BILINEAR))
+    got = (np.fromfile(folder / "x", np.float32) + 1) * 127.5
+    # Pillow rounds to whole levels after each direction.
+    np.testing.assert_allclose(got, want.transpose(2, 0, 1).ravel(), atol=1.01)
 
 
 def half(data):
