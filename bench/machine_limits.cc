@@ -40,7 +40,7 @@ Run Limits::Copy(const Buffer& from, const Buffer& to) const {
 
 Run Limits::Shared(int64_t count, std::function<void(int64_t, int64_t)> body) const {
   // Below this, waking a thread takes longer than its share.
-  constexpr int64_t kMinShare = 1 << 15;
+  constexpr int64_t kMinShare = 1 << 14;
   const int64_t steps = count / LimitLoops::kStep;
   const auto tasks =
       std::clamp<int64_t>(count / kMinShare, 1, static_cast<int64_t>(threads_.threads));

@@ -50,7 +50,7 @@ void ForEachUnit(const Device& device, int64_t tasks, int64_t units, const Body&
 template <class Body>
 void ForEachRange(const Device& device, int64_t count, int64_t item_work, const Body& body) {
   // A few microseconds of the cheapest op, which is about the cost of waking a thread.
-  constexpr int64_t kMinElements = int64_t{1} << 15;
+  constexpr int64_t kMinElements = int64_t{1} << 14;
   // Long enough to hide the counter, and short enough that the threads finish together.
   constexpr int64_t kUnitElements = int64_t{1} << 19;
   const int64_t work = count * item_work;
