@@ -92,6 +92,8 @@ std::vector<Workload> Workloads() {
               Rows("softmax", 64, 1000, kQuick), Rows("softmax", 8, 32000),
               Rows("softmax", 1, 151936), Rows("softmax", 1, 1 << 26),
               Rows("layer_norm", 197, 768, kQuick), Rows("layer_norm", 16, 4096)});
+  // These two show the cost of a call.
+  all.insert(all.end(), {Rows("softmax", 1, 16), Rows("exp", 1, 16)});
   for (const support::MathFunction& function : support::kMathFunctions) {
     all.push_back(Rows(function.name, 1, 4096, kQuick));
   }

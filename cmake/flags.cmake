@@ -21,5 +21,18 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
 function(lanewise_use_internals target)
   target_include_directories(${target} PRIVATE
     ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+  target_compile_definitions(${target} PRIVATE lw_internal=${LANEWISE_SYMBOL_PREFIX}internal)
   target_include_directories(${target} SYSTEM PRIVATE ${LANEWISE_HIGHWAY_INCLUDE_DIRS})
+endfunction()
+
+# For what users link. With these it needs no C++ runtime, so C programs can link it as it is.
+set(LANEWISE_LIBRARY_FLAGS -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS -D_GLIBCXX_NO_ASSERTIONS
+  -ffunction-sections -fdata-sections -Wconversion -Wdouble-promotion)
+
+# Makes a shared library export only the names that match the given patterns.
+function(lanewise_export_only target)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
+  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${ARGN}; local: *; };\n")
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${script} LINKER:--gc-sections LINKER:--as-needed)
 endfunction()

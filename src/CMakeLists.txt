@@ -1,11 +1,17 @@
 file(GLOB core CONFIGURE_DEPENDS core/*.cc ${PROJECT_SOURCE_DIR}/dispatch/*.cc)
-add_library(lanewise STATIC ${core})
+if(LANEWISE_SHARED)
+  add_library(lanewise SHARED ${core})
+  set_target_properties(lanewise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+  lanewise_export_only(lanewise ${LANEWISE_SYMBOL_PREFIX}*)
+else()
+  add_library(lanewise STATIC ${core})
+endif()
 add_library(lanewise::lanewise ALIAS lanewise)
 lanewise_use_internals(lanewise)
 target_include_directories(lanewise PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
-target_compile_options(lanewise PRIVATE
-  -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections -Wconversion -Wdouble-promotion)
+target_compile_options(lanewise PRIVATE ${LANEWISE_LIBRARY_FLAGS})
+target_link_libraries(lanewise PRIVATE -lm -lpthread)
 set_target_properties(lanewise PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 # An op is a folder under ops/, and the ISA levels that change its code.

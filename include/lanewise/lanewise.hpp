@@ -3,6 +3,10 @@
 #ifndef LANEWISE_LANEWISE_HPP_
 #define LANEWISE_LANEWISE_HPP_
 
+#if __cplusplus < 202002L
+#error "lanewise.hpp needs C++20; lanewise.h works with C99 and C++14"
+#endif
+
 #include "lanewise/device.hpp"
 #include "lanewise/ops.hpp"
 #include "lanewise/status.hpp"

@@ -31,6 +31,11 @@ has_package() {
       ;;
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
     libcli11-dev) has_header CLI/CLI.hpp ;;
+    libblas-test) compgen -G "/usr/lib/*/blas/xscblat3" >/dev/null ;;
+    libdlpack-dev) has_header dlpack/dlpack.h ;;
+    python3-dev)
+      python3 -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null
+      ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libstb-dev) pkg-config --exists stb 2>/dev/null ;;
     libtbb-dev) has_header oneapi/tbb/task_arena.h ;;
@@ -71,7 +76,7 @@ need_python() {
 # usage: configure PRESET [CMAKE_OPTION...]
 configure() {
   local packages=(g++ cmake ninja-build pkg-config ca-certificates libgtest-dev libtbb-dev
-    libbenchmark-dev libcli11-dev nlohmann-json3-dev libstb-dev)
+    libbenchmark-dev libcli11-dev nlohmann-json3-dev libstb-dev libdlpack-dev)
   case $1 in
     gcc) packages+=(g++-12) ;;
     clang) packages+=(clang-22) ;;

@@ -1,0 +1,21 @@
+# Defines lanewise::lanewise and lanewise::cblas. The component `tbb` adds lanewise::tbb.
+include(${CMAKE_CURRENT_LIST_DIR}/lanewise-targets.cmake)
+
+set(lanewise_cblas_FOUND TRUE)
+if("tbb" IN_LIST lanewise_FIND_COMPONENTS)
+  find_package(TBB 2021 QUIET CONFIG)
+  set(lanewise_tbb_FOUND ${TBB_FOUND})
+  if(TBB_FOUND AND NOT TARGET lanewise::tbb)
+    add_library(lanewise::tbb INTERFACE IMPORTED)
+    target_link_libraries(lanewise::tbb INTERFACE lanewise::lanewise TBB::tbb)
+  endif()
+endif()
+
+foreach(lanewise_component IN LISTS lanewise_FIND_COMPONENTS)
+  if(lanewise_FIND_REQUIRED_${lanewise_component} AND NOT lanewise_${lanewise_component}_FOUND)
+    set(lanewise_FOUND FALSE)
+    set(lanewise_NOT_FOUND_MESSAGE "The component ${lanewise_component} is not available. \
+There are two: cblas, and tbb, which needs oneTBB.")
+  endif()
+endforeach()
+unset(lanewise_component)

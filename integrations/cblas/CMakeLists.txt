@@ -1,0 +1,20 @@
+add_library(lanewise_cblas STATIC cblas.cc)
+add_library(lanewise::cblas ALIAS lanewise_cblas)
+target_link_libraries(lanewise_cblas PUBLIC lanewise::lanewise)
+set_target_properties(lanewise_cblas PROPERTIES EXPORT_NAME cblas)
+
+# For LD_PRELOAD, so it exports only the BLAS names.
+add_library(lanewise_cblas_shared SHARED cblas.cc)
+target_link_libraries(lanewise_cblas_shared PRIVATE lanewise::lanewise)
+set_target_properties(lanewise_cblas_shared PROPERTIES
+  OUTPUT_NAME lanewise_cblas INSTALL_RPATH $ORIGIN)
+lanewise_export_only(lanewise_cblas_shared cblas_?gemm ?gemm_ ${LANEWISE_SYMBOL_PREFIX}cblas_*)
+
+foreach(target lanewise_cblas lanewise_cblas_shared)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  target_compile_options(${target} PRIVATE ${LANEWISE_LIBRARY_FLAGS})
+  if(NOT LANEWISE_INSTALL)
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endforeach()

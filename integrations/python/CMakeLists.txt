@@ -1,0 +1,19 @@
+# The extension module. pip runs this through scikit-build-core; see pyproject.toml.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+if(NOT TARGET lanewise::tbb)
+  message(FATAL_ERROR "lanewise: the Python package needs oneTBB; on Debian, install libtbb-dev")
+endif()
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
+  src/array.cc src/device.cc src/module.cc src/status.cc)
+target_link_libraries(_core PRIVATE lanewise::tbb Python::NumPy)
+# Where pip puts the tbb package's library: in an environment, and with --target.
+set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/../../..;$ORIGIN/../lib")
+
+if(SKBUILD)
+  install(TARGETS _core DESTINATION lanewise)
+  install(TARGETS lanewise_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endif()

@@ -1,0 +1,65 @@
+"""Turns arguments that are not plain NumPy arrays into something that the extension can view."""
+
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+
+class SupportsDLPack(Protocol):
+    def __dlpack__(self) -> Any: ...
+
+
+Input: TypeAlias = npt.ArrayLike | SupportsDLPack
+Output: TypeAlias = npt.NDArray[Any] | SupportsDLPack | None
+# A NumPy array or scalar, or whatever `out` was.
+Result: TypeAlias = Any
+
+
+def adopt(name: str, value: Any, plain_dtype: np.dtype[Any], writable: bool) -> object:
+    """A DLPack capsule, or an aligned NumPy array in native byte order."""
+    if not isinstance(value, np.ndarray):
+        if hasattr(value, "__dlpack__"):
+            return _export(name, value)
+        if writable:
+            raise TypeError(f"{name} must be an array, not {type(value).__name__}")
+    elif type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array, whose mask would be lost")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not an array: {error}") from error
+
+    if not array.dtype.isnative:
+        raise ValueError(f"{name} has a non-native byte order ({array.dtype.str})")
+    if writable and not array.flags.writeable:
+        raise ValueError(f"{name} is read-only")
+    if writable and not array.flags.aligned:
+        raise ValueError(f"{name} is not aligned to its element size")
+    if isinstance(value, list | tuple | range | int | float) and not isinstance(value, np.generic):
+        return _convert(name, array, plain_dtype)
+    return array if array.flags.aligned else array.copy()
+
+
+def _export(name: str, tensor: Any) -> object:
+    try:
+        try:
+            return tensor.__dlpack__(max_version=(1, 0))
+        except TypeError:  # It is older than versioned DLPack.
+            return tensor.__dlpack__()
+    except (BufferError, RuntimeError) as error:
+        raise ValueError(f"{name} cannot be shared through DLPack: {error}") from error
+
+
+def _convert(name: str, array: npt.NDArray[Any], dtype: np.dtype[Any]) -> npt.NDArray[Any]:
+    """Python numbers have no element type of their own, so they take the op's."""
+    if array.dtype.kind not in "biu" and array.dtype != np.float64:
+        return array
+    with np.errstate(over="ignore", under="ignore"):
+        converted = array.astype(dtype)
+    if not np.array_equal(converted.astype(np.float64), array, equal_nan=True):
+        raise TypeError(
+            f"{name} holds numbers that {dtype} would round; "
+            f"to allow that, pass numpy.asarray({name}, '{dtype}')"
+        )
+    return converted

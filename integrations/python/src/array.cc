@@ -1,0 +1,149 @@
+// NumPy arrays go through NumPy's own C interface, since the buffer and DLPack protocols each cost
+// more than a small op does. Anything unusual is left to `lanewise._arrays`.
+#include "array.h"
+
+#define NPY_NO_DEPRECATED_API NPY_1_22_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "status.h"
+
+namespace lanewise::python {
+namespace {
+
+using DlpackCode = nb::dlpack::dtype_code;
+
+struct ElementType {
+  lw_dtype dtype;
+  int numpy;
+  DlpackCode code;
+  int bits;
+};
+
+constexpr ElementType kTypes[] = {
+    {LW_F32, NPY_FLOAT32, DlpackCode::Float, 32}, {LW_F64, NPY_FLOAT64, DlpackCode::Float, 64},
+    {LW_F16, NPY_FLOAT16, DlpackCode::Float, 16}, {LW_BF16, NPY_NOTYPE, DlpackCode::Bfloat, 16},
+    {LW_I8, NPY_INT8, DlpackCode::Int, 8},        {LW_U8, NPY_UINT8, DlpackCode::UInt, 8},
+    {LW_I32, NPY_INT32, DlpackCode::Int, 32},     {LW_BOOL, NPY_BOOL, DlpackCode::Bool, 8},
+};
+
+/// Zero if there is none.
+lw_dtype DtypeOf(const PyArray_Descr& descriptor) {
+  for (const ElementType& type : kTypes) {
+    if (type.numpy == descriptor.type_num) return type.dtype;
+  }
+  return std::string_view(descriptor.typeobj->tp_name).ends_with("bfloat16") ? LW_BF16 : 0;
+}
+
+nb::object NumpyDtype(lw_dtype dtype) {
+  if (dtype == LW_BF16) {
+    return nb::module_::import_("numpy").attr("dtype")(
+        nb::module_::import_("ml_dtypes").attr("bfloat16"));
+  }
+  const int number = std::ranges::find(kTypes, dtype, &ElementType::dtype)->numpy;
+  return nb::steal(reinterpret_cast<PyObject*>(PyArray_DescrFromType(number)));
+}
+
+void CheckRank(const char* name, size_t rank) {
+  if (rank <= LW_MAX_RANK) return;
+  RaiseValueError(std::string(name) + " has " + std::to_string(rank) + " axes; the limit is " +
+                  std::to_string(LW_MAX_RANK));
+}
+
+}  // namespace
+
+void ImportNumpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+Array Array::Input(const char* name, nb::handle object, lw_dtype plain_dtype) {
+  return Adopt(name, object, plain_dtype, false);
+}
+
+Array Array::Output(nb::handle out, lw_dtype dtype, std::span<const int64_t> shape) {
+  if (!out.is_none()) return Adopt("out", out, dtype, true);
+  npy_intp extents[LW_MAX_RANK];
+  std::ranges::copy(shape, extents);
+  auto* descriptor = reinterpret_cast<PyArray_Descr*>(NumpyDtype(dtype).release().ptr());
+  const nb::object created =
+      nb::steal(PyArray_SimpleNewFromDescr(static_cast<int>(shape.size()), extents, descriptor));
+  if (!created.is_valid()) throw nb::python_error();
+  Array array = Adopt("out", created, dtype, true);
+  array.is_new_ = true;
+  return array;
+}
+
+nb::object Array::Result() const {
+  if (!is_new_ || tensor_.rank > 0) return owner_;
+  return nb::steal(PyArray_Return(reinterpret_cast<PyArrayObject*>(owner_.inc_ref().ptr())));
+}
+
+Array Array::Adopt(const char* name, nb::handle object, lw_dtype plain_dtype, bool writable) {
+  Array array;
+  array.owner_ = nb::borrow(object);
+  if (array.ViewNumpy(name, object, writable)) [[likely]]
+    return array;
+
+  const nb::object usable = nb::module_::import_("lanewise._arrays")
+                                .attr("adopt")(name, object, NumpyDtype(plain_dtype), writable);
+  if (PyCapsule_CheckExact(usable.ptr())) {
+    array.ViewDlpack(name, usable, writable);
+  } else if (!array.ViewNumpy(name, usable, writable)) {
+    RaiseTypeError(std::string(name) + " is " + nb::str(usable.attr("dtype")).c_str() +
+                   ", which lanewise does not support");
+  } else if (!writable) {
+    array.owner_ = usable;
+  }
+  return array;
+}
+
+bool Array::ViewNumpy(const char* name, nb::handle object, bool writable) {
+  if (!PyArray_CheckExact(object.ptr())) return false;
+  auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  tensor_.dtype = DtypeOf(*PyArray_DESCR(array));
+  if (tensor_.dtype == 0 || !(writable ? PyArray_ISBEHAVED(array) : PyArray_ISBEHAVED_RO(array))) {
+    return false;
+  }
+  CheckRank(name, PyArray_NDIM(array));
+  tensor_.data = PyArray_DATA(array);
+  tensor_.rank = PyArray_NDIM(array);
+  for (int i = 0; i < tensor_.rank; ++i) {
+    tensor_.shape[i] = PyArray_DIM(array, i);
+    tensor_.strides[i] = PyArray_STRIDE(array, i) / PyArray_ITEMSIZE(array);
+  }
+  return true;
+}
+
+void Array::ViewDlpack(const char* name, nb::handle capsule, bool writable) {
+  nb::ndarray<> mutable_view;
+  if (writable ? !nb::try_cast(capsule, mutable_view, false)
+               : !nb::try_cast(capsule, dlpack_, false)) {
+    RaiseValueError(std::string(name) +
+                    (writable ? " is read-only" : " is no usable DLPack tensor"));
+  }
+  if (writable) dlpack_ = nb::ndarray<nb::ro>(mutable_view);
+
+  const nb::dlpack::dtype given = dlpack_.dtype();
+  const auto* type = std::ranges::find_if(kTypes, [&](const ElementType& known) {
+    return given.code == static_cast<uint8_t>(known.code) && given.bits == known.bits &&
+           given.lanes == 1;
+  });
+  if (type == std::end(kTypes)) {
+    RaiseTypeError(std::string(name) + " has an element type that lanewise does not support");
+  }
+  CheckRank(name, dlpack_.ndim());
+  tensor_.data = const_cast<void*>(dlpack_.data());
+  tensor_.dtype = type->dtype;
+  tensor_.rank = static_cast<int32_t>(dlpack_.ndim());
+  std::copy_n(dlpack_.shape_ptr(), tensor_.rank, tensor_.shape);
+  std::copy_n(dlpack_.stride_ptr(), tensor_.rank, tensor_.strides);
+  const int device = dlpack_.device_type();
+  if (device != nb::device::cpu::value && device != nb::device::cuda_host::value) {
+    tensor_.location = {device == nb::device::cuda::value ? LW_CUDA : -1, dlpack_.device_id()};
+  }
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,54 @@
+// Python arrays as tensors, without copies.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <cstdint>
+#include <span>
+
+#include "lanewise/tensor.h"
+
+namespace lanewise::python {
+
+namespace nb = nanobind;
+
+void ImportNumpy();
+
+/// A tensor, and whatever keeps its memory alive.
+class Array {
+ public:
+  /// Lists and Python numbers become `plain_dtype`, if that loses nothing.
+  static Array Input(const char* name, nb::handle object, lw_dtype plain_dtype);
+
+  /// The same, but None is absent.
+  static Array Optional(const char* name, nb::handle object, lw_dtype plain_dtype) {
+    return object.is_none() ? Array() : Input(name, object, plain_dtype);
+  }
+
+  /// `out`; or, if that is None, a new NumPy array.
+  static Array Output(nb::handle out, lw_dtype dtype, std::span<const int64_t> shape);
+
+  /// Null if absent.
+  const lw_tensor* get() const { return owner_.is_valid() ? &tensor_ : nullptr; }
+  lw_tensor* operator->() { return &tensor_; }
+  const lw_tensor* operator->() const { return &tensor_; }
+  std::span<const int64_t> shape() const {
+    return {tensor_.shape, static_cast<size_t>(tensor_.rank)};
+  }
+
+  /// What the call returns for this output. As in NumPy, a new array of rank 0 becomes a scalar.
+  nb::object Result() const;
+
+ private:
+  static Array Adopt(const char* name, nb::handle object, lw_dtype plain_dtype, bool writable);
+  bool ViewNumpy(const char* name, nb::handle object, bool writable);
+  void ViewDlpack(const char* name, nb::handle capsule, bool writable);
+
+  lw_tensor tensor_ = {};
+  nb::object owner_;
+  nb::ndarray<nb::ro> dlpack_;
+  bool is_new_ = false;
+};
+
+}  // namespace lanewise::python

@@ -1,0 +1,57 @@
+#include "device.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <tuple>
+
+#include "lanewise/tbb.hpp"
+#include "status.h"
+
+namespace lanewise::python {
+namespace {
+
+std::atomic<bool> threads_started = false;
+std::atomic<bool> threads_lost = false;
+
+}  // namespace
+
+void ThreadedDevice::WatchForks() {
+  pthread_atfork(nullptr, nullptr, [] { threads_lost = threads_started.load(); });
+}
+
+ThreadedDevice::ThreadedDevice(const char* isa, size_t threads) {
+  const Status status = device_.create({.isa = isa, .parallel_for = {Run, this, threads}});
+  if (status.code() == LW_UNSUPPORTED) RaiseValueError(status.message());
+  Check(status.code());
+  if (threads > 1 && !threads_lost) {
+    // oneTBB prints a warning if an arena is wider than it allows. Further tasks just queue.
+    const size_t allowed =
+        ::tbb::global_control::active_value(::tbb::global_control::max_allowed_parallelism);
+    arena_ = std::make_unique<::tbb::task_arena>(static_cast<int>(std::min(threads, allowed)));
+  }
+}
+
+ThreadedDevice::~ThreadedDevice() {
+  if (threads_lost) std::ignore = arena_.release();  // Destroying it would take those locks.
+}
+
+DeviceInfo ThreadedDevice::info() const {
+  DeviceInfo info;
+  Check(lw_device_describe(handle(), &info));
+  return info;
+}
+
+void ThreadedDevice::Run(void* self, size_t count, lw_task task, void* context) noexcept {
+  if (threads_lost) {
+    for (size_t i = 0; i < count; ++i) task(context, i);
+    return;
+  }
+  threads_started = true;
+  const ParallelFor pool = tbb_parallel_for(*static_cast<ThreadedDevice*>(self)->arena_);
+  pool.run(pool.pool, count, task, context);
+}
+
+}  // namespace lanewise::python
