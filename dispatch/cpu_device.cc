@@ -1,6 +1,7 @@
 // Choosing an ISA, and creating CPU devices.
 #include <pthread.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -33,6 +34,7 @@ struct Host {
 
 // Written once. `pthread_once` survives a fork, and needs no C++ runtime.
 constinit Host host;
+constinit std::atomic<bool> host_ready = false;
 constinit pthread_once_t host_once = PTHREAD_ONCE_INIT;
 
 void DetectHost() {
@@ -47,10 +49,11 @@ void DetectHost() {
     if (host.usable[isa] && isa <= cap) host.device.isa = isa;
   }
   for (int level = 1; level <= 3; ++level) host.device.cache_bytes[level - 1] = CacheBytes(level);
+  host_ready.store(true, std::memory_order_release);
 }
 
 const Host& GetHost() {
-  pthread_once(&host_once, DetectHost);
+  if (!host_ready.load(std::memory_order_acquire)) pthread_once(&host_once, DetectHost);
   return host;
 }
 

@@ -10,7 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # A kernel is one source for all ISAs. These two builds cover its native and emulated branches.
-SKIPPED = re.compile(r"\.cu$|/generated/kernels/(?!\w+_avx2\.cc|probe_portable\.cc)")
+SKIPPED = re.compile(
+    r"\.cu$|/site-packages/|/generated/kernels/(?!\w+_avx2\.cc|probe_portable\.cc)"
+)
 
 
 def main(build: Path) -> int:

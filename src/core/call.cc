@@ -143,14 +143,6 @@ lw_status Call::Broadcasts(const Operand& operand, const Operand& target, int fi
                     ShapeText(target->shape + first_axis, target->rank - first_axis).c_str());
 }
 
-lw_status Call::Axis(const Operand& operand, int32_t& axis) const {
-  if (axis < -operand->rank || axis >= operand->rank) {
-    return LW_INVALID(op_, "axis is %d but %s has rank %d", axis, operand.name, operand->rank);
-  }
-  if (axis < 0) axis += operand->rank;
-  return LW_OK;
-}
-
 lw_status Call::InterleavedButDisjoint(const Operand& output, const Operand& input) const {
   return RefuseOverlap(op_, FindOverlap(*output.tensor, *input.tensor), output.name, input.name);
 }

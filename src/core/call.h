@@ -1,7 +1,9 @@
 // The argument checks that all ops share. Each failure names the op, the argument and the cause.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstdlib>
 
 #include "core/device.h"
 #include "core/options.h"
@@ -53,6 +55,35 @@ class Call {
   lw_status InputAndOutput(const lw_tensor* x_tensor, const lw_tensor* y_tensor, lw_dtype dtype,
                            Operand& x, Operand& y) const;
 
+  /// The element count, if `x` and `y` would pass `InputAndOutput` and are dense, row-major and not
+  /// empty; otherwise zero. One inlined loop decides, so the usual small call stays cheap.
+  [[gnu::always_inline]] int64_t DensePair(const lw_tensor* x, const lw_tensor* y,
+                                           lw_dtype dtype) const {
+    const Device& device = *device_;
+    if (x == nullptr || y == nullptr || device.workspace_bytes != 0 || device.dry_run) return 0;
+    const auto here = std::bit_cast<uint64_t>(device.location);
+    if (x->dtype != dtype || y->dtype != dtype || x->rank != y->rank ||
+        static_cast<uint32_t>(x->rank) > LW_MAX_RANK ||
+        std::bit_cast<uint64_t>(x->location) != here ||
+        std::bit_cast<uint64_t>(y->location) != here) {
+      return 0;
+    }
+    constexpr int64_t kSafe = int64_t{1} << 31;
+    int64_t count = 1;
+    for (int i = x->rank - 1; i >= 0; --i) {
+      const int64_t extent = x->shape[i];
+      if (extent != y->shape[i] || extent <= 0 || extent > kSafe) return 0;
+      if (extent > 1 && (x->strides[i] != count || y->strides[i] != count)) return 0;
+      count *= extent;
+      if (count > kSafe) return 0;
+    }
+    const auto from = reinterpret_cast<intptr_t>(x->data);
+    const auto to = reinterpret_cast<intptr_t>(y->data);
+    const int64_t element = ElementBytes(dtype);
+    if (from <= 0 || to <= 0 || ((from | to) & (element - 1)) != 0) return 0;
+    return from == to || std::abs(from - to) >= count * element ? count : 0;
+  }
+
   lw_status Disjoint(const Operand& output, const Operand& input) const {
     if (output.end <= input.begin || input.end <= output.begin) return LW_OK;
     return InterleavedButDisjoint(output, input);
@@ -62,7 +93,13 @@ class Call {
   lw_status Broadcasts(const Operand& operand, const Operand& target, int first_axis = 0) const;
 
   /// Turns an axis that may count from the end into one that counts from the start.
-  lw_status Axis(const Operand& operand, int32_t& axis) const;
+  lw_status Axis(const Operand& operand, int32_t& axis) const {
+    if (axis < -operand->rank || axis >= operand->rank) {
+      return LW_INVALID(op_, "axis is %d but %s has rank %d", axis, operand.name, operand->rank);
+    }
+    if (axis < 0) axis += operand->rank;
+    return LW_OK;
+  }
 
  private:
   lw_status InterleavedButDisjoint(const Operand& output, const Operand& input) const;

@@ -48,7 +48,8 @@ void ForEachUnit(const Device& device, int64_t tasks, int64_t units, const Body&
 
 /// Calls `body(begin, end)` over ranges that cover `count` items, each of `item_work` elements.
 template <class Body>
-void ForEachRange(const Device& device, int64_t count, int64_t item_work, const Body& body) {
+[[gnu::always_inline]] inline void ForEachRange(const Device& device, int64_t count,
+                                                int64_t item_work, const Body& body) {
   // A few microseconds of the cheapest op, which is about the cost of waking a thread.
   constexpr int64_t kMinElements = int64_t{1} << 14;
   // Long enough to hide the counter, and short enough that the threads finish together.

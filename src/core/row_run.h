@@ -17,14 +17,13 @@ struct RowRun {
   int64_t count;
 };
 
-/// Calls `kernel(problem, run)` over all of `problem.rows`, on the device's threads.
-template <class Problem>
-void ForEachRowRun(const Device& device, const Problem& problem,
-                   void (*kernel)(const Problem&, const RowRun&)) {
+/// Calls `body(run)` over all of `problem.rows`, on the device's threads.
+template <class Problem, class Body>
+void ForEachRowRun(const Device& device, const Problem& problem, const Body& body) {
   const Nest<2>::Steps& strides = problem.rows.innermost().strides;
   ForEachRange(device, problem.rows.count(), problem.length, [&](int64_t begin, int64_t end) {
     problem.rows.ForEachRun(begin, end, [&](const Nest<2>::Steps& at, int64_t count) {
-      kernel(problem, {problem.x + at[0], problem.y + at[1], strides[0], strides[1], count});
+      body(RowRun{problem.x + at[0], problem.y + at[1], strides[0], strides[1], count});
     });
   });
 }

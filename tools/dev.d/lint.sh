@@ -4,7 +4,7 @@
 sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 dev_lint() {
-  need git clang-format-22 clang-tidy-22 shellcheck
+  need git clang-format-22 clang-tidy-22 shellcheck python3-dev
   need_python lint
   local cpp=('*.h' '*.hpp' '*.c' '*.cc' '*.cu')
   if [[ ${1:-} == --fix ]]; then
@@ -23,7 +23,8 @@ dev_lint() {
   "$venv/bin/python" tools/check_includes.py
   "$venv/bin/python" -m tools.coefficients --check
 
-  configure clang -DLANEWISE_BENCH_PEERS=ON
+  configure clang -DLANEWISE_BENCH_PEERS=ON -DLANEWISE_BUILD_PYTHON=ON \
+    "-DPython_EXECUTABLE=$venv/bin/python"
   step "clang-tidy"
   "$venv/bin/python" tools/tidy.py build/clang
 }

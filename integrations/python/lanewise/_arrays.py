@@ -55,9 +55,10 @@ def _convert(name: str, array: npt.NDArray[Any], dtype: np.dtype[Any]) -> npt.ND
     """Python numbers have no element type of their own, so they take the op's."""
     if array.dtype.kind not in "biu" and array.dtype != np.float64:
         return array
-    with np.errstate(over="ignore", under="ignore"):
+    with np.errstate(all="ignore"):
         converted = array.astype(dtype)
-    if not np.array_equal(converted.astype(np.float64), array, equal_nan=True):
+        exact = np.array_equal(converted.astype(array.dtype), array, equal_nan=True)
+    if not exact:
         raise TypeError(
             f"{name} holds numbers that {dtype} would round; "
             f"to allow that, pass numpy.asarray({name}, '{dtype}')"

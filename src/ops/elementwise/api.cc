@@ -13,6 +13,10 @@ lw_status Apply(const char* op, Function function, const lw_device* device,
   Call call(op);
   lw_elementwise_options options;
   LW_TRY(call.Begin(device, given, options));
+  if (const int64_t count = call.DensePair(x_tensor, y_tensor, LW_F32); count != 0) {
+    return RunDenseOnCpu(call.device(), function, static_cast<const float*>(x_tensor->data),
+                         static_cast<float*>(y_tensor->data), count);
+  }
   Operand x, y;
   LW_TRY(call.InputAndOutput(x_tensor, y_tensor, LW_F32, x, y));
   if (y.count == 0) return LW_OK;

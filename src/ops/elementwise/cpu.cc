@@ -27,6 +27,14 @@ void MapStrided(Kernel kernel, const Problem& problem, int64_t begin, int64_t en
 
 }  // namespace
 
+lw_status RunDenseOnCpu(const Device& device, Function function, const float* x, float* y,
+                        int64_t count) {
+  const Kernel kernel = SelectKernels(device, kBuilds).by_function[static_cast<int>(function)];
+  ForEachRange(device, count, 1,
+               [=](int64_t begin, int64_t end) { kernel(x + begin, y + begin, end - begin); });
+  return LW_OK;
+}
+
 lw_status RunOnCpu(const Device& device, const Problem& problem) {
   const Kernel kernel =
       SelectKernels(device, kBuilds).by_function[static_cast<int>(problem.function)];

@@ -7,7 +7,8 @@ lw_status RunOnCpu(const Device& device, const Problem& problem) {
   if (device.dry_run) return LW_OK;
   const bool dense = IsDense(problem.x_row) && IsDense(problem.y_row) &&
                      IsDense(problem.weight_row) && IsDense(problem.bias_row);
-  ForEachRowRun(device, problem, dense ? kernels.dense : kernels.strided);
+  const auto kernel = dense ? kernels.dense : kernels.strided;
+  ForEachRowRun(device, problem, [&](const RowRun& run) { kernel(problem, run); });
   return LW_OK;
 }
 

@@ -25,10 +25,23 @@ LW_INLINE void SoftmaxRow(In x, Out y, int64_t length, float scale) {
   });
 }
 
-inline void DenseRows(const Problem& problem, const RowRun& run) {
+/// Rows of at most one vector never leave their register.
+inline void ShortRows(const RowRun& run, int64_t length, float scale) {
+  const Part width = {length};
   for (int64_t row = 0; row < run.count; ++row) {
-    SoftmaxRow(run.x + row * run.x_stride, run.y + row * run.y_stride, problem.length,
-               problem.scale);
+    const F32 logits = Mul(Load(run.x, row * run.x_stride, width), Splat(scale));
+    const F32 max = hn::MaxOfLanes(F32Tag(), Padded(logits, width, -__builtin_inff()));
+    const F32 e = Padded(ExpOfNonPositive(Sub(logits, max)), width, 0.0f);
+    BlockSum sum;
+    sum.Take(e);
+    Store(Mul(e, Splat(1.0f / sum.Total())), run.y, row * run.y_stride, width);
+  }
+}
+
+inline void DenseRows(const RowRun& run, int64_t length, float scale) {
+  if (length <= Lanes()) return ShortRows(run, length, scale);
+  for (int64_t row = 0; row < run.count; ++row) {
+    SoftmaxRow(run.x + row * run.x_stride, run.y + row * run.y_stride, length, scale);
   }
 }
 

@@ -7,7 +7,7 @@
 namespace lw_internal::softmax {
 
 struct Kernels {
-  void (*dense)(const Problem&, const RowRun&);
+  void (*dense)(const RowRun&, int64_t length, float scale);
   void (*strided)(const Problem&, const RowRun&);
 };
 

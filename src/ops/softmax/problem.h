@@ -16,6 +16,8 @@ struct Problem {
   float scale;
 };
 
+lw_status RunDenseOnCpu(const Device& device, const float* x, float* y, int64_t rows,
+                        int64_t length, float scale);
 lw_status RunOnCpu(const Device& device, const Problem& problem);
 
 }  // namespace lw_internal::softmax

@@ -1,0 +1,60 @@
+"""Users' routes into the library, taken outside the checkout, with the docs' own examples."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+ONE_ISA = "avx2" if platform.machine() == "x86_64" else "portable"
+
+
+def run_shell(script, folder, **environment):
+    result = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script],
+        cwd=folder,
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    assert result.returncode == 0, result.stdout
+    return result.stdout
+
+
+@pytest.fixture(scope="session")
+def source(tmp_path_factory):
+    """A repository that holds the working tree."""
+    copy = tmp_path_factory.mktemp("source")
+    for name in run_shell("git ls-files --cached --others --exclude-standard", ROOT).splitlines():
+        if (ROOT / name).exists():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false"
+    run_shell(f"git init -qb main && git add -A && git {identity} commit -qm copy", copy)
+    return copy
+
+
+@pytest.fixture(scope="session")
+def examples(tmp_path_factory):
+    """A folder with a file for each titled block in the docs."""
+    folder = tmp_path_factory.mktemp("examples")
+    for page in (ROOT / "docs").glob("*.md"):
+        for title, text in re.findall(r"```\w+ title=(\S+)\n(.*?)```", page.read_text(), re.DOTALL):
+            (folder / title).parent.mkdir(exist_ok=True)
+            (folder / title).write_text(text)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shell(source, examples):
+    def run(script, folder=examples, **environment):
+        common = {"SOURCE": source, "EXAMPLES": examples, "ONE_ISA": ONE_ISA, "ROOT": ROOT}
+        return run_shell(script, folder, **common, **environment)
+
+    return run

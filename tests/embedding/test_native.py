@@ -1,0 +1,179 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+SOFTMAX = "0.3775 0.6225\n"
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def prefix(shell, examples, tmp_path_factory):
+    """A default build with every ISA, installed and then moved."""
+    first = tmp_path_factory.mktemp("first")
+    shell("bash -e install", PREFIX=first, CMAKE_GENERATOR="Ninja")
+    shutil.move(examples / "build", examples / "build-moved")
+    return Path(shutil.move(first, tmp_path_factory.mktemp("moved")))
+
+
+@pytest.fixture(scope="module")
+def highway(prefix, examples):
+    """The headers that the first build found, so that later ones need not fetch them again."""
+    return next((examples / "build-moved/downloads").glob("*/include"), "")
+
+
+@pytest.fixture(scope="module")
+def variant(shell, highway, tmp_path_factory):
+    def install(options):
+        folder = tmp_path_factory.mktemp("variant")
+        shell(
+            f"""cmake -G Ninja -S $SOURCE -B build -DLANEWISE_ISAS=$ONE_ISA -DLANEWISE_FETCH=OFF \
+                  -DLANEWISE_HIGHWAY_DIR={highway} -DLANEWISE_WERROR=ON {options}
+                cmake --build build && cmake --install build --prefix first && mv first moved""",
+            folder,
+        )
+        return folder / "moved"
+
+    return install
+
+
+def exported(shell, library):
+    return shell(f"nm -D --defined-only --format=just-symbols {library}").split()
+
+
+@pytest.mark.parametrize(
+    ("route", "output"),
+    [("find_package", SOFTMAX), ("pkg_config", SOFTMAX), ("host", "512\n"), ("cblas", "17 39\n")],
+)
+def test_the_docs_example_runs_from_a_moved_prefix(shell, prefix, route, output):
+    assert shell(f"bash -e {route}", PREFIX=prefix).endswith(output)
+
+
+def test_the_docs_fetch_content_example_runs(shell):
+    assert shell("bash -e fetch_content", CMAKE_GENERATOR="Ninja").endswith(SOFTMAX)
+
+
+def test_the_docs_calls_of_each_op_run(shell, prefix):
+    command = "c++ -std=c++20 -Wall -Werror ops.cc -I$P/include -L$P/lib -llanewise -o ops && ./ops"
+    assert shell(command, P=prefix) == ""
+
+
+def test_the_archive_holds_the_installed_files(shell, examples, prefix, tmp_path):
+    shell(f"tar xf {examples}/lanewise-*.tar.gz --strip-components=1", tmp_path)
+    assert shell(f"diff -r . {prefix} && bin/lanewise verify", tmp_path).endswith(" 0 failed\n")
+
+
+def test_components_serve_cpp_projects(shell, prefix, tmp_path):
+    output = shell(
+        f"""cmake -G Ninja -S {HERE}/components -B . -DCMAKE_PREFIX_PATH={prefix}
+            cmake --build . && ./threaded && ./blas""",
+        tmp_path,
+    )
+    assert output.endswith("0.5\n17 39\n")
+
+
+def test_the_c_header_is_strict_c99_and_cpp14(shell, prefix):
+    for compiler in ("cc -std=c99", "c++ -x c++ -std=c++14"):
+        flags = f"-Wall -Wextra -Wpedantic -Werror -fsyntax-only -I{prefix}/include"
+        assert shell(f"{compiler} {flags} main.c blas.c") == ""
+
+
+def test_a_shared_object_links_it_without_exporting_it(shell, prefix, tmp_path):
+    output = shell(
+        """cc -shared -fPIC -Dmain=plugin $EXAMPLES/main.c -I$P/include -L$P/lib -llanewise -lm \
+             -Wl,--no-undefined -o libplugin.so
+           echo 'int plugin(void); int main(void) { return plugin(); }' > host.c
+           cc host.c ./libplugin.so -o host && ./host""",
+        tmp_path,
+        P=prefix,
+    )
+    assert output == SOFTMAX
+    assert exported(shell, tmp_path / "libplugin.so") == ["plugin"]
+
+
+def test_softmax_alone_adds_under_150_kb(shell, prefix, tmp_path):
+    symbols = shell(
+        """echo 'int main(void) { return 0; }' | cc -x c -O2 -s - -o empty
+           cc -O2 $EXAMPLES/main.c -I$P/include -L$P/lib -llanewise -lm -o app
+           nm app && strip app""",
+        tmp_path,
+        P=prefix,
+    )
+    growth = (tmp_path / "app").stat().st_size - (tmp_path / "empty").stat().st_size
+    print(f"softmax adds {growth} bytes")
+    assert growth < 150_000
+    assert set(re.findall(r"lw_internal\d+([a-z]+)7kBuilds", symbols)) == {"softmax"}
+
+
+def test_add_subdirectory_leaves_the_parent_alone(shell, highway, tmp_path):
+    output = shell(
+        f"""cmake -G Ninja -S {HERE}/parent -B . -DLANEWISE_HIGHWAY_DIR={highway} \
+              -DLANEWISE_ISAS=$ONE_ISA -DCMAKE_BUILD_TYPE=Debug -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON
+            cmake --build . && ./app && ./lanewise/tools/lanewise verify""",
+        tmp_path,
+    )
+    assert SOFTMAX in output
+    entries = json.loads((tmp_path / "compile_commands.json").read_text())
+    assert not [entry for entry in entries if re.search(r"_test\.cc|/bench/", entry["file"])]
+    (own,) = (entry["command"].split() for entry in entries if entry["file"].endswith("main.c"))
+    flags = {word for word in own if word.startswith("-") and not word.startswith("-I")}
+    assert flags == {"-g", "-ffast-math", "-o", "-c"}
+
+
+def test_the_shared_build_exports_the_c_interface_alone(shell, variant, tmp_path):
+    shared = variant("-DLANEWISE_SHARED=ON")
+    headers = "".join(path.read_text() for path in (shared / "include/lanewise").glob("*.h"))
+    declared = re.findall(r"^LW_API .*?(lw_\w+)\(", headers, re.MULTILINE)
+    assert sorted(exported(shell, shared / "lib/liblanewise.so")) == sorted(declared)
+    output = shell(
+        f"""{shared}/bin/lanewise verify
+            cmake -G Ninja -S $EXAMPLES/installed -B . -DCMAKE_PREFIX_PATH={shared}
+            cmake --build . && ./app""",
+        tmp_path,
+    )
+    assert output.endswith(SOFTMAX)
+
+
+def test_two_copies_and_another_highway_share_a_program(shell, prefix, variant, highway, tmp_path):
+    other = variant("-DLANEWISE_SYMBOL_PREFIX=other_ -DCMAKE_BUILD_TYPE=Debug")
+    output = shell(
+        f"""c++ -std=c++20 -c {HERE}/two_copies/copy.cc -DCOPY=First -I{prefix}/include -o first.o
+            c++ -std=c++20 -c {HERE}/two_copies/copy.cc -DCOPY=Second -I{other}/include -o second.o
+            c++ -std=c++20 {HERE}/two_copies/main.cc -DHWY_HEADER_ONLY -isystem "{highway or "."}" \
+              first.o second.o -Wl,--whole-archive {prefix}/lib/liblanewise.a \
+              {other}/lib/liblanewise.a -Wl,--no-whole-archive -o app
+            ./app""",
+        tmp_path,
+    )
+    assert output == "exp: x has dtype 0, which is no element type\n[] 0.5 0.5 4\n"
+    # The linker merges weak symbols silently, so look for any that the copies share.
+    first, second = (
+        set(shell(f"nm -gC --defined-only --format=just-symbols {files}", tmp_path).splitlines())
+        for files in (f"first.o {prefix}/lib/liblanewise.a", f"second.o {other}/lib/liblanewise.a")
+    )
+    assert not [name for name in first & second if re.search("lw_|lanewise|hwy", name)]
+    assert not [name for name in first | second if re.search(r"\bhwy::", name)]
+
+
+@pytest.mark.parametrize(
+    ("tester", "settings", "passes"), [("xscblat3", "sin3", 3), ("xblat3s", "sblat3.in", 2)]
+)
+def test_the_preloaded_library_passes_netlib(shell, prefix, tmp_path, tester, settings, passes):
+    library = prefix / "lib/liblanewise_cblas.so"
+    assert exported(shell, library) == ["cblas_sgemm", "lw_cblas_last_error", "sgemm_"]
+    blas = next(Path("/usr/lib").glob("*/blas/xscblat3")).parent
+    text = (blas / settings).read_text()
+    text = re.sub(r"(?im)^((?:cblas_)?s(?:symm|trmm|trsm|syrk|syr2k) +)T", r"\1F", text)
+    (tmp_path / "in").write_text(text.replace("\n0 1 2 3 5 9 ", "\n0 1 7 17 33 65 "))
+    output = shell(
+        f"""LD_DEBUG=bindings LD_DEBUG_OUTPUT=bound LD_LIBRARY_PATH={blas} LD_PRELOAD={library} \
+              {blas}/{tester} < in
+            cat *.out 2>/dev/null || true
+            grep -E 'file [^ ]*{tester} .* to [^ ]*liblanewise_cblas.so .*sgemm' bound.*""",
+        tmp_path,
+    )
+    # The testers exit with 0 even when they fail.
+    assert output.count("PASSED") == passes, output
+    assert "FAIL" not in output

@@ -1,0 +1,51 @@
+"""Both ways to install the package, on a machine without conda. Then its own tests."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def without_conda(tmp_path_factory):
+    """A search path with every program of this one's but the conda tools."""
+    folder = tmp_path_factory.mktemp("path")
+    for entry in filter(Path.is_dir, map(Path, os.environ["PATH"].split(os.pathsep))):
+        for program in entry.iterdir():
+            link = folder / program.name
+            if program.name not in ("micromamba", "mamba", "conda") and not link.is_symlink():
+                link.symlink_to(program)
+    return folder
+
+
+@pytest.fixture
+def install(shell, without_conda, tmp_path):
+    def run(script):
+        output = shell(
+            f"""export CMAKE_ARGS="-DLANEWISE_ISAS=$ONE_ISA -DLANEWISE_WERROR=ON"
+                {sys.executable} -m venv venv
+                {script}
+                venv/bin/lanewise verify
+                venv/bin/python $EXAMPLES/example.py""",
+            tmp_path,
+            PATH=without_conda,
+        )
+        assert output.endswith(" 0 failed\n")
+        return output
+
+    return run
+
+
+def test_pip_installs_from_git(install):
+    install("venv/bin/pip install --quiet git+file://$SOURCE")
+
+
+def test_a_wheel_from_the_sdist_passes_the_packages_tests(shell, install, tmp_path):
+    output = install(
+        f"""{sys.executable} -m build --outdir dist $SOURCE
+            venv/bin/pip install --quiet dist/*.whl pytest mypy"""
+    )
+    assert "from sdist" in output
+    print(shell("venv/bin/pytest -q -p no:cacheprovider $SOURCE/tests/python", tmp_path))
+    shell("venv/bin/mypy --strict $EXAMPLES/example.py", tmp_path)
