@@ -29,13 +29,27 @@ target_link_libraries(lanewise_bench PRIVATE lanewise_bench_harness)
 
 if(LANEWISE_BENCH_PEERS)
   set(peers ${LANEWISE_DOWNLOADS}/peers)
-  lanewise_fetch_conda(${peers} onednn=3.13=omp* libopenblas=0.3.34
+  lanewise_fetch_conda(${peers} onednn=3.13=omp* libopenblas=0.3.34 sleef=3.9 xsimd=14
     INSTEAD "turn LANEWISE_BENCH_PEERS off")
   add_executable(lanewise_bench_peers peers/all.cc peers/onednn.cc peers/openblas.cc)
   target_include_directories(lanewise_bench_peers SYSTEM PRIVATE ${peers}/include)
   target_compile_definitions(lanewise_bench_peers PRIVATE LW_PEERS_DIR="${peers}")
   target_link_libraries(lanewise_bench_peers PRIVATE
     lanewise_bench_harness ${peers}/lib/libdnnl.so ${CMAKE_DL_LIBS})
+  if(LANEWISE_ARCH STREQUAL "x86_64")
+    target_sources(lanewise_bench_peers PRIVATE peers/vector_math.cc)
+    foreach(isa avx2 avx512)
+      add_library(lanewise_calls_${isa} OBJECT peers/vector_calls.cc)
+      target_include_directories(lanewise_calls_${isa} PRIVATE .)
+      target_include_directories(lanewise_calls_${isa} SYSTEM PRIVATE ${peers}/include)
+      target_compile_options(lanewise_calls_${isa} PRIVATE
+        -O3 -ffp-contract=fast ${LANEWISE_ISA_${isa}_FLAGS})
+      # GCC 12 warns about the undefined vectors inside its own intrinsics.
+      target_compile_options(lanewise_calls_${isa} PRIVATE
+        "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+      target_link_libraries(lanewise_bench_peers PRIVATE lanewise_calls_${isa})
+    endforeach()
+  endif()
   # The peers need their own, newer C++ runtime, which the run path finds.
   target_link_options(lanewise_bench_peers PRIVATE -Wl,--allow-shlib-undefined)
 endif()

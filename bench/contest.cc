@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "lanewise/tbb.hpp"
@@ -83,11 +84,14 @@ void Contest::Measure(const Workload& workload, Results& results) {
   Race race;
   std::vector<Entries> entries;
   std::vector<float> expected;
+  std::map<std::string, double> ulp;
   for (const Level& level : levels_) {
     const Run run = instance.prepare(*level.library);
     const std::vector<float> output = OutputOf(run, instance.output);
     if (expected.empty()) expected = output;
-    if (output != expected) throw std::runtime_error(name + " differs on " + level.isa);
+    if (instance.error) ulp["lanewise"] = instance.error();
+    if (std::memcmp(output.data(), expected.data(), output.size() * sizeof(float)) != 0)
+      throw std::runtime_error(name + " differs on " + level.isa);
     entries.push_back({&race.Enter(run),
                        &race.Enter(streams ? level.limits.Copy(from, to) : level.limits.Read(from)),
                        streams ? nullptr : &race.Enter(level.limits.Arithmetic())});
@@ -97,7 +101,11 @@ void Contest::Measure(const Workload& workload, Results& results) {
     peer->SetThreads(threads_);
     const Run run = instance.prepare(*peer);
     if (!run) continue;
-    if (!Close(OutputOf(run, instance.output), expected)) {
+    const std::vector<float> output = OutputOf(run, instance.output);
+    if (instance.error) ulp[peer->name()] = instance.error();
+    // A peer may be far out in a function's tail, and its error is shown, but not everywhere.
+    const bool accurate = instance.error && ulp[peer->name()] < 1e6;
+    if (!accurate && !Close(output, expected)) {
       throw std::runtime_error(peer->name() + " disagrees on " + name);
     }
     peers[peer->name()] = &race.Enter(run);
@@ -114,7 +122,8 @@ void Contest::Measure(const Workload& workload, Results& results) {
                      .timing = *kernel,
                      .share_of_limit = std::max(moving->Over(*kernel), computing),
                      .digest = VerifiedDigest(workload.op, levels_[i].isa),
-                     .peers = {}};
+                     .peers = {},
+                     .ulp = ulp};
     for (const auto& [peer, timing] : peers) row.peers[peer] = *timing;
     results.Add(row);
   }

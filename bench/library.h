@@ -16,6 +16,7 @@ class Library {
   virtual std::string name() const = 0;
   virtual Run Prepare(const GemmProblem&) { return {}; }
   virtual Run Prepare(const RowProblem&) { return {}; }
+  virtual Run Prepare(const MathProblem&) { return {}; }
 };
 
 class Peer : public Library {

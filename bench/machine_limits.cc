@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <cstring>
 #include <utility>
 
 namespace lanewise::bench {
@@ -34,7 +35,13 @@ Run Limits::Read(const Buffer& from) const {
 
 Run Limits::Copy(const Buffer& from, const Buffer& to) const {
   return Shared(std::ssize(from.span()), [=, loops = loops_](int64_t first, int64_t count) {
-    loops->copy(from.data() + first, to.data() + first, count);
+    // Beyond the caches the ISA hardly matters, and the C library's streaming copy is the one to
+    // beat.
+    if (from.span().size_bytes() >= size_t{32} << 20) {
+      std::memcpy(to.data() + first, from.data() + first, count * sizeof(float));
+    } else {
+      loops->copy(from.data() + first, to.data() + first, count);
+    }
   });
 }
 

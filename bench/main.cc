@@ -34,7 +34,7 @@ void RunAll(const Arguments& arguments) {
     if (!json) throw std::runtime_error("cannot write " + arguments.json);
   }
 
-  Effort effort = arguments.quick ? Effort{3, 0.01} : Effort{25, 0.01};
+  Effort effort = arguments.quick ? Effort{3, 0.004} : Effort{25, 0.01};
   if (arguments.rounds > 0) effort.rounds = arguments.rounds;
   const std::vector<std::unique_ptr<Peer>> peers = LoadPeers(arguments.isas);
   std::map<std::string, std::string> versions;

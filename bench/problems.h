@@ -1,4 +1,5 @@
-// The problems that lanewise and its peers are given. All tensors are dense f32.
+// The problems that lanewise and its peers are given. All tensors are dense, and aligned to a cache
+// line.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ struct GemmProblem {
   float* c;
 };
 
-/// Softmax, layer norm or an elementwise function.
+/// Softmax or layer norm.
 struct RowProblem {
   std::string_view op;
   int64_t rows, length;
@@ -26,6 +27,16 @@ struct RowProblem {
   const float* weight;  ///< For layer norm, as is the bias.
   const float* bias;
   float* y;
+};
+
+struct MathProblem {
+  const char* name;
+  bool f64;
+  int arguments, results;
+  int64_t count;  ///< A whole number of cache lines.
+  const void* a;
+  const void* b;
+  void* y;  ///< One result's elements, then the other's.
 };
 
 }  // namespace lanewise::bench

@@ -34,18 +34,23 @@ void Results::Add(const ResultRow& row) {
   if (results_.empty()) {
     std::printf("\n%-12s%-16s%-12s%7s%16s%8s%10s  %-16s%s\n", "op", "shape", "isa", "threads",
                 "speed", "spread", "of limit", "digest",
-                peer_versions_.empty() ? "" : "  against the best peer");
+                peer_versions_.empty() ? "" : "  against peers");
   }
   const Workload& workload = *row.workload;
   const double seconds = row.timing.Median();
   const bool by_flops = workload.flops > 0;
   const double speed = by_flops ? workload.flops / seconds / 1e9
-                                : seconds / static_cast<double>(workload.floats_out) * 1e9;
+                                : seconds / static_cast<double>(workload.outputs) * 1e9;
   std::printf("%-12s%-16s%-12s%7zu%8.*f %s%7.0f%%%9.0f%%  %s", workload.op.c_str(),
               workload.shape.c_str(), row.isa.c_str(), row.threads, by_flops ? 1 : 3, speed,
               by_flops ? "GFLOP/s" : "ns/elem", 100 * row.timing.Spread(), 100 * row.share_of_limit,
               row.digest.c_str());
-  if (!row.peers.empty()) {
+  if (!row.ulp.empty() && !peer_versions_.empty()) {
+    std::printf("  (%.2g ULP)", row.ulp.at("lanewise"));
+    for (const auto& [name, timing] : row.peers) {
+      std::printf("  %.2fx %s (%.2g)", timing.Over(row.timing), name.c_str(), row.ulp.at(name));
+    }
+  } else if (!row.peers.empty()) {
     const auto& [name, best] = *std::ranges::min_element(
         row.peers, {}, [&](const auto& peer) { return peer.second.Over(row.timing); });
     std::printf("  %.2fx %s", best.Over(row.timing), name.c_str());
@@ -79,11 +84,12 @@ void Results::WriteJson(std::ostream& out) const {
                                {"isa", row.isa},
                                {"threads", row.threads},
                                {"flops", row.workload->flops},
-                               {"outputs", row.workload->floats_out},
+                               {"outputs", row.workload->outputs},
                                {"seconds", row.timing.Median()},
                                {"spread", row.timing.Spread()},
                                {"share_of_limit", row.share_of_limit},
                                {"digest", row.digest},
+                               {"ulp", row.ulp},
                                {"peers", peers}});
   }
   out << json.dump(2) << '\n';

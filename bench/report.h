@@ -28,6 +28,7 @@ struct ResultRow {
                           ///< its data.
   std::string digest;     ///< The op's, from `lanewise verify`.
   std::map<std::string, Timing> peers;
+  std::map<std::string, double> ulp;  ///< For math functions, by library.
 };
 
 class Results {

@@ -23,13 +23,22 @@ class OnDevice final : public Library {
   Run Prepare(const RowProblem& p) override {
     const Tensor x(p.x, {p.rows, p.length}), y(p.y, {p.rows, p.length});
     if (p.op == "softmax") return [=, this] { Require(softmax(device_, x, y)); };
-    if (p.op == "layer_norm") {
-      const Tensor weight(p.weight, {p.length}), bias(p.bias, {p.length});
-      return [=, this] { Require(layer_norm(device_, x, y, {.weight = &weight, .bias = &bias})); };
+    const Tensor weight(p.weight, {p.length}), bias(p.bias, {p.length});
+    return [=, this] { Require(layer_norm(device_, x, y, {.weight = &weight, .bias = &bias})); };
+  }
+
+  Run Prepare(const MathProblem& p) override {
+    const auto view = [&](const void* data) {
+      return Tensor(lw_dense_tensor(data, p.f64 ? LW_F64 : LW_F32, 1, &p.count));
+    };
+    const Tensor a = view(p.a), b = view(p.b), y = view(p.y);
+    if (p.results == 2) {
+      const Tensor cosine = view(static_cast<char*>(p.y) + p.count * (p.f64 ? 8 : 4));
+      return [=, this] { Require(sincos(device_, a, y, cosine)); };
     }
-    const auto call =
-        std::ranges::find(support::kMathFunctions, p.op, &support::MathFunction::name)->call;
-    return [=, this] { Require(call(device_, x, y, {})); };
+    return [=, this, call = support::FindMathFunction(p.name)->call] {
+      Require(call(device_, a, b, y));
+    };
   }
 
  private:
@@ -49,7 +58,7 @@ Workload Gemm(int64_t m, int64_t n, int64_t k, bool packed, bool quick = false) 
           .quick = quick,
           .flops = 2.0 * static_cast<double>(m * n * k),
           .floats_in = m * k + k * n,
-          .floats_out = m * n,
+          .outputs = m * n,
           .instantiate = instantiate};
 }
 
@@ -68,7 +77,44 @@ Workload Rows(std::string_view op, int64_t rows, int64_t length, bool quick = fa
           .quick = quick,
           .flops = 0,
           .floats_in = rows * length,
-          .floats_out = rows * length,
+          .outputs = rows * length,
+          .instantiate = instantiate};
+}
+
+template <class T>
+Workload Math(std::string_view name, int64_t count, bool quick = false) {
+  const int results = name == "sincos" ? 2 : 1;
+  const support::MathFunction& function = *support::FindMathFunction(results == 2 ? "sin" : name);
+  const int64_t floats = count * int64_t{sizeof(T) / sizeof(float)};
+  const auto instantiate = [=, &function] {
+    const Buffer first(floats), second(function.arguments == 2 ? floats : 0),
+        output(floats * results);
+    auto* a = reinterpret_cast<T*>(first.data());
+    auto* b = function.arguments == 2 ? reinterpret_cast<T*>(second.data()) : a;
+    auto* y = reinterpret_cast<T*>(output.data());
+    support::Random random(1);
+    std::generate_n(b, count, [&] { return static_cast<T>(random.Double(-10, 10)); });
+    std::generate_n(a, count,
+                    [&] { return static_cast<T>(random.Double(function.low, function.high)); });
+    const MathProblem problem = {
+        name.data(), sizeof(T) == 8, function.arguments, results, count, a, b, y};
+    const auto error = [=, &function] {
+      double worst = 0;
+      for (int64_t i = 0; i < std::min<int64_t>(count, 1 << 16); ++i) {
+        worst = std::max(worst, support::UlpError(y[i], function.Reference(a[i], b[i])));
+      }
+      return worst;
+    };
+    return Instance{output,
+                    [problem, first, second](Library& library) { return library.Prepare(problem); },
+                    error};
+  };
+  return {.op = std::string(name),
+          .shape = (sizeof(T) == 8 ? "f64x" : "f32x") + std::to_string(count),
+          .quick = quick,
+          .flops = 0,
+          .floats_in = floats,
+          .outputs = count,
           .instantiate = instantiate};
 }
 
@@ -92,11 +138,15 @@ std::vector<Workload> Workloads() {
               Rows("softmax", 64, 1000, kQuick), Rows("softmax", 8, 32000),
               Rows("softmax", 1, 151936), Rows("softmax", 1, 1 << 26),
               Rows("layer_norm", 197, 768, kQuick), Rows("layer_norm", 16, 4096)});
-  // These two show the cost of a call.
-  all.insert(all.end(), {Rows("softmax", 1, 16), Rows("exp", 1, 16)});
-  for (const support::MathFunction& function : support::kMathFunctions) {
-    all.push_back(Rows(function.name, 1, 4096, kQuick));
+  // These two show the cost of a call, and the next the speed out of cache.
+  all.insert(all.end(),
+             {Rows("softmax", 1, 16), Math<float>("exp", 16), Math<float>("exp", 1 << 26)});
+  // Input and output together fit in L1.
+  for (const support::MathFunction& function : support::MathFunctions()) {
+    all.push_back(Math<float>(function.name, 2048, kQuick));
+    if (function.has_f64) all.push_back(Math<double>(function.name, 1024));
   }
+  all.insert(all.end(), {Math<float>("sincos", 2048, kQuick), Math<double>("sincos", 1024)});
   return all;
 }
 

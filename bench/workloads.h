@@ -15,15 +15,16 @@ namespace lanewise::bench {
 struct Instance {
   Buffer output;
   std::function<Run(Library&)> prepare;
+  std::function<double()> error = nullptr;  ///< The output's worst, in ULP, where that is defined.
 };
 
 struct Workload {
   std::string op;  ///< As `lanewise verify` names it.
   std::string shape;
-  bool quick;          ///< In the short run.
-  double flops;        ///< Zero if its speed is given per element.
-  int64_t floats_in;   ///< What it must read, and
-  int64_t floats_out;  ///< write.
+  bool quick;         ///< In the short run.
+  double flops;       ///< Zero if its speed is given per element.
+  int64_t floats_in;  ///< What it must read, in units of four bytes.
+  int64_t outputs;
   std::function<Instance()> instantiate;
 };
 

@@ -39,6 +39,9 @@ endif()
 include(GoogleTest)
 gtest_discover_tests(lanewise_tests DISCOVERY_MODE PRE_TEST)
 add_test(NAME Command.Verifies COMMAND lanewise_cli verify)
+if(TARGET lanewise_sweep)
+  add_test(NAME Math.MeetsItsBoundsAgainstMpfr COMMAND lanewise_sweep --quick)
+endif()
 
 # Sanitizers add symbols of their own.
 if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")

@@ -1,7 +1,8 @@
 find_package(Threads REQUIRED)
 
 # What the command, the tests and the benchmarks share. It uses the public headers alone.
-add_library(lanewise_support STATIC support/machine.cc support/verify.cc support/verify_cases.cc)
+add_library(lanewise_support STATIC
+  support/machine.cc support/math_functions.cc support/verify.cc support/verify_cases.cc)
 target_include_directories(lanewise_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanewise_support PUBLIC lanewise::lanewise Threads::Threads)
 
@@ -9,7 +10,8 @@ add_executable(lanewise_cli cli/main.cc)
 target_link_libraries(lanewise_cli PRIVATE lanewise_support)
 set_target_properties(lanewise_cli PROPERTIES OUTPUT_NAME lanewise)
 
-if(LANEWISE_BUILD_TESTS)
-  add_executable(lanewise_sweep sweep/main.cc)
-  target_link_libraries(lanewise_sweep PRIVATE lanewise_support)
+if(LANEWISE_BUILD_TESTS AND NOT CMAKE_CROSSCOMPILING)
+  find_library(LANEWISE_MPFR mpfr REQUIRED)
+  add_executable(lanewise_sweep sweep/exact.cc sweep/main.cc)
+  target_link_libraries(lanewise_sweep PRIVATE lanewise_support ${LANEWISE_MPFR})
 endif()

@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 
+#include <map>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <stdexcept>
 #include <unordered_map>
@@ -64,21 +65,30 @@ class Primitives final : public OneDnn {
                                                         layout, 1, OwnScratch()),
                   arguments);
     }
-    if (p.op == "layer_norm") {
-      arguments[DNNL_ARG_SCALE] = Wrap(p.weight, {p.length});
-      arguments[DNNL_ARG_SHIFT] = Wrap(p.bias, {p.length});
-      const auto flags =
-          dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
-      return Bind(dnnl::layer_normalization_forward::primitive_desc(
-                      engine_, kInference, layout, layout, 1e-5f, flags, OwnScratch()),
-                  arguments);
-    }
-    if (p.op != "exp" && p.op != "gelu") return {};
-    const auto function =
-        p.op == "exp" ? dnnl::algorithm::eltwise_exp : dnnl::algorithm::eltwise_gelu_erf;
-    return Bind(dnnl::eltwise_forward::primitive_desc(engine_, kInference, function, layout, layout,
-                                                      OwnScratch()),
+    arguments[DNNL_ARG_SCALE] = Wrap(p.weight, {p.length});
+    arguments[DNNL_ARG_SHIFT] = Wrap(p.bias, {p.length});
+    const auto flags = dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
+    return Bind(dnnl::layer_normalization_forward::primitive_desc(
+                    engine_, kInference, layout, layout, 1e-5f, flags, OwnScratch()),
                 arguments);
+  }
+
+  Run Prepare(const MathProblem& p) override {
+    using dnnl::algorithm;
+    static const std::map<std::string, algorithm> kActivations = {
+        {"sigmoid", algorithm::eltwise_logistic},
+        {"silu", algorithm::eltwise_swish},
+        {"softplus", algorithm::eltwise_soft_relu},
+        {"gelu", algorithm::eltwise_gelu_erf},
+        {"gelu_tanh", algorithm::eltwise_gelu_tanh}};
+    const auto found = kActivations.find(p.name);
+    if (found == kActivations.end()) return {};
+    const memory x = Wrap(static_cast<const float*>(p.a), {p.count});
+    const dnnl::eltwise_forward::primitive_desc plan(engine_, dnnl::prop_kind::forward_inference,
+                                                     found->second, x.get_desc(), x.get_desc(),
+                                                     1.0f, 0.0f, OwnScratch());
+    return Bind(plan,
+                {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, Wrap(static_cast<float*>(p.y), {p.count})}});
   }
 
  private:

@@ -19,7 +19,7 @@ static inline DLDataType lw_dtype_to_dlpack(lw_dtype dtype) {
 /// If lanewise has no such type, rank or device, the op that takes the result says so.
 static inline lw_tensor lw_tensor_from_dlpack(const DLTensor* from) {
   lw_tensor tensor = lw_dense_tensor(from->data, 0, from->ndim, from->shape);
-  if (from->data != NULL) tensor.data = (char*)from->data + from->byte_offset;
+  if (from->data) tensor.data = (char*)from->data + from->byte_offset;
   for (lw_dtype dtype = LW_F32; dtype <= LW_BOOL; ++dtype) {
     const DLDataType type = lw_dtype_to_dlpack(dtype);
     if (type.code == from->dtype.code && type.bits == from->dtype.bits && from->dtype.lanes == 1) {
@@ -30,7 +30,7 @@ static inline lw_tensor lw_tensor_from_dlpack(const DLTensor* from) {
     tensor.location.kind = from->device.device_type == kDLCUDA ? LW_CUDA : -1;
     tensor.location.index = from->device.device_id;
   }
-  for (int32_t i = 0; from->strides != NULL && i < from->ndim && i < LW_MAX_RANK; ++i) {
+  for (int32_t i = 0; from->strides && i < from->ndim && i < LW_MAX_RANK; ++i) {
     tensor.strides[i] = from->strides[i];
   }
   return tensor;

@@ -8,6 +8,7 @@
 #endif
 
 #include "lanewise/device.hpp"
+#include "lanewise/elementwise.hpp"
 #include "lanewise/ops.hpp"
 #include "lanewise/status.hpp"
 #include "lanewise/tensor.hpp"

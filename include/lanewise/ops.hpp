@@ -1,4 +1,4 @@
-// The ops. Each one's contract stands above its C declaration.
+// The ops over rows and matrices. Each one's contract stands above its C declaration.
 #ifndef LANEWISE_OPS_HPP_
 #define LANEWISE_OPS_HPP_
 
@@ -9,25 +9,9 @@
 
 namespace lanewise::inline lw_abi {
 
-using ElementwiseOptions = lw_elementwise_options;
 using GemmOptions = lw_gemm_options;
 using LayerNormOptions = lw_layer_norm_options;
 using SoftmaxOptions = lw_softmax_options;
-
-inline Status exp(DeviceRef device, const Tensor& x, const Tensor& y,
-                  const ElementwiseOptions& options = {}) {
-  return Status(lw_exp(device.handle(), &x, &y, &options));
-}
-
-inline Status erf(DeviceRef device, const Tensor& x, const Tensor& y,
-                  const ElementwiseOptions& options = {}) {
-  return Status(lw_erf(device.handle(), &x, &y, &options));
-}
-
-inline Status gelu(DeviceRef device, const Tensor& x, const Tensor& y,
-                   const ElementwiseOptions& options = {}) {
-  return Status(lw_gelu(device.handle(), &x, &y, &options));
-}
 
 inline Status softmax(DeviceRef device, const Tensor& x, const Tensor& y,
                       const SoftmaxOptions& options = {}) {

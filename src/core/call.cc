@@ -7,7 +7,7 @@
 namespace lw_internal {
 namespace {
 
-bool SameShape(const lw_tensor& a, const lw_tensor& b) {
+bool EqualShapes(const lw_tensor& a, const lw_tensor& b) {
   if (a.rank != b.rank) return false;
   for (int i = 0; i < a.rank; ++i) {
     if (a.shape[i] != b.shape[i]) return false;
@@ -15,9 +15,8 @@ bool SameShape(const lw_tensor& a, const lw_tensor& b) {
   return true;
 }
 
-/// For tensors of one shape.
 bool SameView(const lw_tensor& a, const lw_tensor& b) {
-  if (a.data != b.data || a.dtype != b.dtype) return false;
+  if (a.data != b.data || a.dtype != b.dtype || !EqualShapes(a, b)) return false;
   for (int i = 0; i < a.rank; ++i) {
     if (a.shape[i] > 1 && a.strides[i] != b.strides[i]) return false;
   }
@@ -28,15 +27,6 @@ lw_status RefuseOverlap(const char* op, Overlap overlap, const char* output, con
   if (overlap == Overlap::kNo) return LW_OK;
   if (overlap == Overlap::kYes) return LW_INVALID(op, "%s overlaps %s", output, other);
   return LW_INVALID(op, "%s may overlap %s; their strides are too tangled to tell", output, other);
-}
-
-[[gnu::cold]] lw_status RefuseType(const char* op, const char* name, lw_dtype given,
-                                   lw_dtype wanted) {
-  if (DtypeName(given) == nullptr) {
-    return LW_INVALID(op, "%s has dtype %d, which is no element type", name, given);
-  }
-  return LW_FAIL(LW_UNSUPPORTED, op, "%s is %s but must be %s", name, DtypeName(given),
-                 DtypeName(wanted));
 }
 
 [[gnu::cold]] lw_status RefuseShape(const char* op, const char* name, const lw_tensor& tensor,
@@ -57,7 +47,7 @@ lw_status Call::Describe(const char* name, const lw_tensor* tensor, lw_dtype dty
   if (t.rank < 0 || t.rank > LW_MAX_RANK) {
     return LW_INVALID(op_, "%s has rank %d, outside 0 to %d", name, t.rank, LW_MAX_RANK);
   }
-  if (t.dtype != dtype) return RefuseType(op_, name, t.dtype, dtype);
+  if (t.dtype != dtype) return RefuseType(name, t.dtype, DtypeName(dtype));
   const lw_location here = device_->location;
   if (t.location.kind != here.kind || t.location.index != here.index) {
     return LW_INVALID(op_, "%s is on %s:%d but the device is %s:%d", name,
@@ -123,11 +113,25 @@ lw_status Call::InputAndOutput(const lw_tensor* x_tensor, const lw_tensor* y_ten
                                Operand& x, Operand& y) const {
   LW_TRY(Input("x", x_tensor, dtype, x));
   LW_TRY(Output("y", y_tensor, dtype, y));
-  if (!SameShape(*x_tensor, *y_tensor)) {
-    return LW_INVALID(op_, "y is %s but x is %s", ShapeText(*y_tensor).c_str(),
-                      ShapeText(*x_tensor).c_str());
+  LW_TRY(SameShape(y, x));
+  return SameOrDisjoint(y, x);
+}
+
+lw_status Call::SameShape(const Operand& a, const Operand& b) const {
+  if (EqualShapes(*a.tensor, *b.tensor)) return LW_OK;
+  return LW_INVALID(op_, "%s is %s but %s is %s", a.name, ShapeText(*a.tensor).c_str(), b.name,
+                    ShapeText(*b.tensor).c_str());
+}
+
+lw_status Call::SameOrDisjoint(const Operand& output, const Operand& input) const {
+  return SameView(*output.tensor, *input.tensor) ? LW_OK : Disjoint(output, input);
+}
+
+lw_status Call::RefuseType(const char* name, lw_dtype given, const char* wanted) const {
+  if (DtypeName(given) == nullptr) {
+    return LW_INVALID(op_, "%s has dtype %d, which is no element type", name, given);
   }
-  return SameView(*x_tensor, *y_tensor) ? LW_OK : Disjoint(y, x);
+  return LW_FAIL(LW_UNSUPPORTED, op_, "%s is %s but must be %s", name, DtypeName(given), wanted);
 }
 
 lw_status Call::Broadcasts(const Operand& operand, const Operand& target, int first_axis) const {

@@ -84,6 +84,9 @@ class Call {
     return from == to || std::abs(from - to) >= count * element ? count : 0;
   }
 
+  [[gnu::cold]] lw_status RefuseType(const char* name, lw_dtype given, const char* wanted) const;
+  lw_status SameShape(const Operand& a, const Operand& b) const;
+  lw_status SameOrDisjoint(const Operand& output, const Operand& input) const;
   lw_status Disjoint(const Operand& output, const Operand& input) const {
     if (output.end <= input.begin || input.end <= output.begin) return LW_OK;
     return InterleavedButDisjoint(output, input);

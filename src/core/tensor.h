@@ -12,7 +12,7 @@ namespace lw_internal {
 inline constexpr int64_t kMaxSpan = int64_t{1} << 58;
 
 /// Zero for anything that has no elements of a fixed size.
-constexpr int64_t ElementBytes(lw_dtype dtype) {
+[[gnu::always_inline]] constexpr int64_t ElementBytes(lw_dtype dtype) {
   switch (dtype) {
     case LW_F64:
       return 8;

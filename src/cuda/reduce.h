@@ -21,8 +21,8 @@ LW_INLINE double RowSum(int64_t length, const Term& term) {
   for (int64_t begin = 0; begin < length; begin += kSumBlock) {
     const int64_t end = length - begin < kSumBlock ? length : begin + kSumBlock;
     float sum = 0;
-    for (int64_t i = begin + threadIdx.x % kWarp; i < end; i += kWarp) sum = Add(sum, term(i));
-    for (int half = kWarp / 2; half > 0; half /= 2) sum = Add(sum, Exchange(sum, half));
+    for (int64_t i = begin + threadIdx.x % kWarp; i < end; i += kWarp) sum += term(i);
+    for (int half = kWarp / 2; half > 0; half /= 2) sum += Exchange(sum, half);
     total += static_cast<double>(sum);
   }
   return total;

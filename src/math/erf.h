@@ -1,23 +1,34 @@
-// erf is odd, and rounds to 1 from 3.92 on. [0, 4) is cut into eight pieces of width 1/2. In each,
-// erf(a) = value + d P(d), with d = a - centre. A centre is chosen so that its erf is nearly a
-// float, and d P(d) is small beside it, so only the last rounding matters much.
 #pragma once
 
 #include "math/coefficients/erf.h"
+#include "math/exp.h"
 #include "math/polynomial.h"
 
-namespace lw_internal::inline LW_ISA {
+namespace lw_internal::math::inline LW_ISA {
 
-/// Within 1 ULP.
-LW_INLINE F32 Erf(F32 x) {
-  const F32 a = AtMost(Abs(x), Splat(kErfLimit));
-  // a + 4 is in [4, 8), so its top three fraction bits count halves.
-  const U32 piece = ShiftRight<20>(Bits(Add(a, Splat(4.0f))));
-  const F32 centre = Lookup(kErfCentre, piece);
-  const F32 d = Sub(a, centre);
-  // The first piece is a + a P(a), which keeps its relative accuracy down to zero.
-  const F32 value = Select(Lt(Splat(0.0f), centre), Lookup(kErfValue, piece), a);
-  return CopySign(Fma(d, Horner(d, kErf, piece), value), x);
+template <class V>
+LW_INLINE V Erf(V x) {
+  const auto& c = Pick<V>(kErf32, kErf64);
+  const V a = AtMost(Abs(x), c.limit);
+  return CopySign(FromZeroInPieces(a, c, EvenPiece(a, c)), x);
 }
 
-}  // namespace lw_internal::inline LW_ISA
+/// erfc a = S(a) e^(-a^2), where S falls smoothly and is fitted in pieces; erfc -a = 2 - erfc a.
+template <class V>
+LW_INLINE V Erfc(V x) {
+  const auto& c = Pick<V>(kErfc32, kErfc64);
+  const V a = AtMost(Abs(x), c.limit);
+  const auto piece = WideningPiece(a, c);
+  V d_low, s_low, z_low, e_low;
+  const V d = FastTwoSum(Neg(Lookup(c.centre, piece)), a, d_low);
+  const V p = Horner(d, c.polynomial, piece);
+  const V s = ProductPlus(d, p, Lookup(c.value, piece), s_low);
+
+  const V z = TwoProduct(Neg(a), a, z_low);
+  const V n = NearestExponent(z);
+  const V e = PreciseExpFraction(z, z_low, n, e_low);
+  const V y = Scale(Fma(s, e, Fma(s, e_low, Mul(Fma(d_low, p, s_low), e))), n);
+  return SelectBySign(x, Sub(2, y), y);
+}
+
+}  // namespace lw_internal::math::inline LW_ISA

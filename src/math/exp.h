@@ -2,53 +2,117 @@
 #pragma once
 
 #include "math/coefficients/exp.h"
+#include "math/double_word.h"
 #include "math/polynomial.h"
 
-namespace lw_internal::inline LW_ISA {
+namespace lw_internal::math::inline LW_ISA {
 
-/// Adding this rounds a small float to an integer, and leaves that integer in the sum's low bits.
-inline constexpr float kRounder = 0x1.8p23f;
+/// Here e^x is infinite and e^-x is zero, even when multiplied by x.
+template <class V>
+inline constexpr double kExpLimit = kIsF32<V> ? 112 : 760;
 
-/// The low bits of a sum with `kRounder`, moved to a float's exponent field.
-LW_INLINE U32 ExponentBits(F32 rounded) { return ShiftLeft<23>(Bits(rounded)); }
-
-/// e^r, and n + `kRounder` in `rounded`.
-LW_INLINE F32 ExpFraction(F32 x, F32& rounded) {
-  rounded = Fma(x, Splat(kLog2E), Splat(kRounder));
-  const F32 n = Sub(rounded, Splat(kRounder));
-  const F32 r = Fma(n, Splat(-kLn2Low), Fma(n, Splat(-kLn2High), x));
-  return Horner(r, kExp);
+/// e^(x + x_low) / 2^n, within 0.9 ULP.
+template <class V, class Low>
+LW_INLINE V ExpFraction(V x, Low x_low, V n) {
+  const auto& c = Pick<V>(kExp32, kExp64);
+  return Horner(Add(Fnma(n, c.ln2, x), Fnma(n, c.ln2_low, x_low)), c.polynomial);
 }
 
-/// For vectors in which some 2^n may not be a normal float. It scales in two exact-or-final steps,
-/// so the other lanes get the bits that they would have had.
-LW_OUTLINE F32 ExpOfAny(F32 x) {
-  F32 rounded;
-  const F32 fraction = ExpFraction(AtMost(AtLeast(x, Splat(-104.0f)), Splat(89.0f)), rounded);
-  const F32 second = Select(Lt(x, Splat(0.0f)), Splat(0x1p-64f), Splat(0x1p64f));
-  // 2^n / second.
-  const F32 first = FromBits(Sub(Add(ExponentBits(rounded), Splat(254u << 23)), Bits(second)));
-  return Mul(Mul(fraction, first), second);
+/// 2^n fraction(x, n), where n = round(x log2_base).
+template <class V, class Fraction>
+LW_INLINE V PowerOf(V x, double log2_base, const Fraction& fraction) {
+  const bool normal = AllBelow(Abs(x), (kBias<V> - 2) / log2_base);
+  if (!normal) [[unlikely]]
+    x = Clamp(x, (kBias<V> + 2 * kPrecision<V>) / log2_base);
+  const V rounded = Fma(x, log2_base, kRounder<V>);
+  const V n = Sub(rounded, kRounder<V>);
+  const V y = fraction(x, n);
+  if (!normal) [[unlikely]]
+    return Scale(y, n);
+  return FromBits(Add(Bits(y), ExponentBits(rounded)));
 }
 
-/// Within 1 ULP.
-LW_INLINE F32 Exp(F32 x) {
-  if (!All(Lt(Abs(x), Splat(87.0f)))) [[unlikely]]
-    return ExpOfAny(x);
-  F32 rounded;
-  const F32 fraction = ExpFraction(x, rounded);
-  return FromBits(Add(Bits(fraction), ExponentBits(rounded)));
+template <class V>
+LW_INLINE V Exp(V x) {
+  const auto& c = Pick<V>(kExp32, kExp64);
+  return PowerOf(x, static_cast<double>(c.log2_e), [&](V a, V n) LW_INLINE_LAMBDA {
+    return Horner(Fnma(n, c.ln2_low, Fnma(n, c.ln2, a)), c.polynomial);
+  });
 }
 
-/// For softmax: x <= 0 or NaN, with no branch. Relative error is below 5e-7 for normal results,
-/// and results below 2^-126.5 are zero.
-LW_INLINE F32 ExpOfNonPositive(F32 x) {
+template <class V>
+LW_INLINE V Exp2(V x) {
+  const auto& c = Pick<V>(kExp32, kExp64);
+  return PowerOf(x, 1, [&](V a, V n) LW_INLINE_LAMBDA { return Horner(Sub(a, n), c.base_2); });
+}
+
+template <class V>
+LW_INLINE V Exp10(V x) {
+  const auto& c = Pick<V>(kExp32, kExp64);
+  return PowerOf(x, static_cast<double>(c.log2_10), [&](V a, V n) LW_INLINE_LAMBDA {
+    // The first step is exact, so r is rounded only once.
+    const V d = Fnma(n, c.log10_2, a);
+    return Horner(Fma(d, c.ln10, Fms(d, c.ln10_low, Mul(n, c.log10_2_low_ln10))), c.polynomial);
+  });
+}
+
+template <class V>
+LW_INLINE V NearestExponent(V x) {
+  return Sub(Fma(x, Pick<V>(kExp32, kExp64).log2_e, kRounder<V>), kRounder<V>);
+}
+
+/// e^(x + x_low) / 2^n - 1, to about 0.05 ULP of 1. `low` holds all terms from r^3 on.
+template <class V, class Low>
+LW_INLINE V ExpFractionMinusOne(V x, Low x_low, V n, V& low) {
+  const auto& c = Pick<V>(kExp32, kExp64);
+  const V r = Fnma(n, c.ln2, x);
+  const V r_low = Fnma(n, c.ln2_low, x_low);
+  const V high = ProductPlus(Mul(r, 0.5), r, r, low);
+  low = Fma(Mul(Mul(r, r), r), Horner(r, c.from_cube), low);
+  low = Add(low, Fma(r_low, Add(high, low), r_low));
+  return high;
+}
+
+/// e^(x + x_low) / 2^n, likewise.
+template <class V, class Low>
+LW_INLINE V PreciseExpFraction(V x, Low x_low, V n, V& low) {
+  V rest;
+  const V high = FastTwoSum(1, ExpFractionMinusOne(x, x_low, n, rest), low);
+  low = Add(low, rest);
+  return high;
+}
+
+/// (e^x - 1) / 2^n, given `one` = 2^-n.
+template <class V>
+LW_INLINE V ScaledExpm1(V x, V n, V one, V& low) {
+  V rest, base_low;
+  const V base = TwoSum(1, Neg(one), base_low);
+  const V high = FastTwoSum(base, ExpFractionMinusOne(x, kNoLow, n, rest), low);
+  low = Add(Add(low, base_low), rest);
+  return high;
+}
+
+template <class V>
+LW_INLINE V Expm1(V x) {
+  // Beyond this many halvings or doublings, the smaller of e^x and 1 no longer counts.
+  constexpr double kNegligible = kPrecision<V> + 10;
+  const V a = AtMost(AtLeast(x, -kNegligible), kExpLimit<V>);
+  const V n = NearestExponent(a);
+  V low;
+  const V high = ScaledExpm1(a, n, TwoTo(Neg(AtMost(n, kNegligible))), low);
+  return CopySign(Scale(Add(high, low), n), x);
+}
+
+/// For softmax, in f32: x <= 0 or NaN, with no branch. Relative error is below 5e-7 for normal
+/// results, and results below 2^-126.5 are zero.
+template <class V>
+LW_INLINE V ExpOfNonPositive(V x) {
   // With the exponent's bias in the rounder, the clamp gives n = -127, whose "2^n" is zero.
-  constexpr float kBiasedRounder = kRounder + 127;
-  const F32 clamped = AtLeast(x, Splat(-88.0f));
-  const F32 rounded = Fma(clamped, Splat(kLog2E), Splat(kBiasedRounder));
-  const F32 r = Fma(Sub(rounded, Splat(kBiasedRounder)), Splat(-kLn2High), clamped);
-  return Mul(Horner(r, kShortExp), FromBits(ExponentBits(rounded)));
+  constexpr double kBiasedRounder = kRounder<V> + kBias<V>;
+  const V clamped = AtLeast(x, -88);
+  const V rounded = Fma(clamped, kExp32.log2_e, kBiasedRounder);
+  const V r = Fnma(Sub(rounded, kBiasedRounder), kExp32.ln2, clamped);
+  return Mul(Horner(r, kExp32.for_softmax), FromBits(ExponentBits(rounded)));
 }
 
-}  // namespace lw_internal::inline LW_ISA
+}  // namespace lw_internal::math::inline LW_ISA

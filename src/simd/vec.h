@@ -13,63 +13,140 @@ static_assert(HWY_TARGET == LW_HWY_TARGET, "the flags in isas.cmake select anoth
 #define LW_INLINE_LAMBDA __attribute__((always_inline))
 /// For the rare case, which should cost the common one no registers or cache.
 #define LW_OUTLINE [[gnu::noinline]] inline
-#define LW_TABLE alignas(64) inline constexpr
+#define LW_TABLE inline constexpr
 
 namespace lw_internal::inline LW_ISA {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// Longer SVE and RVV registers are used in part. Lane counts are thus 4, 8 or 16.
-using F32Tag = hn::CappedTag<float, 16>;
-using U32Tag = hn::RebindToUnsigned<F32Tag>;
+/// Longer SVE and RVV registers are used in part. Lane counts in f32 are thus 4, 8 or 16.
+template <class T>
+using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
+using F32Tag = Tag<float>;
 using F32 = hn::Vec<F32Tag>;
-using U32 = hn::Vec<U32Tag>;
-using F32Mask = hn::Mask<F32Tag>;
 
 /// Four floats, which every ISA has, for shuffles that must not depend on the vector length.
 using QuadTag = hn::FixedTag<float, 4>;
 
 inline constexpr int64_t kMaxLanes = hn::MaxLanes(F32Tag());
-LW_INLINE int64_t Lanes() { return static_cast<int64_t>(hn::Lanes(F32Tag())); }
-
-using hn::Abs;
-using hn::Add;
-using hn::And;
-using hn::CopySign;
-using hn::Lt;
-using hn::Mul;
-using hn::ShiftLeft;
-using hn::ShiftRight;
-using hn::Sub;
-
-LW_INLINE F32 Splat(float x) { return hn::Set(F32Tag(), x); }
-LW_INLINE U32 Splat(uint32_t x) { return hn::Set(U32Tag(), x); }
-LW_INLINE U32 Bits(F32 x) { return hn::BitCast(U32Tag(), x); }
-LW_INLINE F32 FromBits(U32 x) { return hn::BitCast(F32Tag(), x); }
-
-LW_INLINE F32 Select(F32Mask mask, F32 yes, F32 no) { return hn::IfThenElse(mask, yes, no); }
-LW_INLINE bool All(F32Mask mask) { return hn::AllTrue(F32Tag(), mask); }
-
-/// `x`, unless it is beyond `bound`. So NaN passes through, and a zero keeps its sign.
-#if HWY_ARCH_X86
-LW_INLINE F32 AtLeast(F32 x, F32 bound) { return hn::Max(bound, x); }
-LW_INLINE F32 AtMost(F32 x, F32 bound) { return hn::Min(bound, x); }
-#else
-LW_INLINE F32 AtLeast(F32 x, F32 bound) { return Select(Lt(x, bound), bound, x); }
-LW_INLINE F32 AtMost(F32 x, F32 bound) { return Select(Lt(bound, x), bound, x); }
-#endif
-
-/// `table[index % 8]`, from registers.
-LW_INLINE F32 Lookup(const float (&table)[8], U32 index) {
-#if HWY_TARGET == HWY_SSE2
-  // It has no variable shuffle.
-  return hn::GatherIndex(F32Tag(), table,
-                         hn::BitCast(hn::RebindToSigned<F32Tag>(), And(index, Splat(7u))));
-#else
-  return hn::Lookup8(hn::ScalableTag<float>(), table, And(index, Splat(7u)));
-#endif
+template <class T = float>
+LW_INLINE int64_t Lanes() {
+  return static_cast<int64_t>(hn::Lanes(Tag<T>()));
 }
+LW_INLINE F32 Splat(float x) { return hn::Set(F32Tag(), x); }
 
 }  // namespace lw_internal::inline LW_ISA
 
 #include "simd/fma.h"
+#include "simd/lift.h"
+
+namespace lw_internal::inline LW_ISA {
+
+namespace single {
+
+template <class V>
+LW_INLINE auto Bits(V x) {
+  return hn::BitCast(hn::RebindToUnsigned<hn::DFromV<V>>(), x);
+}
+template <class V>
+LW_INLINE auto FromBits(V x) {
+  return hn::BitCast(hn::RebindToFloat<hn::DFromV<V>>(), x);
+}
+
+// On x86, these instructions return their second operand unless the first wins outright.
+template <class V>
+LW_INLINE V AtLeast(V x, V bound) {
+  return HWY_ARCH_X86 ? hn::Max(bound, x) : hn::IfThenElse(hn::Lt(x, bound), bound, x);
+}
+template <class V>
+LW_INLINE V AtMost(V x, V bound) {
+  return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(hn::Lt(bound, x), bound, x);
+}
+
+template <int kBits>
+struct ShiftOp {
+  template <class V>
+  LW_INLINE static V Apply(V x) {
+    if constexpr (kBits > 0) {
+      return hn::ShiftLeft<kBits>(x);
+    } else {
+      return hn::ShiftRight<-kBits>(x);
+    }
+  }
+};
+
+template <class V, class Bound>
+LW_INLINE auto Below(V x, Bound bound) {
+  if constexpr (kIsPair<V>) {
+    return hn::And(Below(x.first, HalfOf<false>(bound)), Below(x.second, HalfOf<true>(bound)));
+  } else {
+    return hn::Lt(x, Const<V>(bound));
+  }
+}
+
+}  // namespace single
+
+// They are called like functions, and named so.
+// NOLINTBEGIN(readability-identifier-naming)
+LW_LIFT(Add, hn::Add);
+LW_LIFT(Sub, hn::Sub);
+LW_LIFT(Mul, hn::Mul);
+LW_LIFT(Div, hn::Div);
+LW_LIFT(Sqrt, hn::Sqrt);
+LW_LIFT(Round, hn::Round);    // Ties go to even.
+LW_LIFT(Fma, single::Fma);    // a b + c, rounded once.
+LW_LIFT(Fnma, single::Fnma);  // c - a b.
+LW_LIFT(Fms, single::Fms);    // a b - c.
+LW_LIFT(Abs, hn::Abs);
+LW_LIFT(Neg, hn::Neg);
+LW_LIFT(CopySign, hn::CopySign);
+
+/// `x`, unless it is beyond the bound. So NaN passes through, and a zero keeps its sign.
+LW_LIFT(AtLeast, single::AtLeast);
+LW_LIFT(AtMost, single::AtMost);
+
+LW_LIFT(Lt, hn::Lt);
+LW_LIFT(Eq, hn::Eq);
+LW_LIFT(Select, hn::IfThenElse);
+LW_LIFT(SelectBySign, hn::IfNegativeThenElse);  // The second where the first's sign bit is set.
+
+LW_LIFT(Bits, single::Bits);
+LW_LIFT(FromBits, single::FromBits);
+LW_LIFT(And, hn::And);  // Of bits or of masks, as is `Or`.
+LW_LIFT(Or, hn::Or);
+LW_LIFT(Xor, hn::Xor);
+template <int kBits>
+inline constexpr Lifted<single::ShiftOp<kBits>> ShiftLeft = {};
+template <int kBits>
+inline constexpr Lifted<single::ShiftOp<-kBits>> ShiftRight = {};
+// NOLINTEND(readability-identifier-naming)
+
+/// Whether x < bound in every lane. This is the only way to branch.
+template <class V, class Bound>
+LW_INLINE bool AllBelow(V x, Bound bound) {
+  return hn::AllTrue(Tag<Lane<V>>(), single::Below(x, bound));
+}
+
+/// `table[index]`, from memory.
+template <class T, class U>
+LW_INLINE auto Gather(const T* table, U index) {
+  if constexpr (kIsPair<U>) {
+    return Pair{Gather(table, index.first), Gather(table, index.second)};
+  } else {
+    return hn::GatherIndex(Tag<T>(), table, hn::BitCast(hn::RebindToSigned<Tag<T>>(), index));
+  }
+}
+
+/// `table[index % 8]`, from registers where a shuffle can do that. `table` is aligned to its size.
+template <class T, class U>
+LW_INLINE auto Lookup(const T (&table)[8], U index) {
+  if constexpr (kIsPair<U>) {
+    return Pair{Lookup(table, index.first), Lookup(table, index.second)};
+  } else if constexpr (HWY_TARGET == HWY_SSE2 || HWY_MIN_BYTES < 4 * sizeof(T)) {
+    return Gather(table, And(index, 7));
+  } else {
+    return hn::Lookup8(hn::ScalableTag<T>(), table, And(index, 7));
+  }
+}
+
+}  // namespace lw_internal::inline LW_ISA

@@ -16,7 +16,7 @@ using support::VerifyCase;
 void ExpectRecordedDigests(DeviceRef device) {
   for (const VerifyCase& verify_case : support::VerifyCases()) {
     support::Digest digest;
-    EXPECT_TRUE(Ok(verify_case.run(device, digest)));
+    EXPECT_TRUE(Ok(verify_case.run(verify_case.op, device, digest)));
     EXPECT_EQ(digest.text(), verify_case.recorded) << verify_case.op;
   }
 }
@@ -30,10 +30,11 @@ TEST(Guest, GivesEveryOpsWorkToTheCallersPoolInAnyOrder) {
   };
   BorrowedDevice device;
   ASSERT_TRUE(Ok(device.borrow({}, {.parallel_for = {backwards, &tasks, 5}})));
-  for (const VerifyCase& verify_case : support::VerifyCases()) {
+  for (const char* op : {"gemm", "gemm_packed", "softmax", "layer_norm", "exp", "convert"}) {
+    const VerifyCase& verify_case = *support::FindVerifyCase(op);
     tasks = 0;
     support::Digest digest;
-    EXPECT_TRUE(Ok(verify_case.run(device, digest)));
+    EXPECT_TRUE(Ok(verify_case.run(verify_case.op, device, digest)));
     EXPECT_EQ(digest.text(), verify_case.recorded) << verify_case.op;
     EXPECT_GT(tasks, 1U) << verify_case.op;
   }

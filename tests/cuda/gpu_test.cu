@@ -10,20 +10,36 @@ class CudaKernels : public ::testing::Test {
     int devices = 0;
     if (cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) GTEST_SKIP() << "no GPU";
   }
-
-  template <class Kernel, class... Arguments>
-  static std::vector<float> Launch(std::vector<float> x, Kernel kernel, Arguments... arguments) {
-    const size_t bytes = x.size() * sizeof(float);
-    float* data = nullptr;
-    EXPECT_EQ(cudaMalloc(&data, bytes), cudaSuccess);
-    EXPECT_EQ(cudaMemcpy(data, x.data(), bytes, cudaMemcpyHostToDevice), cudaSuccess);
-    kernel<<<3, 64>>>(data, data, arguments...);
-    EXPECT_EQ(cudaGetLastError(), cudaSuccess);
-    EXPECT_EQ(cudaMemcpy(x.data(), data, bytes, cudaMemcpyDeviceToHost), cudaSuccess);
-    EXPECT_EQ(cudaFree(data), cudaSuccess);
-    return x;
-  }
 };
+
+template <class T>
+class OnDevice {
+ public:
+  explicit OnDevice(const std::vector<T>& values) : bytes_(values.size() * sizeof(T)) {
+    EXPECT_EQ(cudaMalloc(&data_, bytes_), cudaSuccess);
+    EXPECT_EQ(cudaMemcpy(data_, values.data(), bytes_, cudaMemcpyHostToDevice), cudaSuccess);
+  }
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice() { cudaFree(data_); }
+
+  T* data() const { return data_; }
+  std::vector<T> Read() const {
+    std::vector<T> values(bytes_ / sizeof(T));
+    EXPECT_EQ(cudaMemcpy(values.data(), data_, bytes_, cudaMemcpyDeviceToHost), cudaSuccess);
+    return values;
+  }
+
+ private:
+  size_t bytes_;
+  T* data_ = nullptr;
+};
+
+template <class Kernel, class... Arguments>
+void Launch(Kernel kernel, Arguments... arguments) {
+  kernel<<<3, 64>>>(arguments...);
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+}
 
 }  // namespace lanewise::test
 

@@ -1,5 +1,5 @@
-// The CUDA kernels against the CPU's bits. The file that includes this first defines `Launch`,
-// which runs `kernel(data, data, arguments...)` over a copy of `x` and returns the result.
+// The CUDA kernels against the CPU's bits. The file that includes this first defines the fixture,
+// `OnDevice` memory and `Launch`.
 #pragma once
 
 #include <algorithm>
@@ -7,25 +7,43 @@
 
 #include "harness/harness.h"
 #include "ops/elementwise/cuda-inl.h"
+#include "ops/elementwise/functions.h"
 #include "ops/softmax/cuda-inl.h"
+#include "support/digest.h"
+#include "support/math_functions.h"
 
 namespace lanewise::test {
 
+template <class T, auto kFunction, class... Second>
+void ExpectCpusBits(const char* name) {
+  const support::MathFunction& function = *support::FindMathFunction(name);
+  const support::Arguments<T> in = support::HardArguments<T>(function, 5, 3000);
+  const int64_t count = std::ssize(in.a);
+  std::vector<T> want(count);
+  ASSERT_TRUE(Ok(function.call({}, Tensor(in.a.data(), {count}), Tensor(in.b.data(), {count}),
+                               Tensor(want.data(), {count}))));
+  const OnDevice<T> x(in.a), second(in.b);
+  Launch(lw_internal::elementwise::Map<kFunction, T, Second...>, x.data(), x.data(), count,
+         static_cast<const Second*>(second.data())...);
+  const std::vector<T> got = x.Read();
+  for (int64_t i = 0; i < count; ++i) {
+    ASSERT_EQ(support::CanonicalBits(got[i]), support::CanonicalBits(want[i]))
+        << name << "(" << in.a[i] << ", " << in.b[i] << ")";
+  }
+}
+
 TEST_F(CudaKernels, GiveTheCpusBitsForMath) {
-  Random random(1);
-  Array x = Array::Uniform(random, {20001}, -15, 15);
-  for (int i = 0; i < 5000; ++i) x.values[i] = random.AnyFloat();
-  for (int i = 5000; i < 10000; ++i) x.values[i] = random.Float(-105, 90);
-  std::ranges::copy(std::vector{0.0f, -0.0f, INFINITY, -INFINITY, NAN}, x.values.begin());
-  const auto expect = [&](auto kernel, auto on_cpu) {
-    Array want = x;
-    ASSERT_TRUE(Ok(on_cpu(DeviceRef(), x.tensor(), want.tensor(), {})));
-    EXPECT_TRUE(SameBits(Launch(x.values, kernel, x.shape[0]), want.values));
-  };
-  using lw_internal::elementwise::Map;
-  expect(Map<lw_internal::Exp>, lanewise::exp);
-  expect(Map<lw_internal::Erf>, lanewise::erf);
-  expect(Map<lw_internal::Gelu>, lanewise::gelu);
+  using lw_internal::One;
+  namespace math = lw_internal::math;
+#define LW_IN_F32(name, function) ExpectCpusBits<float, math::function<One<float>>>(#name);
+#define LW_IN_F64(name, function) ExpectCpusBits<double, math::function<One<double>>>(#name);
+#define LW_OF_TWO(name, function)                                  \
+  ExpectCpusBits<float, math::function<One<float>>, float>(#name); \
+  ExpectCpusBits<double, math::function<One<double>>, double>(#name);
+  LW_UNARY_FUNCTIONS(LW_IN_F32)
+  LW_UNARY_FUNCTIONS(LW_IN_F64)
+  LW_ACTIVATIONS(LW_IN_F32)
+  LW_BINARY_FUNCTIONS(LW_OF_TWO)
 }
 
 TEST_F(CudaKernels, GiveTheCpusBitsForSoftmax) {
@@ -39,8 +57,9 @@ TEST_F(CudaKernels, GiveTheCpusBitsForSoftmax) {
     for (const float scale : {0.03f, 0.7f}) {
       Array want = Array::Filled(x.shape, 0);
       ASSERT_TRUE(Ok(softmax({}, x.tensor(), want.tensor(), {.scale = scale})));
-      const auto got = Launch(x.values, lw_internal::softmax::DenseRows, kRows, length, scale);
-      EXPECT_TRUE(SameBits(got, want.values)) << "length " << length;
+      const OnDevice<float> y(x.values);
+      Launch(lw_internal::softmax::DenseRows, y.data(), y.data(), kRows, length, scale);
+      EXPECT_TRUE(SameBits(y.Read(), want.values)) << "length " << length;
     }
   }
 }

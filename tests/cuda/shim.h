@@ -1,9 +1,6 @@
 // Runs CUDA kernels unchanged on the host. Include it before them.
 #pragma once
 
-#include <bit>
-#include <cmath>
-#include <cstdint>
 #include <functional>
 
 // These are CUDA's names.
@@ -17,14 +14,6 @@ struct ShimIndex {
   unsigned x = 0;
 };
 inline ShimIndex threadIdx, blockIdx, blockDim, gridDim;
-
-inline float __fadd_rn(float a, float b) { return a + b; }
-inline float __fsub_rn(float a, float b) { return a - b; }
-inline float __fmul_rn(float a, float b) { return a * b; }
-inline float __fdiv_rn(float a, float b) { return a / b; }
-inline float __fmaf_rn(float a, float b, float c) { return std::fma(a, b, c); }
-inline uint32_t __float_as_uint(float x) { return std::bit_cast<uint32_t>(x); }
-inline float __uint_as_float(uint32_t x) { return std::bit_cast<float>(x); }
 
 /// For whole warps only.
 float __shfl_xor_sync(unsigned mask, float value, int distance);

@@ -4,17 +4,27 @@
 
 namespace lanewise::test {
 
-class CudaKernels : public ::testing::Test {
- protected:
-  template <class Kernel, class... Arguments>
-  static std::vector<float> Launch(const std::vector<float>& x, Kernel kernel,
-                                   Arguments... arguments) {
-    const GuardedTensor memory({{std::ssize(x)}, x}, {1}, GuardedBytes::Against::kEnd);
-    auto* data = static_cast<float*>(memory.tensor().data);
-    LaunchOnHost(3, 64, [&] { kernel(data, data, arguments...); });
-    return memory.Read();
+class CudaKernels : public ::testing::Test {};
+
+template <class T>
+class OnDevice {
+ public:
+  explicit OnDevice(const std::vector<T>& values)
+      : count_(values.size()), memory_(count_ * sizeof(T)) {
+    std::copy(values.begin(), values.end(), data());
   }
+  T* data() const { return memory_.data<T>(); }
+  std::vector<T> Read() const { return {data(), data() + count_}; }
+
+ private:
+  size_t count_;
+  GuardedBytes memory_;
 };
+
+template <class Kernel, class... Arguments>
+void Launch(Kernel kernel, Arguments... arguments) {
+  LaunchOnHost(3, 64, [&] { kernel(arguments...); });
+}
 
 }  // namespace lanewise::test
 

@@ -30,7 +30,7 @@ TEST(Tbb, GivesTheRecordedDigestsWhenCallsNest) {
   const std::span<const support::VerifyCase> cases = support::VerifyCases();
   ::tbb::parallel_for(size_t{0}, cases.size(), [&](size_t i) {
     support::Digest digest;
-    EXPECT_TRUE(Ok(cases[i].run(device, digest)));
+    EXPECT_TRUE(Ok(cases[i].run(cases[i].op, device, digest)));
     EXPECT_EQ(digest.text(), cases[i].recorded) << cases[i].op;
   });
 }

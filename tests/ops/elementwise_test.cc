@@ -1,94 +1,231 @@
-#include <cfloat>
+// What the elementwise functions share: layouts, broadcasting, element types and refusals.
+#include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "harness/harness.h"
+#include "support/digest.h"
 #include "support/math_functions.h"
 
 namespace lanewise::test {
 namespace {
 
-using support::MathFunction;
-
-std::vector<float> Apply(decltype(MathFunction::call) call, const Array& x, uint64_t seed = 0) {
-  const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
-    return call(device, in[0], y, {});
-  };
-  return MapEverywhere(x, op, seed);
+Tensor Typed(const void* data, lw_dtype dtype, int64_t count) {
+  return lw_dense_tensor(data, dtype, 1, &count);
 }
 
-void ExpectWithinBound(const Array& x, uint64_t seed = 0) {
-  for (const MathFunction& function : support::kMathFunctions) {
-    const std::vector<float> y = Apply(function.call, x, seed);
-    for (size_t i = 0; i < y.size(); ++i) {
-      ASSERT_LE(support::UlpError(y[i], function.reference(x.values[i])), function.max_ulp)
-          << function.name << "(" << x.values[i] << ") gave " << y[i];
-    }
+/// A 16-bit format, worked out from its definition.
+struct HalfFormat {
+  lw_dtype dtype;
+  int fraction_bits;
+
+  int infinity() const { return 0x7FFF >> fraction_bits << fraction_bits; }
+
+  /// Of a magnitude's bits, taking infinity's as the next power of two.
+  double Magnitude(int bits) const {
+    const int field = bits >> fraction_bits, fraction = bits - (field << fraction_bits);
+    const int bias = (1 << (14 - fraction_bits)) - 1;
+    return std::ldexp(fraction + (field > 0 ? 1 << fraction_bits : 0),
+                      std::max(field, 1) - bias - fraction_bits);
+  }
+
+  double Value(uint16_t word) const {
+    const int bits = word & 0x7FFF;
+    const double magnitude = bits > infinity()    ? NAN
+                             : bits == infinity() ? INFINITY
+                                                  : Magnitude(bits);
+    return word > 0x7FFF ? -magnitude : magnitude;
+  }
+
+  std::vector<float> Values(const std::vector<uint16_t>& words) const {
+    std::vector<float> values(words.size());
+    std::ranges::transform(words, values.begin(),
+                           [&](uint16_t w) { return static_cast<float>(Value(w)); });
+    return values;
+  }
+};
+
+constexpr HalfFormat kHalves[] = {{LW_F16, 10}, {LW_BF16, 7}};
+
+std::vector<uint16_t> EveryWord() {
+  std::vector<uint16_t> words(1 << 16);
+  std::iota(words.begin(), words.end(), 0);
+  return words;
+}
+
+void ExpectExp(const Array& x, uint64_t seed) {
+  const Op op = [](DeviceRef device, Inputs in, const Tensor& y) { return exp(device, in[0], y); };
+  const std::vector<float> y = MapEverywhere(x, op, seed);
+  for (size_t i = 0; i < y.size(); ++i) {
+    ASSERT_LE(support::UlpError(y[i], std::exp(double{x.values[i]})), 1) << "element " << i;
   }
 }
 
-TEST(Elementwise, MeetsItsBoundOnAnyShape) {
+TEST(Elementwise, TakesAnyShapeAndLayout) {
   ForEachSeed(20, [](Random& random, uint64_t seed) {
-    ExpectWithinBound(Array::Uniform(random, RandomShape(random, 0, 8, 3), -5, 5), seed);
+    ExpectExp(Array::Uniform(random, RandomShape(random, 0, 8, 3), -5, 5), seed);
+    ExpectExp(Array::Uniform(random, {3, random.Int(30, 600)}, -5, 5), seed);
   });
 }
 
-TEST(Elementwise, HandlesEveryTail) {
+TEST(Elementwise, HandlesEveryHeadAndTail) {
   ForEachSeed(35, [](Random& random, uint64_t seed) {
-    ExpectWithinBound(Array::Uniform(random, {static_cast<int64_t>(seed)}, -5, 5), seed);
+    for (const int64_t base : {0, 256})
+      ExpectExp(Array::Uniform(random, {base + static_cast<int64_t>(seed)}), seed);
   });
 }
 
-TEST(Elementwise, MeetsItsBoundOverTheWholeDomain) {
+TEST(Elementwise, SplitsBetweenThreads) {
   Random random(1);
-  Array x = Array::Uniform(random, {3, 22001}, -15, 15);
-  for (int i = 0; i < 8000; ++i) x.values[i] = random.AnyFloat();
-  for (int i = 8000; i < 16000; ++i) x.values[i] = random.Float(-105, 90);
-  ExpectWithinBound(x);
+  ExpectExp(Array::Uniform(random, {3, 17001}, -100, 90), 0);
 }
 
-TEST(Elementwise, MeetsItsBoundAtSpecialValuesAndSeams) {
-  std::vector<float> x = {NAN};
-  for (const float edge : {0.0f, FLT_MIN, 0.5f, 1.0f, 1.5f, 2.0f, 2.5f, 3.0f, 3.5f, 3.96875f, 5.0f,
-                           7.0f, 11.0f, 14.5f, 87.0f, 88.72284f, 103.97208f, FLT_MAX}) {
-    for (const float value : {std::nextafter(edge, 0.0f), edge, std::nextafter(edge, INFINITY)}) {
-      x.insert(x.end(), {value, -value});
+TEST(Elementwise, BroadcastsBothArguments) {
+  ForEachSeed(40, [](Random& random, uint64_t seed) {
+    Shape shape = RandomShape(random, 0, 3, 4);
+    shape.push_back(random.Int(1, seed % 2 == 0 ? 9 : 300));
+    const bool in_place = random.Coin();
+    const Array a =
+        Array::Uniform(random, in_place ? shape : RandomBroadcastSource(random, shape), -99, 99);
+    const Array b = Array::Uniform(random, RandomBroadcastSource(random, shape));
+    const Op op = [](DeviceRef device, Inputs in, const Tensor& y) {
+      return fmod(device, in[0], in[1], y);
+    };
+    std::vector<float> want = a.BroadcastTo(shape).values;
+    std::ranges::transform(want, b.BroadcastTo(shape).values, want.begin(),
+                           [](float x, float y) { return std::fmod(x, y); });
+    EXPECT_TRUE(
+        SameBits(RunEverywhere({{a, b}, Array::Filled(shape, 7), op, in_place, seed}), want));
+  });
+}
+
+TEST(Elementwise, StaysInsideTensorsOfEveryType) {
+  constexpr std::pair<lw_dtype, int64_t> kTypes[] = {
+      {LW_F32, 4}, {LW_F64, 8}, {LW_F16, 2}, {LW_BF16, 2}};
+  ForEachSeed(100, [&](Random& random, uint64_t) {
+    const int64_t count = random.Int(1, 300);
+    const auto against =
+        random.Coin() ? GuardedBytes::Against::kStart : GuardedBytes::Against::kEnd;
+    std::deque<GuardedBytes> memory;
+    const auto make = [&](std::pair<lw_dtype, int64_t> type) {
+      const int64_t stride = random.Coin() ? 1 : random.Coin() ? -1 : 3;
+      const int64_t last = (count - 1) * std::abs(stride) * type.second;
+      std::byte* start = memory.emplace_back(last + type.second, against).data();
+      Tensor tensor = Typed(start + (stride < 0 ? last : 0), type.first, count);
+      tensor.strides[0] = stride;
+      return tensor;
+    };
+    const auto type = kTypes[random.Int(0, 3)];
+    const Tensor a = make(type), b = make(type), y = make(type),
+                 other = make(kTypes[random.Int(0, 3)]);
+    // Multiples of a 3-4-5 triangle are exact in every type.
+    Array sides[3] = {Array::Filled({count}, 3), Array::Filled({count}, 4),
+                      Array::Filled({count}, 5)};
+    for (int64_t i = 0; i < count; ++i) {
+      for (Array& side : sides) side.values[i] *= static_cast<float>(i % 47);
     }
+    ForEachIsa(1, [&](DeviceRef device) {
+      Array got = Array::Filled({count}, NAN);
+      for (const Status& status :
+           {convert(device, sides[0].tensor(), a), convert(device, sides[1].tensor(), b),
+            convert(device, got.tensor(), y), hypot(device, a, b, y), convert(device, y, other),
+            convert(device, other, got.tensor())}) {
+        ASSERT_TRUE(Ok(status));
+      }
+      EXPECT_TRUE(SameBits(got.values, sides[2].values));
+    });
+  });
+}
+
+TEST(Elementwise, ComputesHalvesInF32AndRoundsOnce) {
+  const std::vector<uint16_t> x = EveryWord();
+  const int64_t count = std::ssize(x);
+  for (const HalfFormat& format : kHalves) {
+    std::vector<float> wide = format.Values(x);
+    std::vector<uint16_t> want(x.size());
+    ASSERT_TRUE(Ok(tanh({}, Typed(wide.data(), LW_F32, count), Typed(wide.data(), LW_F32, count))));
+    ASSERT_TRUE(Ok(
+        convert({}, Typed(wide.data(), LW_F32, count), Typed(want.data(), format.dtype, count))));
+    ForEachIsa(3, [&](DeviceRef device) {
+      std::vector<uint16_t> y = x;
+      const Tensor tensor = Typed(y.data(), format.dtype, count);
+      ASSERT_TRUE(Ok(tanh(device, tensor, tensor)));
+      EXPECT_TRUE(SameBits(format.Values(y), format.Values(want)));
+    });
   }
-  ExpectWithinBound({{std::ssize(x)}, x});
 }
 
-TEST(Elementwise, GivesKnownAnswers) {
-  const std::vector<float> e = Apply(exp, {{5}, {0, -100, 88.5f, -INFINITY, 200}});
-  EXPECT_EQ(e[0], 1);
-  EXPECT_EQ(e[1], 27 * FLT_TRUE_MIN);
-  EXPECT_FLOAT_EQ(e[2], 2.7230878e38f);
-  EXPECT_EQ(e[3], 0);
-  EXPECT_EQ(e[4], INFINITY);
-  EXPECT_TRUE(SameBits(Apply(erf, {{3}, {1e-7f, INFINITY, -10}}), {1.1283792e-7f, 1, -1}));
-  const std::vector<float> g = Apply(gelu, {{3}, {-5.5f, -INFINITY, INFINITY}});
-  EXPECT_FLOAT_EQ(g[0], -1.0444259e-7f);
-  EXPECT_TRUE(SameBits({g[1], g[2]}, {-0.0f, INFINITY}));
-}
-
-TEST(Elementwise, IgnoresPositionAndNeighbours) {
-  Random random(2);
-  const Array plain = Array::Uniform(random, {999}, -20, 20);
-  Array mixed = {{3 * 999}, {}};
-  for (const float value : plain.values)
-    mixed.values.insert(mixed.values.end(), {NAN, value, -1e3f});
-  for (const MathFunction& function : support::kMathFunctions) {
-    const std::vector<float> all = Apply(function.call, mixed);
-    std::vector<float> picked;
-    for (size_t i = 1; i < all.size(); i += 3) picked.push_back(all[i]);
-    EXPECT_TRUE(SameBits(picked, Apply(function.call, plain))) << function.name;
+TEST(Convert, WidensEveryHalfExactly) {
+  const std::vector<uint16_t> x = EveryWord();
+  for (const HalfFormat& format : kHalves) {
+    ForEachIsa(1, [&](DeviceRef device) {
+      Array y = Array::Filled({std::ssize(x)}, 0);
+      ASSERT_TRUE(Ok(convert(device, Typed(x.data(), format.dtype, std::ssize(x)), y.tensor())));
+      EXPECT_TRUE(SameBits(y.values, format.Values(x)));
+    });
   }
 }
 
-TEST(Elementwise, ReadsBroadcastInput) {
-  const float x[] = {0, -INFINITY};
-  Array y = Array::Filled({2, 3}, 5);
-  ASSERT_TRUE(Ok(exp({}, Tensor(x, {2, 3}, {1, 0}), y.tensor())));
-  EXPECT_TRUE(SameBits(y.values, {1, 1, 1, 0, 0, 0}));
+template <class T>
+void ExpectNearestEven(const HalfFormat& format) {
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> x = {Limits::quiet_NaN(),
+                      std::bit_cast<T>(~decltype(support::CanonicalBits(T{})){0}),
+                      Limits::infinity(), Limits::max(), -Limits::denorm_min()};
+  std::vector<float> want = {NAN, NAN, INFINITY, INFINITY, -0.0f};
+  // Each midpoint, and the closest values on either side of it.
+  for (int below = 0; below < format.infinity(); ++below) {
+    const auto middle = static_cast<T>((format.Magnitude(below) + format.Magnitude(below + 1)) / 2);
+    const T sign = below % 3 == 0 ? -1 : 1;
+    x.insert(x.end(), {sign * std::nextafter(middle, T{0}), sign * middle,
+                       sign * std::nextafter(middle, Limits::infinity())});
+    for (const int bits : {below, below + below % 2, below + 1})
+      want.push_back(static_cast<float>(sign * format.Value(bits)));
+  }
+  ForEachIsa(1, [&](DeviceRef device) {
+    std::vector<uint16_t> y(x.size());
+    ASSERT_TRUE(Ok(convert(device, Tensor(x.data(), {std::ssize(x)}),
+                           Typed(y.data(), format.dtype, std::ssize(x)))));
+    EXPECT_TRUE(SameBits(format.Values(y), want));
+  });
+}
+
+TEST(Convert, RoundsOnceToNearestEven) {
+  for (const HalfFormat& format : kHalves) {
+    ExpectNearestEven<float>(format);
+    ExpectNearestEven<double>(format);
+  }
+}
+
+TEST(Elementwise, RefusesWrongTypesShapesAndOverlaps) {
+  const Untouchable x({4, 8}), y({4, 8}), row({7});
+  const auto as = [](Tensor tensor, lw_dtype dtype) {
+    tensor.dtype = dtype;
+    return tensor;
+  };
+  EXPECT_TRUE(Refused(log({}, as(x, LW_I32), y), "log: x is i32 but must be f32, f64, f16 or bf16",
+                      LW_UNSUPPORTED));
+  EXPECT_TRUE(
+      Refused(silu({}, as(x, LW_F64), y), "x is f64 but must be f32, f16 or bf16", LW_UNSUPPORTED));
+  EXPECT_TRUE(Refused(pow({}, x, as(x, LW_F16), y), "b is f16 but must be f32", LW_UNSUPPORTED));
+  EXPECT_TRUE(Refused(convert({}, x, as(y, LW_U8)), "y is u8", LW_UNSUPPORTED));
+  EXPECT_TRUE(Refused(pow({}, x, row, y), "pow: b is 7, which does not broadcast to 4x8"));
+  EXPECT_TRUE(Refused(pow({}, x, Typed(Tensor(y).data, LW_F32, 8), y), "y overlaps b"));
+  EXPECT_TRUE(Refused(convert({}, x, as(x, LW_F16)), "y overlaps x"));
+  EXPECT_TRUE(Refused(sincos({}, x, y, y), "cosine overlaps sine"));
+}
+
+TEST(ElementwiseAtScale, StreamsALargeUnalignedOutput) {
+  constexpr int64_t kCount = (1 << 23) + 37;
+  Random random(1);
+  const Array x = Array::Uniform(random, {kCount}, 0, 9);
+  std::vector<float> want = x.values;
+  for (float& value : want) value = std::sqrt(value);
+  ForEachIsa(3, [&](DeviceRef device) {
+    const GuardedBytes y(kCount * sizeof(float));
+    ASSERT_TRUE(Ok(sqrt(device, x.tensor(), Tensor(y.data<float>(), {kCount}))));
+    EXPECT_TRUE(std::equal(want.begin(), want.end(), y.data<float>()));
+  });
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from .functions import HEADERS
+from .header import header
 
 FOLDER = Path(__file__).parents[2] / "src/math/coefficients"
 
@@ -18,7 +19,7 @@ def main() -> int:
     stale = []
     for name in arguments.only or headers:
         path = FOLDER / f"{name}.h"
-        text = headers[name]().text()
+        text = header(headers[name]())
         if not arguments.check:
             path.write_text(text)
         elif not path.exists() or path.read_text() != text:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from mpmath import mp, mpf
 
+T = TypeVar("T")
 Function = Callable[[mpf], mpf]
 
-mp.prec = 200
+mp.prec = 400
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,15 @@ class Format:
         with mp.workprec(self.bits - spare_bits):
             return +mpf(x)
 
+    def pick(self, for_f32: T, for_f64: T) -> T:
+        return for_f32 if self.name == "float" else for_f64
+
     def ulp(self, x: mpf) -> mpf:
         return mp.ldexp(1, mp.frexp(x)[1] - self.bits)
 
 
 F32 = Format("float", "f", 24)
+F64 = Format("double", "", 53)
 
 
 def fit(
@@ -35,12 +41,14 @@ def fit(
     weight: Function,
     interval: tuple[mpf, mpf],
     count: int,
+    kind: Format,
     fixed: Sequence[float] = (),
-    kind: Format = F32,
+    wide: int = 0,
 ) -> list[mpf]:
     """`count` coefficients, lowest first, that minimise max |weight (P - target)|.
 
-    The first ones are `fixed`. The rest are rounded one at a time, and those after each are fitted
+    The first ones are `fixed`, and the first `wide` get two words. They are rounded one at a time,
+    and those after each are fitted
     again to absorb its rounding. That leaves a basis on which Remez's exchange can fail, so this
     uses Lawson's method: least squares, reweighted by the error.
     """
@@ -60,17 +68,22 @@ def fit(
         if k < len(fixed):
             coefficient = mpf(fixed[k])
         else:
-            coefficient = kind.round(_lawson(columns[k:], residual, emphasis)[0])
+            coefficient = kind.round(
+                _lawson(columns[k:], residual, emphasis, 12 if k == len(fixed) else 2)[0],
+                -kind.bits if k < wide else 0,
+            )
         result.append(coefficient)
         residual = [r - coefficient * c for r, c in zip(residual, columns[k], strict=True)]
     return result
 
 
-def _lawson(columns: list[list[mpf]], values: list[mpf], emphasis: list[mpf]) -> list[mpf]:
+def _lawson(
+    columns: list[list[mpf]], values: list[mpf], emphasis: list[mpf], steps: int
+) -> list[mpf]:
     """Solves for the columns' factors, improving `emphasis` in place for the next call."""
     rows = list(zip(*columns, strict=True))
     solution: list[mpf] = []
-    for _ in range(6):
+    for _ in range(steps):
         scaled = [[e * c for e, c in zip(emphasis, column, strict=True)] for column in columns]
         gram = mp.matrix([[mp.fdot(s, column) for column in columns] for s in scaled])
         solution = list(mp.cholesky_solve(gram, mp.matrix([mp.fdot(s, values) for s in scaled])))
@@ -85,12 +98,12 @@ def _lawson(columns: list[list[mpf]], values: list[mpf], emphasis: list[mpf]) ->
     return solution
 
 
-def exact_point(function: Function, near: mpf, kind: Format = F32) -> mpf:
-    """The float just above `near` at which `function` comes closest to being a float."""
+def exact_point(function: Function, near: mpf, kind: Format) -> mpf:
+    """The float within 3% of `near` at which `function` comes closest to being a float."""
 
     def miss(x: mpf) -> mpf:
         y = function(x)
         return abs(y - kind.round(y)) / kind.ulp(y)
 
     # Wide steps, since a nearly flat function needs them to cross a whole ULP.
-    return min((kind.round(near * (1 + mpf(i) / 2**15)) for i in range(256)), key=miss)
+    return min((kind.round(near * (1 + mpf(i) / 8191)) for i in range(-256, 256)), key=miss)

@@ -3,56 +3,54 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from mpmath import mpf
-
-from .fit import F32, Format
-
-
-def _literal(x: mpf, kind: Format) -> str:
-    return re.sub(r"\.?0*p", "p", float(kind.round(x)).hex()) + kind.suffix
+from .fit import Format
 
 
-def _list(values: Sequence[mpf], kind: Format, indent: str) -> str:
-    text = ", ".join(_literal(v, kind) for v in values)
-    return textwrap.fill(
-        text, 98, initial_indent="    ", subsequent_indent=indent, break_on_hyphens=False
-    )
+@dataclass(frozen=True)
+class Table:
+    """A struct of numbers, lists of numbers, and lists of those."""
 
-
-class Header:
-    def __init__(self) -> None:
-        self._lines: list[str] = []
-
-    def comment(self, text: str) -> None:
-        self._lines += [
-            "",
-            *textwrap.wrap(text, 100, initial_indent="/// ", subsequent_indent="/// "),
-        ]
-
-    def scalar(self, name: str, value: mpf, kind: Format = F32) -> None:
-        self._lines.append(f"inline constexpr {kind.name} {name} = {_literal(value, kind)};")
-
-    def array(self, name: str, values: Sequence[mpf], kind: Format = F32) -> None:
-        self._lines.append(f"LW_TABLE {kind.name} {name}[{len(values)}] = {{")
-        self._lines.append(_list(values, kind, "    ") + "};")
-
-    def pieces(self, name: str, polynomials: Sequence[Sequence[mpf]], kind: Format = F32) -> None:
-        """One row for each power, with one entry for each polynomial."""
-        rows = list(zip(*polynomials, strict=True))
-        self._lines.append(f"LW_TABLE {kind.name} {name}[{len(rows)}][{len(polynomials)}] = {{")
-        self._lines += ["    {" + _list(row, kind, "     ").lstrip() + "}," for row in rows]
-        self._lines.append("};")
+    name: str
+    kind: Format
+    fields: dict[str, Any]
 
     def text(self) -> str:
-        namespace = "namespace lw_internal::inline LW_ISA"
-        opening = [
-            "// Written by `tools/dev coefficients`.",
-            "// clang-format off",
-            "#pragma once",
-            "",
-            '#include "math/vocabulary.h"',
-            "",
-            namespace + " {",
+        name = f"{self.name}{32 if self.kind.name == 'float' else 64}"
+        members = [self._member(field, value) for field, value in self.fields.items()]
+        values = [f"  .{field} = {self._value(value)}," for field, value in self.fields.items()]
+        wrapped = [
+            textwrap.fill(line, 100, subsequent_indent="      ", break_on_hyphens=False)
+            for value in values
+            for line in value.splitlines()
         ]
-        return "\n".join([*opening, *self._lines, "", "}  // " + namespace, ""])
+        opening = f"struct {name}Table {{"
+        return "\n".join(
+            [opening, *members, "};", f"LW_TABLE {name}Table k{name} = {{", *wrapped, "};"]
+        )
+
+    def _member(self, field: str, value: Any) -> str:
+        extents = ""
+        while isinstance(value, Sequence):
+            extents += f"[{len(value)}]"
+            value = value[0]
+        # Rows of eight are loaded as vectors.
+        alignment = "alignas(64) " if extents.endswith("[8]") else ""
+        return f"  {alignment}{self.kind.name} {field}{extents};"
+
+    def _value(self, value: Any) -> str:
+        if not isinstance(value, Sequence):
+            return re.sub(r"\.?0*p", "p", float(self.kind.round(value)).hex()) + self.kind.suffix
+        separator = ",\n    " if isinstance(value[0], Sequence) else ", "
+        return "{" + separator.join(map(self._value, value)) + "}"
+
+
+def header(tables: Sequence[Table]) -> str:
+    namespace = "namespace lw_internal::math::inline LW_ISA"
+    opening = "// Written by `tools/dev coefficients`, which says what each number is.\n"
+    opening += '// clang-format off\n#pragma once\n\n#include "math/vocabulary.h"'
+    return "\n\n".join(
+        [opening, namespace + " {", *(t.text() for t in tables), f"}}  // {namespace}\n"]
+    )

@@ -37,6 +37,7 @@ has_package() {
       python3 -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null
       ;;
     libgtest-dev) has_header gtest/gtest.h ;;
+    libmpfr-dev) has_header mpfr.h ;;
     libstb-dev) pkg-config --exists stb 2>/dev/null ;;
     libtbb-dev) has_header oneapi/tbb/task_arena.h ;;
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
@@ -76,7 +77,7 @@ need_python() {
 # usage: configure PRESET [CMAKE_OPTION...]
 configure() {
   local packages=(g++ cmake ninja-build pkg-config ca-certificates libgtest-dev libtbb-dev
-    libbenchmark-dev libcli11-dev nlohmann-json3-dev libstb-dev libdlpack-dev)
+    libbenchmark-dev libcli11-dev nlohmann-json3-dev libstb-dev libdlpack-dev libmpfr-dev)
   case $1 in
     gcc) packages+=(g++-12) ;;
     clang) packages+=(clang-22) ;;

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
-#include <span>
 #include <string>
+#include <vector>
 
 namespace lanewise::support {
 
@@ -15,13 +15,18 @@ inline uint32_t CanonicalBits(float x) {
   return std::isnan(x) ? 0x7FC00000 : std::bit_cast<uint32_t>(x);
 }
 
+inline uint64_t CanonicalBits(double x) {
+  return std::isnan(x) ? 0x7FF8000000000000 : std::bit_cast<uint64_t>(x);
+}
+
 /// 64-bit FNV-1a over canonical floats, low byte first.
 class Digest {
  public:
-  void Add(std::span<const float> values) {
-    for (const float value : values) {
-      const uint32_t bits = CanonicalBits(value);
-      for (int shift = 0; shift < 32; shift += 8) {
+  template <class T>
+  void Add(const std::vector<T>& values) {
+    for (const T value : values) {
+      const uint64_t bits = CanonicalBits(value);
+      for (size_t shift = 0; shift < 8 * sizeof(T); shift += 8) {
         state_ = (state_ ^ ((bits >> shift) & 0xFF)) * 0x100000001B3;
       }
     }

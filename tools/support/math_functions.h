@@ -1,42 +1,68 @@
-// The elementwise functions, each with its reference and its promised bound.
+// The elementwise functions, each with its reference, its promised bound and its hard inputs.
 #pragma once
 
 #include <algorithm>
-#include <cfloat>
+#include <bit>
 #include <cmath>
-#include <numbers>
+#include <limits>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "lanewise/lanewise.hpp"
+#include "support/random.h"
 
 namespace lanewise::support {
 
+/// Here every function takes two arguments. Those of one ignore the second.
 struct MathFunction {
   std::string_view name;
-  Status (*call)(DeviceRef, const Tensor&, const Tensor&, const ElementwiseOptions&);
-  double (*reference)(double);
-  double max_ulp;
+  int arguments;
+  Status (*call)(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& y);
+  /// From the C library, in a type wider than f32 and in one wider than f64.
+  double (*for_f32)(double, double);
+  long double (*for_f64)(long double, long double);
+  double max_ulp;  ///< 0.5 is correctly rounded.
+  bool has_f64;
+  double low, high;  ///< Where its first argument usually lies.
+
+  double Reference(float a, float b) const { return for_f32(a, b); }
+  long double Reference(double a, double b) const { return for_f64(a, b); }
 };
 
-inline double ReferenceGelu(double x) {
-  return x == -HUGE_VAL ? -0.0 : x * std::erfc(-x / std::numbers::sqrt2) / 2;
-}
+std::span<const MathFunction> MathFunctions();
 
-inline constexpr MathFunction kMathFunctions[] = {
-    {"exp", lanewise::exp, [](double x) { return std::exp(x); }, 1},
-    {"erf", lanewise::erf, [](double x) { return std::erf(x); }, 1},
-    {"gelu", lanewise::gelu, ReferenceGelu, 2},
+/// Null if there is none.
+const MathFunction* FindMathFunction(std::string_view name);
+
+template <class T>
+struct Arguments {
+  std::vector<T> a, b;
 };
 
-/// In units of the spacing of floats at `exact`. A wrong NaN, infinity or sign is infinitely wrong.
-inline double UlpError(float got, double exact) {
+/// Seeded, and the same on every platform. After every special value, or pair of them, come `count`
+/// more: usual values, any exponent, and neighbours of the places where functions change method,
+/// cancel, overflow or underflow.
+template <class T>
+Arguments<T> HardArguments(const MathFunction& function, uint64_t seed, int64_t count);
+
+/// In units of the spacing of T at `exact`. A wrong NaN or sign, or a missed exact zero or
+/// infinity, is infinitely wrong.
+template <class T, class Wide>
+double UlpError(T got, Wide exact) {
+  using Limits = std::numeric_limits<T>;
+  if (got == exact) return std::signbit(got) == std::signbit(exact) ? 0 : HUGE_VAL;
   if (std::isnan(got) || std::isnan(exact))
     return std::isnan(got) && std::isnan(exact) ? 0 : HUGE_VAL;
-  if (std::signbit(got) != std::signbit(exact)) return HUGE_VAL;
-  const auto rounded = static_cast<float>(exact);
-  if (std::isinf(got) || std::isinf(rounded) || exact == 0) return got == rounded ? 0 : HUGE_VAL;
-  const int exponent = std::max(std::ilogb(exact), FLT_MIN_EXP - 1);
-  return std::ldexp(std::abs(got - exact), FLT_MANT_DIG - 1 - exponent);
+  if (std::signbit(got) != std::signbit(exact) || exact == 0) return HUGE_VAL;
+  // Infinity stands for the power of two after the largest finite value, and for all beyond it.
+  constexpr Wide kBeyond = Wide{Limits::max()} / (1 - Wide{Limits::epsilon()} / 2);
+  const Wide size = std::min(std::abs(exact), kBeyond);
+  const auto nearest = static_cast<double>(std::clamp<Wide>(size, Limits::min(), Limits::max()));
+  auto power = std::bit_cast<double>(std::bit_cast<uint64_t>(nearest) & 0x7FF0000000000000);
+  if (power > size && power > Limits::min()) power /= 2;
+  return static_cast<double>(std::abs(std::min<Wide>(std::abs(got), kBeyond) - size) /
+                             (Wide{power} * Limits::epsilon()));
 }
 
 }  // namespace lanewise::support

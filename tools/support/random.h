@@ -21,10 +21,12 @@ class Random {
 
   bool Coin() { return Int(0, 1) == 1; }
 
-  float Float(float low, float high) {
+  double Double(double low, double high) {
     const double unit = static_cast<double>(engine_() >> 11) * 0x1p-53;
-    return static_cast<float>(low + unit * (static_cast<double>(high) - low));
+    return low + unit * (high - low);
   }
+
+  float Float(float low, float high) { return static_cast<float>(Double(low, high)); }
 
   std::vector<float> Floats(int64_t count, float low, float high) {
     std::vector<float> values(static_cast<size_t>(count));

@@ -20,7 +20,7 @@ Verdict Verify(const VerifyCase& verify_case, const std::string& isa) {
     Digest digest;
     Status status = device.create({.isa = isa.c_str(), .parallel_for = FreshThreads(threads)});
     if (status.ok()) status = watched.borrow(device, {.report = &report});
-    if (status.ok()) status = verify_case.run(watched, digest);
+    if (status.ok()) status = verify_case.run(verify_case.op, watched, digest);
     if (!status.ok()) {
       verdict.fault = status.message();
       return verdict;

@@ -12,7 +12,7 @@ namespace lanewise::support {
 
 struct VerifyCase {
   std::string_view op;
-  Status (*run)(DeviceRef device, Digest& digest);
+  Status (*run)(std::string_view op, DeviceRef device, Digest& digest);
   std::string_view recorded;
 };
 

@@ -1,75 +1,124 @@
-// Measures elementwise functions' worst error over every f32 input, on the best ISA.
+// Measures the elementwise functions' worst errors, on the best ISA.
 #include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
+#include <functional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "exact.h"
 #include "support/math_functions.h"
 
 namespace {
 
 namespace lw = lanewise;
+using lw::support::Arguments;
 using lw::support::MathFunction;
+
+constexpr char kUsage[] =
+    "usage: sweep [--quick] [--samples=N] [FUNCTION...]\n"
+    "Checks every f32 input of one-argument functions against the C library's f64, and N seeded\n"
+    "hard cases of the rest against MPFR. --quick samples them all.\n";
 
 struct Worst {
   double ulp = 0;
-  float input = 0;
+  double a = 0, b = 0;
 };
 
-constexpr uint32_t kChunk = 1 << 16;
-constexpr uint32_t kChunks = 1 << 16;
-
-void SweepChunks(const MathFunction& function, std::atomic<uint32_t>& next, Worst& worst) {
-  std::vector<float> x(kChunk), y(kChunk);
-  for (uint32_t chunk = next++; chunk < kChunks; chunk = next++) {
-    if (chunk % 1024 == 0) std::fprintf(stderr, "%3u%%\r", chunk * 100 / kChunks);
-    for (uint32_t i = 0; i < kChunk; ++i) x[i] = std::bit_cast<float>(chunk * kChunk + i);
-    const lw::Status status =
-        function.call({}, lw::Tensor(x.data(), {kChunk}), lw::Tensor(y.data(), {kChunk}), {});
-    if (!status.ok()) {
-      std::fprintf(stderr, "%s\n", status.message());
-      worst.ulp = HUGE_VAL;
-      return;
-    }
-    for (uint32_t i = 0; i < kChunk; ++i) {
-      const double ulp = lw::support::UlpError(y[i], function.reference(x[i]));
-      if (ulp > worst.ulp) worst = {.ulp = ulp, .input = x[i]};
-    }
+template <class T, class Reference>
+void Check(const MathFunction& function, const Arguments<T>& in, const Reference& reference,
+           Worst& worst) {
+  std::vector<T> y(in.a.size());
+  const auto tensor = [](const std::vector<T>& v) { return lw::Tensor(v.data(), {std::ssize(v)}); };
+  if (const lw::Status status = function.call({}, tensor(in.a), tensor(in.b), tensor(y));
+      !status.ok()) {
+    std::fprintf(stderr, "%s\n", status.message());
+    worst.ulp = HUGE_VAL;
+  }
+  for (size_t i = 0; i < y.size(); ++i) {
+    const double ulp = lw::support::UlpError(y[i], reference(in.a[i], in.b[i]));
+    if (ulp > worst.ulp) worst = {.ulp = ulp, .a = in.a[i], .b = in.b[i]};
   }
 }
 
-bool Sweep(const MathFunction& function) {
+/// Shares chunks between threads, shows progress, and prints the result.
+bool Report(const MathFunction& function, const char* type, const char* method, uint32_t chunks,
+            const std::function<void(uint32_t, Worst&)>& check) {
+  const std::string name(function.name);
   std::vector<Worst> worsts(std::max(1U, std::thread::hardware_concurrency()));
   std::atomic<uint32_t> next = 0;
-  std::vector<std::thread> threads;
+  std::vector<std::jthread> threads;
   threads.reserve(worsts.size());
-  for (Worst& worst : worsts) threads.emplace_back([&] { SweepChunks(function, next, worst); });
-  for (std::thread& thread : threads) thread.join();
+  for (Worst& worst : worsts) {
+    threads.emplace_back([&] {
+      for (uint32_t chunk = next++; chunk < chunks; chunk = next++) {
+        if (chunks >= 100 && chunk % (chunks / 50) == 0) {
+          std::fprintf(stderr, "%-10s%s %3u%%\r", name.c_str(), type, chunk * 100 / chunks);
+        }
+        check(chunk, worst);
+      }
+    });
+  }
+  threads.clear();
   const Worst worst = std::ranges::max(worsts, {}, &Worst::ulp);
   const bool ok = worst.ulp <= function.max_ulp;
-  std::printf("%-8s%.3f ULP at %a (%g); the bound is %g: %s\n", std::string(function.name).c_str(),
-              worst.ulp, worst.input, worst.input, function.max_ulp, ok ? "ok" : "FAILED");
+  std::printf("%-10s%s  %-8s%6.3f ULP  bound %-5g%-7s at %a", name.c_str(), type, method, worst.ulp,
+              function.max_ulp, ok ? "ok" : "FAILED", worst.a);
+  function.arguments == 2 ? std::printf(", %a\n", worst.b) : std::printf("\n");
   std::fflush(stdout);
   return ok;
+}
+
+bool SweepEveryF32(const MathFunction& function) {
+  constexpr uint32_t kChunk = 1 << 13;
+  return Report(function, "f32", "all", UINT32_MAX / kChunk + 1, [&](uint32_t chunk, Worst& worst) {
+    Arguments<float> in = {std::vector<float>(kChunk), std::vector<float>(kChunk)};
+    for (uint32_t i = 0; i < kChunk; ++i) in.a[i] = std::bit_cast<float>(chunk * kChunk + i);
+    Check(function, in, function.for_f32, worst);
+  });
+}
+
+template <class T>
+bool Sample(const MathFunction& function, int64_t samples) {
+  constexpr int64_t kChunk = 5000;
+  const auto exact = [&](T a, T b) { return lw::sweep::Exact(function.name, a, b); };
+  return Report(
+      function, sizeof(T) == 4 ? "f32" : "f64", "sampled",
+      static_cast<uint32_t>((samples + kChunk - 1) / kChunk), [&](uint32_t chunk, Worst& worst) {
+        Check(function, lw::support::HardArguments<T>(function, chunk, kChunk), exact, worst);
+      });
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  const auto& known = lw::support::kMathFunctions;
   std::vector<MathFunction> functions;
-  for (int i = 1; i < argc; ++i) {
-    const auto* found = std::ranges::find(known, argv[i], &MathFunction::name);
-    if (found == std::end(known)) {
-      std::fprintf(stderr, "sweep: no function is called \"%s\"\n", argv[i]);
+  bool quick = false;
+  int64_t samples = 0;
+  for (const std::string& argument : std::vector<std::string>(argv + 1, argv + argc)) {
+    if (const MathFunction* function = lw::support::FindMathFunction(argument)) {
+      functions.push_back(*function);
+    } else if (argument == "--quick") {
+      quick = true;
+    } else if (argument.starts_with("--samples=")) {
+      samples = std::strtoll(&argument[argument.find('=') + 1], nullptr, 10);
+    } else {
+      std::fprintf(stderr, "sweep: \"%s\" is no function or option\n%s", argument.c_str(), kUsage);
       return 2;
     }
-    functions.push_back(*found);
   }
-  if (functions.empty()) functions.assign(std::begin(known), std::end(known));
-  return std::ranges::count_if(functions, Sweep) == std::ssize(functions) ? 0 : 1;
+  if (samples <= 0) samples = quick ? 20000 : 2000000;
+  if (functions.empty())
+    std::ranges::copy(lw::support::MathFunctions(), std::back_inserter(functions));
+  bool ok = true;
+  for (const MathFunction& function : functions) {
+    ok &= quick || function.arguments == 2 ? Sample<float>(function, samples)
+                                           : SweepEveryF32(function);
+    if (function.has_f64) ok &= Sample<double>(function, samples);
+  }
+  return ok ? 0 : 1;
 }

@@ -1,5 +1,7 @@
 """Turns arguments that are not plain NumPy arrays into something that the extension can view."""
 
+import math
+import re
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -39,6 +41,23 @@ def adopt(name: str, value: Any, plain_dtype: np.dtype[Any], writable: bool) -> 
     if isinstance(value, list | tuple | range | int | float) and not isinstance(value, np.generic):
         return _convert(name, array, plain_dtype)
     return array if array.flags.aligned else array.copy()
+
+
+def number(name: str, value: float, dtype: np.dtype[Any]) -> object:
+    """A Python number, rounded to the type of the array beside it."""
+    try:
+        with np.errstate(all="ignore"):
+            rounded = np.asarray(float(value)).astype(dtype)
+        if bool(rounded) == bool(value) and math.isinf(rounded) == math.isinf(value):
+            return rounded
+    except OverflowError:
+        pass
+    raise ValueError(f"{name} is beyond the range of {dtype}")
+
+
+def rename(message: str, names: dict[str, str]) -> str:
+    """Puts Python's names for arguments into a message from the library."""
+    return re.sub(r"\w+\b(?! scalar)", lambda word: names.get(word[0], word[0]), message)
 
 
 def _export(name: str, tensor: Any) -> object:

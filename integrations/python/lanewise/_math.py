@@ -2,6 +2,9 @@
 
 from typing import Protocol
 
+import numpy as np
+import numpy.typing as npt
+
 from . import _core
 from ._arrays import Input, Output, Result
 from ._device import Device, resolve
@@ -11,17 +14,114 @@ class Unary(Protocol):
     def __call__(self, x: Input, *, out: Output = None, device: Device | None = None) -> Result: ...
 
 
-def _unary(name: str, summary: str) -> Unary:
+def _unary(
+    name: str, formula: str, ulp: float, types: str = "float16, bfloat16, float32 or float64"
+) -> Unary:
     kernel = getattr(_core, name)
 
     def function(x: Input, *, out: Output = None, device: Device | None = None) -> Result:
         return kernel(resolve(device), x, out)
 
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"{summary}\n\n`x` is float32, and `out` may be `x`."
+    function.__doc__ = f"{formula}, within {ulp} ULP.\n\n`x` is {types}, and `out` may be `x`."
     return function
 
 
-exp = _unary("exp", "e^x, within 1 ULP.")
-erf = _unary("erf", "The error function, within 1 ULP.")
-gelu = _unary("gelu", "x (1 + erf(x / sqrt 2)) / 2, within 2 ULP.")
+def _activation(name: str, formula: str) -> Unary:
+    return _unary(name, formula, 2, "float16, bfloat16 or float32")
+
+
+exp = _unary("exp", "e^x", 1)
+exp2 = _unary("exp2", "2^x", 1)
+exp10 = _unary("exp10", "10^x", 1)
+expm1 = _unary("expm1", "e^x - 1", 1)
+log = _unary("log", "The natural logarithm", 1)
+log2 = _unary("log2", "The base-2 logarithm", 1)
+log10 = _unary("log10", "The base-10 logarithm", 1)
+log1p = _unary("log1p", "log(1 + x)", 1)
+sin = _unary("sin", "The sine", 1)
+cos = _unary("cos", "The cosine", 1)
+tan = _unary("tan", "The tangent", 1)
+sinpi = _unary("sinpi", "sin(pi x)", 0.51)
+cospi = _unary("cospi", "cos(pi x)", 0.51)
+arcsin = _unary("arcsin", "The inverse sine", 1)
+arccos = _unary("arccos", "The inverse cosine", 1)
+arctan = _unary("arctan", "The inverse tangent", 1)
+sinh = _unary("sinh", "The hyperbolic sine", 1)
+cosh = _unary("cosh", "The hyperbolic cosine", 1)
+tanh = _unary("tanh", "The hyperbolic tangent", 1)
+arcsinh = _unary("arcsinh", "The inverse hyperbolic sine", 1)
+arccosh = _unary("arccosh", "The inverse hyperbolic cosine", 1)
+arctanh = _unary("arctanh", "The inverse hyperbolic tangent", 1)
+sqrt = _unary("sqrt", "The square root", 0.5)
+cbrt = _unary("cbrt", "The cube root", 1)
+erf = _unary("erf", "The error function", 1)
+erfc = _unary("erfc", "1 - erf(x)", 1.5)
+
+sigmoid = _activation("sigmoid", "1 / (1 + e^-x)")
+silu = _activation("silu", "x sigmoid(x)")
+softplus = _activation("softplus", "log(1 + e^x)")
+gelu = _activation("gelu", "x (1 + erf(x / sqrt 2)) / 2")
+gelu_tanh = _activation("gelu_tanh", "GELU's tanh form")
+
+
+def pow(x: Input, y: Input, *, out: Output = None, device: Device | None = None) -> Result:
+    """x^y, within 1 ULP.
+
+    The arguments have one floating-point type, and broadcast.
+    """
+    return _core.pow(resolve(device), x, y, out)
+
+
+def arctan2(y: Input, x: Input, *, out: Output = None, device: Device | None = None) -> Result:
+    """The angle of the point (x, y), within 1 ULP.
+
+    The arguments have one floating-point type, and broadcast.
+    """
+    return _core.arctan2(resolve(device), y, x, out)
+
+
+def hypot(x: Input, y: Input, *, out: Output = None, device: Device | None = None) -> Result:
+    """sqrt(x^2 + y^2), within 0.51 ULP.
+
+    The arguments have one floating-point type, and broadcast.
+    """
+    return _core.hypot(resolve(device), x, y, out)
+
+
+def fmod(x: Input, y: Input, *, out: Output = None, device: Device | None = None) -> Result:
+    """x - n y, exactly, where n is x / y rounded towards zero.
+
+    The arguments have one floating-point type, and broadcast.
+    """
+    return _core.fmod(resolve(device), x, y, out)
+
+
+def ieee_remainder(
+    x: Input, y: Input, *, out: Output = None, device: Device | None = None
+) -> Result:
+    """x - n y, exactly, where n is x / y rounded to nearest even, as in `math.remainder`.
+
+    The arguments have one floating-point type, and broadcast.
+    """
+    return _core.ieee_remainder(resolve(device), x, y, out)
+
+
+def sincos(
+    x: Input, *, out: tuple[Output, Output] | None = None, device: Device | None = None
+) -> tuple[Result, Result]:
+    """`sin(x)` and `cos(x)`, for little more than the cost of one."""
+    if out is not None and not (isinstance(out, tuple) and len(out) == 2):
+        raise TypeError("out must be a tuple of two arrays")
+    sine, cosine = _core.sincos(resolve(device), x, *(out or (None, None)))
+    return sine, cosine
+
+
+def convert(
+    x: Input, dtype: npt.DTypeLike, *, out: Output = None, device: Device | None = None
+) -> Result:
+    """`x` as float16, bfloat16, float32 or float64, rounded once to nearest even."""
+    return _core.convert(resolve(device), x, np.dtype(dtype), out)
+
+
+power = pow

@@ -59,8 +59,30 @@ void ImportNumpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
+bool IsPlain(nb::handle object) {
+  return !PyArray_Check(object.ptr()) && !nb::hasattr(object, "dtype") &&
+         !nb::hasattr(object, "__dlpack__");
+}
+
+lw_dtype DtypeFrom(nb::handle dtype) {
+  const auto* descriptor = reinterpret_cast<const PyArray_Descr*>(dtype.ptr());
+  const bool usable = PyArray_DescrCheck(dtype.ptr()) && PyArray_ISNBO(descriptor->byteorder);
+  if (const lw_dtype result = usable ? DtypeOf(*descriptor) : 0; result != 0) return result;
+  RaiseTypeError(std::string("dtype is ") + nb::str(dtype).c_str() +
+                 ", which lanewise does not support");
+}
+
 Array Array::Input(const char* name, nb::handle object, lw_dtype plain_dtype) {
   return Adopt(name, object, plain_dtype, false);
+}
+
+Array Array::Beside(const char* name, nb::handle object, lw_dtype dtype) {
+  if (!PyFloat_CheckExact(object.ptr()) && !PyLong_CheckExact(object.ptr()))
+    return Input(name, object, dtype);
+  return Input(
+      name,
+      nb::module_::import_("lanewise._arrays").attr("number")(name, object, NumpyDtype(dtype)),
+      dtype);
 }
 
 Array Array::Output(nb::handle out, lw_dtype dtype, std::span<const int64_t> shape) {

@@ -15,15 +15,25 @@ namespace nb = nanobind;
 
 void ImportNumpy();
 
+/// Whether this is a Python number, list or the like, which has no element type of its own.
+bool IsPlain(nb::handle object);
+
+/// The element type for a `numpy.dtype`.
+lw_dtype DtypeFrom(nb::handle dtype);
+
 /// A tensor, and whatever keeps its memory alive.
 class Array {
  public:
   /// Lists and Python numbers become `plain_dtype`, if that loses nothing.
   static Array Input(const char* name, nb::handle object, lw_dtype plain_dtype);
 
+  /// For an argument beside an array of type `dtype`. As in NumPy, a Python number is rounded to
+  /// it.
+  static Array Beside(const char* name, nb::handle object, lw_dtype dtype);
+
   /// The same, but None is absent.
   static Array Optional(const char* name, nb::handle object, lw_dtype plain_dtype) {
-    return object.is_none() ? Array() : Input(name, object, plain_dtype);
+    return object.is_none() ? Array() : Beside(name, object, plain_dtype);
   }
 
   /// `out`; or, if that is None, a new NumPy array.

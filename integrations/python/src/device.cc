@@ -22,8 +22,9 @@ void ThreadedDevice::WatchForks() {
   pthread_atfork(nullptr, nullptr, [] { threads_lost = threads_started.load(); });
 }
 
-ThreadedDevice::ThreadedDevice(const char* isa, size_t threads) {
-  const Status status = device_.create({.isa = isa, .parallel_for = {Run, this, threads}});
+ThreadedDevice::ThreadedDevice(const std::optional<std::string>& isa, size_t threads) {
+  const Status status =
+      device_.create({.isa = isa ? isa->c_str() : nullptr, .parallel_for = {Run, this, threads}});
   if (status.code() == LW_UNSUPPORTED) RaiseValueError(status.message());
   Check(status.code());
   if (threads > 1 && !threads_lost) {

@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "lanewise/lanewise.hpp"
 
@@ -13,7 +15,7 @@ namespace lanewise::python {
 /// the calling thread: the workers are gone, and may have left locks held.
 class ThreadedDevice {
  public:
-  ThreadedDevice(const char* isa, size_t threads);
+  ThreadedDevice(const std::optional<std::string>& isa, size_t threads);
   ThreadedDevice(const ThreadedDevice&) = delete;
   ThreadedDevice& operator=(const ThreadedDevice&) = delete;
   ~ThreadedDevice();

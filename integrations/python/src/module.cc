@@ -1,33 +1,17 @@
 // The thin layer under the `lanewise` package, which holds the signatures and the documentation.
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 
 #include <algorithm>
 #include <memory>
 
-#include "array.h"
-#include "device.h"
-#include "status.h"
+#include "call.h"
 
 namespace lanewise::python {
 namespace {
 
 using namespace nb::literals;
-
-/// Calls a C function without the GIL.
-template <class Function, class... Arguments>
-lw_status Call(Function function, const ThreadedDevice& device, Arguments... arguments) {
-  const nb::gil_scoped_release unlocked;
-  return function(device.handle(), arguments...);
-}
-
-/// An op from x to an array like it.
-template <class Function, class Options>
-nb::object Map(Function function, const ThreadedDevice& device, const Array& x, nb::handle out,
-               const Options& options) {
-  const Array y = Array::Output(out, x->dtype, x.shape());
-  Check(Call(function, device, x.get(), y.get(), &options), "y");
-  return y.Result();
-}
 
 class Packed {
  public:
@@ -64,10 +48,6 @@ void InsertAxis(lw_tensor& tensor, int after) {
   ++tensor.rank;
 }
 
-int64_t FromEnd(const lw_tensor& tensor, int i) {
-  return i <= tensor.rank ? tensor.shape[tensor.rank - i] : 1;
-}
-
 nb::object Gemm(const ThreadedDevice& device, nb::handle a_object, nb::handle b_object,
                 nb::handle out, float alpha, float beta, nb::handle bias_object) {
   const Array a_array = Array::Input("a", a_object, LW_F32);
@@ -84,7 +64,7 @@ nb::object Gemm(const ThreadedDevice& device, nb::handle a_object, nb::handle b_
   int64_t shape[LW_MAX_RANK];
   size_t rank = 0;
   for (int i = std::max(a.rank, b.rank); i > 2; --i) {
-    shape[rank++] = FromEnd(a, i) == 1 ? FromEnd(b, i) : FromEnd(a, i);
+    shape[rank++] = BroadcastExtent(a, b, i);
   }
   if (!a_is_vector) shape[rank++] = FromEnd(a, 2);
   if (!b_is_vector) shape[rank++] = FromEnd(b, 1);
@@ -99,13 +79,13 @@ nb::object Gemm(const ThreadedDevice& device, nb::handle a_object, nb::handle b_
   }
 
   const GemmOptions options = {.alpha = alpha, .beta = beta, .bias = bias.get()};
-  Check(Call(lw_gemm, device, &a, &b, &c, &options), "c");
+  Check(Call(lw_gemm, device, &a, &b, &c, &options), {{"c", "out"}});
   return result.Result();
 }
 
 void DefineClasses(nb::module_& module) {
   nb::class_<ThreadedDevice>(module, "Device")
-      .def(nb::init<const char*, size_t>(), "isa"_a.none(), "threads"_a)
+      .def(nb::init<const std::optional<std::string>&, size_t>(), "isa"_a.none(), "threads"_a)
       .def_prop_ro(
           "isa", [](const ThreadedDevice& device) { return device.info().isa; },
           "The ISA level that it runs.")
@@ -124,18 +104,6 @@ void DefineClasses(nb::module_& module) {
 }
 
 void DefineOps(nb::module_& module) {
-  const auto elementwise = [&](const char* name, decltype(&lw_exp) function) {
-    module.def(
-        name,
-        [function](const ThreadedDevice& device, nb::handle x, nb::handle out) {
-          return Map(function, device, Array::Input("x", x, LW_F32), out, ElementwiseOptions());
-        },
-        "device"_a, "x"_a.none(), "out"_a.none());
-  };
-  elementwise("exp", lw_exp);
-  elementwise("erf", lw_erf);
-  elementwise("gelu", lw_gelu);
-
   module.def(
       "softmax",
       [](const ThreadedDevice& device, nb::handle x, nb::handle out, int32_t axis, float scale) {
@@ -174,4 +142,5 @@ NB_MODULE(_core, module) {
   module.def("isa", lw_cpu_isa);
   DefineClasses(module);
   DefineOps(module);
+  DefineMath(module);
 }

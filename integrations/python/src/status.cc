@@ -6,13 +6,12 @@ namespace lanewise::python {
 
 namespace nb = nanobind;
 
-void Check(lw_status status, const char* output) {
+void Check(lw_status status, std::initializer_list<std::pair<const char*, const char*>> names) {
   if (status == LW_OK) return;
-  nb::object message = nb::str(lw_last_error());
-  if (output != nullptr) {
-    const nb::str word = nb::str("\\b{}\\b").format(output);
-    message = nb::module_::import_("re").attr("sub")(word, "out", message);
-  }
+  const nb::str text(lw_last_error());
+  nb::dict renames;
+  for (const auto& [from, to] : names) renames[from] = to;
+  const nb::object message = nb::module_::import_("lanewise._arrays").attr("rename")(text, renames);
   PyErr_SetObject(status == LW_OUT_OF_MEMORY ? PyExc_MemoryError
                   : status == LW_UNSUPPORTED ? PyExc_TypeError
                                              : PyExc_ValueError,

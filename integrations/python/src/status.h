@@ -1,14 +1,16 @@
 #pragma once
 
+#include <initializer_list>
 #include <string>
+#include <utility>
 
 #include "lanewise/base.h"
 
 namespace lanewise::python {
 
 /// Raises ValueError, TypeError or MemoryError with the library's message, unless `status` is
-/// `LW_OK`. `output` is the library's name for what Python calls `out`.
-void Check(lw_status status, const char* output = nullptr);
+/// `LW_OK`. `names` pairs the library's names for arguments with Python's.
+void Check(lw_status status, std::initializer_list<std::pair<const char*, const char*>> names = {});
 
 [[noreturn]] void RaiseTypeError(const std::string& message);
 [[noreturn]] void RaiseValueError(const std::string& message);

@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <span>
 
 #include "core/call.h"
 #include "lanewise/elementwise.h"
@@ -7,39 +8,89 @@
 namespace lw_internal::elementwise {
 namespace {
 
-lw_status Apply(const char* op, Function function, const lw_device* device,
-                const lw_tensor* x_tensor, const lw_tensor* y_tensor,
-                const lw_elementwise_options* given) {
-  Call call(op);
-  lw_elementwise_options options;
-  LW_TRY(call.Begin(device, given, options));
-  if (const int64_t count = call.DensePair(x_tensor, y_tensor, LW_F32); count != 0) {
-    return RunDenseOnCpu(call.device(), function, static_cast<const float*>(x_tensor->data),
-                         static_cast<float*>(y_tensor->data), count);
-  }
-  Operand x, y;
-  LW_TRY(call.InputAndOutput(x_tensor, y_tensor, LW_F32, x, y));
-  if (y.count == 0) return LW_OK;
+struct Argument {
+  const char* name;
+  const lw_tensor* tensor;
+};
 
-  // Any order gives the same bits, so follow y's memory.
+enum class Types { kAny, kNoF64 };
+
+lw_status FloatType(const Call& call, const Argument& argument, Types types, lw_dtype& dtype) {
+  dtype = argument.tensor == nullptr ? LW_F32 : argument.tensor->dtype;
+  if (dtype == LW_F32 || dtype == LW_F16 || dtype == LW_BF16) return LW_OK;
+  if (dtype == LW_F64 && types == Types::kAny) return LW_OK;
+  return call.RefuseType(argument.name, dtype,
+                         types == Types::kAny ? "f32, f64, f16 or bf16" : "f32, f16 or bf16");
+}
+
+/// Any order gives the same bits, so this follows the first output's memory.
+void OrderLoops(std::span<const Operand> operands, const Operand& out, Problem& problem) {
   int axes[LW_MAX_RANK];
   int count = 0;
-  for (int axis = 0; axis < y->rank; ++axis) {
-    if (y->shape[axis] == 1) continue;
+  for (int axis = 0; axis < out->rank; ++axis) {
+    if (out->shape[axis] == 1) continue;
     int i = count++;
-    for (; i > 0 && std::abs(y->strides[axes[i - 1]]) < std::abs(y->strides[axis]); --i) {
+    for (; i > 0 && std::abs(out->strides[axes[i - 1]]) < std::abs(out->strides[axis]); --i) {
       axes[i] = axes[i - 1];
     }
     axes[i] = axis;
   }
-  Problem problem;
-  problem.function = function;
-  problem.x = static_cast<const float*>(x->data);
-  problem.y = static_cast<float*>(y->data);
   for (int i = 0; i < count; ++i) {
-    problem.elements.Push(y->shape[axes[i]], {x->strides[axes[i]], y->strides[axes[i]]});
+    Nest<kMaxOperands>::Steps strides = {};
+    for (size_t t = 0; t < operands.size(); ++t) {
+      strides[t] = BroadcastStride(*operands[t].tensor, out->rank, axes[i]);
+    }
+    problem.elements.Push(out->shape[axes[i]], strides);
   }
+}
+
+lw_status Apply(const char* op, Function function, Types types, const lw_device* device,
+                std::initializer_list<Argument> list, int inputs,
+                const lw_elementwise_options* given) {
+  Call call(op);
+  lw_elementwise_options options;
+  LW_TRY(call.Begin(device, given, options));
+  const Argument* arguments = list.begin();
+  const auto count = static_cast<int>(list.size());
+  Problem problem;
+  Operation& operation = problem.operation = {function, inputs, count, 0, 0};
+  LW_TRY(FloatType(call, arguments[0], types, operation.input_type));
+  operation.output_type = operation.input_type;
+  if (function == Function::kConvert)
+    LW_TRY(FloatType(call, arguments[1], types, operation.output_type));
+
+  Operand operands[kMaxOperands];
+  for (int i = 0; i < count; ++i) {
+    const auto [name, tensor] = arguments[i];
+    LW_TRY(i < inputs ? call.Input(name, tensor, operation.input_type, operands[i])
+                      : call.Output(name, tensor, operation.output_type, operands[i]));
+    problem.data[i] = tensor->data;
+  }
+  for (int out = inputs; out < count; ++out) {
+    for (int in = 0; in < inputs; ++in) {
+      LW_TRY(inputs == 1 ? call.SameShape(operands[out], operands[in])
+                         : call.Broadcasts(operands[in], operands[out]));
+      LW_TRY(call.SameOrDisjoint(operands[out], operands[in]));
+    }
+    if (out > inputs) LW_TRY(call.Disjoint(operands[out], operands[inputs]));
+  }
+  if (operands[inputs].count == 0) return LW_OK;
+  OrderLoops({operands, list.size()}, operands[inputs], problem);
   return RunOnCpu(call.device(), problem);
+}
+
+lw_status Unary(const char* op, Function function, Types types, const lw_device* device,
+                const lw_tensor* x, const lw_tensor* y, const lw_elementwise_options* given) {
+  Call call(op);
+  lw_elementwise_options options;
+  LW_TRY(call.Begin(device, given, options));
+  const lw_dtype dtype =
+      types == Types::kAny && x != nullptr && x->dtype == LW_F64 ? LW_F64 : LW_F32;
+  if (const int64_t count = call.DensePair(x, y, dtype); count != 0) {
+    void* const data[kMaxOperands] = {x->data, y->data};
+    return RunDenseOnCpu(call.device(), {function, 1, 2, dtype, dtype}, data, count);
+  }
+  return Apply(op, function, types, device, {{"x", x}, {"y", y}}, 1, given);
 }
 
 }  // namespace
@@ -47,17 +98,32 @@ lw_status Apply(const char* op, Function function, const lw_device* device,
 
 using namespace lw_internal::elementwise;
 
-lw_status lw_exp(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
-                 const lw_elementwise_options* options) {
-  return Apply("exp", Function::kExp, device, x, y, options);
+#define LW_DEFINE(name, function, types)                                               \
+  lw_status lw_##name(const lw_device* device, const lw_tensor* x, const lw_tensor* y, \
+                      const lw_elementwise_options* options) {                         \
+    return Unary(#name, Function::k##function, Types::types, device, x, y, options);   \
+  }
+#define LW_DEFINE_UNARY(name, function) LW_DEFINE(name, function, kAny)
+#define LW_DEFINE_ACTIVATION(name, function) LW_DEFINE(name, function, kNoF64)
+#define LW_DEFINE_BINARY(name, function)                                               \
+  lw_status lw_##name(const lw_device* device, const lw_tensor* a, const lw_tensor* b, \
+                      const lw_tensor* y, const lw_elementwise_options* options) {     \
+    return Apply(#name, Function::k##function, Types::kAny, device,                    \
+                 {{"a", a}, {"b", b}, {"y", y}}, 2, options);                          \
+  }
+
+LW_UNARY_FUNCTIONS(LW_DEFINE_UNARY)
+LW_ACTIVATIONS(LW_DEFINE_ACTIVATION)
+LW_BINARY_FUNCTIONS(LW_DEFINE_BINARY)
+
+lw_status lw_sincos(const lw_device* device, const lw_tensor* x, const lw_tensor* sine,
+                    const lw_tensor* cosine, const lw_elementwise_options* options) {
+  return Apply("sincos", Function::kSinCos, Types::kAny, device,
+               {{"x", x}, {"sine", sine}, {"cosine", cosine}}, 1, options);
 }
 
-lw_status lw_erf(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
-                 const lw_elementwise_options* options) {
-  return Apply("erf", Function::kErf, device, x, y, options);
-}
-
-lw_status lw_gelu(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
-                  const lw_elementwise_options* options) {
-  return Apply("gelu", Function::kGelu, device, x, y, options);
+lw_status lw_convert(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
+                     const lw_elementwise_options* options) {
+  return Apply("convert", Function::kConvert, Types::kAny, device, {{"x", x}, {"y", y}}, 1,
+               options);
 }

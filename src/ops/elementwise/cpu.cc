@@ -1,53 +1,132 @@
+// Brings operands of any strides and type to the kernels, which take dense f32 or f64.
 #include <algorithm>
+#include <cstring>
 
 #include "core/parallel.h"
+#include "core/tensor.h"
 #include "ops/elementwise/kernel.h"
 
 namespace lw_internal::elementwise {
 namespace {
 
-/// Takes elements [begin, end) through a dense buffer, so that short runs still fill vectors.
-void MapStrided(Kernel kernel, const Problem& problem, int64_t begin, int64_t end) {
-  constexpr int64_t kBatch = 512;
-  alignas(kAlignment) float buffer[kBatch];
-  const Nest<2>::Steps strides = problem.elements.innermost().strides;
-  for (int64_t first = begin; first < end; first += kBatch) {
-    const int64_t last = std::min(end, first + kBatch);
-    float* next = buffer;
-    problem.elements.ForEachRun(first, last, [&](const Nest<2>::Steps& at, int64_t length) {
-      for (int64_t i = 0; i < length; ++i) *next++ = problem.x[at[0] + i * strides[0]];
-    });
-    kernel(buffer, buffer, last - first);
-    next = buffer;
-    problem.elements.ForEachRun(first, last, [&](const Nest<2>::Steps& at, int64_t length) {
-      for (int64_t i = 0; i < length; ++i) problem.y[at[1] + i * strides[1]] = *next++;
-    });
+using Elements = Nest<kMaxOperands>;
+
+constexpr int64_t kBatch = 256;
+
+int64_t BytesOf(const Operation& operation, int operand) {
+  return ElementBytes(operand < operation.inputs ? operation.input_type : operation.output_type);
+}
+
+void* Advance(void* data, int64_t bytes) { return static_cast<char*>(data) + bytes; }
+
+/// An output too large to stay in cache is better not read into it first.
+bool ShouldStream(const Device& device, const Operation& operation, void* const* data,
+                  int64_t count) {
+  constexpr size_t kMiB = size_t{1} << 20;
+  // A virtual machine reports a whole socket's cache.
+  const size_t cache = std::clamp(device.cache_bytes[2], 8 * kMiB, 32 * kMiB);
+  return static_cast<size_t>(count * BytesOf(operation, 0)) >= cache && operation.operands == 2 &&
+         data[0] != data[1];
+}
+
+void RunDense(const Kernels& kernels, const Operation& operation, void* const* data,
+              int64_t count) {
+  if (operation.function == Function::kConvert) {
+    return kernels.convert(data[0], operation.input_type, data[1], operation.output_type, count);
+  }
+  const lw_dtype type = operation.input_type;
+  if (type == LW_F32 || type == LW_F64) return kernels.run(operation, data, count, false);
+
+  alignas(kAlignment) float buffers[kMaxOperands][kBatch];
+  void* const wide[kMaxOperands] = {buffers[0], buffers[1], buffers[2]};
+  for (int64_t first = 0; first < count; first += kBatch) {
+    const int64_t batch = std::min(kBatch, count - first);
+    const auto narrow = [&](int t) { return Advance(data[t], first * ElementBytes(type)); };
+    for (int t = 0; t < operation.inputs; ++t)
+      kernels.convert(narrow(t), type, wide[t], LW_F32, batch);
+    kernels.run(operation, wide, batch, false);
+    for (int t = operation.inputs; t < operation.operands; ++t) {
+      kernels.convert(wide[t], LW_F32, narrow(t), type, batch);
+    }
+  }
+}
+
+template <size_t kBytes>
+void CopyElements(const char* from, int64_t from_stride, char* to, int64_t to_stride,
+                  int64_t count) {
+  constexpr auto kStep = static_cast<int64_t>(kBytes);
+  for (int64_t i = 0; i < count; ++i) {
+    std::memcpy(to + i * to_stride * kStep, from + i * from_stride * kStep, kBytes);
+  }
+}
+
+/// Copies elements [first, last) of an input into `buffer`, or of an output from it.
+void Stage(const Problem& problem, int operand, int64_t first, int64_t last, char* buffer) {
+  const auto t = static_cast<size_t>(operand);
+  const int64_t bytes = BytesOf(problem.operation, operand);
+  const int64_t stride = problem.elements.innermost().strides[t];
+  const auto copy = bytes == 2 ? CopyElements<2> : bytes == 4 ? CopyElements<4> : CopyElements<8>;
+  problem.elements.ForEachRun(first, last, [&](const Elements::Steps& at, int64_t length) {
+    char* memory = static_cast<char*>(problem.data[t]) + at[t] * bytes;
+    if (operand < problem.operation.inputs) {
+      copy(memory, stride, buffer, 1, length);
+    } else {
+      copy(buffer, 1, memory, stride, length);
+    }
+    buffer += length * bytes;
+  });
+}
+
+void RunRange(const Kernels& kernels, const Problem& problem, int64_t begin, int64_t end) {
+  const Operation& operation = problem.operation;
+  const Elements::Loop& inner = problem.elements.innermost();
+  // Short runs are gathered, so that they fill vectors. In long ones, dense operands stay in place.
+  const bool long_runs = inner.extent >= 32 || problem.elements.depth() == 1;
+  bool staged[kMaxOperands] = {};
+  for (int t = 0; t < operation.operands; ++t) {
+    staged[t] = !long_runs || inner.strides[static_cast<size_t>(t)] != 1;
+  }
+  const bool any_staged = std::ranges::count(staged, true) > 0;
+
+  alignas(kAlignment) char buffers[kMaxOperands][kBatch * sizeof(double)];
+  for (int64_t first = begin, last = 0; first < end; first = last) {
+    last = any_staged ? std::min(end, first + kBatch) : end;
+    if (long_runs) last = std::min(last, RoundUp(first + 1, inner.extent));
+    const Elements::Steps at = problem.elements.At(first);
+    void* data[kMaxOperands] = {};
+    for (int t = 0; t < operation.operands; ++t) {
+      data[t] = staged[t]
+                    ? buffers[t]
+                    : Advance(problem.data[t], at[static_cast<size_t>(t)] * BytesOf(operation, t));
+      if (staged[t] && t < operation.inputs) Stage(problem, t, first, last, buffers[t]);
+    }
+    RunDense(kernels, operation, data, last - first);
+    for (int t = operation.inputs; t < operation.operands; ++t) {
+      if (staged[t]) Stage(problem, t, first, last, buffers[t]);
+    }
   }
 }
 
 }  // namespace
 
-lw_status RunDenseOnCpu(const Device& device, Function function, const float* x, float* y,
+lw_status RunDenseOnCpu(const Device& device, const Operation& operation, void* const* data,
                         int64_t count) {
-  const Kernel kernel = SelectKernels(device, kBuilds).by_function[static_cast<int>(function)];
-  ForEachRange(device, count, 1,
-               [=](int64_t begin, int64_t end) { kernel(x + begin, y + begin, end - begin); });
+  const auto run = SelectKernels(device, kBuilds).run;
+  const bool stream = ShouldStream(device, operation, data, count);
+  const int64_t bytes = BytesOf(operation, 0);
+  ForEachRange(device, count, 1, [&](int64_t begin, int64_t end) {
+    void* const part[kMaxOperands] = {Advance(data[0], begin * bytes),
+                                      Advance(data[1], begin * bytes)};
+    run(operation, part, end - begin, stream);
+  });
   return LW_OK;
 }
 
 lw_status RunOnCpu(const Device& device, const Problem& problem) {
-  const Kernel kernel =
-      SelectKernels(device, kBuilds).by_function[static_cast<int>(problem.function)];
+  const Kernels& kernels = SelectKernels(device, kBuilds);
   if (device.dry_run) return LW_OK;
-
-  const Nest<2>::Steps& strides = problem.elements.innermost().strides;
-  const bool dense = strides[0] == 1 && strides[1] == 1;
-  ForEachRange(device, problem.elements.count(), 1, [&](int64_t begin, int64_t end) {
-    if (!dense) return MapStrided(kernel, problem, begin, end);
-    problem.elements.ForEachRun(begin, end, [&](const Nest<2>::Steps& at, int64_t length) {
-      kernel(problem.x + at[0], problem.y + at[1], length);
-    });
-  });
+  ForEachRange(device, problem.elements.count(), 1,
+               [&](int64_t begin, int64_t end) { RunRange(kernels, problem, begin, end); });
   return LW_OK;
 }
 

@@ -1,20 +1,126 @@
+// Each function has one loop, over whole bundles. Ragged ends go through the same loop by way of a
+// small buffer, which halves the code and cannot give other bits.
 #pragma once
 
-#include "math/erf.h"
-#include "math/exp.h"
-#include "math/gelu.h"
+#include "core/integers.h"
+#include "math/functions.h"
+#include "ops/elementwise/convert-inl.h"
 #include "ops/elementwise/kernel.h"
-#include "simd/row.h"
+#include "simd/bundle.h"
 
 namespace lw_internal::elementwise::inline LW_ISA {
 
-template <F32 (*kFunction)(F32)>
-void Map(const float* x, float* y, int64_t count) {
-  ForEachVector(0, count, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    Store(kFunction(Load(x, i, width)), y, i, width);
-  });
+template <class T>
+using Loop = void (*)(T* first, T* second, T* third, int64_t count, bool stream);
+
+/// Out of cache, hardware prefetchers stop at each page; this runs far enough ahead to cross it.
+template <class T>
+LW_INLINE Bundle<T> Fetch(const T* from, bool stream) {
+  if (stream) [[unlikely]] {
+    for (int64_t i = 0; i < LanesIn<Bundle<T>>(); i += int64_t{kAlignment / sizeof(T)}) {
+      __builtin_prefetch(from + i + 4096 / sizeof(T));
+    }
+  }
+  return LoadBundle<Bundle<T>>(from);
 }
 
-inline constexpr Kernels kKernels = {{Map<Exp>, Map<Erf>, Map<Gelu>}};
+template <class T, Bundle<T> (*kFunction)(Bundle<T>)>
+void UnaryLoop(T* x, T* y, T*, int64_t count, bool stream) {
+  for (int64_t i = 0; i < count; i += LanesIn<Bundle<T>>()) {
+    StoreBundle(kFunction(Fetch(x + i, stream)), y + i, stream);
+  }
+}
+
+template <class T, Bundle<T> (*kFunction)(Bundle<T>, Bundle<T>)>
+void BinaryLoop(T* a, T* b, T* y, int64_t count, bool) {
+  for (int64_t i = 0; i < count; i += LanesIn<Bundle<T>>()) {
+    StoreBundle(kFunction(LoadBundle<Bundle<T>>(a + i), LoadBundle<Bundle<T>>(b + i)), y + i);
+  }
+}
+
+template <class T>
+void SinCosLoop(T* x, T* sines, T* cosines, int64_t count, bool) {
+  for (int64_t i = 0; i < count; i += LanesIn<Bundle<T>>()) {
+    Bundle<T> sine, cosine;
+    math::SinCos(LoadBundle<Bundle<T>>(x + i), sine, cosine);
+    StoreBundle(sine, sines + i);
+    StoreBundle(cosine, cosines + i);
+  }
+}
+
+#define LW_UNARY_LOOP(name, function) UnaryLoop<T, math::function<Bundle<T>>>,
+#define LW_BINARY_LOOP(name, function) BinaryLoop<T, math::function<Bundle<T>>>,
+#define LW_NO_LOOP(name, function) nullptr,
+
+template <class T>
+struct Loops {
+  Loop<T> by_function[static_cast<int>(Function::kConvert)];
+};
+
+template <class T>
+inline constexpr Loops<T> kLoops = [] {
+  // clang-format off
+  if constexpr (sizeof(T) == 4) {
+    return Loops<T>{{LW_UNARY_FUNCTIONS(LW_UNARY_LOOP) LW_ACTIVATIONS(LW_UNARY_LOOP)
+                     LW_BINARY_FUNCTIONS(LW_BINARY_LOOP) SinCosLoop<T>}};
+  } else {
+    return Loops<T>{{LW_UNARY_FUNCTIONS(LW_UNARY_LOOP) LW_ACTIVATIONS(LW_NO_LOOP)
+                     LW_BINARY_FUNCTIONS(LW_BINARY_LOOP) SinCosLoop<T>}};
+  }
+  // clang-format on
+}();
+
+/// Elements [begin, end), which are fewer than fit in `kMost`.
+template <class T>
+LW_INLINE void RunRagged(Loop<T> loop, const Operation& operation, void* const* data, int64_t begin,
+                         int64_t end) {
+  constexpr size_t kMost = 2 * kAlignment / sizeof(T);
+  alignas(kAlignment) T buffers[kMaxOperands][kMost];
+  const int64_t count = end - begin;
+  const int64_t padded = RoundUp(count, LanesIn<Bundle<T>>());
+  // No function takes a slow path for this.
+  const auto filler = hn::Set(Tag<T>(), T{0.5});
+  for (int t = 0; t < operation.inputs; ++t) {
+    const T* from = static_cast<T*>(data[t]) + begin;
+    for (int64_t i = 0; i < padded; i += Lanes<T>()) {
+      hn::Store(i < count ? hn::LoadNOr(filler, Tag<T>(), from + i, static_cast<size_t>(count - i))
+                          : filler,
+                Tag<T>(), buffers[t] + i);
+    }
+  }
+  loop(buffers[0], buffers[1], buffers[2], padded, false);
+  for (int t = operation.inputs; t < operation.operands; ++t) {
+    for (int64_t i = 0; i < count; i += Lanes<T>()) {
+      hn::StoreN(hn::Load(Tag<T>(), buffers[t] + i), Tag<T>(), static_cast<T*>(data[t]) + begin + i,
+                 static_cast<size_t>(count - i));
+    }
+  }
+}
+
+template <class T>
+LW_INLINE void RunIn(const Operation& operation, void* const* data, int64_t count, bool stream) {
+  const Loop<T> loop = kLoops<T>.by_function[static_cast<int>(operation.function)];
+  // A store that straddles cache lines costs two, and cannot stream.
+  constexpr int64_t kWorthAligning = 256;
+  const uintptr_t to_line = -reinterpret_cast<uintptr_t>(data[operation.inputs]) % kAlignment;
+  const int64_t begin = count < kWorthAligning ? 0 : static_cast<int64_t>(to_line / sizeof(T));
+  const int64_t end = count - (count - begin) % LanesIn<Bundle<T>>();
+  if (begin > 0) RunRagged(loop, operation, data, 0, begin);
+  if (begin < end) {
+    const auto at = [&](int t) {
+      return static_cast<T*>(data[t < operation.operands ? t : 0]) + begin;
+    };
+    loop(at(0), at(1), at(2), end - begin, stream && count >= kWorthAligning);
+    if (stream) EndStreaming();
+  }
+  if (end < count) RunRagged(loop, operation, data, end, count);
+}
+
+inline void Run(const Operation& operation, void* const* data, int64_t count, bool stream) {
+  if (operation.input_type == LW_F64) return RunIn<double>(operation, data, count, stream);
+  RunIn<float>(operation, data, count, stream);
+}
+
+inline constexpr Kernels kKernels = {Run, Convert};
 
 }  // namespace lw_internal::elementwise::inline LW_ISA

@@ -7,11 +7,12 @@
 
 namespace lw_internal::elementwise {
 
-/// Over dense arrays, which may be the same one.
-using Kernel = void (*)(const float* x, float* y, int64_t count);
-
+/// All over dense arrays.
 struct Kernels {
-  Kernel by_function[static_cast<int>(Function::kCount)];
+  /// In f32 or f64. An output may be an input. With `stream`, stores bypass the caches.
+  void (*run)(const Operation& operation, void* const* data, int64_t count, bool stream);
+  /// Between any two floating-point types, with one rounding.
+  void (*convert)(const void* from, lw_dtype from_type, void* to, lw_dtype to_type, int64_t count);
 };
 
 extern const Build<Kernels>* const kBuilds[];

@@ -13,9 +13,8 @@ namespace lw_internal::gemm::inline LW_ISA {
 
 // The sums, one row of b and one element of a must fit in registers: 24 + 4 + 1 of 32, or
 // 12 + 2 + 1 of 16. An emulated multiply-add needs most of the registers for itself.
-inline constexpr bool kEmulated = HWY_TARGET == HWY_SSE2 || HWY_TARGET == HWY_EMU128;
-inline constexpr int kTileRows = kEmulated ? 2 : 6;
-inline constexpr int kTileVectors = kEmulated || HWY_REGISTERS < 32 ? 2 : 4;
+inline constexpr int kTileRows = kEmulatesFma ? 2 : 6;
+inline constexpr int kTileVectors = kEmulatesFma || HWY_REGISTERS < 32 ? 2 : 4;
 
 inline TileShape GetTileShape() { return {kTileRows, kTileVectors * Lanes(), Lanes()}; }
 

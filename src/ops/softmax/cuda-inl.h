@@ -16,13 +16,14 @@ static __global__ void DenseRows(const float* x, float* y, int64_t rows, int64_t
   for (int64_t row = warp; row < rows; row += warps) {
     const float* in = x + row * length;
     float* out = y + row * length;
-    const auto logit = [&](int64_t i) { return Mul(in[i], scale); };
+    const auto logit = [&](int64_t i) { return in[i] * scale; };
     const float max = RowMax(length, logit);
-    const double sum =
-        RowSum(length, [&](int64_t i) { return out[i] = ExpOfNonPositive(Sub(logit(i), max)); });
-    const float reciprocal = __fdiv_rn(1.0f, static_cast<float>(sum));
+    const double sum = RowSum(length, [&](int64_t i) {
+      return out[i] = math::ExpOfNonPositive(F32{logit(i) - max}).value;
+    });
+    const float reciprocal = 1.0f / static_cast<float>(sum);
     // Each thread reads back only what it wrote, so this needs no barrier.
-    for (int64_t i = threadIdx.x % kWarp; i < length; i += kWarp) out[i] = Mul(out[i], reciprocal);
+    for (int64_t i = threadIdx.x % kWarp; i < length; i += kWarp) out[i] *= reciprocal;
   }
 }
 

@@ -15,7 +15,7 @@ LW_INLINE void SoftmaxRow(In x, Out y, int64_t length, float scale) {
   // A NaN logit, or inf - inf, reaches the sum and so the whole row, whatever the maximum is.
   const F32 max = RowMax(length, logit);
   const double sum = RowSum(length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    const F32 e = ExpOfNonPositive(Sub(logit(i, width), max));
+    const F32 e = math::ExpOfNonPositive(Sub(logit(i, width), max));
     Store(e, y, i, width);
     return e;
   });
@@ -31,7 +31,7 @@ inline void ShortRows(const RowRun& run, int64_t length, float scale) {
   for (int64_t row = 0; row < run.count; ++row) {
     const F32 logits = Mul(Load(run.x, row * run.x_stride, width), Splat(scale));
     const F32 max = hn::MaxOfLanes(F32Tag(), Padded(logits, width, -__builtin_inff()));
-    const F32 e = Padded(ExpOfNonPositive(Sub(logits, max)), width, 0.0f);
+    const F32 e = Padded(math::ExpOfNonPositive(Sub(logits, max)), width, 0.0f);
     BlockSum sum;
     sum.Take(e);
     Store(Mul(e, Splat(1.0f / sum.Total())), run.y, row * run.y_stride, width);

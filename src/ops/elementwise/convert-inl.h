@@ -1,0 +1,78 @@
+// Conversions between the floating-point types. All go through f32.
+#pragma once
+
+#include <cstdint>
+
+#include "core/integers.h"
+#include "core/tensor.h"
+#include "ops/elementwise/kernel.h"
+#include "simd/half.h"
+#include "simd/row.h"
+
+namespace lw_internal::elementwise::inline LW_ISA {
+
+/// In blocks of a fixed size, which compilers vectorise.
+template <class From, class To, class Cast>
+LW_INLINE void CastEach(const From* __restrict from, To* __restrict to, int64_t count, Cast cast) {
+  constexpr int64_t kBlock = 16;
+  int64_t i = 0;
+  for (; i + kBlock <= count; i += kBlock) {
+    for (int64_t j = 0; j < kBlock; ++j) to[i + j] = cast(from[i + j]);
+  }
+  for (; i < count; ++i) to[i] = cast(from[i]);
+}
+
+/// Cuts `x` to a float's 24 bits, and sets the last if that lost anything. Rounding this to 16 bits
+/// is then the same as rounding `x`.
+LW_INLINE float RoundToOdd(double x) {
+  const auto nearest = static_cast<float>(x);
+  const auto back = static_cast<double>(nearest);
+  const uint32_t towards_zero =
+      __builtin_bit_cast(uint32_t, nearest) - (__builtin_fabs(back) > __builtin_fabs(x) ? 1 : 0);
+  return __builtin_bit_cast(float, towards_zero | (back != x ? 1 : 0));
+}
+
+inline void ToF32(const void* from, lw_dtype type, float* to, int64_t count, bool to_odd) {
+  if (type == LW_F64) {
+    const auto* wide = static_cast<const double*>(from);
+    if (to_odd) return CastEach(wide, to, count, [](double x) { return RoundToOdd(x); });
+    return CastEach(wide, to, count, [](double x) { return static_cast<float>(x); });
+  }
+  ForEachVector(0, count, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+    const Halves v = LoadHalves(static_cast<const uint16_t*>(from) + i, width);
+    Store(type == LW_F16 ? FromF16(v) : FromBf16(v), to, i, width);
+  });
+}
+
+inline void FromF32(const float* from, void* to, lw_dtype type, int64_t count) {
+  if (type == LW_F64) {
+    return CastEach(from, static_cast<double*>(to), count,
+                    [](float x) { return static_cast<double>(x); });
+  }
+  ForEachVector(0, count, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+    const F32 v = Load(from, i, width);
+    StoreHalves(type == LW_F16 ? ToF16(v) : ToBf16(v), static_cast<uint16_t*>(to) + i, width);
+  });
+}
+
+inline void Convert(const void* from, lw_dtype from_type, void* to, lw_dtype to_type,
+                    int64_t count) {
+  const int64_t from_bytes = ElementBytes(from_type), to_bytes = ElementBytes(to_type);
+  if (from_type == to_type) {
+    __builtin_memmove(to, from, static_cast<size_t>(count * to_bytes));
+  } else if (to_type == LW_F32) {
+    ToF32(from, from_type, static_cast<float*>(to), count, false);
+  } else if (from_type == LW_F32) {
+    FromF32(static_cast<const float*>(from), to, to_type, count);
+  } else {
+    constexpr int64_t kBatch = 256;
+    alignas(kAlignment) float buffer[kBatch];
+    for (int64_t i = 0; i < count; i += kBatch) {
+      const int64_t batch = Least(kBatch, count - i);
+      ToF32(static_cast<const char*>(from) + i * from_bytes, from_type, buffer, batch, true);
+      FromF32(buffer, static_cast<char*>(to) + i * to_bytes, to_type, batch);
+    }
+  }
+}
+
+}  // namespace lw_internal::elementwise::inline LW_ISA

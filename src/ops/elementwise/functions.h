@@ -1,0 +1,19 @@
+// The one list of functions: X(public name, template in src/math).
+#pragma once
+
+// clang-format off
+#define LW_UNARY_FUNCTIONS(X)                                                              \
+  X(exp, Exp) X(exp2, Exp2) X(exp10, Exp10) X(expm1, Expm1)                                \
+  X(log, Log) X(log2, Log2) X(log10, Log10) X(log1p, Log1p)                                \
+  X(sin, Sin) X(cos, Cos) X(tan, Tan) X(sinpi, Sinpi) X(cospi, Cospi)                      \
+  X(asin, Asin) X(acos, Acos) X(atan, Atan)                                                \
+  X(sinh, Sinh) X(cosh, Cosh) X(tanh, Tanh) X(asinh, Asinh) X(acosh, Acosh) X(atanh, Atanh) \
+  X(sqrt, SquareRoot) X(cbrt, Cbrt) X(erf, Erf) X(erfc, Erfc)
+
+// These have no f64 form.
+#define LW_ACTIVATIONS(X) \
+  X(sigmoid, Sigmoid) X(silu, Silu) X(softplus, Softplus) X(gelu, Gelu) X(gelu_tanh, GeluTanh)
+
+#define LW_BINARY_FUNCTIONS(X) \
+  X(pow, Pow) X(atan2, Atan2) X(hypot, Hypot) X(fmod, Fmod) X(remainder, Remainder)
+// clang-format on

@@ -1,0 +1,51 @@
+// The unit that elementwise loops work on: as many vectors as it pays to keep in flight.
+#pragma once
+
+#include <hwy/cache_control.h>
+
+#include <cstdint>
+#include <type_traits>
+
+#include "simd/vec.h"
+
+namespace lw_internal::inline LW_ISA {
+
+template <class T>
+using Bundle =
+    std::conditional_t<HWY_HAVE_SCALABLE || kEmulatesFma, hn::Vec<Tag<T>>, Pair<hn::Vec<Tag<T>>>>;
+
+template <class V>
+LW_INLINE int64_t LanesIn() {
+  if constexpr (kIsPair<V>) {
+    return 2 * LanesIn<decltype(V::first)>();
+  } else {
+    return Lanes<Lane<V>>();
+  }
+}
+
+template <class V>
+LW_INLINE V LoadBundle(const Lane<V>* from) {
+  if constexpr (kIsPair<V>) {
+    using Half = decltype(V::first);
+    return {LoadBundle<Half>(from), LoadBundle<Half>(from + LanesIn<Half>())};
+  } else {
+    return hn::LoadU(Tag<Lane<V>>(), from);
+  }
+}
+
+/// To `stream` past the caches, `to` must be aligned to a cache line; call `EndStreaming` after.
+template <class V>
+LW_INLINE void StoreBundle(V v, Lane<V>* to, bool stream = false) {
+  if constexpr (kIsPair<V>) {
+    StoreBundle(v.first, to, stream);
+    StoreBundle(v.second, to + LanesIn<decltype(V::first)>(), stream);
+  } else if (stream) {
+    hn::Stream(v, Tag<Lane<V>>(), to);
+  } else {
+    hn::StoreU(v, Tag<Lane<V>>(), to);
+  }
+}
+
+LW_INLINE void EndStreaming() { hwy::FlushStream(); }
+
+}  // namespace lw_internal::inline LW_ISA

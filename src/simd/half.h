@@ -1,0 +1,62 @@
+// f16 and bf16, held as 16-bit words. Narrowing rounds to nearest even.
+#pragma once
+
+#include <cstdint>
+
+#include "simd/row.h"
+
+namespace lw_internal::inline LW_ISA {
+
+using HalfTag = hn::Rebind<uint16_t, F32Tag>;
+using Halves = hn::Vec<HalfTag>;
+
+// Highway's own emulation of f16 differs from the instructions at infinities and NaN.
+#define LW_NATIVE_F16 ((HWY_ARCH_X86 && HWY_TARGET != HWY_SSE2) || HWY_TARGET_IS_SVE)
+
+LW_INLINE Halves LoadHalves(const uint16_t* from, Whole) { return hn::LoadU(HalfTag(), from); }
+LW_INLINE Halves LoadHalves(const uint16_t* from, Part part) {
+  return hn::LoadN(HalfTag(), from, static_cast<size_t>(part.lanes));
+}
+LW_INLINE void StoreHalves(Halves v, uint16_t* to, Whole) { hn::StoreU(v, HalfTag(), to); }
+LW_INLINE void StoreHalves(Halves v, uint16_t* to, Part part) {
+  hn::StoreN(v, HalfTag(), to, static_cast<size_t>(part.lanes));
+}
+
+LW_INLINE F32 FromBf16(Halves v) {
+  return FromBits(ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<F32Tag>(), v)));
+}
+
+LW_INLINE Halves ToBf16(F32 x) {
+  const auto bits = Bits(x);
+  const F32 rounded = FromBits(Add(Add(bits, 0x7FFF), And(ShiftRight<16>(bits), 1)));
+  return hn::TruncateTo(HalfTag(),
+                        ShiftRight<16>(Bits(Select(Eq(x, x), rounded, __builtin_nanf("")))));
+}
+
+LW_INLINE F32 FromF16(Halves v) {
+#if LW_NATIVE_F16
+  return hn::PromoteTo(F32Tag(), hn::BitCast(hn::Rebind<hwy::float16_t, F32Tag>(), v));
+#else
+  // Multiplying corrects the exponent's bias, and normalises subnormals.
+  const F32 word = FromBf16(v);
+  const F32 a = Mul(FromBits(ShiftRight<3>(Bits(Abs(word)))), 0x1p112f);
+  return CopySign(Select(Lt(a, 65536), a, FromBits(Or(Bits(a), 0x7F800000))), word);
+#endif
+}
+
+LW_INLINE Halves ToF16(F32 x) {
+#if LW_NATIVE_F16
+  return hn::BitCast(HalfTag(), hn::DemoteTo(hn::Rebind<hwy::float16_t, F32Tag>(), x));
+#else
+  // Adding 2^13 times a's power of two rounds `a` to f16's spacing, and counts those steps.
+  const F32 a = AtMost(Abs(x), 65536);
+  const auto rounder = Add(And(Bits(AtLeast(a, 0x1p-14f)), 0x7F800000), 13 << 23);
+  const auto steps = Sub(Bits(Add(a, FromBits(rounder))), rounder);
+  const auto word = ShiftLeft<16>(Add(steps, Sub(ShiftRight<13>(rounder), 126 << 10)));
+  const F32 result =
+      Select(Eq(x, x), FromBits(word), FromBits(Const<decltype(Bits(x))>(0x7E000000)));
+  return hn::TruncateTo(HalfTag(), ShiftRight<16>(Bits(CopySign(result, x))));
+#endif
+}
+
+}  // namespace lw_internal::inline LW_ISA
