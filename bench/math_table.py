@@ -1,6 +1,7 @@
 """Prints docs/math.md's speed tables from the JSON files of `tools/dev bench`, one for each ISA."""
 
 import json
+import math
 import statistics
 import sys
 from collections.abc import Iterable
@@ -22,10 +23,11 @@ def fastest(row: Row) -> str:
 
 def cells(row: Row) -> list[str]:
     best = fastest(row)
+    ulp = row["ulp"][best]  # JSON has no infinity.
     return [
         f"{row['seconds'] / row['outputs'] * 1e9:.2f}",
         f"{against(row, 'SLEEF'):.2f}" if "SLEEF" in row["peers"] else "",
-        f"{against(row, best):.2f} {best} ({row['ulp'][best]:.2g})",
+        f"{against(row, best):.2f} {best} ({math.inf if ulp is None else ulp:.2g})",
     ]
 
 

@@ -20,7 +20,7 @@ LW_INLINE V ModuloFour(V x) {
 /// Payne and Hanek's reduction. With a = m 2^(8 i), for an integer m, a table holds 2^(8 i) 2/pi
 /// modulo 4 in four fixed-point words; the multiples of 4 that it leaves out are whole turns.
 template <class V>
-LW_OUTLINE V ReduceHugeAngle(V a, V& quadrant, V& low) {
+LW_INLINE V ReduceHugeAngle(V a, V& quadrant, V& low) {
   const auto& c = Pick<V>(kTrigonometric32, kTrigonometric64);
   constexpr int kFirstRow = (kHugeAngleExponent<V> + kBias<V>) / 8;
   const auto bits = Bits(AtLeast(a, kTwoTo<kHugeAngleExponent<V>>));

@@ -10,7 +10,8 @@ namespace lw_internal::inline LW_ISA {
 /// latency that out-of-order execution cannot. SVE and RVV vectors cannot be paired.
 template <class V>
 struct Pair {
-  V first, second;
+  // GCC keeps a const struct in memory rather than in registers, unless a member is mutable.
+  mutable V first, second;
 };
 
 template <class V>
