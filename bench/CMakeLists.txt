@@ -27,6 +27,9 @@ set_source_files_properties(machine_limits.cc PROPERTIES COMPILE_DEFINITIONS "LW
 add_executable(lanewise_bench peers/none.cc)
 target_link_libraries(lanewise_bench PRIVATE lanewise_bench_harness)
 
+add_executable(lanewise_call_cost call_cost.cc)
+target_link_libraries(lanewise_call_cost PRIVATE lanewise::lanewise benchmark::benchmark_main)
+
 if(LANEWISE_BENCH_PEERS)
   set(peers ${LANEWISE_DOWNLOADS}/peers)
   lanewise_fetch_conda(${peers} onednn=3.13=omp* libopenblas=0.3.34 sleef=3.9 xsimd=14

@@ -138,9 +138,7 @@ std::vector<Workload> Workloads() {
               Rows("softmax", 64, 1000, kQuick), Rows("softmax", 8, 32000),
               Rows("softmax", 1, 151936), Rows("softmax", 1, 1 << 26),
               Rows("layer_norm", 197, 768, kQuick), Rows("layer_norm", 16, 4096)});
-  // These two show the cost of a call, and the next the speed out of cache.
-  all.insert(all.end(),
-             {Rows("softmax", 1, 16), Math<float>("exp", 16), Math<float>("exp", 1 << 26)});
+  all.push_back(Math<float>("exp", 1 << 26));  // Out of cache.
   // Input and output together fit in L1.
   for (const support::MathFunction& function : support::MathFunctions()) {
     all.push_back(Math<float>(function.name, 2048, kQuick));

@@ -18,7 +18,7 @@ grep -q ' T lw_softmax$' <<<"$symbols" || refuse "not the library" "$2"
 refuse "static initialisers" "$(matching '_GLOBAL__sub_I|__cxa_atexit' <<<"$symbols")"
 
 allowed='aligned_alloc|free|getenv|getauxval|prctl|sysconf|pthread_once|fopen|fgets|fclose'
-allowed+='|mem(cpy|move|set|cmp)|bcmp|str(cmp|len)|(__isoc23_)?strtoul|v?snprintf|fmaf?|(nearby|r)intf?'
+allowed+='|mem(cpy|move|set|cmp)|bcmp|str(cmp|len)|(__isoc23_)?strtoul|v?snprintf|fmaf?'
 allowed+='|__(v?snprintf|memcpy|memset|fgets)_chk|__stack_chk_(fail|guard)|__tls_get_addr'
 allowed+='|__cpu_(indicator_init|model|features2)|__aarch64_[a-z0-9_]+|_GLOBAL_OFFSET_TABLE_'
 refuse "calls outside a short list of C functions that neither print, abort nor throw" \

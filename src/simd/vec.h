@@ -63,6 +63,19 @@ LW_INLINE V AtMost(V x, V bound) {
   return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(hn::Lt(bound, x), bound, x);
 }
 
+template <class V>
+LW_INLINE V Round(V x) {
+  if constexpr (HWY_TARGET == HWY_EMU128) {
+    // Highway's emulation adds a half first, which rounds some values twice.
+    const V integers = Const<V>(sizeof(Lane<V>) == 4 ? 0x1p23 : 0x1p52);
+    const V a = hn::Abs(x);
+    return hn::CopySign(
+        hn::IfThenElse(hn::Lt(a, integers), hn::Sub(hn::Add(a, integers), integers), a), x);
+  } else {
+    return hn::Round(x);
+  }
+}
+
 template <int kBits>
 struct ShiftOp {
   template <class V>
@@ -93,10 +106,10 @@ LW_LIFT(Sub, hn::Sub);
 LW_LIFT(Mul, hn::Mul);
 LW_LIFT(Div, hn::Div);
 LW_LIFT(Sqrt, hn::Sqrt);
-LW_LIFT(Round, hn::Round);    // Ties go to even.
-LW_LIFT(Fma, single::Fma);    // a b + c, rounded once.
-LW_LIFT(Fnma, single::Fnma);  // c - a b.
-LW_LIFT(Fms, single::Fms);    // a b - c.
+LW_LIFT(Round, single::Round);  // Ties go to even.
+LW_LIFT(Fma, single::Fma);      // a b + c, rounded once.
+LW_LIFT(Fnma, single::Fnma);    // c - a b.
+LW_LIFT(Fms, single::Fms);      // a b - c.
 LW_LIFT(Abs, hn::Abs);
 LW_LIFT(Neg, hn::Neg);
 LW_LIFT(CopySign, hn::CopySign);

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -25,7 +26,7 @@ def adopt(name: str, value: Any, plain_dtype: np.dtype[Any], writable: bool) -> 
             return _export(name, value)
         if writable:
             raise TypeError(f"{name} must be an array, not {type(value).__name__}")
-    elif type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray):
+    elif "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array, whose mask would be lost")
     try:
         array = np.asarray(value)
@@ -45,6 +46,8 @@ def adopt(name: str, value: Any, plain_dtype: np.dtype[Any], writable: bool) -> 
 
 def number(name: str, value: float, dtype: np.dtype[Any]) -> object:
     """A Python number, rounded to the type of the array beside it."""
+    if dtype.kind in "biu":  # Rounding is for floats; the op will name the array's type.
+        return np.asarray(value, np.float64)
     try:
         with np.errstate(all="ignore"):
             rounded = np.asarray(float(value)).astype(dtype)

@@ -14,6 +14,8 @@ _HUGE = 2.0**128 - 2.0**103
 
 
 def _real(name: str, value: SupportsFloat) -> float:
+    if type(value) is float and (_TINY < value < _HUGE or value == 0):
+        return value
     is_complex = isinstance(value, numbers.Complex) and not isinstance(value, numbers.Real)
     if is_complex or not hasattr(value, "__float__"):
         raise TypeError(f"{name} must be a real number, not {type(value).__name__}")

@@ -114,7 +114,7 @@ Array Array::Adopt(const char* name, nb::handle object, lw_dtype plain_dtype, bo
   if (PyCapsule_CheckExact(usable.ptr())) {
     array.ViewDlpack(name, usable, writable);
   } else if (!array.ViewNumpy(name, usable, writable)) {
-    RaiseTypeError(std::string(name) + " is " + nb::str(usable.attr("dtype")).c_str() +
+    RaiseTypeError(std::string(name) + " is " + nb::str("{.dtype}").format(usable).c_str() +
                    ", which lanewise does not support");
   } else if (!writable) {
     array.owner_ = usable;
