@@ -64,6 +64,17 @@ LW_INLINE V AtMost(V x, V bound) {
 }
 
 template <class V>
+LW_INLINE V Div(V a, V b) {
+  if constexpr (HWY_TARGET == HWY_EMU128) {
+    // Highway's emulation gives zero for a zero divisor.
+    const V by_zero = hn::Mul(a, hn::CopySign(hn::Inf(hn::DFromV<V>()), b));
+    return hn::IfThenElse(hn::Eq(b, Const<V>(0)), by_zero, hn::Div(a, b));
+  } else {
+    return hn::Div(a, b);
+  }
+}
+
+template <class V>
 LW_INLINE V Round(V x) {
   if constexpr (HWY_TARGET == HWY_EMU128) {
     // Highway's emulation adds a half first, which rounds some values twice.
@@ -104,7 +115,7 @@ LW_INLINE auto Below(V x, Bound bound) {
 LW_LIFT(Add, hn::Add);
 LW_LIFT(Sub, hn::Sub);
 LW_LIFT(Mul, hn::Mul);
-LW_LIFT(Div, hn::Div);
+LW_LIFT(Div, single::Div);
 LW_LIFT(Sqrt, hn::Sqrt);
 LW_LIFT(Round, single::Round);  // Ties go to even.
 LW_LIFT(Fma, single::Fma);      // a b + c, rounded once.
