@@ -7,8 +7,10 @@ import pytest
 import lanewise as lw
 
 TYPES = [np.float16, ml_dtypes.bfloat16, np.float32, np.float64]
-NUMPYS = """exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh
-    arccosh arctanh sqrt cbrt"""
+NUMPYS = """
+    exp exp2 expm1 log log2 log10 log1p sqrt cbrt sin cos tan arcsin arccos arctan
+    sinh cosh tanh arcsinh arccosh arctanh
+"""
 UNARY = {name: getattr(np, name) for name in NUMPYS.split()} | {
     "exp10": lambda x: 10**x,
     "sinpi": lambda x: np.sin(np.pi * x),

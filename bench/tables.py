@@ -1,4 +1,4 @@
-"""Prints docs/math.md's speed tables from the JSON files of `tools/dev bench`, one for each ISA."""
+"""Prints the docs' speed tables from the JSON files of `tools/dev bench`, one for each ISA."""
 
 import json
 import math
@@ -35,10 +35,28 @@ def line(items: Iterable[str]) -> str:
     return "| " + " | ".join(items) + " |"
 
 
-def main(paths: list[str]) -> None:
-    runs = [json.loads(Path(path).read_text())["results"] for path in paths]
+def print_ops(runs: list[list[Row]]) -> None:
+    def cell(row: Row) -> str:
+        seconds = row["seconds"]
+        if row["flops"]:
+            speed = f"{row['flops'] / seconds / 1e9:.0f}"
+        else:
+            speed = f"{seconds / row['outputs'] * 1e9:.2f}"
+        return f"{speed} | {against(row, fastest(row)):.2f} {fastest(row).split()[0]}"
+
+    tables = [[row for row in run if not row["ulp"]] for run in runs]
+    head = [f"{run[0]['isa']} | Fastest peer" for run in runs]
+    print(line(["Op | Shape | Threads", *head]), line(["---"] * (3 + 2 * len(runs))), sep="\n")
+    for rows in zip(*tables, strict=True):
+        print(line([rows[0]["op"], rows[0]["shape"], str(rows[0]["threads"]), *map(cell, rows)]))
+    print()
+
+
+def print_math(runs: list[list[Row]]) -> None:
     for kind, shape in IN_CACHE.items():
         tables = [[r for r in run if r["shape"] == shape and r["threads"] == 1] for run in runs]
+        if not tables[0]:
+            continue
         head = [f"{rows[0]['isa']}: ns | SLEEF | Fastest peer (its ULP)" for rows in tables]
         print(line([kind, *head]), line(["---"] * (1 + 3 * len(tables))), sep="\n")
         for rows in zip(*tables, strict=True):
@@ -55,4 +73,6 @@ def main(paths: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    results = [json.loads(Path(path).read_text())["results"] for path in sys.argv[1:]]
+    print_ops(results)
+    print_math(results)
