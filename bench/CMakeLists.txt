@@ -28,7 +28,7 @@ add_executable(lanewise_bench peers/none.cc)
 target_link_libraries(lanewise_bench PRIVATE lanewise_bench_harness)
 
 add_executable(lanewise_call_cost call_cost.cc)
-target_link_libraries(lanewise_call_cost PRIVATE lanewise::lanewise benchmark::benchmark_main)
+target_link_libraries(lanewise_call_cost PRIVATE lanewise::lanewise benchmark::benchmark)
 
 if(LANEWISE_BENCH_PEERS)
   set(peers ${LANEWISE_DOWNLOADS}/peers)

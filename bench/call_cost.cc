@@ -16,10 +16,12 @@ void Call(benchmark::State& state) {
   for ([[maybe_unused]] auto iteration : state) kOp(nullptr, &x, &y, nullptr);
 }
 
-// NOLINTBEGIN(bugprone-throwing-static-initialization)
-BENCHMARK(Call<lw_exp>);
-BENCHMARK(Call<lw_softmax>);
-BENCHMARK(Call<lw_layer_norm>);
-// NOLINTEND(bugprone-throwing-static-initialization)
-
 }  // namespace
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  benchmark::RegisterBenchmark("exp", Call<lw_exp>);
+  benchmark::RegisterBenchmark("softmax", Call<lw_softmax>);
+  benchmark::RegisterBenchmark("layer_norm", Call<lw_layer_norm>);
+  benchmark::RunSpecifiedBenchmarks();
+}

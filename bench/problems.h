@@ -30,7 +30,7 @@ struct RowProblem {
 };
 
 struct MathProblem {
-  const char* name;
+  std::string_view name;
   bool f64;
   int arguments, results;
   int64_t count;  ///< A whole number of cache lines.

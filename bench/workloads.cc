@@ -85,7 +85,7 @@ template <class T>
 Workload Math(std::string_view name, int64_t count, bool quick = false) {
   const int results = name == "sincos" ? 2 : 1;
   const support::MathFunction& function = *support::FindMathFunction(results == 2 ? "sin" : name);
-  const int64_t floats = count * int64_t{sizeof(T) / sizeof(float)};
+  const int64_t floats = count * (sizeof(T) == 8 ? 2 : 1);
   const auto instantiate = [=, &function] {
     const Buffer first(floats), second(function.arguments == 2 ? floats : 0),
         output(floats * results);
@@ -96,8 +96,7 @@ Workload Math(std::string_view name, int64_t count, bool quick = false) {
     std::generate_n(b, count, [&] { return static_cast<T>(random.Double(-10, 10)); });
     std::generate_n(a, count,
                     [&] { return static_cast<T>(random.Double(function.low, function.high)); });
-    const MathProblem problem = {
-        name.data(), sizeof(T) == 8, function.arguments, results, count, a, b, y};
+    const MathProblem problem = {name, sizeof(T) == 8, function.arguments, results, count, a, b, y};
     const auto error = [=, &function] {
       double worst = 0;
       for (int64_t i = 0; i < std::min<int64_t>(count, 1 << 16); ++i) {

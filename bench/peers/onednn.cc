@@ -75,7 +75,7 @@ class Primitives final : public OneDnn {
 
   Run Prepare(const MathProblem& p) override {
     using dnnl::algorithm;
-    static const std::map<std::string, algorithm> kActivations = {
+    static const std::map<std::string_view, algorithm> kActivations = {
         {"sigmoid", algorithm::eltwise_logistic},
         {"silu", algorithm::eltwise_swish},
         {"softplus", algorithm::eltwise_soft_relu},

@@ -63,7 +63,7 @@ void AddVectorMath(const std::string& isa, std::vector<std::unique_ptr<Peer>>& p
   const auto add_sleef = [&](const char* name, const std::vector<std::string>& grades) {
     const auto find = [=, &calls](const MathProblem& p) {
       const std::string stem =
-          std::string("Sleef_") + p.name + (p.f64 ? "d" : "f") + lanes(p) + "_";
+          "Sleef_" + std::string(p.name) + (p.f64 ? "d" : "f") + lanes(p) + "_";
       for (const std::string& grade : grades) {
         if (Run run = CallSymbol(calls, sleef, stem + grade + (wide ? "avx512f" : "avx2"), p))
           return run;
@@ -81,7 +81,7 @@ void AddVectorMath(const std::string& isa, std::vector<std::unique_ptr<Peer>>& p
   peers.push_back(std::make_unique<VectorMath>(
       "libmvec", gnu_get_libc_version(), [=, &calls](const MathProblem& p) {
         const std::string symbol = (wide ? "_ZGVeN" : "_ZGVdN") + lanes(p) +
-                                   std::string(p.arguments, 'v') + "_" + p.name +
+                                   std::string(p.arguments, 'v') + "_" + std::string(p.name) +
                                    (p.f64 ? "" : "f");
         return CallSymbol(calls, libmvec, symbol, p);
       }));
@@ -89,7 +89,7 @@ void AddVectorMath(const std::string& isa, std::vector<std::unique_ptr<Peer>>& p
   const auto [major, minor, patch] = calls.xsimd_version;
   peers.push_back(std::make_unique<VectorMath>(
       "xsimd", Version(major, minor, patch), [&calls](const MathProblem& p) {
-        const VectorCalls::Loop loop = calls.find_in_xsimd(p.name, p.f64);
+        const VectorCalls::Loop loop = calls.find_in_xsimd(std::string(p.name).c_str(), p.f64);
         return loop == nullptr ? Run() : [loop, p] { loop(p); };
       }));
 }

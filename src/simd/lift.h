@@ -74,6 +74,7 @@ struct Lifted {
 
 }  // namespace lw_internal::inline LW_ISA
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define LW_LIFT(name, function)           \
   struct name##Op {                       \
     template <class... V>                 \
@@ -82,3 +83,4 @@ struct Lifted {
     }                                     \
   };                                      \
   inline constexpr Lifted<name##Op> name = {}
+// NOLINTEND(bugprone-macro-parentheses)

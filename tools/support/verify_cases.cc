@@ -35,7 +35,7 @@ Status Math(std::string_view op, DeviceRef device, Digest& digest) {
 }
 
 Status SinCos(std::string_view, DeviceRef device, Digest& digest) {
-  const auto run = [&](auto in) {
+  const auto run = [&](auto&& in) {
     const Status status = sincos(device, View(in.a), View(in.a), View(in.b));
     digest.Add(in.a);
     digest.Add(in.b);

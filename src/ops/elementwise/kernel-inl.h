@@ -16,9 +16,10 @@ using Loop = void (*)(T* first, T* second, T* third, int64_t count, bool stream)
 /// Out of cache, hardware prefetchers stop at each page; this runs far enough ahead to cross it.
 template <class T>
 LW_INLINE Bundle<T> Fetch(const T* from, bool stream) {
+  constexpr int64_t kPage = 4096 / sizeof(T);
   if (stream) [[unlikely]] {
     for (int64_t i = 0; i < LanesIn<Bundle<T>>(); i += int64_t{kAlignment / sizeof(T)}) {
-      __builtin_prefetch(from + i + 4096 / sizeof(T));
+      __builtin_prefetch(from + i + kPage);
     }
   }
   return LoadBundle<Bundle<T>>(from);
