@@ -33,9 +33,15 @@ const auto& BinaryFunctions() {
   return kAll;
 }
 
+/// MPFR keeps constants for each thread, and does not free them when it ends.
+struct ThreadCache {
+  ~ThreadCache() { mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE); }
+};
+
 }  // namespace
 
 long double Exact(std::string_view function, double a, double b) {
+  thread_local const ThreadCache kCache;
   constexpr mpfr_prec_t kBits = std::numeric_limits<long double>::digits;
   MPFR_DECL_INIT(x, 53);
   MPFR_DECL_INIT(y, 53);
