@@ -34,11 +34,12 @@ if(LANEWISE_BENCH_PEERS)
   set(peers ${LANEWISE_DOWNLOADS}/peers)
   lanewise_fetch_conda(${peers} onednn=3.13=omp* libopenblas=0.3.34 sleef=3.9 xsimd=14
     INSTEAD "turn LANEWISE_BENCH_PEERS off")
-  add_executable(lanewise_bench_peers peers/all.cc peers/onednn.cc peers/openblas.cc)
+  add_executable(lanewise_bench_peers peers/all.cc peers/onednn.cc peers/openblas.cc
+    peers/xnnpack.cc)
   target_include_directories(lanewise_bench_peers SYSTEM PRIVATE ${peers}/include)
   target_compile_definitions(lanewise_bench_peers PRIVATE LW_PEERS_DIR="${peers}")
   target_link_libraries(lanewise_bench_peers PRIVATE
-    lanewise_bench_harness ${peers}/lib/libdnnl.so ${CMAKE_DL_LIBS})
+    lanewise_bench_harness ${peers}/lib/libdnnl.so XNNPACK pthreadpool ${CMAKE_DL_LIBS})
   if(LANEWISE_ARCH STREQUAL "x86_64")
     target_sources(lanewise_bench_peers PRIVATE peers/vector_math.cc)
     foreach(isa avx2 avx512)

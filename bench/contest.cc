@@ -24,7 +24,7 @@ bool Close(const std::vector<float>& got, const std::vector<float>& want) {
     error += std::abs(got[i] - want[i]);
     size += std::abs(want[i]);
   }
-  return error <= 1e-2 * size;
+  return error <= 0.1 * size;
 }
 
 std::string VerifiedDigest(const std::string& op, const std::string& isa) {

@@ -19,12 +19,12 @@ struct GemmProblem {
   float* c;
 };
 
-/// Softmax or layer norm.
+/// Softmax, its logarithm or a norm, along the middle axis of rows x length x columns.
 struct RowProblem {
   std::string_view op;
-  int64_t rows, length;
+  int64_t rows, length, columns;
   const float* x;
-  const float* weight;  ///< For layer norm, as is the bias.
+  const float* weight;  ///< For norms. Layer norm has a bias too.
   const float* bias;
   float* y;
 };

@@ -1,5 +1,7 @@
 #include "workloads.h"
 
+#include <cmath>
+
 #include "support/math_functions.h"
 
 namespace lanewise::bench {
@@ -21,10 +23,17 @@ class OnDevice final : public Library {
   }
 
   Run Prepare(const RowProblem& p) override {
-    const Tensor x(p.x, {p.rows, p.length}), y(p.y, {p.rows, p.length});
-    if (p.op == "softmax") return [=, this] { Require(softmax(device_, x, y)); };
-    const Tensor weight(p.weight, {p.length}), bias(p.bias, {p.length});
-    return [=, this] { Require(layer_norm(device_, x, y, {.weight = &weight, .bias = &bias})); };
+    const Tensor x(p.x, {p.rows, p.length, p.columns}), y(p.y, {p.rows, p.length, p.columns});
+    if (p.op == "softmax") return [=, this] { Require(softmax(device_, x, y, {.axis = 1})); };
+    if (p.op == "log_softmax")
+      return [=, this] { Require(log_softmax(device_, x, y, {.axis = 1})); };
+    const Tensor weight(p.weight, {p.length, 1}), bias(p.bias, {p.length, 1});
+    if (p.op == "rms_norm") {
+      return [=, this] { Require(rms_norm(device_, x, y, {.weight = &weight, .axis = 1})); };
+    }
+    return [=, this] {
+      Require(layer_norm(device_, x, y, {.weight = &weight, .bias = &bias, .axis = 1}));
+    };
   }
 
   Run Prepare(const MathProblem& p) override {
@@ -62,22 +71,38 @@ Workload Gemm(int64_t m, int64_t n, int64_t k, bool packed, bool quick = false) 
           .instantiate = instantiate};
 }
 
-Workload Rows(std::string_view op, int64_t rows, int64_t length, bool quick = false) {
+struct RowCase {
+  int64_t rows, length, columns = 1;
+  bool quick = false;
+  /// "tiny" makes a sixth of the probabilities subnormal, and "hidden" nine tenths of the logits
+  /// -inf. "offset" has a mean of 1000.
+  std::string_view data = {};
+};
+
+Workload Rows(std::string_view op, const RowCase& c) {
+  const int64_t count = c.rows * c.length * c.columns;
   const auto instantiate = [=] {
-    const int64_t parameters = op == "layer_norm" ? length : 0;
-    const Buffer x(rows * length, 5, 1), weight(parameters, 1, 2), bias(parameters, 1, 3);
-    const Buffer y(rows * length);
+    const int64_t parameters = op.ends_with("norm") ? c.length : 0;
+    const Buffer x(count, c.data == "tiny" ? 50 : 5, 1), y(count);
+    const Buffer weight(parameters, 1, 2), bias(parameters, 1, 3);
+    for (float& value : x.span()) {
+      if (c.data == "hidden" && value < 4) value = -INFINITY;
+      if (c.data == "offset") value += 1000;
+    }
     return Instance{y, [=](Library& library) {
-                      return library.Prepare(RowProblem{op, rows, length, x.data(), weight.data(),
-                                                        bias.data(), y.data()});
+                      return library.Prepare(RowProblem{op, c.rows, c.length, c.columns, x.data(),
+                                                        weight.data(), bias.data(), y.data()});
                     }};
   };
+  std::string shape = std::to_string(c.rows) + "x" + std::to_string(c.length);
+  if (c.columns > 1) shape.append("x").append(std::to_string(c.columns));
+  if (!c.data.empty()) shape.append(",").append(c.data);
   return {.op = std::string(op),
-          .shape = std::to_string(rows) + "x" + std::to_string(length),
-          .quick = quick,
+          .shape = shape,
+          .quick = c.quick,
           .flops = 0,
-          .floats_in = rows * length,
-          .outputs = rows * length,
+          .floats_in = count,
+          .outputs = count,
           .instantiate = instantiate};
 }
 
@@ -132,11 +157,26 @@ std::vector<Workload> Workloads() {
          Gemm(128, 768, 768, packed, packed), Gemm(128, 3072, 768, packed),
          Gemm(197, 768, 3072, packed), Gemm(3136, 64, 576, packed), Gemm(49, 512, 4608, packed)});
   }
+  for (const RowCase& c : {RowCase{4096, 16},
+                           {1536, 128},
+                           {2364, 197},
+                           {64, 1000, 1, kQuick},
+                           {8, 32000},
+                           {1, 151936},
+                           {1, 1 << 26},
+                           {1, 21, 512 * 512},
+                           {64, 1000, 1, false, "tiny"},
+                           {64, 1000, 1, false, "hidden"}}) {
+    all.push_back(Rows("softmax", c));
+  }
   all.insert(all.end(),
-             {Rows("softmax", 4096, 16), Rows("softmax", 1536, 128), Rows("softmax", 2364, 197),
-              Rows("softmax", 64, 1000, kQuick), Rows("softmax", 8, 32000),
-              Rows("softmax", 1, 151936), Rows("softmax", 1, 1 << 26),
-              Rows("layer_norm", 197, 768, kQuick), Rows("layer_norm", 16, 4096)});
+             {Rows("log_softmax", {64, 1000, 1, kQuick}), Rows("log_softmax", {8, 32000})});
+  for (const std::string_view op : {"layer_norm", "rms_norm"}) {
+    for (const RowCase& c : {RowCase{1536, 128}, {197, 768, 1, kQuick}, {16, 4096}, {2048, 4096}}) {
+      all.push_back(Rows(op, c));
+    }
+  }
+  all.push_back(Rows("layer_norm", {197, 768, 1, false, "offset"}));
   all.push_back(Math<float>("exp", 1 << 26));  // Out of cache.
   // Input and output together fit in L1.
   for (const support::MathFunction& function : support::MathFunctions()) {

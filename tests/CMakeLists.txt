@@ -14,7 +14,8 @@ else()
   find_package(GTest REQUIRED)
 endif()
 
-add_library(lanewise_harness STATIC harness/array.cc harness/guarded.cc harness/harness.cc)
+add_library(lanewise_harness STATIC harness/array.cc harness/guarded.cc harness/harness.cc
+  harness/typed.cc)
 target_include_directories(lanewise_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanewise_harness PUBLIC lanewise_support GTest::gtest_main)
 

@@ -9,6 +9,7 @@ std::vector<std::unique_ptr<Peer>> LoadPeers(const std::vector<std::string>& isa
   std::vector<std::unique_ptr<Peer>> peers;
   AddOneDnn(isas[0], peers);
   AddOpenBlas(isas[0], peers);
+  AddXnnpack(peers);
 #ifdef __x86_64__
   AddVectorMath(isas[0], peers);
 #endif

@@ -56,20 +56,25 @@ class Primitives final : public OneDnn {
 
   Run Prepare(const RowProblem& p) override {
     constexpr auto kInference = dnnl::prop_kind::forward_inference;
-    const memory x = Wrap(p.x, {p.rows, p.length});
+    memory::dims shape = {p.rows, p.length};
+    if (p.columns > 1) shape.push_back(p.columns);
+    const memory x = Wrap(p.x, shape);
     const memory::desc layout = x.get_desc();
-    Arguments arguments = {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, Wrap(p.y, {p.rows, p.length})}};
-    if (p.op == "softmax") {
-      return Bind(dnnl::softmax_forward::primitive_desc(engine_, kInference,
-                                                        dnnl::algorithm::softmax_accurate, layout,
+    Arguments arguments = {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, Wrap(p.y, shape)}};
+    if (p.op.ends_with("softmax")) {
+      const auto algorithm =
+          p.op == "softmax" ? dnnl::algorithm::softmax_accurate : dnnl::algorithm::softmax_log;
+      return Bind(dnnl::softmax_forward::primitive_desc(engine_, kInference, algorithm, layout,
                                                         layout, 1, OwnScratch()),
                   arguments);
     }
+    using Flags = dnnl::normalization_flags;
+    const bool rms = p.op == "rms_norm";
     arguments[DNNL_ARG_SCALE] = Wrap(p.weight, {p.length});
-    arguments[DNNL_ARG_SHIFT] = Wrap(p.bias, {p.length});
-    const auto flags = dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
+    if (!rms) arguments[DNNL_ARG_SHIFT] = Wrap(p.bias, {p.length});
+    const Flags flags = Flags::use_scale | (rms ? Flags::rms_norm : Flags::use_shift);
     return Bind(dnnl::layer_normalization_forward::primitive_desc(
-                    engine_, kInference, layout, layout, 1e-5f, flags, OwnScratch()),
+                    engine_, kInference, layout, layout, rms ? 1e-6f : 1e-5f, flags, OwnScratch()),
                 arguments);
   }
 
@@ -93,7 +98,8 @@ class Primitives final : public OneDnn {
 
  private:
   memory Wrap(const float* data, const memory::dims& shape) const {
-    const auto order = shape.size() == 1 ? memory::format_tag::a : memory::format_tag::ab;
+    using Tag = memory::format_tag;
+    const Tag order = shape.size() == 1 ? Tag::a : shape.size() == 2 ? Tag::ab : Tag::abc;
     return {{shape, memory::data_type::f32, order}, engine_, const_cast<float*>(data)};
   }
 

@@ -11,6 +11,7 @@ namespace lanewise::inline lw_abi {
 
 using GemmOptions = lw_gemm_options;
 using LayerNormOptions = lw_layer_norm_options;
+using RmsNormOptions = lw_rms_norm_options;
 using SoftmaxOptions = lw_softmax_options;
 
 inline Status softmax(DeviceRef device, const Tensor& x, const Tensor& y,
@@ -18,9 +19,24 @@ inline Status softmax(DeviceRef device, const Tensor& x, const Tensor& y,
   return Status(lw_softmax(device.handle(), &x, &y, &options));
 }
 
+inline Status log_softmax(DeviceRef device, const Tensor& x, const Tensor& y,
+                          const SoftmaxOptions& options = {}) {
+  return Status(lw_log_softmax(device.handle(), &x, &y, &options));
+}
+
+inline Status logsumexp(DeviceRef device, const Tensor& x, const Tensor& y,
+                        const SoftmaxOptions& options = {}) {
+  return Status(lw_logsumexp(device.handle(), &x, &y, &options));
+}
+
 inline Status layer_norm(DeviceRef device, const Tensor& x, const Tensor& y,
                          const LayerNormOptions& options = {}) {
   return Status(lw_layer_norm(device.handle(), &x, &y, &options));
+}
+
+inline Status rms_norm(DeviceRef device, const Tensor& x, const Tensor& y,
+                       const RmsNormOptions& options = {}) {
+  return Status(lw_rms_norm(device.handle(), &x, &y, &options));
 }
 
 inline Status gemm(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& c,

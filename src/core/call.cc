@@ -134,17 +134,30 @@ lw_status Call::RefuseType(const char* name, lw_dtype given, const char* wanted)
   return LW_FAIL(LW_UNSUPPORTED, op_, "%s is %s but must be %s", name, DtypeName(given), wanted);
 }
 
-lw_status Call::Broadcasts(const Operand& operand, const Operand& target, int first_axis) const {
+lw_status Call::Broadcasts(const Operand& operand, const Operand& target) const {
   if (operand.tensor == nullptr) return LW_OK;
   const int skipped = target->rank - operand->rank;
-  bool fits = skipped >= first_axis;
+  bool fits = skipped >= 0;
   for (int i = 0; fits && i < operand->rank; ++i) {
     fits = operand->shape[i] == 1 || operand->shape[i] == target->shape[skipped + i];
   }
   if (fits) return LW_OK;
   return LW_INVALID(op_, "%s is %s, which does not broadcast to %s", operand.name,
-                    ShapeText(*operand.tensor).c_str(),
-                    ShapeText(target->shape + first_axis, target->rank - first_axis).c_str());
+                    ShapeText(*operand.tensor).c_str(), ShapeText(*target.tensor).c_str());
+}
+
+lw_status Call::Reduces(const Operand& result, const Operand& x, int first, int last,
+                        int64_t (&strides)[LW_MAX_RANK]) const {
+  const bool keeps_axes = result->rank == x->rank;
+  lw_tensor wanted = {};
+  for (int axis = 0; axis < x->rank; ++axis) {
+    const bool reduced = axis >= first && axis < last;
+    strides[axis] = reduced ? 0 : result->strides[wanted.rank];
+    if (keeps_axes || !reduced) wanted.shape[wanted.rank++] = reduced ? 1 : x->shape[axis];
+  }
+  if (EqualShapes(*result.tensor, wanted)) return LW_OK;
+  return LW_INVALID(op_, "%s is %s but must be %s", result.name, ShapeText(*result.tensor).c_str(),
+                    ShapeText(wanted).c_str());
 }
 
 lw_status Call::InterleavedButDisjoint(const Operand& output, const Operand& input) const {

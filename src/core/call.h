@@ -84,6 +84,18 @@ class Call {
     return from == to || std::abs(from - to) >= count * element ? count : 0;
   }
 
+  /// The type of a tensor that must be f32, f16 or bf16. A null one is left to the other checks.
+  lw_status FloatType(const char* name, const lw_tensor* tensor, lw_dtype& dtype) const {
+    dtype = tensor == nullptr ? LW_F32 : tensor->dtype;
+    if (dtype == LW_F32 || dtype == LW_F16 || dtype == LW_BF16) return LW_OK;
+    return RefuseType(name, dtype, "f32, f16 or bf16");
+  }
+
+  /// Checks that `result` has the shape of `x` with axes [first, last) reduced to 1 or left out,
+  /// and gives its stride along each axis of `x`.
+  lw_status Reduces(const Operand& result, const Operand& x, int first, int last,
+                    int64_t (&strides)[LW_MAX_RANK]) const;
+
   [[gnu::cold]] lw_status RefuseType(const char* name, lw_dtype given, const char* wanted) const;
   lw_status SameShape(const Operand& a, const Operand& b) const;
   lw_status SameOrDisjoint(const Operand& output, const Operand& input) const;
@@ -92,8 +104,8 @@ class Call {
     return InterleavedButDisjoint(output, input);
   }
 
-  /// Checks that `operand`, if present, broadcasts to the axes of `target` from `first_axis` on.
-  lw_status Broadcasts(const Operand& operand, const Operand& target, int first_axis = 0) const;
+  /// Checks that `operand`, if present, broadcasts to `target`.
+  lw_status Broadcasts(const Operand& operand, const Operand& target) const;
 
   /// Turns an axis that may count from the end into one that counts from the start.
   lw_status Axis(const Operand& operand, int32_t& axis) const {

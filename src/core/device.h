@@ -1,7 +1,9 @@
 // What a device handle points to.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 #include "core/status.h"
 #include "lanewise/device.h"
@@ -28,6 +30,13 @@ struct Device {
   size_t workspace_bytes = 0;
   lw_report* report = nullptr;
 };
+
+/// Whether an output is too large to stay in cache, and so is better not read into it first.
+inline bool IsBeyondCache(const Device& device, int64_t bytes) {
+  constexpr size_t kMiB = size_t{1} << 20;
+  // A virtual machine reports a whole socket's cache.
+  return static_cast<size_t>(bytes) >= std::clamp(device.cache_bytes[2], 8 * kMiB, 32 * kMiB);
+}
 
 /// The device that a null handle means. `dispatch/` defines it, since it knows the CPU.
 lw_status DefaultDevice(const char* op, const Device*& device);

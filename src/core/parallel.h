@@ -46,25 +46,57 @@ void ForEachUnit(const Device& device, int64_t tasks, int64_t units, const Body&
   device.parallel_for.run(device.parallel_for.pool, static_cast<size_t>(tasks), run, &shared);
 }
 
-/// Calls `body(begin, end)` over ranges that cover `count` items, each of `item_work` elements.
-template <class Body>
-[[gnu::always_inline]] inline void ForEachRange(const Device& device, int64_t count,
-                                                int64_t item_work, const Body& body) {
+/// How a run of items is shared out.
+struct Split {
+  int64_t count;
+  int64_t tasks = 1;
+  int64_t step = count;
+};
+
+/// For `count` items, each of `item_work` elements, in ranges that are multiples of `granule`.
+[[gnu::always_inline]] inline Split SplitItems(const Device& device, int64_t count,
+                                               int64_t item_work, int64_t granule = 1) {
   // A few microseconds of the cheapest op, which is about the cost of waking a thread.
   constexpr int64_t kMinElements = int64_t{1} << 14;
   // Long enough to hide the counter, and short enough that the threads finish together.
   constexpr int64_t kUnitElements = int64_t{1} << 19;
   const int64_t work = count * item_work;
   const int64_t tasks = std::min(count, TaskCount(device, work, kMinElements));
-  if (tasks <= 1) {
+  if (tasks <= 1) return {count};
+  const int64_t units = RoundUp(CeilDiv(work, kUnitElements), tasks);
+  const int64_t step = RoundUp(CeilDiv(count, units), granule);
+  return {count, std::min(tasks, CeilDiv(count, step)), step};
+}
+
+/// Calls `body(task, begin, end)` over ranges that cover the items.
+template <class Body>
+[[gnu::always_inline]] inline void ForEachRange(const Device& device, const Split& split,
+                                                const Body& body) {
+  if (split.tasks == 1) {
     const DefaultFloatMode mode;
-    body(int64_t{0}, count);
+    body(int64_t{0}, int64_t{0}, split.count);
     return;
   }
-  const int64_t step = CeilDiv(count, RoundUp(CeilDiv(work, kUnitElements), tasks));
-  ForEachUnit(device, tasks, CeilDiv(count, step), [&](int64_t, int64_t unit) {
-    body(unit * step, std::min(count, (unit + 1) * step));
-  });
+  ForEachUnit(device, split.tasks, CeilDiv(split.count, split.step),
+              [&](int64_t task, int64_t unit) {
+                body(task, unit * split.step, std::min(split.count, (unit + 1) * split.step));
+              });
+}
+
+/// The same, with `body(begin, end)`, for work that needs no scratch.
+template <class Body>
+[[gnu::always_inline]] inline void ForEachRange(const Device& device, int64_t count,
+                                                int64_t item_work, const Body& body) {
+  ForEachRange(device, SplitItems(device, count, item_work),
+               [&](int64_t, int64_t begin, int64_t end) { body(begin, end); });
+}
+
+/// Whether `rows` are too few to keep the threads evenly busy, so that each is better shared.
+inline bool ShouldShareRows(const Device& device, int64_t rows, int64_t row_work) {
+  const int64_t within = SplitItems(device, row_work, 1).tasks;
+  const int64_t across = SplitItems(device, rows, row_work).tasks;
+  // Sharing costs a wait after each pass, so it has to save a fifth.
+  return 5 * rows < 4 * CeilDiv(rows, across) * within;
 }
 
 }  // namespace lw_internal

@@ -3,7 +3,7 @@
 // 1. The row is cut into blocks of `kSumBlock` elements.
 // 2. Element i of a block is added, in f32 and in order, to logical lane i % `kSumLanes`.
 // 3. The lanes are folded in halves: lane j takes lane j + 16, then j + 8, and so on down to j + 1.
-// 4. The blocks' sums are added in order, in f64.
+// 4. The blocks' sums are added in order, in f64. Softmax first adds each four of them in f32.
 #pragma once
 
 #include <cstdint>

@@ -103,10 +103,10 @@ LW_INLINE V Expm1(V x) {
   return CopySign(Scale(Add(high, low), n), x);
 }
 
-/// For softmax, in f32: x <= 0 or NaN, with no branch. Relative error is below 5e-7 for normal
-/// results, and results below 2^-126.5 are zero.
+/// 2 e^x for softmax, in f32: x <= 0 or NaN, with no branch. Relative error is below 5e-7, and
+/// e^x below 2^-126.5 counts as zero. Doubling keeps results out of the slow subnormal range.
 template <class V>
-LW_INLINE V ExpOfNonPositive(V x) {
+LW_INLINE V TwiceExp(V x) {
   // With the exponent's bias in the rounder, the clamp gives n = -127, whose "2^n" is zero.
   constexpr double kBiasedRounder = kRounder<V> + kBias<V>;
   const V clamped = AtLeast(x, -88);

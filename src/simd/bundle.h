@@ -46,6 +46,11 @@ LW_INLINE void StoreBundle(V v, Lane<V>* to, bool stream = false) {
   }
 }
 
+/// An address rather than a pointer, since it may lie beyond any object. That cannot fault.
+LW_INLINE void Prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 LW_INLINE void EndStreaming() { hwy::FlushStream(); }
 
 }  // namespace lw_internal::inline LW_ISA

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "lanewise/tensor.h"
 #include "simd/row.h"
 
 namespace lw_internal::inline LW_ISA {
@@ -57,6 +58,43 @@ LW_INLINE Halves ToF16(F32 x) {
       Select(Eq(x, x), FromBits(word), FromBits(Const<decltype(Bits(x))>(0x7E000000)));
   return hn::TruncateTo(HalfTag(), ShiftRight<16>(Bits(CopySign(result, x))));
 #endif
+}
+
+/// Element types for pointers, so that rows of them load and store like rows of floats.
+enum class F16 : uint16_t {};
+enum class Bf16 : uint16_t {};
+
+template <class Width>
+LW_INLINE F32 Load(const F16* row, int64_t i, Width width) {
+  return FromF16(LoadHalves(reinterpret_cast<const uint16_t*>(row + i), width));
+}
+template <class Width>
+LW_INLINE F32 Load(const Bf16* row, int64_t i, Width width) {
+  return FromBf16(LoadHalves(reinterpret_cast<const uint16_t*>(row + i), width));
+}
+template <class Width>
+LW_INLINE void Store(F32 v, F16* row, int64_t i, Width width) {
+  StoreHalves(ToF16(v), reinterpret_cast<uint16_t*>(row + i), width);
+}
+template <class Width>
+LW_INLINE void Store(F32 v, Bf16* row, int64_t i, Width width) {
+  StoreHalves(ToBf16(v), reinterpret_cast<uint16_t*>(row + i), width);
+}
+
+template <class From, class To>
+LW_INLINE void CopyRow(const From* from, To* to, int64_t count) {
+  MapVectors(
+      count, [&](int64_t i, auto width) LW_INLINE_LAMBDA { return Load(from, i, width); },
+      [&](F32 v, int64_t i, auto width) LW_INLINE_LAMBDA { Store(v, to, i, width); });
+}
+
+/// Calls `body` with `data` as a pointer to f32, f16 or bf16.
+template <class Body>
+LW_INLINE void WithFloatType(lw_dtype dtype, const void* data, const Body& body) {
+  void* elements = const_cast<void*>(data);
+  if (dtype == LW_F32) return body(static_cast<float*>(elements));
+  if (dtype == LW_F16) return body(static_cast<F16*>(elements));
+  body(static_cast<Bf16*>(elements));
 }
 
 }  // namespace lw_internal::inline LW_ISA

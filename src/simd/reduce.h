@@ -28,9 +28,17 @@ LW_INLINE float FoldInHalves(Tag tag, hn::Vec<Tag> v) {
 // These vectors cannot be members, so the lanes live in memory.
 class BlockSum {
  public:
-  LW_INLINE void Take(F32 v) {
-    Store(Add(Load(lanes_, next_, Whole()), v), lanes_, next_, Whole());
-    next_ = (next_ + Lanes()) & (kSumLanes - 1);
+  LW_INLINE void Take(F32 v) { Replace(Add(Load(lanes_, next_, Whole()), v)); }
+  LW_INLINE void TakeProduct(F32 a, F32 b) { Replace(Fma(a, b, Load(lanes_, next_, Whole()))); }
+
+  /// The lanes, folded as far as one vector. This ends the sum.
+  LW_INLINE F32 Folded() {
+    for (int64_t half = kSumLanes / 2; half >= Lanes(); half /= 2) {
+      for (int64_t i = 0; i < half; i += Lanes()) {
+        Store(Add(Load(lanes_, i, Whole()), Load(lanes_, i + half, Whole())), lanes_, i, Whole());
+      }
+    }
+    return Load(lanes_, 0, Whole());
   }
 
   LW_INLINE float Total() const {
@@ -44,6 +52,11 @@ class BlockSum {
   }
 
  private:
+  LW_INLINE void Replace(F32 sum) {
+    Store(sum, lanes_, next_, Whole());
+    next_ = (next_ + Lanes()) & (kSumLanes - 1);
+  }
+
   float lanes_[kSumLanes] = {};
   int64_t next_ = 0;
 };
@@ -59,17 +72,26 @@ class BlockSum {
     for (F32& v : queue_) v = Splat(0.0f);
   }
 
-  LW_INLINE void Take(F32 v) {
-    const F32 sum = Add(queue_[0], v);
+  LW_INLINE void Take(F32 v) { Replace(Add(queue_[0], v)); }
+  LW_INLINE void TakeProduct(F32 a, F32 b) { Replace(Fma(a, b, queue_[0])); }
+
+  template <class V>
+  LW_INLINE void Take(Pair<V> pair) {
+    Take(pair.first);
+    Take(pair.second);
+  }
+
+  LW_INLINE F32 Folded() const { return Fold<1>(0); }
+  LW_INLINE float Total() const { return FoldInHalves(F32Tag(), Folded()); }
+
+ private:
+  static constexpr int kRegisters = kSumLanes / kMaxLanes;
+
+  LW_INLINE void Replace(F32 sum) {
 #pragma GCC unroll 8
     for (int i = 1; i < kRegisters; ++i) queue_[i - 1] = queue_[i];
     queue_[kRegisters - 1] = sum;
   }
-
-  LW_INLINE float Total() const { return FoldInHalves(F32Tag(), Fold<1>(0)); }
-
- private:
-  static constexpr int kRegisters = kSumLanes / kMaxLanes;
 
   /// The sum of registers i, i + kStep, i + 2 kStep and so on.
   template <int kStep>
@@ -86,43 +108,51 @@ class BlockSum {
 
 #endif
 
+/// Folds each of `count` vectors in halves with `op`, into one element of `results`. Folding a
+/// vector's worth together takes a third of the shuffles. Both arrays need room for a whole number
+/// of such batches, and `vectors` is destroyed.
+template <class Op>
+LW_INLINE void FoldEach(float* vectors, int64_t count, float* results, const Op& op) {
+  const F32Tag tag;
+  const int64_t lanes = Lanes();
+  for (int64_t i = count; i % lanes != 0; ++i) Store(Splat(0), vectors, i * lanes, Whole());
+  for (int64_t first = 0; first < count; first += lanes) {
+    float* batch = vectors + first * lanes;
+#pragma GCC unroll 4
+    for (int64_t half = lanes / 2; half > 0; half /= 2) {
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < half; ++i) {
+        const F32 a = Load(batch, i * lanes, Whole()), b = Load(batch, (i + half) * lanes, Whole());
+#if HWY_TARGET == HWY_AVX2
+        // Its shuffles stay within 128 bits, so the first step sorts the rows into those.
+        const F32 both = half == 4
+                             ? op(hn::ConcatLowerLower(tag, b, a), hn::ConcatUpperUpper(tag, b, a))
+                             : op(hn::InterleaveLower(tag, a, b), hn::InterleaveUpper(tag, a, b));
+#else
+        const F32 both =
+            op(hn::InterleaveWholeLower(tag, a, b), hn::InterleaveWholeUpper(tag, a, b));
+#endif
+        Store(both, batch, i * lanes, Whole());
+      }
+    }
+    Store(Load(batch, 0, Whole()), results, first, Whole());
+  }
+}
+
+/// `ForEachVector`, unrolled to whole rounds of the logical lanes, so that a queue stays in place.
+template <class Body>
+LW_INLINE void ForEachVectorInRounds(int64_t begin, int64_t end, const Body& body) {
+  for (; !HWY_HAVE_SCALABLE && begin + kSumLanes <= end; begin += kSumLanes) {
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kSumLanes; i += kMaxLanes) body(begin + i, Whole());
+  }
+  ForEachVector(begin, end, body);
+}
+
 /// Calls `body(begin, end)` for each block of a row, in order.
 template <class Body>
 LW_INLINE void ForEachSumBlock(int64_t length, const Body& body) {
   for (int64_t i = 0; i < length; i += kSumBlock) body(i, Least(length, i + kSumBlock));
-}
-
-/// The sum of `term(i, width)` over a row's vectors.
-template <class Term>
-LW_INLINE double RowSum(int64_t length, const Term& term) {
-  double total = 0;
-  ForEachSumBlock(length, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
-    BlockSum sum;
-    ForEachVector(begin, end, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-      sum.Take(Padded(term(i, width), width, 0.0f));
-    });
-    total += static_cast<double>(sum.Total());
-  });
-  return total;
-}
-
-/// The largest `term(i, width)` of a row, in every lane. ISAs differ on whether a NaN wins and on
-/// the sign of a zero, so the caller's result must depend on neither.
-template <class Term>
-LW_INLINE F32 RowMax(int64_t length, const Term& term) {
-  constexpr float kLowest = -__builtin_inff();
-  const int64_t lanes = Lanes();
-  F32 even = Splat(kLowest);
-  F32 odd = even;
-  int64_t i = 0;
-  for (; i + 4 * lanes <= length; i += 4 * lanes) {
-    even = hn::Max(even, hn::Max(term(i, Whole()), term(i + lanes, Whole())));
-    odd = hn::Max(odd, hn::Max(term(i + 2 * lanes, Whole()), term(i + 3 * lanes, Whole())));
-  }
-  ForEachVector(i, length, [&](int64_t j, auto width) LW_INLINE_LAMBDA {
-    even = hn::Max(even, Padded(term(j, width), width, kLowest));
-  });
-  return hn::MaxOfLanes(F32Tag(), hn::Max(even, odd));
 }
 
 }  // namespace lw_internal::inline LW_ISA

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
-#include "core/row_layout.h"
 #include "simd/vec.h"
 
 namespace lw_internal::inline LW_ISA {
@@ -27,30 +27,21 @@ LW_INLINE void Store(F32 v, float* row, int64_t i, Part part) {
   hn::StoreN(v, F32Tag(), row + i, static_cast<size_t>(part.lanes));
 }
 
+/// Which of a row's one-byte flags are false.
+template <class Width>
+LW_INLINE auto LoadFalse(const uint8_t* row, int64_t i, Width width) {
+  const hn::Rebind<uint8_t, F32Tag> bytes;
+  const hn::RebindToSigned<F32Tag> words;
+  const auto flags = std::is_same_v<Width, Whole>
+                         ? hn::LoadU(bytes, row + i)
+                         : hn::LoadN(bytes, row + i, static_cast<size_t>(LanesOf(width)));
+  return hn::RebindMask(F32Tag(), Eq(hn::PromoteTo(words, flags), 0));
+}
+
 /// `v`, with `fill` in the lanes beyond the row.
 LW_INLINE F32 Padded(F32 v, Whole, float /*fill*/) { return v; }
 LW_INLINE F32 Padded(F32 v, Part part, float fill) {
   return Select(hn::FirstN(F32Tag(), static_cast<size_t>(part.lanes)), v, Splat(fill));
-}
-
-/// A row with any layout. It loads and stores like a pointer to a dense one, only slower.
-template <class T>
-struct Strided {
-  T* data;
-  const RowLayout* layout;
-};
-
-template <class T, class Width>
-LW_INLINE F32 Load(Strided<T> row, int64_t i, Width width) {
-  float lanes[kMaxLanes] = {};
-  GatherRow(row.data, *row.layout, i, LanesOf(width), lanes);
-  return Load(lanes, 0, Whole());
-}
-template <class Width>
-LW_INLINE void Store(F32 v, Strided<float> row, int64_t i, Width width) {
-  float lanes[kMaxLanes];
-  Store(v, lanes, 0, Whole());
-  ScatterRow(lanes, *row.layout, i, LanesOf(width), row.data);
 }
 
 /// Calls `body(i, width)` for each vector of [begin, end), in order.
@@ -60,6 +51,27 @@ LW_INLINE void ForEachVector(int64_t begin, int64_t end, const Body& body) {
   int64_t i = begin;
   for (; i + lanes <= end; i += lanes) body(i, Whole());
   if (i < end) body(i, Part{end - i});
+}
+
+/// Calls `store(compute(i, width), i, width)` over [0, count). A ragged end is a whole vector that
+/// overlaps the one before it, which is faster than a part on most ISAs. It is computed first, so
+/// the work may be in place.
+template <class Compute, class Keep>
+LW_INLINE void MapVectors(int64_t count, const Compute& compute, const Keep& store) {
+  const int64_t lanes = Lanes();
+  if (count < lanes) {
+    if (count > 0) store(compute(0, Part{count}), 0, Part{count});
+    return;
+  }
+  const int64_t last = count - lanes;
+  const F32 end = compute(last, Whole());
+  int64_t i = 0;
+  for (; i + lanes < last; i += 2 * lanes) {
+    store(compute(i, Whole()), i, Whole());
+    store(compute(i + lanes, Whole()), i + lanes, Whole());
+  }
+  if (i < last) store(compute(i, Whole()), i, Whole());
+  store(end, last, Whole());
 }
 
 }  // namespace lw_internal::inline LW_ISA

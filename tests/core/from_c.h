@@ -11,6 +11,7 @@ struct Initialisers {
   lw_elementwise_options elementwise;
   lw_softmax_options softmax;
   lw_layer_norm_options layer_norm;
+  lw_rms_norm_options rms_norm;
   lw_gemm_options gemm;
 };
 

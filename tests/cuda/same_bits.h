@@ -49,7 +49,7 @@ TEST_F(CudaKernels, GiveTheCpusBitsForMath) {
 TEST_F(CudaKernels, GiveTheCpusBitsForSoftmax) {
   Random random(2);
   constexpr int64_t kRows = 9;
-  for (const int64_t length : {1, 3, 31, 32, 33, 197, 1024, 2500}) {
+  for (const int64_t length : {1, 3, 31, 32, 33, 197, 1024, 2500, 9000}) {
     Array x = Array::Uniform(random, {kRows, length}, -70, 70);
     x.values[0] = NAN;
     x.values[length] = INFINITY;

@@ -5,6 +5,13 @@
 namespace lanewise::test {
 
 Array Array::BroadcastTo(const Shape& target) const {
+  Array result = {target, {}};
+  for (const int64_t offset : BroadcastOffsets(shape, target))
+    result.values.push_back(values[offset]);
+  return result;
+}
+
+std::vector<int64_t> BroadcastOffsets(const Shape& shape, const Shape& target) {
   Shape strides(target.size(), 0);
   int64_t stride = 1;
   for (size_t i = 1; i <= shape.size(); ++i) {
@@ -12,9 +19,7 @@ Array Array::BroadcastTo(const Shape& target) const {
     if (extent != 1) strides[target.size() - i] = stride;
     stride *= extent;
   }
-  Array result = {target, {}};
-  for (const int64_t offset : Offsets(target, strides)) result.values.push_back(values[offset]);
-  return result;
+  return Offsets(target, strides);
 }
 
 std::vector<int64_t> Offsets(const Shape& shape, const Shape& strides) {

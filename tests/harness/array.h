@@ -40,6 +40,9 @@ struct Array {
 /// The offset of each element, in row-major order.
 std::vector<int64_t> Offsets(const Shape& shape, const Shape& strides);
 
+/// The same, for a dense array that is broadcast to `target`.
+std::vector<int64_t> BroadcastOffsets(const Shape& shape, const Shape& target);
+
 /// Up to `max_rank` axes of at most `max_extent`.
 Shape RandomShape(Random& random, int min_rank, int max_rank, int64_t max_extent);
 

@@ -4,14 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cerrno>
 #include <system_error>
 
 namespace lanewise::test {
 namespace {
 
-constexpr uint32_t kGap = 0x7FC0DEAD;
+constexpr std::byte kGap{0xFF};
 
 void Require(bool ok, const char* call) {
   if (!ok) throw std::system_error(errno, std::generic_category(), call);
@@ -57,29 +56,33 @@ Shape DenseStrides(const Shape& shape) {
   return strides;
 }
 
-GuardedTensor::GuardedTensor(const Array& array, const Shape& strides,
+GuardedTensor::GuardedTensor(const Typed& array, const Shape& strides,
                              GuardedBytes::Against against)
-    : offsets_(Offsets(array.shape, strides)),
+    : element_(BytesOf(array.dtype)),
+      offsets_(Offsets(array.shape, strides)),
       lowest_(offsets_.empty() ? 0 : std::ranges::min(offsets_)),
       span_(offsets_.empty() ? 0 : std::ranges::max(offsets_) - lowest_ + 1),
-      memory_(span_ * sizeof(float), against),
-      tensor_(memory_.data<float>() - lowest_, array.shape, strides) {
-  auto* memory = memory_.data<float>();
-  std::fill_n(memory, span_, std::bit_cast<float>(kGap));
-  for (size_t i = 0; i < offsets_.size(); ++i) memory[offsets_[i] - lowest_] = array.values[i];
+      memory_(span_ * element_, against),
+      tensor_(reinterpret_cast<uint8_t*>(At(0)), array.shape, strides) {
+  tensor_.dtype = array.dtype;
+  std::fill_n(memory_.data(), span_ * element_, kGap);
+  for (size_t i = 0; i < offsets_.size(); ++i)
+    Encode(array.dtype, array.values[i], At(offsets_[i]));
 }
 
-std::vector<float> GuardedTensor::Read() const {
-  std::vector<float> values;
-  values.reserve(offsets_.size());
-  for (const int64_t offset : offsets_) values.push_back(memory_.data<float>()[offset - lowest_]);
-  return values;
+Typed GuardedTensor::Read() const {
+  Typed array({tensor_.shape, tensor_.shape + tensor_.rank}, tensor_.dtype, {});
+  array.values.reserve(offsets_.size());
+  for (const int64_t offset : offsets_) array.values.push_back(Decode(array.dtype, At(offset)));
+  return array;
 }
 
 bool GuardedTensor::GapsAreUntouched() const {
-  std::vector<float> all(memory_.data<float>(), memory_.data<float>() + span_);
-  for (const int64_t offset : offsets_) all[offset - lowest_] = std::bit_cast<float>(kGap);
-  return std::ranges::all_of(all, [](float x) { return std::bit_cast<uint32_t>(x) == kGap; });
+  if (span_ == std::ssize(offsets_)) return true;
+  std::vector<std::byte> all(memory_.data(), memory_.data() + span_ * element_);
+  for (const int64_t offset : offsets_)
+    std::fill_n(&all[(offset - lowest_) * element_], element_, kGap);
+  return std::ranges::count(all, kGap) == std::ssize(all);
 }
 
 }  // namespace lanewise::test

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "harness/array.h"
+#include "harness/typed.h"
 
 namespace lanewise::test {
 
@@ -38,14 +38,17 @@ Shape DenseStrides(const Shape& shape);
 /// An array laid out in guarded memory. Its gaps hold a NaN, so that reading one spoils a result.
 class GuardedTensor {
  public:
-  GuardedTensor(const Array& array, const Shape& strides, GuardedBytes::Against against);
+  GuardedTensor(const Typed& array, const Shape& strides, GuardedBytes::Against against);
 
   const Tensor& tensor() const { return tensor_; }
   void MakeReadOnly() { memory_.MakeReadOnly(); }
-  std::vector<float> Read() const;
+  Typed Read() const;
   bool GapsAreUntouched() const;
 
  private:
+  std::byte* At(int64_t offset) const { return memory_.data() + (offset - lowest_) * element_; }
+
+  int64_t element_;
   std::vector<int64_t> offsets_;
   int64_t lowest_;
   int64_t span_;

@@ -50,14 +50,14 @@ size_t PlanWorkspace(DeviceRef device, const Op& op, std::vector<Tensor> in, Ten
 }
 
 void RunOnce(const Case& test_case, const std::string& isa, const Setting& setting, Random& random,
-             std::optional<std::vector<float>>& first) {
+             std::optional<Typed>& first) {
   const size_t threads = setting.threaded ? random.Int(2, 7) : 1;
   const bool in_place = setting.in_place && test_case.in_place;
   ::testing::Message trace;
   trace << isa << ", " << threads << " thread(s)" << (in_place ? ", in place" : "");
 
   std::deque<GuardedTensor> placed;
-  const auto place = [&](const Array& array) -> GuardedTensor& {
+  const auto place = [&](const Typed& array) -> GuardedTensor& {
     const Shape strides =
         setting.dense ? DenseStrides(array.shape) : RandomStrides(random, array.shape);
     trace << ", shape " << ::testing::PrintToString(array.shape) << " by "
@@ -65,7 +65,7 @@ void RunOnce(const Case& test_case, const std::string& isa, const Setting& setti
     return placed.emplace_back(array, strides, setting.against);
   };
   std::vector<Tensor> in;
-  for (const Array& array : test_case.inputs) {
+  for (const Typed& array : test_case.inputs) {
     GuardedTensor& input = place(array);
     if (!in_place || !in.empty()) input.MakeReadOnly();
     in.push_back(input.tensor());
@@ -89,7 +89,7 @@ void RunOnce(const Case& test_case, const std::string& isa, const Setting& setti
   }
   EXPECT_TRUE(out.GapsAreUntouched());
   if (first.has_value()) {
-    EXPECT_TRUE(SameBits(out.Read(), *first));
+    EXPECT_TRUE(SameValues(out.Read(), *first));
   } else {
     first = out.Read();
   }
@@ -97,20 +97,22 @@ void RunOnce(const Case& test_case, const std::string& isa, const Setting& setti
 
 }  // namespace
 
-std::vector<float> RunEverywhere(const Case& test_case) {
+Typed RunEverywhere(const Case& test_case) {
   Random random(test_case.seed);
-  std::optional<std::vector<float>> first;
+  std::optional<Typed> first;
   for (const std::string& isa : TestIsas()) {
     for (const Setting& setting : kSettings) RunOnce(test_case, isa, setting, random, first);
   }
-  return first.value_or(test_case.output.values);
+  return first.value_or(test_case.output);
 }
 
-std::vector<float> MapEverywhere(const Array& x, const Op& op, uint64_t seed,
-                                 const std::vector<Array>& others) {
-  std::vector<Array> inputs = {x};
+std::vector<float> MapEverywhere(const Typed& x, const Op& op, uint64_t seed,
+                                 const std::vector<Typed>& others) {
+  std::vector<Typed> inputs = {x};
   inputs.insert(inputs.end(), others.begin(), others.end());
-  return RunEverywhere({inputs, Array::Filled(x.shape, -12345), op, true, seed});
+  return RunEverywhere({inputs, {Array::Filled(x.shape, -12345), x.dtype}, op, true, seed})
+      .Floats()
+      .values;
 }
 
 std::vector<std::string> TestIsas() {

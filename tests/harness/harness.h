@@ -19,8 +19,8 @@ using Inputs = std::span<const Tensor>;
 using Op = std::function<Status(DeviceRef device, Inputs in, const Tensor& out)>;
 
 struct Case {
-  std::vector<Array> inputs;
-  Array output;  ///< What the output holds before the call.
+  std::vector<Typed> inputs;
+  Typed output;  ///< What the output holds before the call.
   Op op;
   bool in_place = false;  ///< The output may be the first input.
   uint64_t seed = 0;      ///< For layouts and thread counts.
@@ -29,11 +29,11 @@ struct Case {
 /// Runs the op on each ISA, with one and several threads, on dense and random layouts against guard
 /// pages, with pooled scratch and with exactly the workspace that a dry run asks for. Checks that
 /// the forced ISA ran and that every run gave the same bits, and returns them.
-std::vector<float> RunEverywhere(const Case& test_case);
+Typed RunEverywhere(const Case& test_case);
 
 /// For an op from x to y of the same shape, which may run in place. `others` follow x in `in`.
-std::vector<float> MapEverywhere(const Array& x, const Op& op, uint64_t seed = 0,
-                                 const std::vector<Array>& others = {});
+std::vector<float> MapEverywhere(const Typed& x, const Op& op, uint64_t seed = 0,
+                                 const std::vector<Typed>& others = {});
 
 /// The ISAs to test, best first: all of this CPU's, or those in `LANEWISE_TEST_ISAS`.
 std::vector<std::string> TestIsas();
@@ -51,11 +51,13 @@ void ForEachSeed(uint64_t count, const std::function<void(Random&, uint64_t seed
 /// A tensor of zeros that faults if written: the output of a call that must be refused.
 class Untouchable {
  public:
-  explicit Untouchable(const Shape& shape)
-      : guarded_(Array::Filled(shape, 0), DenseStrides(shape), GuardedBytes::Against::kEnd) {
+  explicit Untouchable(const Shape& shape, lw_dtype dtype = LW_F32)
+      : guarded_({Array::Filled(shape, 0), dtype}, DenseStrides(shape),
+                 GuardedBytes::Against::kEnd) {
     guarded_.MakeReadOnly();
   }
   operator const Tensor&() const { return guarded_.tensor(); }
+  const Tensor* get() const { return &guarded_.tensor(); }
 
  private:
   GuardedTensor guarded_;

@@ -94,8 +94,9 @@ TEST(Elementwise, BroadcastsBothArguments) {
     std::vector<float> want = a.BroadcastTo(shape).values;
     std::ranges::transform(want, b.BroadcastTo(shape).values, want.begin(),
                            [](float x, float y) { return std::fmod(x, y); });
-    EXPECT_TRUE(
-        SameBits(RunEverywhere({{a, b}, Array::Filled(shape, 7), op, in_place, seed}), want));
+    EXPECT_TRUE(SameBits(
+        RunEverywhere({{a, b}, Array::Filled(shape, 7), op, in_place, seed}).Floats().values,
+        want));
   });
 }
 

@@ -59,7 +59,9 @@ std::vector<float> Gemm(const Product& p, uint64_t seed = 0, bool packed = false
         .alpha = p.alpha, .beta = p.beta, .bias = p.bias ? &in[2] : nullptr};
     return gemm(device, in[0], packed ? Packed(device, in[1]).tensor() : in[1], c, options);
   };
-  return RunEverywhere({{p.a, p.b, p.bias.value_or(Array::Filled({}, 0))}, p.c, op, false, seed});
+  return RunEverywhere({{p.a, p.b, p.bias.value_or(Array::Filled({}, 0))}, p.c, op, false, seed})
+      .Floats()
+      .values;
 }
 
 /// The arithmetic that docs/reproducibility.md specifies, in plain scalar code. Each sum is also

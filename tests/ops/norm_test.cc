@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "harness/harness.h"
 
@@ -14,10 +15,11 @@ std::vector<float> LayerNorm(const Array& x, const LayerNormOptions& options = {
   return MapEverywhere(x, op, seed);
 }
 
-std::vector<double> Reference(const Array& x, int64_t length, double eps) {
+std::vector<double> Reference(const Array& x, int64_t length, double eps, bool centres = true) {
   std::vector<double> z;
   for (auto row = x.values.begin(); row != x.values.end(); row += length) {
-    const double mean = std::accumulate(row, row + length, 0.0) / static_cast<double>(length);
+    const double mean =
+        centres ? std::accumulate(row, row + length, 0.0) / static_cast<double>(length) : 0;
     double squares = 0;
     for (int64_t i = 0; i < length; ++i) squares += (row[i] - mean) * (row[i] - mean);
     const double spread = std::sqrt(squares / static_cast<double>(length) + eps);
@@ -34,37 +36,127 @@ void ExpectNearReference(const Array& x, float eps = 1e-5f, uint64_t seed = 0) {
   for (size_t i = 0; i < y.size(); ++i) ASSERT_NEAR(y[i], z[i], Bound(z[i])) << "element " << i;
 }
 
-TEST(LayerNorm, MatchesDoublePrecisionWithAnyAxisWeightAndBias) {
-  ForEachSeed(40, [](Random& random, uint64_t seed) {
-    Shape shape = RandomShape(random, 0, 3, 3);
-    shape.push_back(random.Int(1, 70));
-    const auto axis = static_cast<int32_t>(random.Int(0, std::ssize(shape) - 1));
-    const Shape row(shape.begin() + axis, shape.end());
-    const auto parameter = [&] {
-      return Array::Uniform(random, random.Coin() ? row : RandomBroadcastSource(random, row));
-    };
-    const Array x = Array::Uniform(random, shape, -2, 6);
-    const Array weight = parameter();
-    const Array bias = parameter();
-    const bool has_weight = random.Coin();
-    const bool has_bias = random.Coin();
-    const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
-      return layer_norm(device, in[0], y,
-                        {.weight = has_weight ? &in[1] : nullptr,
-                         .bias = has_bias ? &in[2] : nullptr,
-                         .axis = axis,
-                         .eps = 0.01f});
-    };
-    const std::vector<float> y = MapEverywhere(x, op, seed, {weight, bias});
+constexpr lw_dtype kTypes[] = {LW_F32, LW_F16, LW_BF16};
 
-    const std::vector<double> z = Reference(x, Count(row), 0.01f);
-    const Array w = has_weight ? weight.BroadcastTo(shape) : Array::Filled(shape, 1);
-    const Array b = has_bias ? bias.BroadcastTo(shape) : Array::Filled(shape, 0);
-    for (size_t i = 0; i < y.size(); ++i) {
-      const double want = z[i] * w.values[i] + b.values[i];
-      ASSERT_NEAR(y[i], want, Bound(z[i]) * std::abs(w.values[i]) + 0x1p-24 * std::abs(want));
-    }
+struct Problem {
+  bool centres;
+  Typed x;
+  std::optional<Typed> weight, bias;
+  int32_t axis;
+};
+
+Problem RandomProblem(Random& random, int64_t last_extent) {
+  Shape shape = RandomShape(random, 0, last_extent > 1000 ? 1 : 3, 3);
+  shape.push_back(last_extent);
+  const auto axis = static_cast<int32_t>(random.Int(0, std::ssize(shape) - 1));
+  const auto parameter = [&]() -> std::optional<Typed> {
+    if (random.Int(0, 3) == 0) return std::nullopt;
+    const Shape row(shape.begin() + axis, shape.end());
+    const Shape own = random.Coin() ? row : RandomBroadcastSource(random, shape);
+    const Array values = Array::Uniform(random, own);
+    return Typed(values, random.Coin() ? LW_F32 : kTypes[random.Int(1, 2)]);
+  };
+  return {random.Coin(), Array::Uniform(random, shape, -2, 6), parameter(), parameter(), axis};
+}
+
+std::vector<float> Normalise(const Problem& p, uint64_t seed) {
+  const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
+    const Tensor *weight = p.weight ? &in[1] : nullptr, *bias = p.bias ? &in[2] : nullptr;
+    return p.centres ? layer_norm(device, in[0], y,
+                                  {.weight = weight, .bias = bias, .axis = p.axis, .eps = 0.01f})
+                     : rms_norm(device, in[0], y,
+                                {.weight = weight, .bias = bias, .axis = p.axis, .eps = 0.01f});
+  };
+  const Typed none = Array::Filled({}, 0);
+  return MapEverywhere(p.x, op, seed, {p.weight.value_or(none), p.bias.value_or(none)});
+}
+
+void ExpectNearReference(const Problem& p, uint64_t seed) {
+  const Shape& shape = p.x.shape;
+  const std::vector<float> y = Normalise(p, seed);
+  const int64_t length = Count({shape.begin() + p.axis, shape.end()});
+  const std::vector<double> z = Reference(p.x.Floats(), length, 0.01f, p.centres);
+  const Typed w = p.weight.value_or(Array::Filled({}, 1)).BroadcastTo(shape);
+  const Typed b = p.bias.value_or(Array::Filled({}, 0)).BroadcastTo(shape);
+  for (size_t i = 0; i < y.size(); ++i) {
+    const double want = z[i] * w.values[i] + b.values[i];
+    const double bound = p.centres ? Bound(z[i]) : 1.5e-6 * std::abs(z[i]);
+    ASSERT_NEAR(y[i], want, bound * std::abs(w.values[i]) + 0x1p-24 * std::abs(want));
+  }
+}
+
+TEST(Norms, MatchDoublePrecisionWithAnyAxisWeightAndBias) {
+  ForEachSeed(70, [](Random& random, uint64_t seed) {
+    ExpectNearReference(RandomProblem(random, random.Int(1, 70)), seed);
   });
+}
+
+TEST(NormsAtScale, ShareLongRowsBetweenThreads) {
+  ForEachSeed(12, [](Random& random, uint64_t seed) {
+    ExpectNearReference(RandomProblem(random, random.Int(16000, 70000)), seed);
+  });
+}
+
+TEST(NormsAtScale, GiveAVeryLongRowTheSameBitsAloneAndShared) {
+  Random random(5);
+  const Array x = Array::Uniform(random, {9'000'001}, 5, 7);
+  Array alone = x;
+  ASSERT_TRUE(Ok(layer_norm({}, alone.tensor(), alone.tensor())));
+  ForEachIsa(3, [&](DeviceRef device) {
+    Array shared = x;
+    ASSERT_TRUE(Ok(layer_norm(device, shared.tensor(), shared.tensor())));
+    EXPECT_TRUE(SameBits(shared.values, alone.values));
+  });
+}
+
+TEST(Norms, RoundHalfTypesOnce) {
+  ForEachSeed(20, [](Random& random, uint64_t seed) {
+    Problem narrow = RandomProblem(random, random.Int(1, 70));
+    narrow.x = {narrow.x.Floats(), kTypes[1 + seed % 2]};
+    Problem wide = narrow;
+    wide.x.dtype = LW_F32;
+    const Typed want(Array{wide.x.shape, Normalise(wide, seed)}, narrow.x.dtype);
+    EXPECT_TRUE(SameBits(Normalise(narrow, seed), want.Floats().values));
+  });
+}
+
+/// Statistic 0 is the mean, 1 is inv_std, and 2 is inv_rms.
+Typed Statistic(int which, const Array& x, const Shape& shape) {
+  const Op op = [&](DeviceRef device, Inputs in, const Tensor& out) {
+    const Array y = x;
+    if (which == 2)
+      return rms_norm(device, in[0], y.tensor(), {.axis = 2, .eps = 0, .inv_rms = &out});
+    return layer_norm(device, in[0], y.tensor(),
+                      {.axis = 2,
+                       .eps = 0,
+                       .mean = which == 0 ? &out : nullptr,
+                       .inv_std = which == 1 ? &out : nullptr});
+  };
+  return RunEverywhere({{x}, Array::Filled(shape, 9), op});
+}
+
+TEST(Norms, ReturnTheirStatistics) {
+  const Array x = {{1, 2, 2, 2}, {-1, 7, 7, -1, 2, -2, -2, 2}};
+  for (const Shape& shape : {Shape{1, 2}, Shape{1, 2, 1, 1}}) {
+    EXPECT_TRUE(SameValues(Statistic(0, x, shape), Array{{2}, {3, 0}}));
+    EXPECT_TRUE(SameValues(Statistic(1, x, shape), Array{{2}, {0.25f, 0.5f}}));
+    EXPECT_TRUE(SameValues(Statistic(2, x, shape), Array{{2}, {0.2f, 0.5f}}));
+  }
+}
+
+TEST(Norms, GiveEmptyRowsNanStatistics) {
+  float mean[2] = {};
+  const Tensor x(static_cast<float*>(nullptr), {2, 0}), means(mean, {2});
+  ASSERT_TRUE(Ok(layer_norm({}, x, x, {.mean = &means})));
+  EXPECT_TRUE(SameBits({mean[0], mean[1]}, {NAN, NAN}));
+}
+
+TEST(RmsNorm, SpoilsOnlyRowsWithoutAnAnswer) {
+  const Op op = [](DeviceRef device, Inputs in, const Tensor& y) {
+    return rms_norm(device, in[0], y, {.eps = 0});
+  };
+  EXPECT_TRUE(SameBits(MapEverywhere(Array{{4, 2}, {1, NAN, -3, 3, INFINITY, 1, 0, 0}}, op),
+                       {NAN, NAN, -1, 1, NAN, NAN, NAN, NAN}));
 }
 
 TEST(LayerNorm, HandlesBlockBoundariesAndThreads) {
@@ -123,8 +215,15 @@ TEST(LayerNorm, RefusesBadOptions) {
   const Tensor& seven = short_row;
   const Tensor inside_y(static_cast<const float*>(Tensor(y).data), {8});
   EXPECT_TRUE(Refused(layer_norm({}, x, y, {.weight = &seven}),
-                      "layer_norm: weight is 7, which does not broadcast to 8"));
-  EXPECT_TRUE(Refused(layer_norm({}, x, y, {.bias = &whole}), "bias is 4x8, which does not"));
+                      "layer_norm: weight is 7, which does not broadcast to 4x8"));
+  EXPECT_TRUE(Refused(layer_norm({}, x, y, {.mean = &whole}), "mean is 4x8 but must be 4x1"));
+  EXPECT_TRUE(
+      Refused(rms_norm({}, x, y, {.inv_rms = &seven}), "rms_norm: inv_rms is 7 but must be 4"));
+  const Untouchable column({4}), doubles({8}, LW_F64);
+  EXPECT_TRUE(Refused(layer_norm({}, x, y, {.mean = column.get(), .inv_std = column.get()}),
+                      "inv_std overlaps mean"));
+  EXPECT_TRUE(
+      Refused(rms_norm({}, x, y, {.weight = doubles.get()}), "weight is f64", LW_UNSUPPORTED));
   EXPECT_TRUE(Refused(layer_norm({}, x, y, {.bias = &inside_y}), "y overlaps bias"));
   EXPECT_TRUE(Refused(layer_norm({}, x, y, {.axis = 2}), "axis is 2"));
   EXPECT_TRUE(Refused(layer_norm({}, x, y, {.eps = -1e-45f}), "eps is negative"));

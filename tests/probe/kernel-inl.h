@@ -15,7 +15,14 @@ inline void FmaRow(const float* a, const float* b, const float* c, float* result
 }
 
 inline double SumRow(const float* x, int64_t count) {
-  return RowSum(count, [&](int64_t i, auto width) LW_INLINE_LAMBDA { return Load(x, i, width); });
+  double total = 0;
+  ForEachSumBlock(count, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
+    BlockSum sum;
+    ForEachVectorInRounds(
+        begin, end, [&](int64_t i, auto width) LW_INLINE_LAMBDA { sum.Take(Load(x, i, width)); });
+    total += static_cast<double>(sum.Total());
+  });
+  return total;
 }
 
 inline constexpr Kernels kKernels = {HighwayTarget, FmaRow, SumRow};

@@ -114,7 +114,9 @@ def exp() -> list[Table]:
             ),
         )
         if kind == F32:
-            fields["for_softmax"] = _relative(mp.exp, interval, 6, kind, fixed=(1,))
+            fields["for_softmax"] = _relative(
+                lambda r: 2 * mp.exp(r), interval, 6, kind, fixed=(2,)
+            )
         return Table("Exp", kind, fields)
 
     return [table(kind) for kind in BOTH]

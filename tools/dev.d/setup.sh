@@ -38,6 +38,8 @@ has_package() {
       ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libmpfr-dev) has_header mpfr.h ;;
+    libpthreadpool-dev) has_header pthreadpool.h ;;
+    libxnnpack-dev) has_header xnnpack.h ;;
     libstb-dev) pkg-config --exists stb 2>/dev/null ;;
     libtbb-dev) has_header oneapi/tbb/task_arena.h ;;
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;

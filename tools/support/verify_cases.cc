@@ -62,7 +62,7 @@ Status Convert(std::string_view, DeviceRef device, Digest& digest) {
 /// Calls `op(x, random)` in place on matrices with short, ragged and long rows.
 template <class Op>
 Status OverRows(Digest& digest, float low, float high, const Op& op) {
-  constexpr int64_t kShapes[][2] = {{12, 1}, {15, 7}, {14, 33}, {13, 197}, {22, 3001}};
+  constexpr int64_t kShapes[][2] = {{12, 1}, {15, 7}, {14, 33}, {13, 197}, {11, 3001}, {11, 4500}};
   Random random(2);
   for (const auto& [rows, length] : kShapes) {
     std::vector<float> x = random.Floats(rows * length, low, high);
@@ -73,17 +73,28 @@ Status OverRows(Digest& digest, float low, float high, const Op& op) {
   return {};
 }
 
-Status Softmax(std::string_view, DeviceRef device, Digest& digest) {
+Status Softmax(std::string_view op, DeviceRef device, Digest& digest) {
   return OverRows(digest, -20, 20, [&](const Tensor& x, Random& random) {
-    return softmax(device, x, x, {.scale = random.Float(0.1f, 3.0f)});
+    const std::vector<float> values = random.Floats(x.shape[1], -9, 9);
+    const Tensor mask = View(values);
+    const SoftmaxOptions options = {.scale = random.Float(0.1f, 3.0f),
+                                    .mask = x.shape[1] > 100 ? &mask : nullptr,
+                                    .causal = x.shape[1] == 33};
+    if (op == "softmax") return softmax(device, x, x, options);
+    if (op == "log_softmax") return log_softmax(device, x, x, options);
+    std::vector<float> y(static_cast<size_t>(x.shape[0]));
+    const Status status = logsumexp(device, x, View(y), options);
+    digest.Add(y);
+    return status;
   });
 }
 
-Status LayerNorm(std::string_view, DeviceRef device, Digest& digest) {
+Status Norm(std::string_view op, DeviceRef device, Digest& digest) {
   return OverRows(digest, -2, 5, [&](const Tensor& x, Random& random) {
     const std::vector<float> values = random.Floats(2 * x.shape[1], -2, 2);
     const Tensor weight(values.data(), {x.shape[1]});
     const Tensor bias(values.data() + x.shape[1], {x.shape[1]});
+    if (op == "rms_norm") return rms_norm(device, x, x, {.weight = &weight});
     return layer_norm(device, x, x, {.weight = &weight, .bias = &bias});
   });
 }
@@ -121,8 +132,11 @@ Status Gemm(std::string_view, DeviceRef device, Digest& digest) {
 constexpr VerifyCase kCases[] = {
     {"gemm", Gemm<false>, "425f59b5d95e4d58"},
     {"gemm_packed", Gemm<true>, "425f59b5d95e4d58"},
-    {"softmax", Softmax, "5b17da81b7de017d"},
-    {"layer_norm", LayerNorm, "877d2cf739d323a1"},
+    {"softmax", Softmax, "8f8fb13c892140b0"},
+    {"log_softmax", Softmax, "c51b79aa4d19471d"},
+    {"logsumexp", Softmax, "55e32943d4f37e3c"},
+    {"rms_norm", Norm, "94e77e537d43559a"},
+    {"layer_norm", Norm, "5fd8e02505d8d1c8"},
     {"exp", Math, "c2975b6b4b0c5f2d"},
     {"exp2", Math, "b1508b9cb67165b3"},
     {"exp10", Math, "824d9a12368d89ec"},

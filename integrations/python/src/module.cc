@@ -104,27 +104,6 @@ void DefineClasses(nb::module_& module) {
 }
 
 void DefineOps(nb::module_& module) {
-  module.def(
-      "softmax",
-      [](const ThreadedDevice& device, nb::handle x, nb::handle out, int32_t axis, float scale) {
-        return Map(lw_softmax, device, Array::Input("x", x, LW_F32), out,
-                   SoftmaxOptions{.axis = axis, .scale = scale});
-      },
-      "device"_a, "x"_a.none(), "out"_a.none(), "axis"_a, "scale"_a);
-
-  module.def(
-      "layer_norm",
-      [](const ThreadedDevice& device, nb::handle x, nb::handle out, nb::handle weight_object,
-         nb::handle bias_object, float eps, int32_t axis) {
-        const Array weight = Array::Optional("weight", weight_object, LW_F32);
-        const Array bias = Array::Optional("bias", bias_object, LW_F32);
-        const LayerNormOptions options = {
-            .weight = weight.get(), .bias = bias.get(), .axis = axis, .eps = eps};
-        return Map(lw_layer_norm, device, Array::Input("x", x, LW_F32), out, options);
-      },
-      "device"_a, "x"_a.none(), "out"_a.none(), "weight"_a.none(), "bias"_a.none(), "eps"_a,
-      "axis"_a);
-
   module.def("gemm", Gemm, "device"_a, "a"_a.none(), "b"_a.none(), "out"_a.none(), "alpha"_a,
              "beta"_a, "bias"_a.none());
 }
@@ -142,5 +121,6 @@ NB_MODULE(_core, module) {
   module.def("isa", lw_cpu_isa);
   DefineClasses(module);
   DefineOps(module);
+  DefineRows(module);
   DefineMath(module);
 }

@@ -38,8 +38,8 @@ LW_TABLE Exp32Table kExp32 = {
   .base_2 = {0x1p+0f, 0x1.62e43p-1f, 0x1.ebfbdap-3f, 0x1.c6af76p-5f, 0x1.3b2f32p-7f,
       0x1.5f0b7cp-10f, 0x1.4095a4p-13f},
   .from_cube = {0x1.555554p-3f, 0x1.5554f2p-5f, 0x1.111314p-7f, 0x1.6d4116p-10f, 0x1.9dec8ap-13f},
-  .for_softmax = {0x1p+0f, 0x1.fffff6p-1f, 0x1.fffdc2p-2f, 0x1.555a72p-3f, 0x1.573b88p-5f,
-      0x1.0fa83cp-7f},
+  .for_softmax = {0x1p+1f, 0x1.fffff6p+0f, 0x1.fffdc2p-1f, 0x1.555a72p-2f, 0x1.573b88p-4f,
+      0x1.0fa83cp-6f},
 };
 
 struct Exp64Table {

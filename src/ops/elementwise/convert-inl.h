@@ -38,10 +38,7 @@ inline void ToF32(const void* from, lw_dtype type, float* to, int64_t count, boo
     if (to_odd) return CastEach(wide, to, count, [](double x) { return RoundToOdd(x); });
     return CastEach(wide, to, count, [](double x) { return static_cast<float>(x); });
   }
-  ForEachVector(0, count, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    const Halves v = LoadHalves(static_cast<const uint16_t*>(from) + i, width);
-    Store(type == LW_F16 ? FromF16(v) : FromBf16(v), to, i, width);
-  });
+  WithFloatType(type, from, [&](const auto* row) LW_INLINE_LAMBDA { CopyRow(row, to, count); });
 }
 
 inline void FromF32(const float* from, void* to, lw_dtype type, int64_t count) {
@@ -49,10 +46,7 @@ inline void FromF32(const float* from, void* to, lw_dtype type, int64_t count) {
     return CastEach(from, static_cast<double*>(to), count,
                     [](float x) { return static_cast<double>(x); });
   }
-  ForEachVector(0, count, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    const F32 v = Load(from, i, width);
-    StoreHalves(type == LW_F16 ? ToF16(v) : ToBf16(v), static_cast<uint16_t*>(to) + i, width);
-  });
+  WithFloatType(type, to, [&](auto* row) LW_INLINE_LAMBDA { CopyRow(from, row, count); });
 }
 
 inline void Convert(const void* from, lw_dtype from_type, void* to, lw_dtype to_type,

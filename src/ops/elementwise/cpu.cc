@@ -1,8 +1,8 @@
 // Brings operands of any strides and type to the kernels, which take dense f32 or f64.
 #include <algorithm>
-#include <cstring>
 
 #include "core/parallel.h"
+#include "core/strided.h"
 #include "core/tensor.h"
 #include "ops/elementwise/kernel.h"
 
@@ -17,15 +17,9 @@ int64_t BytesOf(const Operation& operation, int operand) {
   return ElementBytes(operand < operation.inputs ? operation.input_type : operation.output_type);
 }
 
-void* Advance(void* data, int64_t bytes) { return static_cast<char*>(data) + bytes; }
-
-/// An output too large to stay in cache is better not read into it first.
 bool ShouldStream(const Device& device, const Operation& operation, void* const* data,
                   int64_t count) {
-  constexpr size_t kMiB = size_t{1} << 20;
-  // A virtual machine reports a whole socket's cache.
-  const size_t cache = std::clamp(device.cache_bytes[2], 8 * kMiB, 32 * kMiB);
-  return static_cast<size_t>(count * BytesOf(operation, 0)) >= cache && operation.operands == 2 &&
+  return IsBeyondCache(device, count * BytesOf(operation, 0)) && operation.operands == 2 &&
          data[0] != data[1];
 }
 
@@ -51,27 +45,17 @@ void RunDense(const Kernels& kernels, const Operation& operation, void* const* d
   }
 }
 
-template <size_t kBytes>
-void CopyElements(const char* from, int64_t from_stride, char* to, int64_t to_stride,
-                  int64_t count) {
-  constexpr auto kStep = static_cast<int64_t>(kBytes);
-  for (int64_t i = 0; i < count; ++i) {
-    std::memcpy(to + i * to_stride * kStep, from + i * from_stride * kStep, kBytes);
-  }
-}
-
 /// Copies elements [first, last) of an input into `buffer`, or of an output from it.
 void Stage(const Problem& problem, int operand, int64_t first, int64_t last, char* buffer) {
   const auto t = static_cast<size_t>(operand);
   const int64_t bytes = BytesOf(problem.operation, operand);
   const int64_t stride = problem.elements.innermost().strides[t];
-  const auto copy = bytes == 2 ? CopyElements<2> : bytes == 4 ? CopyElements<4> : CopyElements<8>;
   problem.elements.ForEachRun(first, last, [&](const Elements::Steps& at, int64_t length) {
     char* memory = static_cast<char*>(problem.data[t]) + at[t] * bytes;
     if (operand < problem.operation.inputs) {
-      copy(memory, stride, buffer, 1, length);
+      CopyStrided(memory, stride, buffer, 1, length, bytes);
     } else {
-      copy(buffer, 1, memory, stride, length);
+      CopyStrided(buffer, 1, memory, stride, length, bytes);
     }
     buffer += length * bytes;
   });

@@ -3,48 +3,99 @@
 #include "lanewise/norm.h"
 #include "ops/norm/problem.h"
 
-using namespace lw_internal;
-
+namespace lw_internal::norm {
 namespace {
 
-/// Lays `operand` out as one row of `x`, and returns its data, or null if it is absent.
-float* AsRow(const Operand& operand, const Operand& x, int first_axis, RowLayout& row) {
-  if (operand.tensor == nullptr) return nullptr;
-  for (int axis = first_axis; axis < x->rank; ++axis) {
-    row.Push(x->shape[axis], {BroadcastStride(*operand.tensor, x->rank, axis)});
+using Operands = Operand[kTensors];
+
+lw_status CheckInputs(const Call& call, const lw_tensor* x, const lw_tensor* y,
+                      lw_layer_norm_options& options, Operands& all) {
+  if (!IsFinite(options.eps)) return LW_INVALID(call.op(), "eps is not finite");
+  if (IsNegative(options.eps)) return LW_INVALID(call.op(), "eps is negative");
+  lw_dtype dtype = 0;
+  LW_TRY(call.FloatType("x", x, dtype));
+  LW_TRY(call.InputAndOutput(x, y, dtype, all[kX], all[kY]));
+  LW_TRY(call.Axis(all[kX], options.axis));
+  for (const Role role : {kWeight, kBias}) {
+    const char* name = role == kWeight ? "weight" : "bias";
+    const lw_tensor* tensor = role == kWeight ? options.weight : options.bias;
+    if (tensor == nullptr) continue;
+    LW_TRY(call.FloatType(name, tensor, dtype));
+    LW_TRY(call.Input(name, tensor, dtype, all[role]));
+    LW_TRY(call.Broadcasts(all[role], all[kX]));
+    LW_TRY(call.Disjoint(all[kY], all[role]));
   }
-  return static_cast<float*>(operand->data);
+  return LW_OK;
+}
+
+/// Both ops come here, with RMS norm's options in layer norm's struct.
+lw_status Run(const Call& call, bool centres, const lw_tensor* x_tensor, const lw_tensor* y_tensor,
+              lw_layer_norm_options& options) {
+  Operands all;
+  LW_TRY(CheckInputs(call, x_tensor, y_tensor, options, all));
+  const Operand& x = all[kX];
+  int64_t strides[kTensors][LW_MAX_RANK];
+  for (const Role role : {kMean, kScale}) {
+    const lw_tensor* tensor = role == kMean ? options.mean : options.inv_std;
+    if (tensor == nullptr) continue;
+    const char* name = role == kMean ? "mean" : centres ? "inv_std" : "inv_rms";
+    LW_TRY(call.Output(name, tensor, LW_F32, all[role]));
+    LW_TRY(call.Reduces(all[role], x, options.axis, x->rank, strides[role]));
+    for (size_t other = 0; other < role; ++other) LW_TRY(call.Disjoint(all[role], all[other]));
+  }
+  if (x.count == 0 && all[kMean].count == 0 && all[kScale].count == 0) return LW_OK;
+
+  Problem problem;
+  problem.op = call.op();
+  problem.centres = centres;
+  problem.eps = options.eps;
+  for (size_t t = 0; t < kTensors; ++t) {
+    const bool present = all[t].tensor != nullptr;
+    problem.data[t] = present ? all[t]->data : nullptr;
+    problem.dtypes[t] = present ? all[t]->dtype : 0;
+  }
+  for (int axis = 0; axis < x->rank; ++axis) {
+    if (x->shape[axis] == 1) continue;
+    Rows::Steps steps = {};
+    for (size_t t = 0; t < kTensors; ++t) {
+      if (all[t].count == 0) continue;
+      steps[t] =
+          t < kRowTensors ? BroadcastStride(*all[t].tensor, x->rank, axis) : strides[t][axis];
+    }
+    if (axis < options.axis) {
+      problem.rows.Push(x->shape[axis], steps);
+      continue;
+    }
+    for (size_t t = 0; t < kRowTensors; ++t) {
+      if (all[t].tensor != nullptr) problem.layouts[t].Push(x->shape[axis], {steps[t]});
+    }
+  }
+  problem.length = problem.layouts[kX].count();
+  return RunOnCpu(call.device(), problem);
 }
 
 }  // namespace
+}  // namespace lw_internal::norm
 
-lw_status lw_layer_norm(const lw_device* device, const lw_tensor* x_tensor,
-                        const lw_tensor* y_tensor, const lw_layer_norm_options* given) {
+using namespace lw_internal;
+
+lw_status lw_layer_norm(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
+                        const lw_layer_norm_options* given) {
   Call call("layer_norm");
   lw_layer_norm_options options;
   LW_TRY(call.Begin(device, given, options));
-  Operand x, y, weight, bias;
-  LW_TRY(call.InputAndOutput(x_tensor, y_tensor, LW_F32, x, y));
-  LW_TRY(call.Axis(x, options.axis));
-  LW_TRY(call.OptionalInput("weight", options.weight, LW_F32, weight));
-  LW_TRY(call.OptionalInput("bias", options.bias, LW_F32, bias));
-  for (const Operand* operand : {&weight, &bias}) {
-    LW_TRY(call.Broadcasts(*operand, x, options.axis));
-    LW_TRY(call.Disjoint(y, *operand));
-  }
-  if (!IsFinite(options.eps)) return LW_INVALID(call.op(), "eps is not finite");
-  if (IsNegative(options.eps)) return LW_INVALID(call.op(), "eps is negative");
-  if (y.count == 0) return LW_OK;
+  return norm::Run(call, true, x, y, options);
+}
 
-  norm::Problem problem;
-  problem.x = AsRow(x, x, options.axis, problem.x_row);
-  problem.y = AsRow(y, x, options.axis, problem.y_row);
-  problem.weight = AsRow(weight, x, options.axis, problem.weight_row);
-  problem.bias = AsRow(bias, x, options.axis, problem.bias_row);
-  for (int axis = 0; axis < options.axis; ++axis) {
-    problem.rows.Push(x->shape[axis], {x->strides[axis], y->strides[axis]});
-  }
-  problem.length = problem.x_row.count();
-  problem.eps = options.eps;
-  return norm::RunOnCpu(call.device(), problem);
+lw_status lw_rms_norm(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
+                      const lw_rms_norm_options* given) {
+  Call call("rms_norm");
+  lw_rms_norm_options rms;
+  LW_TRY(call.Begin(device, given, rms));
+  lw_layer_norm_options options = {.weight = rms.weight,
+                                   .bias = rms.bias,
+                                   .axis = rms.axis,
+                                   .eps = rms.eps,
+                                   .inv_std = rms.inv_rms};
+  return norm::Run(call, false, x, y, options);
 }

@@ -1,72 +1,101 @@
-// The corrected two-pass algorithm. A first pass finds a rough mean. The deviations from it are
-// small, so a second pass sums them and their squares accurately, and their own mean corrects both.
 #pragma once
 
 #include "ops/norm/kernel.h"
+#include "simd/bundle.h"
+#include "simd/half.h"
 #include "simd/reduce.h"
-#include "simd/row.h"
 
 namespace lw_internal::norm::inline LW_ISA {
 
-template <class In, class Out>
-LW_INLINE void NormaliseRow(const Problem& problem, In x, In weight, In bias, Out y) {
-  const int64_t length = problem.length;
-  const double share = 1.0 / static_cast<double>(length);
-
-  // Summing offsets from one element keeps the rough mean within a spread of the true one, and
-  // makes it exact for a constant row.
-  const float origin = hn::GetLane(Load(x, 0, Part{1}));
-  const double offsets = RowSum(length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    return Sub(Load(x, i, width), Splat(origin));
+template <class T>
+LW_INLINE BlockSums SumBlock(const T* x, int64_t begin, int64_t end, float origin) {
+  BlockSum deviations, squares;
+  ForEachVectorInRounds(begin, end, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+    const F32 d = Padded(Sub(Load(x, i, width), origin), width, 0.0f);
+    deviations.Take(d);
+    squares.TakeProduct(d, d);
   });
-  const F32 rough_mean = Splat(static_cast<float>(static_cast<double>(origin) + offsets * share));
-
-  double sum = 0;
-  double sum_of_squares = 0;
-  ForEachSumBlock(length, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
-    BlockSum deviations, squares;
-    ForEachVector(begin, end, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-      const F32 d = Padded(Sub(Load(x, i, width), rough_mean), width, 0.0f);
-      deviations.Take(d);
-      squares.Take(Mul(d, d));
-    });
-    sum += static_cast<double>(deviations.Total());
-    sum_of_squares += static_cast<double>(squares.Total());
-  });
-  const double correction = sum * share;
-  const double variance = sum_of_squares * share - correction * correction;
-  const double spread =
-      __builtin_sqrt((variance < 0 ? 0 : variance) + static_cast<double>(problem.eps));
-  const double scale = 1.0 / spread;
-  const F32 factor = Splat(static_cast<float>(scale));
-  const F32 shift = Splat(static_cast<float>(-correction * scale));
-
-  const bool has_weight = problem.weight != nullptr;
-  const bool has_bias = problem.bias != nullptr;
-  ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    const F32 z = Fma(Sub(Load(x, i, width), rough_mean), factor, shift);
-    const F32 w = has_weight ? Load(weight, i, width) : Splat(1.0f);
-    const F32 b = has_bias ? Load(bias, i, width) : Splat(0.0f);
-    Store(Fma(z, w, b), y, i, width);
-  });
+  return {deviations.Total(), squares.Total()};
 }
 
-inline void DenseRows(const Problem& problem, const RowRun& run) {
-  for (int64_t row = 0; row < run.count; ++row) {
-    NormaliseRow(problem, run.x + row * run.x_stride, problem.weight, problem.bias,
-                 run.y + row * run.y_stride);
+/// Meanwhile it fetches the elements that are `ahead` bytes further on in x.
+template <class T>
+LW_OUTLINE void ApplyTo(const Stretch& stretch, const Statistics& statistics, int64_t ahead) {
+  const auto* x = static_cast<const T*>(stretch.x);
+  auto* y = static_cast<T*>(stretch.y);
+  const float *weight = stretch.weight, *bias = stretch.bias;
+  const auto [origin, scale, shift, mean] = statistics;
+  const F32 from = Splat(origin), times = Splat(scale), plus = Splat(shift);
+  const auto apply = [&]<bool kWeighs, bool kAdds>() LW_INLINE_LAMBDA {
+    MapVectors(
+        stretch.count,
+        [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+          Prefetch(reinterpret_cast<uintptr_t>(x + i) + static_cast<uintptr_t>(ahead));
+          const F32 z = Fma(Sub(Load(x, i, width), from), times, plus);
+          if (kWeighs && kAdds) return Fma(z, Load(weight, i, width), Load(bias, i, width));
+          if (kWeighs) return Mul(z, Load(weight, i, width));
+          return kAdds ? Add(z, Load(bias, i, width)) : z;
+        },
+        [&](F32 v, int64_t i, auto width) LW_INLINE_LAMBDA { Store(v, y, i, width); });
+  };
+  if (weight != nullptr && bias != nullptr) return apply.template operator()<true, true>();
+  if (weight != nullptr) return apply.template operator()<true, false>();
+  if (bias != nullptr) return apply.template operator()<false, true>();
+  apply.template operator()<false, false>();
+}
+
+template <class T>
+LW_INLINE void NormaliseRowsOf(const Problem& problem, const RowRun& run, const T* x) {
+  const int64_t length = run.first.count;
+  const double share = 1 / static_cast<double>(length);
+  const int64_t* strides = run.strides;
+  // Statistics run a row ahead, which hides their square root and division.
+  Statistics next = {};
+  for (int64_t row = -1; row < run.rows; ++row) {
+    const Statistics current = next;
+    if (row + 1 < run.rows) {
+      next =
+          FindStatistics(problem.centres, share, problem.eps, [&](float origin) LW_INLINE_LAMBDA {
+            Sums sums;
+            ForEachSumBlock(length, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
+              const BlockSums block = SumBlock(x + (row + 1) * strides[kX], begin, end, origin);
+              sums.deviations += static_cast<double>(block.deviations);
+              sums.squares += static_cast<double>(block.squares);
+            });
+            return sums;
+          });
+    }
+    if (row < 0) continue;
+    if (run.mean != nullptr) run.mean[row * strides[kMean]] = current.mean;
+    if (run.scale != nullptr) run.scale[row * strides[kScale]] = current.scale;
+    ApplyTo<T>(
+        {x + row * strides[kX], static_cast<T*>(run.first.y) + row * strides[kY],
+         run.first.weight + row * strides[kWeight], run.first.bias + row * strides[kBias], length},
+        current, 2 * strides[kX] * int64_t{sizeof(T)});
   }
 }
 
-inline void StridedRows(const Problem& problem, const RowRun& run) {
-  using In = Strided<const float>;
-  for (int64_t row = 0; row < run.count; ++row) {
-    NormaliseRow(problem, In{run.x + row * run.x_stride, &problem.x_row},
-                 In{problem.weight, &problem.weight_row}, In{problem.bias, &problem.bias_row},
-                 Strided<float>{run.y + row * run.y_stride, &problem.y_row});
-  }
+inline void NormaliseRows(const Problem& problem, const RowRun& run) {
+  WithFloatType(problem.dtypes[kX], run.first.x,
+                [&](const auto* x) LW_INLINE_LAMBDA { NormaliseRowsOf(problem, run, x); });
 }
 
-inline constexpr Kernels kKernels = {DenseRows, StridedRows};
+inline void Sum(const void* data, lw_dtype dtype, int64_t count, float origin, BlockSums* blocks) {
+  WithFloatType(dtype, data, [&](const auto* x) LW_INLINE_LAMBDA {
+    ForEachSumBlock(count, [&](int64_t begin, int64_t end)
+                               LW_INLINE_LAMBDA { *blocks++ = SumBlock(x, begin, end, origin); });
+  });
+}
+
+inline void Apply(const Stretch& stretch, lw_dtype dtype, const Statistics& statistics) {
+  WithFloatType(dtype, stretch.x,
+                [&]<class T>(const T*) LW_INLINE_LAMBDA { ApplyTo<T>(stretch, statistics, 2048); });
+}
+
+inline void Widen(const void* from, lw_dtype dtype, float* to, int64_t count) {
+  WithFloatType(dtype, from, [&](const auto* row) LW_INLINE_LAMBDA { CopyRow(row, to, count); });
+}
+
+inline constexpr Kernels kKernels = {NormaliseRows, Sum, Apply, Widen};
 
 }  // namespace lw_internal::norm::inline LW_ISA

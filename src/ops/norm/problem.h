@@ -1,23 +1,28 @@
 #pragma once
 
+#include <cstdint>
+
 #include "core/device.h"
 #include "core/nest.h"
-#include "core/row_layout.h"
+#include "core/strided.h"
 
 namespace lw_internal::norm {
 
+/// The first `kRowTensors` have an element for each of a row's. The rest have one for the row.
+enum Role : size_t { kX, kY, kWeight, kBias, kMean, kScale };
+inline constexpr size_t kRowTensors = 4;
+inline constexpr size_t kTensors = 6;
+using Rows = Nest<kTensors>;
+
 struct Problem {
-  const float* x;
-  float* y;
-  const float* weight;  // Null if absent, as is the bias.
-  const float* bias;
-  Nest<2> rows;  // Of x and y.
-  int64_t length;
-  RowLayout x_row;
-  RowLayout y_row;
-  RowLayout weight_row;
-  RowLayout bias_row;
+  const char* op;
+  bool centres;  // Layer norm does; RMS norm does not.
   float eps;
+  void* data[kTensors];
+  lw_dtype dtypes[kTensors];  // Zero for a tensor that is absent.
+  Rows rows;
+  int64_t length;
+  RowLayout layouts[kRowTensors];
 };
 
 lw_status RunOnCpu(const Device& device, const Problem& problem);

@@ -1,22 +1,40 @@
-#include "ops/softmax/kernel.h"
+#include "core/parallel.h"
+#include "core/scratch.h"
+#include "core/strided.h"
+#include "ops/softmax/long_rows.h"
+#include "ops/softmax/worker.h"
 
 namespace lw_internal::softmax {
 
-lw_status RunDenseOnCpu(const Device& device, const float* x, float* y, int64_t rows,
-                        int64_t length, float scale) {
-  const auto kernel = SelectKernels(device, kBuilds).dense;
-  ForEachRange(device, rows, length, [=](int64_t begin, int64_t end) {
-    kernel({x + begin * length, y + begin * length, length, length, end - begin}, length, scale);
-  });
+lw_status RunFewOnCpu(const Device& device, const float* x, float* y, int64_t count, int64_t length,
+                      float scale) {
+  const auto few = SelectKernels(device, kBuilds).few;
+  ForEachRange(device, Split{count},
+               [=](int64_t, int64_t, int64_t) { few(x, y, count, length, scale); });
   return LW_OK;
 }
 
 lw_status RunOnCpu(const Device& device, const Problem& problem) {
   const Kernels& kernels = SelectKernels(device, kBuilds);
+  const Tiling tiling(problem);
+  if (problem.length > kPiece) return RunLongRows(device, problem, kernels, tiling);
+
+  const Split split =
+      SplitItems(device, problem.rows.count(), problem.length, tiling.across ? kPadding : 1);
+  Scratch scratch(problem.op, device);
+  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * tiling.bytes)));
   if (device.dry_run) return LW_OK;
-  const bool dense = IsDense(problem.x_row) && IsDense(problem.y_row);
-  ForEachRowRun(device, problem, [&](const RowRun& run) {
-    dense ? kernels.dense(run, problem.length, problem.scale) : kernels.strided(problem, run);
+
+  ForEachRange(device, split, [&](int64_t task, int64_t begin, int64_t end) {
+    Worker worker(problem, kernels, tiling, Advance(scratch.data(), task * tiling.bytes));
+    ForEachTile(problem, tiling, begin, end, [&](const Rows::Steps& at, int64_t rows) {
+      const bool reduces = problem.result == Result::kLogSumExp;
+      worker.Select({at, rows, 0, problem.length});
+      worker.Read();
+      worker.Sum(problem.result == Result::kSoftmax ? worker.tile() : nullptr, !reduces);
+      worker.End(worker.max, worker.sum);
+      reduces ? worker.WriteLogSumExp() : worker.Write(worker.tile());
+    });
   });
   return LW_OK;
 }

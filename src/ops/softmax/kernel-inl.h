@@ -1,58 +1,36 @@
-// Three passes: the maximum; the exponentials, stored as they are summed; and the scaling.
 #pragma once
 
 #include "math/exp.h"
-#include "ops/softmax/kernel.h"
-#include "simd/reduce.h"
-#include "simd/row.h"
+#include "ops/softmax/read-inl.h"
+#include "ops/softmax/sum-inl.h"
+#include "ops/softmax/terms.h"
+#include "ops/softmax/write-inl.h"
 
 namespace lw_internal::softmax::inline LW_ISA {
 
-template <class In, class Out>
-LW_INLINE void SoftmaxRow(In x, Out y, int64_t length, float scale) {
-  const auto logit = [&](int64_t i, auto width)
-                         LW_INLINE_LAMBDA { return Mul(Load(x, i, width), Splat(scale)); };
-  // A NaN logit, or inf - inf, reaches the sum and so the whole row, whatever the maximum is.
-  const F32 max = RowMax(length, logit);
-  const double sum = RowSum(length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    const F32 e = math::ExpOfNonPositive(Sub(logit(i, width), max));
-    Store(e, y, i, width);
-    return e;
-  });
-  const F32 reciprocal = Splat(1.0f / static_cast<float>(sum));
-  ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    Store(Mul(Load(y, i, width), reciprocal), y, i, width);
-  });
-}
+inline double Exp(double x) { return hn::GetLane(math::Exp(hn::Set(Tag<double>(), x))); }
 
-/// Rows of at most one vector never leave their register.
-inline void ShortRows(const RowRun& run, int64_t length, float scale) {
-  const Part width = {length};
-  for (int64_t row = 0; row < run.count; ++row) {
-    const F32 logits = Mul(Load(run.x, row * run.x_stride, width), Splat(scale));
-    const F32 max = hn::MaxOfLanes(F32Tag(), Padded(logits, width, -__builtin_inff()));
-    const F32 e = Padded(math::ExpOfNonPositive(Sub(logits, max)), width, 0.0f);
-    BlockSum sum;
-    sum.Take(e);
-    Store(Mul(e, Splat(1.0f / sum.Total())), run.y, row * run.y_stride, width);
+/// The three steps on each row in turn, with no tile.
+inline void Few(const float* x, float* y, int64_t count, int64_t length, float scale) {
+  alignas(kAlignment) float terms[kFewElements];
+  for (const float* end = x + count; x != end; x += length, y += length) {
+    F32 max = Splat(-FLT_MAX);
+    ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+      const F32 logit = Padded(Mul(Load(x, i, width), scale), width, kHidden);
+      Store(logit, terms, i, Whole());
+      max = Larger(max, logit);
+    });
+    max = hn::MaxOfLanes(F32Tag(), max);
+    BlockSum block;
+    for (int64_t i = 0; i < length; i += Lanes()) block.Take(Term<true, F32>(terms, max, terms, i));
+    const float sum = block.Total();
+    const F32 smallest = SmallestTerm(Splat(sum)), reciprocal = Splat(1 / sum);
+    ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+      Store(Probability(Load(terms, i, Whole()), smallest, reciprocal), y, i, width);
+    });
   }
 }
 
-inline void DenseRows(const RowRun& run, int64_t length, float scale) {
-  if (length <= Lanes()) return ShortRows(run, length, scale);
-  for (int64_t row = 0; row < run.count; ++row) {
-    SoftmaxRow(run.x + row * run.x_stride, run.y + row * run.y_stride, length, scale);
-  }
-}
-
-inline void StridedRows(const Problem& problem, const RowRun& run) {
-  for (int64_t row = 0; row < run.count; ++row) {
-    SoftmaxRow(Strided<const float>{run.x + row * run.x_stride, &problem.x_row},
-               Strided<float>{run.y + row * run.y_stride, &problem.y_row}, problem.length,
-               problem.scale);
-  }
-}
-
-inline constexpr Kernels kKernels = {DenseRows, StridedRows};
+inline constexpr Kernels kKernels = {Read, Mask, MaxAcross, Sum, End, Write, Stream, Exp, Few};
 
 }  // namespace lw_internal::softmax::inline LW_ISA

@@ -1,0 +1,199 @@
+// A first sweep finds each piece's maximum and sum, and merges them. The second scales the terms.
+// Within cache those were stored. Beyond it they are found again, so that memory sees x twice and y
+// once: the Two-Pass algorithm (Dukhan and Ablavatski, 2020). Both give the same bits.
+#include "ops/softmax/long_rows.h"
+
+#include <algorithm>
+#include <cfloat>
+
+#include "core/parallel.h"
+#include "core/scratch.h"
+#include "core/strided.h"
+
+namespace lw_internal::softmax {
+namespace {
+
+/// Pieces are merged this many at a time, which bounds the scratch and changes no bit.
+constexpr int64_t kWindow = 2048;
+
+/// The longest row whose terms are kept in scratch when y cannot hold them.
+constexpr int64_t kMaxKept = 48 * kPiece;
+
+struct Partial {
+  float max;
+  float sum;
+};
+
+/// The pieces so far. The sum is in units of e^max.
+struct Total {
+  float max = -FLT_MAX;
+  double sum = 0;
+};
+
+enum class Terms { kFoundAgain, kStreamed, kInY, kInScratch };
+
+Terms ChooseTerms(const Device& device, const Problem& problem, const Tiling& tiling) {
+  if (problem.result != Result::kSoftmax || tiling.across) return Terms::kFoundAgain;
+  if (problem.dtypes[kY] != LW_F32 || problem.steps[kY] != 1) {
+    return problem.length <= kMaxKept ? Terms::kInScratch : Terms::kFoundAgain;
+  }
+  const bool fits = problem.length <= kWindow * kPiece &&
+                    !IsBeyondCache(device, problem.length * int64_t{sizeof(float)});
+  return fits ? Terms::kInY : Terms::kStreamed;
+}
+
+/// Tasks that work on one group of rows at a time.
+class Team {
+ public:
+  Team(const Device& device, const Problem& problem, const Kernels& kernels, const Tiling& tiling,
+       bool shares)
+      : device_(device),
+        problem_(problem),
+        kernels_(kernels),
+        tiling_(tiling),
+        shares_(shares),
+        terms_(ChooseTerms(device, problem, tiling)),
+        pieces_(CeilDiv(problem.length, kPiece)) {}
+
+  /// The scratch holds the partials, any terms, and each task's tile.
+  int64_t bytes() const {
+    return PartialsBytes() + TermsBytes() + SplitPieces(pieces_).tasks * tiling_.bytes;
+  }
+
+  void Run(void* scratch, const Rows::Steps& at, int64_t rows) {
+    scratch_ = scratch;
+    at_ = at;
+    rows_ = rows;
+    std::fill_n(totals_, rows, Total());
+    for (int64_t first = 0; first < pieces_; first += kWindow) {
+      const int64_t count = std::min(kWindow, pieces_ - first);
+      ForEachPiece(first, count, &Team::Survey);
+      const DefaultFloatMode mode;
+      for (int64_t i = 0; i < count * rows; ++i) Merge(totals_[i % rows], partials()[i]);
+    }
+    ForEachPiece(0, problem_.result == Result::kLogSumExp ? 1 : pieces_, &Team::Finish);
+  }
+
+ private:
+  int64_t PartialsBytes() const {
+    return RoundUp(std::min(pieces_, kWindow) * tiling_.rows * int64_t{sizeof(Partial)},
+                   kAlignment);
+  }
+  int64_t TermsBytes() const {
+    return terms_ == Terms::kInScratch ? pieces_ * kPiece * int64_t{sizeof(float)} : 0;
+  }
+  Partial* partials() const { return static_cast<Partial*>(scratch_); }
+
+  Split SplitPieces(int64_t count) const {
+    return shares_ ? SplitItems(device_, count, kPiece * tiling_.rows) : Split{count};
+  }
+  int64_t LengthOf(int64_t piece) const {
+    return std::min(kPiece, problem_.length - piece * kPiece);
+  }
+
+  float* StoredTerms(int64_t piece) const {
+    if (terms_ == Terms::kInY) {
+      return static_cast<float*>(Advance(problem_.data[kY], 0)) + at_[kY] + piece * kPiece;
+    }
+    if (terms_ != Terms::kInScratch) return nullptr;
+    return static_cast<float*>(Advance(scratch_, PartialsBytes())) + piece * kPiece;
+  }
+
+  void ForEachPiece(int64_t first, int64_t count, void (Team::*step)(Worker&, int64_t) const) {
+    ForEachRange(device_, SplitPieces(count), [&](int64_t task, int64_t begin, int64_t end) {
+      const int64_t offset = PartialsBytes() + TermsBytes() + task * tiling_.bytes;
+      Worker worker(problem_, kernels_, tiling_, Advance(scratch_, offset));
+      for (int64_t piece = first + begin; piece < first + end; ++piece) {
+        worker.Select({at_, rows_, piece * kPiece, LengthOf(piece)});
+        (this->*step)(worker, piece);
+      }
+    });
+  }
+
+  /// e^(a - b), where +inf counts as the largest float.
+  double Ratio(float a, float b) const {
+    return kernels_.exp(static_cast<double>(std::min(a, FLT_MAX)) -
+                        static_cast<double>(std::min(b, FLT_MAX)));
+  }
+
+  void Merge(Total& total, const Partial& piece) const {
+    const auto sum = static_cast<double>(piece.sum);
+    if (piece.max > total.max) {
+      total = {piece.max, total.sum * Ratio(total.max, piece.max) + sum};
+    } else {
+      total.sum += sum * Ratio(piece.max, total.max);
+    }
+  }
+
+  void Survey(Worker& worker, int64_t piece) const {
+    worker.Read();
+    float* terms = StoredTerms(piece);
+    // y has no room for padding.
+    const bool ragged = terms_ == Terms::kInY && LengthOf(piece) % kPadding != 0;
+    worker.Sum(ragged ? worker.tile() : terms, terms_ == Terms::kInY);
+    if (ragged) std::copy_n(worker.tile(), LengthOf(piece), terms);
+    for (int64_t row = 0; row < rows_; ++row) {
+      partials()[piece % kWindow * rows_ + row] = {worker.max.of[row], worker.sum.of[row]};
+    }
+  }
+
+  void Finish(Worker& worker, int64_t piece) const {
+    float* terms = StoredTerms(piece);
+    if (terms != nullptr) {
+      worker.max.of[0] = partials()[piece].max;
+    } else if (problem_.result != Result::kLogSumExp) {
+      worker.Read();
+    }
+    const bool softmax = problem_.result == Result::kSoftmax;
+    PerRow max, sum;
+    for (int64_t row = 0; row < rows_; ++row) {
+      const Total& total = totals_[row];
+      max.of[row] = total.max;
+      // Overflow to infinity is right: the piece's probabilities are then below the normal range.
+      sum.of[row] = static_cast<float>(softmax ? total.sum * Ratio(total.max, worker.max.of[row])
+                                               : total.sum);
+    }
+    worker.End(max, sum);
+    if (problem_.result == Result::kLogSumExp) return worker.WriteLogSumExp();
+    if (terms_ == Terms::kStreamed) return worker.Stream();
+    if (softmax && terms == nullptr) worker.Sum(worker.tile(), true);
+    worker.Write(terms != nullptr ? terms : worker.tile());
+  }
+
+  const Device& device_;
+  const Problem& problem_;
+  const Kernels& kernels_;
+  const Tiling& tiling_;
+  bool shares_;
+  Terms terms_;
+  int64_t pieces_;
+
+  void* scratch_ = nullptr;
+  Rows::Steps at_ = {};
+  int64_t rows_ = 0;
+  Total totals_[kPadding];  // Tiles of whole pieces hold no more rows than this.
+};
+
+}  // namespace
+
+lw_status RunLongRows(const Device& device, const Problem& problem, const Kernels& kernels,
+                      const Tiling& tiling) {
+  const int64_t rows = problem.rows.count();
+  const bool shares =
+      ShouldShareRows(device, CeilDiv(rows, tiling.rows), problem.length * tiling.rows);
+  const Split split = shares ? Split{rows} : SplitItems(device, rows, problem.length, tiling.rows);
+  const Team prototype(device, problem, kernels, tiling, shares);
+  Scratch scratch(problem.op, device);
+  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * prototype.bytes())));
+  if (device.dry_run) return LW_OK;
+
+  ForEachRange(device, split, [&](int64_t task, int64_t begin, int64_t end) {
+    Team team = prototype;
+    ForEachTile(problem, tiling, begin, end, [&](const Rows::Steps& at, int64_t count) {
+      team.Run(Advance(scratch.data(), task * team.bytes()), at, count);
+    });
+  });
+  return LW_OK;
+}
+
+}  // namespace lw_internal::softmax

@@ -1,0 +1,85 @@
+// From tensors to a tile of logits, and their maxima.
+#pragma once
+
+#include <cfloat>
+
+#include "ops/softmax/kernel.h"
+#include "simd/half.h"
+#include "simd/reduce.h"
+
+namespace lw_internal::softmax::inline LW_ISA {
+
+inline constexpr float kHidden = -__builtin_inff();
+
+// ISAs differ on whether a NaN wins, and on the sign of a zero. Neither can reach a result: a NaN
+// logit spoils the sum anyway, and a row with both zeros as its maximum has a logarithm to add.
+LW_INLINE F32 Larger(F32 a, F32 b) { return hn::Max(a, b); }
+
+/// Sets each line's seen elements to `logit(line, offset, i, width)`, where `offset` is the line's
+/// in `source`. With `kPad`, the others become -inf; without, they already are.
+template <bool kPad, class Logit>
+LW_INLINE void FillLines(const Tile tile, int64_t source_pitch, Seen seen, PerRow& max,
+                         const Logit& logit) {
+  const int64_t lanes = Lanes();
+  alignas(kAlignment) float maxima[kMaxLines * kMaxLanes];
+  for (int64_t line = 0; line < tile.lines; ++line) {
+    float* to = tile.data + line * tile.pitch;
+    const int64_t count = Most(0, Least(seen.first + line * seen.step, tile.width));
+    for (int64_t i = count & -lanes; kPad && i < tile.width; i += lanes) {
+      Store(Splat(kHidden), to, i, Whole());
+    }
+    // A finite floor keeps a hidden row's -inf - max from being NaN.
+    F32 even = Splat(-FLT_MAX), odd = even;
+    MapVectors(
+        count,
+        [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+          return Padded(logit(to, line * source_pitch, i, width), width, kHidden);
+        },
+        [&](F32 v, int64_t i, auto) LW_INLINE_LAMBDA {
+          Store(v, to, i, Whole());
+          const F32 larger = Larger(even, v);
+          even = odd;
+          odd = larger;
+        });
+    if (!tile.across) Store(Larger(even, odd), maxima, line * lanes, Whole());
+  }
+  if (!tile.across) FoldEach(maxima, tile.lines, max.of, Larger);
+}
+
+inline void Read(const Tile& tile, const Lines& x, float scale, Seen seen, PerRow& max) {
+  WithFloatType(x.dtype, x.data, [&](const auto* data) LW_INLINE_LAMBDA {
+    FillLines<true>(tile, x.pitch, seen, max,
+                    [&](const float*, int64_t offset, int64_t i, auto width)
+                        LW_INLINE_LAMBDA { return Mul(Load(data + offset, i, width), scale); });
+  });
+}
+
+inline void Mask(const Tile& tile, const Lines& mask, Seen seen, PerRow& max) {
+  if (mask.dtype == LW_BOOL) {
+    const auto* flags = static_cast<const uint8_t*>(mask.data);
+    return FillLines<false>(
+        tile, mask.pitch, seen, max,
+        [&](const float* line, int64_t offset, int64_t i, auto width) LW_INLINE_LAMBDA {
+          return Select(LoadFalse(flags + offset, i, width), kHidden, Load(line, i, Whole()));
+        });
+  }
+  WithFloatType(mask.dtype, mask.data, [&](const auto* data) LW_INLINE_LAMBDA {
+    FillLines<false>(tile, mask.pitch, seen, max,
+                     [&](const float* line, int64_t offset, int64_t i, auto width)
+                         LW_INLINE_LAMBDA {
+                           return Add(Load(line, i, Whole()), Load(data + offset, i, width));
+                         });
+  });
+}
+
+inline void MaxAcross(const Tile& tile, PerRow& max) {
+  for (int64_t i = 0; i < tile.width; i += Lanes()) {
+    F32 most = Splat(-FLT_MAX);
+    for (int64_t line = 0; line < tile.lines; ++line) {
+      most = Larger(most, Load(tile.data + line * tile.pitch, i, Whole()));
+    }
+    Store(most, max.of, i, Whole());
+  }
+}
+
+}  // namespace lw_internal::softmax::inline LW_ISA

@@ -1,0 +1,109 @@
+// A tile's exponentials, summed in the order of `core/sum_order.h`. A piece's blocks are few, so
+// they are added in f32.
+#pragma once
+
+#include <cfloat>
+
+#include "math/exp.h"
+#include "ops/softmax/kernel.h"
+#include "simd/bundle.h"
+#include "simd/reduce.h"
+
+namespace lw_internal::softmax::inline LW_ISA {
+
+using Batch = Bundle<float>;
+
+/// Fetches what corresponds to a V at element `i` of a line.
+template <class V>
+LW_INLINE void Fetch(const Ahead& ahead, int64_t line, int64_t i) {
+  for (int64_t j = 0; j < LanesIn<V>(); j += kPadding) {
+    Prefetch(ahead.address + static_cast<uintptr_t>(line * ahead.pitch + (i + j) * ahead.element));
+  }
+}
+
+/// Without `kKeep` this serves log-sum-exp, so +inf must leave the sum finite.
+template <bool kKeep, class V, class Max>
+LW_INLINE V Term(const float* logits, Max max, float* terms, int64_t i) {
+  const V logit = LoadBundle<V>(logits + i);
+  if constexpr (kKeep) {
+    const V term = math::TwiceExp(Sub(logit, max));
+    StoreBundle(term, terms + i);
+    return term;
+  } else {
+    return math::TwiceExp(AtMost(Sub(logit, max), 0));
+  }
+}
+
+template <bool kKeep>
+LW_INLINE void SumAlong(const Tile tile, const PerRow& max, float* terms, const Ahead x,
+                        const Ahead y, PerRow& sum) {
+  alignas(kAlignment) float folded[kMaxLines * kMaxLanes];
+  PerRow more;
+  ForEachSumBlock(tile.width, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
+    const int64_t padded = (end + Lanes() - 1) & -Lanes();
+    for (int64_t line = 0; line < tile.lines; ++line) {
+      const F32 most = kKeep ? Splat(max.of[line]) : AtMost(Splat(max.of[line]), FLT_MAX);
+      BlockSum block;
+      const auto take = [&]<class V>(int64_t i) LW_INLINE_LAMBDA {
+        Fetch<V>(x, line, i);
+        Fetch<V>(y, line, i);
+        block.Take(Term<kKeep, V>(tile.data, most, terms, line * tile.pitch + i));
+      };
+      int64_t i = begin;
+      for (; i + LanesIn<Batch>() <= padded; i += LanesIn<Batch>()) {
+        take.template operator()<Batch>(i);
+      }
+      if (kIsPair<Batch> && i < padded) take.template operator()<F32>(i);
+      Store(block.Folded(), folded, line * Lanes(), Whole());
+    }
+    FoldEach(folded, tile.lines, begin == 0 ? sum.of : more.of, Add);
+    for (int64_t line = 0; begin > 0 && line < tile.lines; ++line) sum.of[line] += more.of[line];
+  });
+}
+
+/// Each logical lane is a vector here, with one row in each of its own lanes.
+template <bool kKeep>
+LW_INLINE void SumAcross(const Tile tile, const PerRow& max, float* terms, const Ahead x,
+                         const Ahead y, PerRow& sum) {
+  constexpr int64_t kWidth = 2 * kMaxLanes;
+  alignas(kAlignment) float lanes[kSumLanes][kWidth];
+  const auto columns = [&]<class V>(int64_t i) LW_INLINE_LAMBDA {
+    const V most = AtMost(LoadBundle<V>(max.of + i), kKeep ? __builtin_inff() : FLT_MAX);
+    ForEachSumBlock(tile.lines, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
+      for (int64_t line = begin; line < end; ++line) {
+        Fetch<V>(x, line, i);
+        Fetch<V>(y, line, i);
+        const V term = Term<kKeep, V>(tile.data, most, terms, line * tile.pitch + i);
+        float* lane = lanes[line & (kSumLanes - 1)];
+        StoreBundle(line - begin < kSumLanes ? term : Add(LoadBundle<V>(lane), term), lane);
+      }
+      // Lanes beyond `live` hold zero, which need not be added.
+      int64_t live = Least(end - begin, kSumLanes);
+      for (int64_t half = kSumLanes / 2; half > 0; live = Least(live, half), half /= 2) {
+        for (int64_t j = half; j < live; ++j) {
+          StoreBundle(Add(LoadBundle<V>(lanes[j - half]), LoadBundle<V>(lanes[j])),
+                      lanes[j - half]);
+        }
+      }
+      const V block = LoadBundle<V>(lanes[0]);
+      StoreBundle(begin == 0 ? block : Add(LoadBundle<V>(sum.of + i), block), sum.of + i);
+    });
+  };
+  int64_t i = 0;
+  for (; i + LanesIn<Batch>() - Lanes() < tile.width; i += LanesIn<Batch>()) {
+    columns.template operator()<Batch>(i);
+  }
+  if (kIsPair<Batch> && i < tile.width) columns.template operator()<F32>(i);
+}
+
+inline void Sum(const Tile& tile, const PerRow& max, float* terms, const Ahead (&ahead)[2],
+                PerRow& sum) {
+  if (tile.across) {
+    if (terms == nullptr) return SumAcross<false>(tile, max, terms, ahead[0], ahead[1], sum);
+    return SumAcross<true>(tile, max, terms, ahead[0], ahead[1], sum);
+  }
+  if (terms == nullptr) return SumAlong<false>(tile, max, terms, ahead[0], ahead[1], sum);
+  SumAlong<true>(tile, max, terms, ahead[0], ahead[1], sum);
+}
+
+}  // namespace lw_internal::softmax::inline LW_ISA

@@ -1,0 +1,125 @@
+#include "ops/softmax/worker.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/integers.h"
+#include "core/strided.h"
+#include "core/tensor.h"
+
+namespace lw_internal::softmax {
+
+Tiling::Tiling(const Problem& problem) {
+  const Rows::Loop& inner = problem.rows.innermost();
+  const int64_t piece = std::clamp<int64_t>(problem.length, 1, kPiece);
+  across = !problem.causal && inner.extent >= 4 && problem.length > 1 &&
+           std::abs(inner.strides[kX]) < std::abs(problem.steps[kX]) && problem.steps[kX] != 1;
+  if (across) {
+    // Wide lines make long runs in memory, which is worth a tile in L2.
+    rows = std::clamp(16384 / piece / kPadding * kPadding, kPadding, kMaxRows);
+    rows = std::min(rows, inner.extent);
+    pitch = RoundUp(rows, kPadding) | kPadding;  // Keeps a column out of one cache set.
+  } else {
+    pitch = RoundUp(piece, kPadding);
+    rows = std::clamp<int64_t>(2048 / pitch, 1, std::min(kMaxLines, inner.extent));
+  }
+  tile_bytes = (across ? piece : rows) * pitch * int64_t{sizeof(float)};
+  bool gathers = problem.result == Result::kLogSumExp;
+  for (const Role role : {kX, kY, kMask}) {
+    gathers |=
+        problem.dtypes[role] != 0 && (across ? inner.strides[role] : problem.steps[role]) != 1;
+  }
+  bytes = gathers ? 2 * tile_bytes : tile_bytes;
+}
+
+void* Worker::staging() const { return Advance(scratch_, tiling_.tile_bytes); }
+
+void Worker::Select(const Region& region) {
+  region_ = region;
+  const bool across = tiling_.across;
+  tile_ = {static_cast<float*>(scratch_), across ? region.count : region.rows,
+           across ? region.rows : region.count, tiling_.pitch, across};
+}
+
+Worker::View Worker::ViewOf(Role role) const {
+  const lw_dtype dtype = problem_.dtypes[role];
+  const int64_t along = problem_.steps[role], between = problem_.rows.innermost().strides[role];
+  const int64_t offset = region_.at[role] + region_.begin * along;
+  void* data = Advance(problem_.data[role], offset * ElementBytes(dtype));
+  return tiling_.across ? View{data, dtype, along, between} : View{data, dtype, between, along};
+}
+
+Lines Worker::Gathered(Role role) const {
+  const View view = ViewOf(role);
+  if (view.step == 1 || tile_.width <= 1) return {view.data, view.dtype, view.pitch};
+  const int64_t bytes = ElementBytes(view.dtype);
+  for (int64_t line = 0; line < tile_.lines; ++line) {
+    CopyStrided(Advance(view.data, line * view.pitch * bytes), view.step,
+                Advance(staging(), line * tile_.pitch * bytes), 1, tile_.width, bytes);
+  }
+  return {staging(), view.dtype, tile_.pitch};
+}
+
+void Worker::Read() {
+  Seen seen = {tile_.width, 0};
+  if (problem_.causal) {
+    seen = {problem_.first_seen + region_.at[kQuery] - region_.begin,
+            problem_.rows.innermost().strides[kQuery]};
+  }
+  kernels_.read(tile_, Gathered(kX), problem_.scale, seen, max);
+  if (problem_.dtypes[kMask] != 0) kernels_.mask(tile_, Gathered(kMask), seen, max);
+  if (tiling_.across) kernels_.max_across(tile_, max);
+}
+
+Ahead Worker::NextInput() const {
+  const View x = ViewOf(kX);
+  const int64_t bytes = ElementBytes(x.dtype);
+  const int64_t next = region_.begin + region_.count < problem_.length
+                           ? region_.count * problem_.steps[kX]
+                           : region_.rows * problem_.rows.innermost().strides[kX] -
+                                 region_.begin * problem_.steps[kX];
+  return {reinterpret_cast<uintptr_t>(x.data) + static_cast<uintptr_t>(next * bytes),
+          x.pitch * bytes, x.step == 1 ? bytes : 0};
+}
+
+void Worker::Sum(float* terms, bool will_write) {
+  Ahead ahead[2] = {NextInput(), {reinterpret_cast<uintptr_t>(scratch_), 0, 0}};
+  if (const View y = ViewOf(kY); will_write && y.step == 1) {
+    const int64_t bytes = ElementBytes(y.dtype);
+    ahead[1] = {reinterpret_cast<uintptr_t>(y.data), y.pitch * bytes, bytes};
+  }
+  if (region_.count == 0) std::fill_n(sum.of, region_.rows, 0.0f);
+  kernels_.sum(tile_, max, terms, ahead, sum);
+}
+
+void Worker::Write(const Tile& tile, const View& y) const {
+  if (y.step == 1 || tile.width == 1)
+    return kernels_.write(tile, ending_, {y.data, y.dtype, y.pitch});
+  kernels_.write(tile, ending_, {staging(), y.dtype, tile.pitch});
+  const int64_t bytes = ElementBytes(y.dtype);
+  for (int64_t line = 0; line < tile.lines; ++line) {
+    CopyStrided(Advance(staging(), line * tile.pitch * bytes), 1,
+                Advance(y.data, line * y.pitch * bytes), y.step, tile.width, bytes);
+  }
+}
+
+void Worker::Write(float* values) {
+  Tile tile = tile_;
+  tile.data = values;
+  Write(tile, ViewOf(kY));
+}
+
+void Worker::WriteLogSumExp() {
+  // The results are one line, from which nothing more is to be subtracted.
+  std::copy_n(ending_.first.of, region_.rows, tile_.data);
+  ending_.first.of[0] = ending_.second.of[0] = 0;
+  const View y = ViewOf(kY);
+  Write({tile_.data, 1, region_.rows, 0, false},
+        {y.data, y.dtype, 0, problem_.rows.innermost().strides[kY]});
+}
+
+void Worker::Stream() {
+  kernels_.stream(tile_, max.of[0], ending_, NextInput(), static_cast<float*>(ViewOf(kY).data));
+}
+
+}  // namespace lw_internal::softmax

@@ -1,0 +1,99 @@
+// One task's tile, and the steps that take a region of the tensors through it.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ops/softmax/kernel.h"
+
+namespace lw_internal::softmax {
+
+/// Elements [begin, begin + count) of neighbouring rows in the innermost loop.
+struct Region {
+  Rows::Steps at;
+  int64_t rows;
+  int64_t begin;
+  int64_t count;
+};
+
+/// The shape of a problem's tiles.
+struct Tiling {
+  explicit Tiling(const Problem& problem);
+
+  bool across;
+  int64_t rows;
+  int64_t pitch;
+  int64_t tile_bytes;
+  int64_t bytes;  // Of scratch for one worker: the tile, and room to gather any strided tensor.
+};
+
+/// Calls `body(at, rows)` for each tile's worth of rows in [begin, end).
+template <class Body>
+void ForEachTile(const Problem& problem, const Tiling& tiling, int64_t begin, int64_t end,
+                 const Body& body) {
+  const Rows::Steps& strides = problem.rows.innermost().strides;
+  problem.rows.ForEachRun(begin, end, [&](Rows::Steps at, int64_t count) {
+    for (; count > 0; count -= tiling.rows) {
+      body(at, std::min(count, tiling.rows));
+      for (size_t role = 0; role < at.size(); ++role) at[role] += tiling.rows * strides[role];
+    }
+  });
+}
+
+class Worker {
+ public:
+  Worker(const Problem& problem, const Kernels& kernels, const Tiling& tiling, void* scratch)
+      : problem_(problem), kernels_(kernels), tiling_(tiling), scratch_(scratch) {}
+
+  /// Turns to a region, without reading it.
+  void Select(const Region& region);
+
+  /// Fills the tile with logits, and finds `max`.
+  void Read();
+
+  /// Finds `sum`. The terms go to `terms`, which may be null or the tile. With `will_write`, the
+  /// region's part of y is fetched meanwhile.
+  void Sum(float* terms, bool will_write);
+
+  /// Prepares to write, given the whole rows' maxima and their sums in the terms' units.
+  void End(const PerRow& row_max, const PerRow& row_sum) {
+    kernels_.end(problem_, region_.rows, row_max, row_sum, ending_);
+  }
+
+  /// `values` are logits or terms, laid out like the tile.
+  void Write(float* values);
+  void WriteLogSumExp();
+
+  /// In place of `Sum` and `Write`, for one dense f32 row.
+  void Stream();
+
+  float* tile() const { return tile_.data; }
+
+  PerRow max;
+  PerRow sum;
+
+ private:
+  /// The region's part of one tensor.
+  struct View {
+    void* data;
+    lw_dtype dtype;
+    int64_t pitch;
+    int64_t step;
+  };
+
+  View ViewOf(Role role) const;
+  Lines Gathered(Role role) const;
+  void Write(const Tile& tile, const View& y) const;
+  Ahead NextInput() const;
+  void* staging() const;
+
+  const Problem& problem_;
+  const Kernels& kernels_;
+  const Tiling& tiling_;
+  void* scratch_;
+  Region region_;
+  Tile tile_;
+  Ending ending_;
+};
+
+}  // namespace lw_internal::softmax
