@@ -67,6 +67,17 @@ class Nest {
     }
   }
 
+  /// The same, in stretches of at most `batch`.
+  template <class Body>
+  void ForEachBatch(int64_t begin, int64_t end, int64_t batch, const Body& body) const {
+    ForEachRun(begin, end, [&](Steps at, int64_t length) {
+      for (; length > 0; length -= batch) {
+        body(at, std::min(length, batch));
+        for (size_t t = 0; t < kTensors; ++t) at[t] += batch * innermost().strides[t];
+      }
+    });
+  }
+
  private:
   int64_t count_ = 1;
   int depth_ = 1;

@@ -46,6 +46,12 @@ void ForEachUnit(const Device& device, int64_t tasks, int64_t units, const Body&
   device.parallel_for.run(device.parallel_for.pool, static_cast<size_t>(tasks), run, &shared);
 }
 
+/// The most tasks that `SplitItems` makes for this many elements, or fewer.
+inline int64_t MostTasks(const Device& device, int64_t elements) {
+  // A few microseconds of the cheapest op, which is about the cost of waking a thread.
+  return TaskCount(device, elements, int64_t{1} << 14);
+}
+
 /// How a run of items is shared out.
 struct Split {
   int64_t count;
@@ -56,12 +62,10 @@ struct Split {
 /// For `count` items, each of `item_work` elements, in ranges that are multiples of `granule`.
 [[gnu::always_inline]] inline Split SplitItems(const Device& device, int64_t count,
                                                int64_t item_work, int64_t granule = 1) {
-  // A few microseconds of the cheapest op, which is about the cost of waking a thread.
-  constexpr int64_t kMinElements = int64_t{1} << 14;
   // Long enough to hide the counter, and short enough that the threads finish together.
   constexpr int64_t kUnitElements = int64_t{1} << 19;
   const int64_t work = count * item_work;
-  const int64_t tasks = std::min(count, TaskCount(device, work, kMinElements));
+  const int64_t tasks = std::min(count, MostTasks(device, work));
   if (tasks <= 1) return {count};
   const int64_t units = RoundUp(CeilDiv(work, kUnitElements), tasks);
   const int64_t step = RoundUp(CeilDiv(count, units), granule);
@@ -93,7 +97,7 @@ template <class Body>
 
 /// Whether `rows` are too few to keep the threads evenly busy, so that each is better shared.
 inline bool ShouldShareRows(const Device& device, int64_t rows, int64_t row_work) {
-  const int64_t within = SplitItems(device, row_work, 1).tasks;
+  const int64_t within = MostTasks(device, row_work);
   const int64_t across = SplitItems(device, rows, row_work).tasks;
   // Sharing costs a wait after each pass, so it has to save a fifth.
   return 5 * rows < 4 * CeilDiv(rows, across) * within;

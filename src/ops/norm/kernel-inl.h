@@ -1,101 +1,132 @@
 #pragma once
 
 #include "ops/norm/kernel.h"
+#include "ops/norm/statistics.h"
 #include "simd/bundle.h"
 #include "simd/half.h"
 #include "simd/reduce.h"
 
 namespace lw_internal::norm::inline LW_ISA {
 
-template <class T>
-LW_INLINE BlockSums SumBlock(const T* x, int64_t begin, int64_t end, float origin) {
-  BlockSum deviations, squares;
+/// These loops are short enough that each instruction saved shows.
+enum class Pass { kSquares, kFromZero, kFromOrigin };
+
+template <Pass kPass, class T>
+LW_INLINE void SumBlock(const T* x, int64_t begin, int64_t end, float origin, BlockSum& deviations,
+                        BlockSum& squares) {
   ForEachVectorInRounds(begin, end, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    const F32 d = Padded(Sub(Load(x, i, width), origin), width, 0.0f);
-    deviations.Take(d);
+    const F32 v = Load(x, i, width);
+    const F32 d = kPass == Pass::kFromOrigin ? Padded(Sub(v, origin), width, 0.0f) : v;
+    if (kPass != Pass::kSquares) deviations.Take(d);
     squares.TakeProduct(d, d);
   });
-  return {deviations.Total(), squares.Total()};
 }
 
-/// Meanwhile it fetches the elements that are `ahead` bytes further on in x.
-template <class T>
-LW_OUTLINE void ApplyTo(const Stretch& stretch, const Statistics& statistics, int64_t ahead) {
-  const auto* x = static_cast<const T*>(stretch.x);
-  auto* y = static_cast<T*>(stretch.y);
-  const float *weight = stretch.weight, *bias = stretch.bias;
-  const auto [origin, scale, shift, mean] = statistics;
-  const F32 from = Splat(origin), times = Splat(scale), plus = Splat(shift);
-  const auto apply = [&]<bool kWeighs, bool kAdds>() LW_INLINE_LAMBDA {
+template <class Body>
+LW_INLINE void WithPass(const Problem& problem, const void* data, bool moved, const Body& body) {
+  WithFloatType(problem.dtypes[kX], data, [&](const auto* x) LW_INLINE_LAMBDA {
+    if (!problem.centres) return body.template operator()<Pass::kSquares>(x);
+    if (!moved) return body.template operator()<Pass::kFromZero>(x);
+    body.template operator()<Pass::kFromOrigin>(x);
+  });
+}
+
+inline void Sum(const Problem& problem, const void* data, int64_t count, float origin,
+                BlockSums* blocks) {
+  WithPass(problem, data, origin != 0, [&]<Pass kPass>(const auto* x) LW_INLINE_LAMBDA {
+    ForEachSumBlock(count, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
+      BlockSum deviations, squares;
+      SumBlock<kPass>(x, begin, end, origin, deviations, squares);
+      *blocks++ = {deviations.Total(), squares.Total()};
+    });
+  });
+}
+
+/// Dividing in f32 gives the bits of dividing in f64 and then rounding.
+inline void Average(const Problem& problem, const RowRun& run, Statistics& s) {
+  alignas(kAlignment) float folded[2][kBatch * kMaxLanes];
+  const int64_t rows = run.rows, length = run.length, stride = run.strides[kX];
+  WithPass(problem, run.x, s.moved, [&]<Pass kPass>(const auto* x) LW_INLINE_LAMBDA {
+    for (int64_t row = 0; row < rows; ++row) {
+      BlockSum deviations, squares;
+      SumBlock<kPass>(x + row * stride, 0, length, s.origin[row], deviations, squares);
+      if (kPass != Pass::kSquares) Store(deviations.Folded(), folded[0], row * Lanes(), Whole());
+      Store(squares.Folded(), folded[1], row * Lanes(), Whole());
+    }
+  });
+  for (int which = problem.centres ? 0 : 1; which < 2; ++which) {
+    float* averages = which == 0 ? s.offset : s.square;
+    FoldEach(folded[which], rows, averages, Add);
+    for (int64_t i = 0; i < rows; i += Lanes()) {
+      Store(Div(Load(averages, i, Whole()), length), averages, i, Whole());
+    }
+  }
+}
+
+inline bool Recentre(Statistics& s, int64_t rows) {
+  bool moved = false;
+  for (int64_t i = 0; i < rows; i += Lanes()) {
+    const F32 origin = Load(s.origin, i, Whole());
+    const F32 better =
+        BetterOrigin(origin, Load(s.offset, i, Whole()), Load(s.square, i, Whole()));
+    Store(better, s.origin, i, Whole());
+    moved |= !hn::AllTrue(F32Tag(), Eq(better, origin));
+  }
+  s.moved |= moved;
+  return moved;
+}
+
+inline void Conclude(Statistics& s, int64_t rows, float eps) {
+  for (int64_t i = 0; i < rows; i += Lanes()) {
+    const F32 offset = Load(s.offset, i, Whole());
+    const F32 scale = InverseSpread(offset, Load(s.square, i, Whole()), eps);
+    Store(scale, s.scale, i, Whole());
+    Store(Neg(Mul(offset, scale)), s.shift, i, Whole());
+  }
+}
+
+template <bool kMoved, bool kWeighs, bool kAdds, class T>
+LW_INLINE void ApplyTo(const T* first, const RowRun run, const Statistics& s) {
+  const int64_t* strides = run.strides;
+  // The next batch is fetched meanwhile. A long row's is too far off, so it looks further along.
+  const int64_t ahead = run.length > 4 * kSumBlock ? kSumBlock : run.rows * strides[kX];
+  for (int64_t row = 0; row < run.rows; ++row) {
+    const T* x = first + row * strides[kX];
+    T* y = static_cast<T*>(run.y) + row * strides[kY];
+    const float* weight = kWeighs ? run.weight + row * strides[kWeight] : nullptr;
+    const float* bias = kAdds ? run.bias + row * strides[kBias] : nullptr;
+    const uintptr_t next = reinterpret_cast<uintptr_t>(x) + static_cast<uintptr_t>(ahead) * sizeof(T);
+    const F32 origin = Splat(s.origin[row]), scale = Splat(s.scale[row]), shift = Splat(s.shift[row]);
     MapVectors(
-        stretch.count,
+        run.length,
         [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-          Prefetch(reinterpret_cast<uintptr_t>(x + i) + static_cast<uintptr_t>(ahead));
-          const F32 z = Fma(Sub(Load(x, i, width), from), times, plus);
+          const F32 v = Load(x, i, width);
+          const F32 z = Fma(kMoved ? Sub(v, origin) : v, scale, shift);
           if (kWeighs && kAdds) return Fma(z, Load(weight, i, width), Load(bias, i, width));
           if (kWeighs) return Mul(z, Load(weight, i, width));
           return kAdds ? Add(z, Load(bias, i, width)) : z;
         },
-        [&](F32 v, int64_t i, auto width) LW_INLINE_LAMBDA { Store(v, y, i, width); });
-  };
-  if (weight != nullptr && bias != nullptr) return apply.template operator()<true, true>();
-  if (weight != nullptr) return apply.template operator()<true, false>();
-  if (bias != nullptr) return apply.template operator()<false, true>();
-  apply.template operator()<false, false>();
-}
-
-template <class T>
-LW_INLINE void NormaliseRowsOf(const Problem& problem, const RowRun& run, const T* x) {
-  const int64_t length = run.first.count;
-  const double share = 1 / static_cast<double>(length);
-  const int64_t* strides = run.strides;
-  // Statistics run a row ahead, which hides their square root and division.
-  Statistics next = {};
-  for (int64_t row = -1; row < run.rows; ++row) {
-    const Statistics current = next;
-    if (row + 1 < run.rows) {
-      next =
-          FindStatistics(problem.centres, share, problem.eps, [&](float origin) LW_INLINE_LAMBDA {
-            Sums sums;
-            ForEachSumBlock(length, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
-              const BlockSums block = SumBlock(x + (row + 1) * strides[kX], begin, end, origin);
-              sums.deviations += static_cast<double>(block.deviations);
-              sums.squares += static_cast<double>(block.squares);
-            });
-            return sums;
-          });
-    }
-    if (row < 0) continue;
-    if (run.mean != nullptr) run.mean[row * strides[kMean]] = current.mean;
-    if (run.scale != nullptr) run.scale[row * strides[kScale]] = current.scale;
-    ApplyTo<T>(
-        {x + row * strides[kX], static_cast<T*>(run.first.y) + row * strides[kY],
-         run.first.weight + row * strides[kWeight], run.first.bias + row * strides[kBias], length},
-        current, 2 * strides[kX] * int64_t{sizeof(T)});
+        [&](F32 v, int64_t i, auto width) LW_INLINE_LAMBDA { Store(v, y, i, width); },
+        [&](int64_t i) LW_INLINE_LAMBDA { Prefetch(next + static_cast<uintptr_t>(i) * sizeof(T)); });
   }
 }
 
-inline void NormaliseRows(const Problem& problem, const RowRun& run) {
-  WithFloatType(problem.dtypes[kX], run.first.x,
-                [&](const auto* x) LW_INLINE_LAMBDA { NormaliseRowsOf(problem, run, x); });
-}
-
-inline void Sum(const void* data, lw_dtype dtype, int64_t count, float origin, BlockSums* blocks) {
-  WithFloatType(dtype, data, [&](const auto* x) LW_INLINE_LAMBDA {
-    ForEachSumBlock(count, [&](int64_t begin, int64_t end)
-                               LW_INLINE_LAMBDA { *blocks++ = SumBlock(x, begin, end, origin); });
+inline void Apply(const Problem& problem, const RowRun& run, const Statistics& s) {
+  WithFloatType(problem.dtypes[kX], run.x, [&](const auto* x) LW_INLINE_LAMBDA {
+    const auto apply = [&]<bool kWeighs, bool kAdds>() LW_INLINE_LAMBDA {
+      s.moved ? ApplyTo<true, kWeighs, kAdds>(x, run, s) : ApplyTo<false, kWeighs, kAdds>(x, run, s);
+    };
+    if (run.weight != nullptr && run.bias != nullptr) return apply.template operator()<true, true>();
+    if (run.weight != nullptr) return apply.template operator()<true, false>();
+    if (run.bias != nullptr) return apply.template operator()<false, true>();
+    apply.template operator()<false, false>();
   });
-}
-
-inline void Apply(const Stretch& stretch, lw_dtype dtype, const Statistics& statistics) {
-  WithFloatType(dtype, stretch.x,
-                [&]<class T>(const T*) LW_INLINE_LAMBDA { ApplyTo<T>(stretch, statistics, 2048); });
 }
 
 inline void Widen(const void* from, lw_dtype dtype, float* to, int64_t count) {
   WithFloatType(dtype, from, [&](const auto* row) LW_INLINE_LAMBDA { CopyRow(row, to, count); });
 }
 
-inline constexpr Kernels kKernels = {NormaliseRows, Sum, Apply, Widen};
+inline constexpr Kernels kKernels = {Average, Sum, Recentre, Conclude, Apply, Widen};
 
 }  // namespace lw_internal::norm::inline LW_ISA

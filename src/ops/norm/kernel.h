@@ -4,26 +4,34 @@
 
 #include "core/build.h"
 #include "ops/norm/problem.h"
-#include "ops/norm/statistics.h"
 
 namespace lw_internal::norm {
 
-/// Dense stretches of a row's tensors. `weight` and `bias` may be null.
-struct Stretch {
+/// Rows whose statistics are found together, one in each lane.
+inline constexpr int64_t kBatch = 16;
+
+/// Each pass gains six digits, so the third starts from the float nearest to the mean.
+inline constexpr int kMaxPasses = 3;
+
+/// z = (x - origin) scale + shift. See `statistics.h`.
+struct alignas(kAlignment) Statistics {
+  float origin[kBatch] = {};
+  float offset[kBatch] = {};  // RMS norm leaves it zero.
+  float square[kBatch] = {};
+  float scale[kBatch];
+  float shift[kBatch];
+  bool moved = false;  // Some origin is not zero.
+};
+
+/// Dense stretches of evenly spaced rows. `weight` and `bias` may be null.
+struct RowRun {
   const void* x;
   void* y;
   const float* weight;
   const float* bias;
-  int64_t count;
-};
-
-/// Evenly spaced whole rows. `mean` and `scale` may be null.
-struct RowRun {
-  Stretch first;
-  float* mean;
-  float* scale;
-  const int64_t* strides;  // For each role.
+  int64_t length;
   int64_t rows;
+  const int64_t* strides;  // For each role.
 };
 
 /// One of the blocks in `core/sum_order.h`.
@@ -33,11 +41,15 @@ struct BlockSums {
 };
 
 struct Kernels {
-  void (*rows)(const Problem&, const RowRun&);
+  /// Finds `offset` and `square` for a batch of rows of at most one block.
+  void (*average)(const Problem&, const RowRun&, Statistics&);
+  /// The same work on part of one row, for the caller to add up.
+  void (*sum)(const Problem&, const void* x, int64_t count, float origin, BlockSums* blocks);
 
-  /// The two halves of that, for rows that come in pieces.
-  void (*sum)(const void* x, lw_dtype, int64_t count, float origin, BlockSums* blocks);
-  void (*apply)(const Stretch&, lw_dtype, const Statistics&);
+  /// Moves any origin that is too far from its mean, and says whether it did.
+  bool (*recentre)(Statistics&, int64_t rows);
+  void (*conclude)(Statistics&, int64_t rows, float eps);
+  void (*apply)(const Problem&, const RowRun&, const Statistics&);
 
   void (*widen)(const void* from, lw_dtype, float* to, int64_t count);
 };

@@ -27,7 +27,7 @@ lw_status RunOnCpu(const Device& device, const Problem& problem) {
 
   ForEachRange(device, split, [&](int64_t task, int64_t begin, int64_t end) {
     Worker worker(problem, kernels, tiling, Advance(scratch.data(), task * tiling.bytes));
-    ForEachTile(problem, tiling, begin, end, [&](const Rows::Steps& at, int64_t rows) {
+    problem.rows.ForEachBatch(begin, end, tiling.rows, [&](const Rows::Steps& at, int64_t rows) {
       const bool reduces = problem.result == Result::kLogSumExp;
       worker.Select({at, rows, 0, problem.length});
       worker.Read();

@@ -64,14 +64,16 @@ struct Kernels {
   void (*max_across)(const Tile&, PerRow& max);
 
   /// Sums `TwiceExp(logit - max)`. `terms`, if not null, gets those in the tile's padded layout.
+  /// A logit of +inf makes the sum NaN. If `terms` is null, such a maximum counts as FLT_MAX.
   void (*sum)(const Tile&, const PerRow& max, float* terms, const Ahead (&)[2], PerRow& sum);
 
   /// Log-sum-exp is left in `ending.first`.
   void (*end)(const Problem&, int64_t rows, const PerRow& max, const PerRow& sum, Ending& ending);
   void (*write)(const Tile&, const Ending&, const Lines& y);
 
-  /// Exponentiates a tile's one line straight into `y`, past the caches.
-  void (*stream)(const Tile&, float max, const Ending&, const Ahead& x, float* y);
+  /// Takes `x * scale` as logits, and writes their probabilities past the caches.
+  void (*stream)(const float* x, float scale, int64_t count, float max, const Ending&,
+                 const Ahead& next, float* y);
 
   double (*exp)(double);
   void (*few)(const float* x, float* y, int64_t count, int64_t length, float scale);

@@ -13,8 +13,8 @@
 namespace lw_internal::softmax {
 namespace {
 
-/// Pieces are merged this many at a time, which bounds the scratch and changes no bit.
-constexpr int64_t kWindow = 2048;
+/// Partials are merged this many at a time, which bounds the scratch and changes no bit.
+constexpr int64_t kWindow = 32768;
 
 /// The longest row whose terms are kept in scratch when y cannot hold them.
 constexpr int64_t kMaxKept = 48 * kPiece;
@@ -30,16 +30,18 @@ struct Total {
   double sum = 0;
 };
 
-enum class Terms { kFoundAgain, kStreamed, kInY, kInScratch };
+/// Where the second sweep gets its terms. The last three use the maxima that the first found.
+enum class Terms { kFoundAgain, kStreamed, kStreamedFromX, kInY, kInScratch };
 
 Terms ChooseTerms(const Device& device, const Problem& problem, const Tiling& tiling) {
   if (problem.result != Result::kSoftmax || tiling.across) return Terms::kFoundAgain;
   if (problem.dtypes[kY] != LW_F32 || problem.steps[kY] != 1) {
     return problem.length <= kMaxKept ? Terms::kInScratch : Terms::kFoundAgain;
   }
-  const bool fits = problem.length <= kWindow * kPiece &&
-                    !IsBeyondCache(device, problem.length * int64_t{sizeof(float)});
-  return fits ? Terms::kInY : Terms::kStreamed;
+  if (problem.length > kWindow * kPiece) return Terms::kStreamed;
+  if (!IsBeyondCache(device, problem.length * int64_t{sizeof(float)})) return Terms::kInY;
+  const bool plain = problem.steps[kX] == 1 && problem.dtypes[kMask] == 0 && !problem.causal;
+  return plain ? Terms::kStreamedFromX : Terms::kStreamed;
 }
 
 /// Tasks that work on one group of rows at a time.
@@ -53,11 +55,12 @@ class Team {
         tiling_(tiling),
         shares_(shares),
         terms_(ChooseTerms(device, problem, tiling)),
-        pieces_(CeilDiv(problem.length, kPiece)) {}
+        pieces_(CeilDiv(problem.length, kPiece)),
+        window_(std::min(pieces_, kWindow / tiling.rows)) {}
 
   /// The scratch holds the partials, any terms, and each task's tile.
   int64_t bytes() const {
-    return PartialsBytes() + TermsBytes() + SplitPieces(pieces_).tasks * tiling_.bytes;
+    return PartialsBytes() + TermsBytes() + (shares_ ? MostTasks(device_, pieces_ * kPiece * tiling_.rows) : 1) * tiling_.bytes;
   }
 
   void Run(void* scratch, const Rows::Steps& at, int64_t rows) {
@@ -65,8 +68,8 @@ class Team {
     at_ = at;
     rows_ = rows;
     std::fill_n(totals_, rows, Total());
-    for (int64_t first = 0; first < pieces_; first += kWindow) {
-      const int64_t count = std::min(kWindow, pieces_ - first);
+    for (int64_t first = 0; first < pieces_; first += window_) {
+      const int64_t count = std::min(window_, pieces_ - first);
       ForEachPiece(first, count, &Team::Survey);
       const DefaultFloatMode mode;
       for (int64_t i = 0; i < count * rows; ++i) Merge(totals_[i % rows], partials()[i]);
@@ -76,7 +79,7 @@ class Team {
 
  private:
   int64_t PartialsBytes() const {
-    return RoundUp(std::min(pieces_, kWindow) * tiling_.rows * int64_t{sizeof(Partial)},
+    return RoundUp(window_ * tiling_.rows * int64_t{sizeof(Partial)},
                    kAlignment);
   }
   int64_t TermsBytes() const {
@@ -133,13 +136,13 @@ class Team {
     worker.Sum(ragged ? worker.tile() : terms, terms_ == Terms::kInY);
     if (ragged) std::copy_n(worker.tile(), LengthOf(piece), terms);
     for (int64_t row = 0; row < rows_; ++row) {
-      partials()[piece % kWindow * rows_ + row] = {worker.max.of[row], worker.sum.of[row]};
+      partials()[piece % window_ * rows_ + row] = {worker.max.of[row], worker.sum.of[row]};
     }
   }
 
   void Finish(Worker& worker, int64_t piece) const {
     float* terms = StoredTerms(piece);
-    if (terms != nullptr) {
+    if (terms_ >= Terms::kStreamedFromX) {
       worker.max.of[0] = partials()[piece].max;
     } else if (problem_.result != Result::kLogSumExp) {
       worker.Read();
@@ -155,7 +158,8 @@ class Team {
     }
     worker.End(max, sum);
     if (problem_.result == Result::kLogSumExp) return worker.WriteLogSumExp();
-    if (terms_ == Terms::kStreamed) return worker.Stream();
+    if (terms_ == Terms::kStreamed) return worker.Stream(true);
+    if (terms_ == Terms::kStreamedFromX) return worker.Stream(false);
     if (softmax && terms == nullptr) worker.Sum(worker.tile(), true);
     worker.Write(terms != nullptr ? terms : worker.tile());
   }
@@ -167,6 +171,7 @@ class Team {
   bool shares_;
   Terms terms_;
   int64_t pieces_;
+  int64_t window_;
 
   void* scratch_ = nullptr;
   Rows::Steps at_ = {};
@@ -189,7 +194,7 @@ lw_status RunLongRows(const Device& device, const Problem& problem, const Kernel
 
   ForEachRange(device, split, [&](int64_t task, int64_t begin, int64_t end) {
     Team team = prototype;
-    ForEachTile(problem, tiling, begin, end, [&](const Rows::Steps& at, int64_t count) {
+    problem.rows.ForEachBatch(begin, end, tiling.rows, [&](const Rows::Steps& at, int64_t count) {
       team.Run(Advance(scratch.data(), task * team.bytes()), at, count);
     });
   });

@@ -12,6 +12,8 @@
 namespace lw_internal::softmax::inline LW_ISA {
 
 using Batch = Bundle<float>;
+/// An exponential is a chain of forty cycles, so it pays to keep even more in flight.
+using Lap = std::conditional_t<kIsPair<Batch> && kMaxLanes < 16, Pair<Batch>, Batch>;
 
 /// Fetches what corresponds to a V at element `i` of a line.
 template <class V>
@@ -21,17 +23,11 @@ LW_INLINE void Fetch(const Ahead& ahead, int64_t line, int64_t i) {
   }
 }
 
-/// Without `kKeep` this serves log-sum-exp, so +inf must leave the sum finite.
 template <bool kKeep, class V, class Max>
 LW_INLINE V Term(const float* logits, Max max, float* terms, int64_t i) {
-  const V logit = LoadBundle<V>(logits + i);
-  if constexpr (kKeep) {
-    const V term = math::TwiceExp(Sub(logit, max));
-    StoreBundle(term, terms + i);
-    return term;
-  } else {
-    return math::TwiceExp(AtMost(Sub(logit, max), 0));
-  }
+  const V term = math::TwiceExp(Sub(LoadBundle<V>(logits + i), max));
+  if constexpr (kKeep) StoreBundle(term, terms + i);
+  return term;
 }
 
 template <bool kKeep>
@@ -50,8 +46,12 @@ LW_INLINE void SumAlong(const Tile tile, const PerRow& max, float* terms, const 
         block.Take(Term<kKeep, V>(tile.data, most, terms, line * tile.pitch + i));
       };
       int64_t i = begin;
-      for (; i + LanesIn<Batch>() <= padded; i += LanesIn<Batch>()) {
+      for (; i + LanesIn<Lap>() <= padded; i += LanesIn<Lap>()) {
+        take.template operator()<Lap>(i);
+      }
+      if (!std::is_same_v<Lap, Batch> && i + LanesIn<Batch>() <= padded) {
         take.template operator()<Batch>(i);
+        i += LanesIn<Batch>();
       }
       if (kIsPair<Batch> && i < padded) take.template operator()<F32>(i);
       Store(block.Folded(), folded, line * Lanes(), Whole());

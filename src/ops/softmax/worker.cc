@@ -1,6 +1,7 @@
 #include "ops/softmax/worker.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cstdlib>
 
 #include "core/integers.h"
@@ -69,6 +70,16 @@ void Worker::Read() {
   kernels_.read(tile_, Gathered(kX), problem_.scale, seen, max);
   if (problem_.dtypes[kMask] != 0) kernels_.mask(tile_, Gathered(kMask), seen, max);
   if (tiling_.across) kernels_.max_across(tile_, max);
+  if (problem_.result == Result::kLogSumExp) ClampInfinities();
+}
+
+/// A row with +inf has a log-sum-exp, so its sum must be left finite. Its maximum gives the result.
+void Worker::ClampInfinities() {
+  if (std::none_of(max.of, max.of + region_.rows, [](float x) { return x > FLT_MAX; })) return;
+  for (int64_t line = 0; line < tile_.lines; ++line) {
+    float* logits = tile_.data + line * tile_.pitch;
+    for (int64_t i = 0; i < tile_.width; ++i) logits[i] = std::min(logits[i], FLT_MAX);
+  }
 }
 
 Ahead Worker::NextInput() const {
@@ -118,8 +129,9 @@ void Worker::WriteLogSumExp() {
         {y.data, y.dtype, 0, problem_.rows.innermost().strides[kY]});
 }
 
-void Worker::Stream() {
-  kernels_.stream(tile_, max.of[0], ending_, NextInput(), static_cast<float*>(ViewOf(kY).data));
+void Worker::Stream(bool has_read) {
+  kernels_.stream(has_read ? tile_.data : static_cast<const float*>(ViewOf(kX).data),
+                  has_read ? 1 : problem_.scale, region_.count, max.of[0], ending_, NextInput(), static_cast<float*>(ViewOf(kY).data));
 }
 
 }  // namespace lw_internal::softmax

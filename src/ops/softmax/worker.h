@@ -1,7 +1,6 @@
 // One task's tile, and the steps that take a region of the tensors through it.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "ops/softmax/kernel.h"
@@ -27,19 +26,6 @@ struct Tiling {
   int64_t bytes;  // Of scratch for one worker: the tile, and room to gather any strided tensor.
 };
 
-/// Calls `body(at, rows)` for each tile's worth of rows in [begin, end).
-template <class Body>
-void ForEachTile(const Problem& problem, const Tiling& tiling, int64_t begin, int64_t end,
-                 const Body& body) {
-  const Rows::Steps& strides = problem.rows.innermost().strides;
-  problem.rows.ForEachRun(begin, end, [&](Rows::Steps at, int64_t count) {
-    for (; count > 0; count -= tiling.rows) {
-      body(at, std::min(count, tiling.rows));
-      for (size_t role = 0; role < at.size(); ++role) at[role] += tiling.rows * strides[role];
-    }
-  });
-}
-
 class Worker {
  public:
   Worker(const Problem& problem, const Kernels& kernels, const Tiling& tiling, void* scratch)
@@ -64,8 +50,8 @@ class Worker {
   void Write(float* values);
   void WriteLogSumExp();
 
-  /// In place of `Sum` and `Write`, for one dense f32 row.
-  void Stream();
+  /// In place of `Sum` and `Write`, for one dense f32 row. Unless it `has_read`, x must be plain.
+  void Stream(bool has_read);
 
   float* tile() const { return tile_.data; }
 
@@ -85,6 +71,7 @@ class Worker {
   Lines Gathered(Role role) const;
   void Write(const Tile& tile, const View& y) const;
   Ahead NextInput() const;
+  void ClampInfinities();
   void* staging() const;
 
   const Problem& problem_;

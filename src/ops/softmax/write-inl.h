@@ -15,10 +15,9 @@ inline void End(const Problem& problem, int64_t rows, const PerRow& maxima, cons
     const Part width = {Least(rows - i, Lanes())};
     const F32 max = Padded(Load(maxima.of, i, Whole()), width, 0);
     F32 sum = Padded(Load(sums.of, i, Whole()), width, 2);
-    if (problem.result != Result::kLogSumExp) {
-      sum = Select(Lt(max, __builtin_inff()), sum, __builtin_nanf(""));
+    if (problem.zero_masked_rows && problem.result != Result::kLogSumExp) {
       // A hidden row's terms are all zero, so any other sum leaves them that.
-      if (problem.zero_masked_rows) sum = Select(Eq(sum, 0), 2, sum);
+      sum = Select(Eq(sum, 0), 2, sum);
     }
     if (ending.logarithm) {
       const F32 log = math::Log(Mul(sum, 0.5));
@@ -65,29 +64,29 @@ inline void Write(const Tile& tile, const Ending& ending, const Lines& y) {
   });
 }
 
-inline void Stream(const Tile& tile, float max, const Ending& ending, const Ahead& x, float* y) {
+inline void Stream(const float* x, float scale, int64_t count, float max, const Ending& ending,
+ const Ahead& next, float* y) {
   const float smallest = ending.first.of[0], reciprocal = ending.second.of[0];
-  const auto result = [&](auto logit) LW_INLINE_LAMBDA {
-    return Probability(math::TwiceExp(Sub(logit, max)), smallest, reciprocal);
+  const auto result = [&](auto v) LW_INLINE_LAMBDA {
+    return Probability(math::TwiceExp(Sub(Mul(v, scale), max)), smallest, reciprocal);
   };
-  const float* logits = tile.data;
   const auto cached = [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
     for (int64_t i = begin; i < end; i += Lanes()) {
       const Part width = {Least(end - i, Lanes())};
-      Store(result(Load(logits, i, width)), y, i, width);
+      Store(result(Load(x, i, width)), y, i, width);
     }
   };
   // Streaming needs whole cache lines.
   const auto misaligned = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(y) % kAlignment);
-  const int64_t begin = Least(misaligned / int64_t{sizeof(float)}, tile.width);
-  const int64_t end = begin + ((tile.width - begin) & -Most(LanesIn<Batch>(), kPadding));
-  const Ahead ahead = x;
+  const int64_t begin = Least(misaligned / int64_t{sizeof(float)}, count);
+  const int64_t end = begin + ((count - begin) & -Most(LanesIn<Lap>(), kPadding));
+  const Ahead ahead = next;
   cached(0, begin);
-  for (int64_t i = begin; i < end; i += LanesIn<Batch>()) {
-    Fetch<Batch>(ahead, 0, i);
-    StoreBundle(result(LoadBundle<Batch>(logits + i)), y + i, true);
+  for (int64_t i = begin; i < end; i += LanesIn<Lap>()) {
+    Fetch<Lap>(ahead, 0, i);
+    StoreBundle(result(LoadBundle<Lap>(x + i)), y + i, true);
   }
-  cached(end, tile.width);
+  cached(end, count);
   EndStreaming();
 }
 

@@ -1,0 +1,104 @@
+// Kernels take dense rows, with f32 weights and biases. Anything else is staged, a piece at a time.
+#pragma once
+
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "core/sum_order.h"
+#include "core/tensor.h"
+#include "ops/norm/kernel.h"
+
+namespace lw_internal::norm {
+
+inline constexpr int64_t kPiece = 16 * kSumBlock;
+
+/// Blocks' sums are added up this many at a time, which bounds the scratch and changes no bit.
+inline constexpr int64_t kWindow = 1024;
+
+struct Plan {
+  Plan(const Device& device, const Problem& problem) {
+    for (const Role role : {kX, kY, kWeight, kBias}) {
+      const lw_dtype dtype = problem.dtypes[role];
+      staged[role] = dtype != 0 && problem.length != 0 &&
+                     (!IsDense(problem.layouts[role]) || (role >= kWeight && dtype != LW_F32));
+      if (staged[role]) buffer_bytes = RoundUp(std::min(problem.length, kPiece) * 4, kAlignment);
+      if (staged[role] && (role < kWeight || problem.rows.innermost().strides[role] != 0)) batch = 1;
+    }
+    // A batch stays in L1 between its passes.
+    batch = problem.length > kSumBlock ? 1 : std::min(batch, 4 * kSumBlock / Most(problem.length, 1));
+    shares = problem.length > kPiece && ShouldShareRows(device, problem.rows.count(), problem.length);
+    if (problem.length > kSumBlock) {
+      const int64_t blocks = std::min(CeilDiv(problem.length, kSumBlock), kWindow);
+      blocks_bytes = RoundUp(blocks * int64_t{sizeof(BlockSums)}, kAlignment);
+    }
+  }
+
+  /// x and y share a buffer, which also serves on the way to the weight's and the bias's.
+  int64_t staging_bytes() const { return 3 * buffer_bytes; }
+
+  bool staged[kRowTensors];
+  int64_t batch = kBatch;
+  bool shares;             // Tasks share each row.
+  int64_t buffer_bytes = 0;
+  int64_t blocks_bytes = 0;
+};
+
+/// One task's dense views of rows.
+class Stager {
+ public:
+  Stager(const Problem& problem, const Kernels& kernels, const Plan& plan, void* scratch)
+      : problem_(problem), kernels_(kernels), plan_(plan), scratch_(scratch) {}
+
+  const void* Input(const Rows::Steps& at, int64_t begin, int64_t count) const {
+    return Gathered(kX, at, begin, count);
+  }
+
+  RowRun Open(const Rows::Steps& at, int64_t rows, int64_t begin, int64_t count) {
+    const float* weight = Parameter(kWeight, at, begin, count);
+    const float* bias = Parameter(kBias, at, begin, count);
+    return {Input(at, begin, count), plan_.staged[kY] ? scratch_ : Element(kY, at[kY] + begin),
+            weight, bias, count, rows, problem_.rows.innermost().strides.data()};
+  }
+
+  void Close(const Rows::Steps& at, int64_t begin, int64_t count) const {
+    if (!plan_.staged[kY]) return;
+    ScatterRow(scratch_, problem_.layouts[kY], begin, count, ElementBytes(problem_.dtypes[kY]),
+               Element(kY, at[kY]));
+  }
+
+  void* Element(Role role, int64_t offset) const {
+    return Advance(problem_.data[role], offset * ElementBytes(problem_.dtypes[role]));
+  }
+
+ private:
+  const void* Gathered(Role role, const Rows::Steps& at, int64_t begin, int64_t count) const {
+    if (IsDense(problem_.layouts[role])) return Element(role, at[role] + begin);
+    GatherRow(Element(role, at[role]), problem_.layouts[role], begin, count,
+              ElementBytes(problem_.dtypes[role]), scratch_);
+    return scratch_;
+  }
+
+  const float* Parameter(Role role, const Rows::Steps& at, int64_t begin, int64_t count) {
+    if (!plan_.staged[role]) return static_cast<const float*>(Element(role, at[role] + begin));
+    const int64_t index = role == kWeight ? 0 : 1;
+    auto* buffer = static_cast<float*>(Advance(scratch_, (1 + index) * plan_.buffer_bytes));
+    if (Held& held = held_[index]; held.row != at[role] || held.begin != begin) {
+      kernels_.widen(Gathered(role, at, begin, count), problem_.dtypes[role], buffer, count);
+      held = {at[role], begin};
+    }
+    return buffer;
+  }
+
+  struct Held {
+    int64_t row = 0;
+    int64_t begin = -1;
+  };
+
+  const Problem& problem_;
+  const Kernels& kernels_;
+  const Plan& plan_;
+  void* scratch_;
+  Held held_[2];
+};
+
+}  // namespace lw_internal::norm
