@@ -53,16 +53,11 @@ LW_INLINE void ForEachVector(int64_t begin, int64_t end, const Body& body) {
   if (i < end) body(i, Part{end - i});
 }
 
-struct NoFetch {
-  LW_INLINE void operator()(int64_t) const {}
-};
-
 /// Calls `store(compute(i, width), i, width)` over [0, count). A ragged end is a whole vector that
 /// overlaps the one before it, which is faster than a part on most ISAs. It is computed first, so
-/// the work may be in place. `fetch(i)` is called about once for each 16 elements.
-template <class Compute, class Keep, class Fetch = NoFetch>
-LW_INLINE void MapVectors(int64_t count, const Compute& compute, const Keep& store,
-                          const Fetch& fetch = {}) {
+/// the work may be in place.
+template <class Compute, class Keep>
+LW_INLINE void MapVectors(int64_t count, const Compute& compute, const Keep& store) {
   const int64_t lanes = Lanes();
   if (count < lanes) {
     if (count > 0) store(compute(0, Part{count}), 0, Part{count});
@@ -74,12 +69,9 @@ LW_INLINE void MapVectors(int64_t count, const Compute& compute, const Keep& sto
   for (; i + 3 * lanes < last; i += 4 * lanes) {
 #pragma GCC unroll 4
     for (int64_t j = 0; j < 4; ++j) {
-      if (j * lanes % 16 == 0) fetch(i + j * lanes);
       store(compute(i + j * lanes, Whole()), i + j * lanes, Whole());
     }
   }
-  fetch(i);
-  fetch(last);
   for (; i < last; i += lanes) store(compute(i, Whole()), i, Whole());
   store(end, last, Whole());
 }

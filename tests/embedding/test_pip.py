@@ -44,7 +44,7 @@ def test_pip_installs_from_git(install):
 def test_a_wheel_from_the_sdist_passes_the_packages_tests(shell, install, tmp_path):
     output = install(
         f"""{sys.executable} -m build --outdir dist $SOURCE
-            venv/bin/pip install --quiet dist/*.whl pytest mypy"""
+            venv/bin/pip install --quiet dist/*.whl pytest mypy onnx"""
     )
     assert "from sdist" in output
     print(shell("venv/bin/pytest -q -p no:cacheprovider $SOURCE/tests/python", tmp_path))

@@ -109,6 +109,19 @@ TEST(NormsAtScale, GiveAVeryLongRowTheSameBitsAloneAndShared) {
   });
 }
 
+TEST(NormsAtScale, StreamALargeOutputWithTheSameBits) {
+  Random random(6);
+  for (const int64_t length : {77, 20001}) {
+    Array x = Array::Uniform(random, {9'000'000 / length, length});
+    ForEachIsa(2, [&](DeviceRef device) {
+      const Array y = Array::Filled(x.shape, 0);
+      ASSERT_TRUE(Ok(rms_norm(device, x.tensor(), y.tensor())));
+      ASSERT_TRUE(Ok(rms_norm(device, x.tensor(), x.tensor())));
+      EXPECT_TRUE(SameBits(y.values, x.values));
+    });
+  }
+}
+
 TEST(Norms, RoundHalfTypesOnce) {
   ForEachSeed(20, [](Random& random, uint64_t seed) {
     Problem narrow = RandomProblem(random, random.Int(1, 70));

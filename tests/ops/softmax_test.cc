@@ -326,15 +326,15 @@ TEST(SoftmaxAtScale, GivesTheSameBitsInTwoPassesAsInThree) {
   const Tensor keep(&flag, {1});
   ForEachIsa(3, [&](DeviceRef device) {
     for (const int64_t step : {1, -1}) {
-     for (const bool masked : {false, true}) {
-      std::vector<float> x = start.values;
-      x.resize(kLength, -INFINITY);
-      if (step < 0) std::ranges::reverse(x);
-      const Tensor row(step < 0 ? &x.back() : x.data(), {kLength}, {step});
-      ASSERT_TRUE(Ok(softmax(device, row, row, {.mask = masked ? &keep : nullptr})));
-      if (step < 0) std::ranges::reverse(x);
-      EXPECT_TRUE(SameBits(x, want.values));
-     }
+      for (const bool masked : {false, true}) {
+        std::vector<float> x = start.values;
+        x.resize(kLength, -INFINITY);
+        if (step < 0) std::ranges::reverse(x);
+        const Tensor row(step < 0 ? &x.back() : x.data(), {kLength}, {step});
+        ASSERT_TRUE(Ok(softmax(device, row, row, {.mask = masked ? &keep : nullptr})));
+        if (step < 0) std::ranges::reverse(x);
+        EXPECT_TRUE(SameBits(x, want.values));
+      }
     }
   });
 }

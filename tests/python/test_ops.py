@@ -1,6 +1,7 @@
 import importlib.metadata
 import math
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -22,6 +23,49 @@ def test_softmax(axis):
     x = normal(3, 4, 50)
     e = np.exp(x.astype(float) / 2)
     close(lw.softmax(x, axis, 0.5), e / e.sum(axis, keepdims=True))
+
+
+def test_softmax_masks():
+    x, keep = normal(2, 3, 5), normal(5) > -0.5
+    want = lw.softmax(np.where(keep, x, np.float32(-np.inf)))
+    for mask in (keep, keep.tolist(), np.where(keep, 0, -np.inf).astype(np.float16)):
+        np.testing.assert_array_equal(lw.softmax(x, mask=mask), want)
+    for offset in (None, 0):
+        seen = np.tri(3, 5, 2 if offset is None else 0, bool)
+        got = lw.softmax(x, causal=True, causal_offset=offset)
+        np.testing.assert_array_equal(got, lw.softmax(x, mask=seen))
+    assert np.isnan(lw.softmax(x, mask=False)).all()
+    assert not lw.softmax(x, mask=False, zero_masked_rows=True).any()
+    with pytest.raises(ValueError, match="mask is 4, which does not broadcast"):
+        lw.softmax(x, mask=normal(4))
+    with pytest.raises(TypeError, match="causal must be a bool"):
+        lw.softmax(x, causal="no")
+
+
+def test_logsumexp_and_log_softmax():
+    x = normal(3, 4, 50)
+    want = np.log(np.exp(x.astype(float)).sum(1, keepdims=True))
+    close(lw.logsumexp(x, 1, keepdims=True), want)
+    close(lw.logsumexp(x, -2), want[:, 0])
+    close(lw.log_softmax(x, 1), x - want)
+    assert isinstance(lw.logsumexp(x[0, 0]), np.float32)
+    with pytest.raises(ValueError, match="axis is 3"):
+        lw.logsumexp(x, 3)
+
+
+@pytest.mark.parametrize("op", [lw.softmax, lw.logsumexp, lw.layer_norm, lw.rms_norm])
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_half_rows_are_rounded_once(op, dtype):
+    x = normal(3, 50).astype(dtype)
+    assert op(x).tobytes() == op(x.astype(np.float32)).astype(dtype).tobytes()
+
+
+def test_rms_norm():
+    x, weight = normal(3, 50), normal(50)
+    scale = 1 / np.sqrt((x.astype(float) ** 2).mean(1, keepdims=True) + 1e-6)
+    y, inv_rms = lw.rms_norm(x, weight, bias=2, return_stats=True)
+    close(y, x * scale * weight + 2)
+    close(inv_rms, scale)
 
 
 def test_layer_norm():

@@ -6,6 +6,7 @@ NumPy array, or `out` if that is given. Refusals raise ValueError or TypeError.
 
 from . import _core
 from ._device import Device, isas
+from ._gemm import PackedWeights, gemm, pack
 from ._math import (
     arccos,
     arccosh,
@@ -47,7 +48,7 @@ from ._math import (
     tan,
     tanh,
 )
-from ._ops import PackedWeights, gemm, layer_norm, pack, softmax
+from ._rows import layer_norm, log_softmax, logsumexp, rms_norm, softmax
 
 __version__: str = _core.version
 
@@ -84,9 +85,12 @@ __all__ = [
     "log1p",
     "log2",
     "log10",
+    "log_softmax",
+    "logsumexp",
     "pack",
     "pow",
     "power",
+    "rms_norm",
     "sigmoid",
     "silu",
     "sin",

@@ -58,6 +58,14 @@ def number(name: str, value: float, dtype: np.dtype[Any]) -> object:
     raise ValueError(f"{name} is beyond the range of {dtype}")
 
 
+def is_bool(value: Any) -> bool:
+    """Whether a number or list holds only bools. A ragged list is left for `adopt` to refuse."""
+    try:
+        return np.asarray(value).dtype == np.bool_
+    except ValueError:
+        return False
+
+
 def rename(message: str, names: dict[str, str]) -> str:
     """Puts Python's names for arguments into a message from the library."""
     return re.sub(r"\w+\b(?! scalar)", lambda word: names.get(word[0], word[0]), message)

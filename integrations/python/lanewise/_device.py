@@ -1,27 +1,16 @@
 import functools
 import itertools
-import operator
 import os
-from typing import SupportsIndex
 
 from . import _core
 from ._cpus import usable_cpus
+from ._options import integer
 
 
 def isas() -> list[str]:
     """The ISA levels that this CPU can run, best first."""
     names = (_core.isa(i) for i in itertools.count())
     return [str(name) for name in itertools.takewhile(bool, names)]
-
-
-def integer(name: str, value: SupportsIndex) -> int:
-    try:
-        result = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
-    if abs(result) >= 2**31:
-        raise ValueError(f"{name} is {result}, which is out of range")
-    return result
 
 
 class Device(_core.Device):

@@ -85,6 +85,13 @@ Array Array::Beside(const char* name, nb::handle object, lw_dtype dtype) {
       dtype);
 }
 
+Array Array::Mask(nb::handle object) {
+  if (object.is_none() || !IsPlain(object)) return Optional("mask", object, LW_F32);
+  const bool flags =
+      nb::cast<bool>(nb::module_::import_("lanewise._arrays").attr("is_bool")(object));
+  return Beside("mask", object, flags ? LW_BOOL : LW_F32);
+}
+
 Array Array::Output(nb::handle out, lw_dtype dtype, std::span<const int64_t> shape) {
   if (!out.is_none()) return Adopt("out", out, dtype, true);
   npy_intp extents[LW_MAX_RANK];

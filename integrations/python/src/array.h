@@ -36,6 +36,9 @@ class Array {
     return object.is_none() ? Array() : Beside(name, object, plain_dtype);
   }
 
+  /// The same again, but Python's bools stay bools.
+  static Array Mask(nb::handle object);
+
   /// `out`; or, if that is None, a new NumPy array.
   static Array Output(nb::handle out, lw_dtype dtype, std::span<const int64_t> shape);
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
 #include <tuple>
 
 #include "lanewise/tbb.hpp"
@@ -20,6 +22,16 @@ std::atomic<bool> threads_lost = false;
 
 void ThreadedDevice::WatchForks() {
   pthread_atfork(nullptr, nullptr, [] { threads_lost = threads_started.load(); });
+#ifdef __GLIBC__
+  // oneTBB's exit handler takes locks that a lost thread may hold. This one runs just before it,
+  // after Python has finalised, and ends such a child there.
+  const auto leave = [](int status, void*) {
+    if (!threads_lost) return;
+    std::fflush(nullptr);
+    std::_Exit(status);
+  };
+  on_exit(leave, nullptr);
+#endif
 }
 
 ThreadedDevice::ThreadedDevice(const std::optional<std::string>& isa, size_t threads) {

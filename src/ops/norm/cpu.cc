@@ -6,12 +6,17 @@
 namespace lw_internal::norm {
 namespace {
 
-/// One task's rows. Its scratch holds the blocks' sums, then staging for each task that shares them.
+/// One task's rows. Its scratch holds the blocks' sums, then staging for each task that shares
+/// them.
 class Normaliser {
  public:
   Normaliser(const Device& device, const Problem& problem, const Kernels& kernels, const Plan& plan,
              void* scratch)
-      : device_(device), problem_(problem), kernels_(kernels), plan_(plan), scratch_(scratch),
+      : device_(device),
+        problem_(problem),
+        kernels_(kernels),
+        plan_(plan),
+        scratch_(scratch),
         stager_(problem, kernels, plan, Advance(scratch, plan.blocks_bytes)) {}
 
   /// For rows of at most one block.
@@ -20,7 +25,7 @@ class Normaliser {
     Statistics s;
     FindStatistics(at, rows, s, [&] { kernels_.average(problem_, run, s); });
     kernels_.apply(problem_, run, s);
-    stager_.Close(at, 0, problem_.length);
+    stager_.Close(at, rows, 0, problem_.length);
   }
 
   void RunInPieces(const Rows::Steps& at) {
@@ -28,7 +33,7 @@ class Normaliser {
     FindStatistics(at, 1, s, [&] { AverageInPieces(at, s); });
     ForEachPiece(0, problem_.length, [&](Stager& stager, int64_t begin, int64_t count) {
       kernels_.apply(problem_, stager.Open(at, 1, begin, count), s);
-      stager.Close(at, begin, count);
+      stager.Close(at, 1, begin, count);
     });
   }
 
@@ -36,7 +41,8 @@ class Normaliser {
   template <class Average>
   void FindStatistics(const Rows::Steps& at, int64_t rows, Statistics& s, const Average& average) {
     average();
-    for (int pass = 1; problem_.centres && pass < kMaxPasses && kernels_.recentre(s, rows); ++pass) {
+    for (int pass = 1; problem_.centres && pass < kMaxPasses && kernels_.recentre(s, rows);
+         ++pass) {
       average();
     }
     kernels_.conclude(s, rows, problem_.eps);
@@ -76,8 +82,9 @@ class Normaliser {
     if (!plan_.shares) return run(stager_, first, last);
     ForEachRange(device_, SplitItems(device_, last - first, 1, kSumBlock),
                  [&](int64_t task, int64_t begin, int64_t end) {
-                   Stager stager(problem_, kernels_, plan_,
-                                 Advance(scratch_, plan_.blocks_bytes + task * plan_.staging_bytes()));
+                   Stager stager(
+                       problem_, kernels_, plan_,
+                       Advance(scratch_, plan_.blocks_bytes + task * plan_.staging_bytes()));
                    run(stager, first + begin, first + end);
                  });
   }

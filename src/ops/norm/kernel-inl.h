@@ -67,8 +67,7 @@ inline bool Recentre(Statistics& s, int64_t rows) {
   bool moved = false;
   for (int64_t i = 0; i < rows; i += Lanes()) {
     const F32 origin = Load(s.origin, i, Whole());
-    const F32 better =
-        BetterOrigin(origin, Load(s.offset, i, Whole()), Load(s.square, i, Whole()));
+    const F32 better = BetterOrigin(origin, Load(s.offset, i, Whole()), Load(s.square, i, Whole()));
     Store(better, s.origin, i, Whole());
     moved |= !hn::AllTrue(F32Tag(), Eq(better, origin));
   }
@@ -88,15 +87,13 @@ inline void Conclude(Statistics& s, int64_t rows, float eps) {
 template <bool kMoved, bool kWeighs, bool kAdds, class T>
 LW_INLINE void ApplyTo(const T* first, const RowRun run, const Statistics& s) {
   const int64_t* strides = run.strides;
-  // The next batch is fetched meanwhile. A long row's is too far off, so it looks further along.
-  const int64_t ahead = run.length > 4 * kSumBlock ? kSumBlock : run.rows * strides[kX];
   for (int64_t row = 0; row < run.rows; ++row) {
     const T* x = first + row * strides[kX];
-    T* y = static_cast<T*>(run.y) + row * strides[kY];
+    T* y = static_cast<T*>(run.y) + row * run.y_stride;
     const float* weight = kWeighs ? run.weight + row * strides[kWeight] : nullptr;
     const float* bias = kAdds ? run.bias + row * strides[kBias] : nullptr;
-    const uintptr_t next = reinterpret_cast<uintptr_t>(x) + static_cast<uintptr_t>(ahead) * sizeof(T);
-    const F32 origin = Splat(s.origin[row]), scale = Splat(s.scale[row]), shift = Splat(s.shift[row]);
+    const F32 origin = Splat(s.origin[row]), scale = Splat(s.scale[row]),
+              shift = Splat(s.shift[row]);
     MapVectors(
         run.length,
         [&](int64_t i, auto width) LW_INLINE_LAMBDA {
@@ -106,17 +103,18 @@ LW_INLINE void ApplyTo(const T* first, const RowRun run, const Statistics& s) {
           if (kWeighs) return Mul(z, Load(weight, i, width));
           return kAdds ? Add(z, Load(bias, i, width)) : z;
         },
-        [&](F32 v, int64_t i, auto width) LW_INLINE_LAMBDA { Store(v, y, i, width); },
-        [&](int64_t i) LW_INLINE_LAMBDA { Prefetch(next + static_cast<uintptr_t>(i) * sizeof(T)); });
+        [&](F32 v, int64_t i, auto width) LW_INLINE_LAMBDA { Store(v, y, i, width); });
   }
 }
 
 inline void Apply(const Problem& problem, const RowRun& run, const Statistics& s) {
   WithFloatType(problem.dtypes[kX], run.x, [&](const auto* x) LW_INLINE_LAMBDA {
     const auto apply = [&]<bool kWeighs, bool kAdds>() LW_INLINE_LAMBDA {
-      s.moved ? ApplyTo<true, kWeighs, kAdds>(x, run, s) : ApplyTo<false, kWeighs, kAdds>(x, run, s);
+      s.moved ? ApplyTo<true, kWeighs, kAdds>(x, run, s)
+              : ApplyTo<false, kWeighs, kAdds>(x, run, s);
     };
-    if (run.weight != nullptr && run.bias != nullptr) return apply.template operator()<true, true>();
+    if (run.weight != nullptr && run.bias != nullptr)
+      return apply.template operator()<true, true>();
     if (run.weight != nullptr) return apply.template operator()<true, false>();
     if (run.bias != nullptr) return apply.template operator()<false, true>();
     apply.template operator()<false, false>();
@@ -127,6 +125,25 @@ inline void Widen(const void* from, lw_dtype dtype, float* to, int64_t count) {
   WithFloatType(dtype, from, [&](const auto* row) LW_INLINE_LAMBDA { CopyRow(row, to, count); });
 }
 
-inline constexpr Kernels kKernels = {Average, Sum, Recentre, Conclude, Apply, Widen};
+inline void StreamBytes(const void* from, void* to, int64_t bytes, uintptr_t ahead) {
+  constexpr auto kLine = static_cast<int64_t>(kAlignment);
+  const auto head = Least(static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kLine), bytes);
+  const int64_t end = head + ((bytes - head) & -kLine);
+  __builtin_memcpy(to, from, static_cast<size_t>(head));
+  for (int64_t line = head; line < end; line += kLine) {
+    Prefetch(ahead + static_cast<uintptr_t>(line));
+    const Tag<uint8_t> tag;
+    for (int64_t i = line; i < line + kLine; i += Lanes<uint8_t>()) {
+      hn::Stream(hn::LoadU(tag, static_cast<const uint8_t*>(from) + i), tag,
+                 static_cast<uint8_t*>(to) + i);
+    }
+  }
+  __builtin_memcpy(Advance(to, end), Advance(from, end), static_cast<size_t>(bytes - end));
+}
+
+inline void Fence() { EndStreaming(); }
+
+inline constexpr Kernels kKernels = {Average, Sum,   Recentre,    Conclude,
+                                     Apply,   Widen, StreamBytes, Fence};
 
 }  // namespace lw_internal::norm::inline LW_ISA

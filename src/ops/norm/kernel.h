@@ -31,7 +31,8 @@ struct RowRun {
   const float* bias;
   int64_t length;
   int64_t rows;
-  const int64_t* strides;  // For each role.
+  const int64_t* strides;  // For each role but y.
+  int64_t y_stride;
 };
 
 /// One of the blocks in `core/sum_order.h`.
@@ -52,6 +53,10 @@ struct Kernels {
   void (*apply)(const Problem&, const RowRun&, const Statistics&);
 
   void (*widen)(const void* from, lw_dtype, float* to, int64_t count);
+
+  /// Copies past the caches, and fetches as many bytes from `ahead`. `fence` must follow the last.
+  void (*stream)(const void* from, void* to, int64_t bytes, uintptr_t ahead);
+  void (*fence)();
 };
 
 extern const Build<Kernels>* const kBuilds[];

@@ -22,11 +22,18 @@ struct Plan {
       staged[role] = dtype != 0 && problem.length != 0 &&
                      (!IsDense(problem.layouts[role]) || (role >= kWeight && dtype != LW_F32));
       if (staged[role]) buffer_bytes = RoundUp(std::min(problem.length, kPiece) * 4, kAlignment);
-      if (staged[role] && (role < kWeight || problem.rows.innermost().strides[role] != 0)) batch = 1;
+      if (staged[role] && (role < kWeight || problem.rows.innermost().strides[role] != 0))
+        batch = 1;
     }
     // A batch stays in L1 between its passes.
-    batch = problem.length > kSumBlock ? 1 : std::min(batch, 4 * kSumBlock / Most(problem.length, 1));
-    shares = problem.length > kPiece && ShouldShareRows(device, problem.rows.count(), problem.length);
+    batch =
+        problem.length > kSumBlock ? 1 : std::min(batch, 4 * kSumBlock / Most(problem.length, 1));
+    const int64_t bytes = problem.rows.count() * problem.length * ElementBytes(problem.dtypes[kY]);
+    streams = !staged[kX] && !staged[kY] && IsBeyondCache(device, bytes) &&
+              (batch == 1 || problem.rows.innermost().strides[kY] == problem.length);
+    if (streams) buffer_bytes = RoundUp(std::min(batch * problem.length, kPiece) * 4, kAlignment);
+    shares =
+        problem.length > kPiece && ShouldShareRows(device, problem.rows.count(), problem.length);
     if (problem.length > kSumBlock) {
       const int64_t blocks = std::min(CeilDiv(problem.length, kSumBlock), kWindow);
       blocks_bytes = RoundUp(blocks * int64_t{sizeof(BlockSums)}, kAlignment);
@@ -38,7 +45,8 @@ struct Plan {
 
   bool staged[kRowTensors];
   int64_t batch = kBatch;
-  bool shares;             // Tasks share each row.
+  bool streams;  // y is staged too, on its way past the caches.
+  bool shares;   // Tasks share each row.
   int64_t buffer_bytes = 0;
   int64_t blocks_bytes = 0;
 };
@@ -49,18 +57,37 @@ class Stager {
   Stager(const Problem& problem, const Kernels& kernels, const Plan& plan, void* scratch)
       : problem_(problem), kernels_(kernels), plan_(plan), scratch_(scratch) {}
 
+  Stager(const Stager&) = delete;
+  Stager& operator=(const Stager&) = delete;
+  ~Stager() {
+    if (streams()) kernels_.fence();
+  }
+
   const void* Input(const Rows::Steps& at, int64_t begin, int64_t count) const {
     return Gathered(kX, at, begin, count);
   }
 
   RowRun Open(const Rows::Steps& at, int64_t rows, int64_t begin, int64_t count) {
+    const Rows::Steps& strides = problem_.rows.innermost().strides;
     const float* weight = Parameter(kWeight, at, begin, count);
     const float* bias = Parameter(kBias, at, begin, count);
-    return {Input(at, begin, count), plan_.staged[kY] ? scratch_ : Element(kY, at[kY] + begin),
-            weight, bias, count, rows, problem_.rows.innermost().strides.data()};
+    return {Input(at, begin, count),
+            plan_.staged[kY] || streams() ? scratch_ : Element(kY, at[kY] + begin),
+            weight,
+            bias,
+            count,
+            rows,
+            strides.data(),
+            streams() ? count : strides[kY]};
   }
 
-  void Close(const Rows::Steps& at, int64_t begin, int64_t count) const {
+  void Close(const Rows::Steps& at, int64_t rows, int64_t begin, int64_t count) const {
+    if (streams()) {
+      const int64_t bytes = rows * count * ElementBytes(problem_.dtypes[kY]);
+      const auto x = reinterpret_cast<uintptr_t>(Element(kX, at[kX] + begin));
+      kernels_.stream(scratch_, Element(kY, at[kY] + begin), bytes,
+                      x + static_cast<uintptr_t>(bytes));
+    }
     if (!plan_.staged[kY]) return;
     ScatterRow(scratch_, problem_.layouts[kY], begin, count, ElementBytes(problem_.dtypes[kY]),
                Element(kY, at[kY]));
@@ -71,6 +98,9 @@ class Stager {
   }
 
  private:
+  /// In place, y is in cache already.
+  bool streams() const { return plan_.streams && problem_.data[kX] != problem_.data[kY]; }
+
   const void* Gathered(Role role, const Rows::Steps& at, int64_t begin, int64_t count) const {
     if (IsDense(problem_.layouts[role])) return Element(role, at[role] + begin);
     GatherRow(Element(role, at[role]), problem_.layouts[role], begin, count,

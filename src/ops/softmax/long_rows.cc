@@ -60,7 +60,8 @@ class Team {
 
   /// The scratch holds the partials, any terms, and each task's tile.
   int64_t bytes() const {
-    return PartialsBytes() + TermsBytes() + (shares_ ? MostTasks(device_, pieces_ * kPiece * tiling_.rows) : 1) * tiling_.bytes;
+    return PartialsBytes() + TermsBytes() +
+           (shares_ ? MostTasks(device_, pieces_ * kPiece * tiling_.rows) : 1) * tiling_.bytes;
   }
 
   void Run(void* scratch, const Rows::Steps& at, int64_t rows) {
@@ -79,8 +80,7 @@ class Team {
 
  private:
   int64_t PartialsBytes() const {
-    return RoundUp(window_ * tiling_.rows * int64_t{sizeof(Partial)},
-                   kAlignment);
+    return RoundUp(window_ * tiling_.rows * int64_t{sizeof(Partial)}, kAlignment);
   }
   int64_t TermsBytes() const {
     return terms_ == Terms::kInScratch ? pieces_ * kPiece * int64_t{sizeof(float)} : 0;

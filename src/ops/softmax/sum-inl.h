@@ -13,7 +13,7 @@ namespace lw_internal::softmax::inline LW_ISA {
 
 using Batch = Bundle<float>;
 /// An exponential is a chain of forty cycles, so it pays to keep even more in flight.
-using Lap = std::conditional_t<kIsPair<Batch> && kMaxLanes < 16, Pair<Batch>, Batch>;
+using Lap = std::conditional_t < kIsPair<Batch>&& kMaxLanes<16, Pair<Batch>, Batch>;
 
 /// Fetches what corresponds to a V at element `i` of a line.
 template <class V>

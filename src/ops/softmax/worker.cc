@@ -131,7 +131,8 @@ void Worker::WriteLogSumExp() {
 
 void Worker::Stream(bool has_read) {
   kernels_.stream(has_read ? tile_.data : static_cast<const float*>(ViewOf(kX).data),
-                  has_read ? 1 : problem_.scale, region_.count, max.of[0], ending_, NextInput(), static_cast<float*>(ViewOf(kY).data));
+                  has_read ? 1 : problem_.scale, region_.count, max.of[0], ending_, NextInput(),
+                  static_cast<float*>(ViewOf(kY).data));
 }
 
 }  // namespace lw_internal::softmax

@@ -65,7 +65,7 @@ inline void Write(const Tile& tile, const Ending& ending, const Lines& y) {
 }
 
 inline void Stream(const float* x, float scale, int64_t count, float max, const Ending& ending,
- const Ahead& next, float* y) {
+                   const Ahead& next, float* y) {
   const float smallest = ending.first.of[0], reciprocal = ending.second.of[0];
   const auto result = [&](auto v) LW_INLINE_LAMBDA {
     return Probability(math::TwiceExp(Sub(Mul(v, scale), max)), smallest, reciprocal);

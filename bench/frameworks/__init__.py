@@ -1,0 +1,1 @@
+"""Times the Python package beside the peers that are reached through Python."""

@@ -1,0 +1,70 @@
+"""What a benchmark case is, and how to put one to ONNX Runtime."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import onnx
+import onnxruntime
+
+import lanewise as lw
+
+Array = npt.NDArray[Any]
+# One call, with all set-up done. It returns its output.
+Run = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    op: str
+    shape: str
+    outputs: int
+    # Takes a device, and whether to shrink the problem to nothing, which leaves each library's cost
+    # of a call. Gives each library's run, with lanewise's first.
+    prepare: Callable[[lw.Device, bool], dict[str, Run]]
+    flops: float = 0
+
+
+def aligned(values: Array) -> Array:
+    """A copy that starts on a cache line, as a runtime's tensors do."""
+    memory = np.empty(values.nbytes + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    result = memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+    result[...] = values
+    return result
+
+
+def uniform(shape: tuple[int, ...], reach: float, seed: int = 0) -> Array:
+    unit = np.random.default_rng(seed).random(shape, np.float32)
+    return aligned((unit - np.float32(0.5)) * np.float32(2 * reach))
+
+
+def onnx_run(
+    op: str, x: Array, constants: list[Array], y: Array, threads: int, **attributes: Any
+) -> Run:
+    """A model of one node, with its input and output bound in place."""
+    helper = onnx.helper
+
+    def describe(name: str, array: Array) -> Any:
+        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+        return helper.make_tensor_value_info(name, kind, array.shape)
+
+    stored = [onnx.numpy_helper.from_array(c, f"c{i}") for i, c in enumerate(constants)]
+    node = helper.make_node(op, ["x", *(c.name for c in stored)], ["y"], **attributes)
+    graph = helper.make_graph([node], op, [describe("x", x)], [describe("y", y)], stored)
+    sets = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
+    model = helper.make_model(graph, opset_imports=sets, ir_version=10)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    binding = session.io_binding()
+    binding.bind_input("x", "cpu", 0, x.dtype, x.shape, x.ctypes.data)
+    binding.bind_output("y", "cpu", 0, y.dtype, y.shape, y.ctypes.data)
+
+    def run(x: Array = x) -> Array:  # The default keeps x alive.
+        session.run_with_iobinding(binding)
+        return y
+
+    return run

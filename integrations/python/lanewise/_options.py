@@ -1,0 +1,45 @@
+"""Checks on the arguments that are not arrays."""
+
+import math
+import numbers
+import operator
+from typing import SupportsFloat, SupportsIndex
+
+import numpy as np
+
+# The magnitudes that float32 rounds to neither zero nor infinity.
+_TINY = 2.0**-150
+_HUGE = 2.0**128 - 2.0**103
+
+
+def real(name: str, value: SupportsFloat) -> float:
+    if type(value) is float and (_TINY < value < _HUGE or value == 0):
+        return value
+    is_complex = isinstance(value, numbers.Complex) and not isinstance(value, numbers.Real)
+    if is_complex or not hasattr(value, "__float__"):
+        raise TypeError(f"{name} must be a real number, not {type(value).__name__}")
+    try:
+        result = float(value)
+    except (OverflowError, RuntimeError, TypeError, ValueError) as error:
+        raise ValueError(f"{name} is not one float: {error}") from error
+    if 0 < abs(result) <= _TINY or _HUGE <= abs(result) < math.inf:
+        raise ValueError(f"{name} is {result}, which is beyond the range of float32")
+    return result
+
+
+def integer(name: str, value: SupportsIndex, bits: int = 32) -> int:
+    try:
+        result = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+    if abs(result) >= 2 ** (bits - 1):
+        raise ValueError(f"{name} is {result}, which is out of range")
+    return result
+
+
+def flag(name: str, value: object) -> bool:
+    if type(value) is bool:
+        return value
+    if not isinstance(value, np.bool_ | numbers.Integral):
+        raise TypeError(f"{name} must be a bool, not {type(value).__name__}")
+    return bool(value)

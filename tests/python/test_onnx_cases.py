@@ -1,0 +1,49 @@
+"""The ONNX project's operator cases, from the folder that LANEWISE_TEST_DATA names."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+
+onnx = pytest.importorskip("onnx")
+if "LANEWISE_TEST_DATA" not in os.environ:
+    pytest.skip("LANEWISE_TEST_DATA is not set", allow_module_level=True)
+CASES = Path(os.environ["LANEWISE_TEST_DATA"], "onnx-node")
+
+
+def layer_normalization(x, scale, bias=None, *, axis=-1, epsilon=1e-5):
+    return lw.layer_norm(x, scale, bias, epsilon, axis, return_stats=True)
+
+
+def rms_normalization(x, scale, *, axis=-1, epsilon=1e-5):
+    return lw.rms_norm(x, scale, epsilon, axis)
+
+
+OPS = {
+    "softmax": lw.softmax,
+    "logsoftmax": lw.log_softmax,
+    "layer_normalization": layer_normalization,
+    "rms_normalization": rms_normalization,
+}
+
+
+def tensors(case, kind):
+    paths = sorted(case.glob(f"test_data_set_0/{kind}_*.pb"))
+    return [onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_onnx_cases(name):
+    cases = sorted([*CASES.glob(f"test_{name}"), *CASES.glob(f"test_{name}_*")])
+    assert cases
+    for case in cases:
+        (node,) = onnx.load(case / "model.onnx").graph.node
+        attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+        results = OPS[name](*tensors(case, "input"), **attributes)
+        results = results if isinstance(results, tuple) else (results,)
+        for got, want in zip(results, tensors(case, "output"), strict=True):
+            assert (got.dtype, got.shape) == (want.dtype, want.shape), case.name
+            np.testing.assert_allclose(got, want, rtol=1e-5, atol=2e-6, err_msg=case.name)
