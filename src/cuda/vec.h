@@ -103,6 +103,11 @@ LW_INLINE auto Select(bool mask, Yes yes, No no) {
   return single::Apply([mask](auto a, auto b) { return mask ? a : b; }, yes, no);
 }
 
+template <class V>
+LW_INLINE V ZeroWhere(bool mask, V x) {
+  return Select(mask, 0, x);
+}
+
 LW_INLINE One<uint32_t> Bits(One<float> x) { return {single::BitCast<uint32_t>(x.value)}; }
 LW_INLINE One<uint64_t> Bits(One<double> x) { return {single::BitCast<uint64_t>(x.value)}; }
 LW_INLINE One<float> FromBits(One<uint32_t> x) { return {single::BitCast<float>(x.value)}; }

@@ -56,7 +56,7 @@ LW_INLINE void ForEachVector(int64_t begin, int64_t end, const Body& body) {
 /// Calls `store(compute(i, width), i, width)` over [0, count). A ragged end is a whole vector that
 /// overlaps the one before it, which is faster than a part on most ISAs. It is computed first, so
 /// the work may be in place.
-template <class Compute, class Keep>
+template <int kUnroll = 2, class Compute, class Keep>
 LW_INLINE void MapVectors(int64_t count, const Compute& compute, const Keep& store) {
   const int64_t lanes = Lanes();
   if (count < lanes) {
@@ -66,9 +66,9 @@ LW_INLINE void MapVectors(int64_t count, const Compute& compute, const Keep& sto
   const int64_t last = count - lanes;
   const F32 end = compute(last, Whole());
   int64_t i = 0;
-  for (; i + 3 * lanes < last; i += 4 * lanes) {
+  for (; !kEmulatesFma && i + (kUnroll - 1) * lanes < last; i += kUnroll * lanes) {
 #pragma GCC unroll 4
-    for (int64_t j = 0; j < 4; ++j) {
+    for (int64_t j = 0; j < kUnroll; ++j) {
       store(compute(i + j * lanes, Whole()), i + j * lanes, Whole());
     }
   }

@@ -132,6 +132,7 @@ LW_LIFT(AtMost, single::AtMost);
 LW_LIFT(Lt, hn::Lt);
 LW_LIFT(Eq, hn::Eq);
 LW_LIFT(Select, hn::IfThenElse);
+LW_LIFT(ZeroWhere, hn::IfThenZeroElse);
 LW_LIFT(SelectBySign, hn::IfNegativeThenElse);  // The second where the first's sign bit is set.
 
 LW_LIFT(Bits, single::Bits);

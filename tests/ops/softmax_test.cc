@@ -116,7 +116,7 @@ Problem RandomProblem(Random& random, uint64_t seed, Shape shape, int64_t length
   Problem p = {Array::Uniform(random, shape, -15, 15)};
   p.seed = seed;
   p.options.axis = static_cast<int32_t>(random.Coin() ? axis : axis - rank);
-  p.options.scale = random.Float(-4, 4);
+  if (random.Coin()) p.options.scale = random.Float(-4, 4);
   p.options.zero_masked_rows = random.Coin();
   if (random.Coin()) p.mask = RandomMask(random, shape);
   if (rank > 1 && axis == rank - 1 && random.Coin()) {
@@ -233,7 +233,7 @@ TEST(LogSumExp, MayLeaveTheAxisOut) {
 TEST(Softmax, HandlesEveryTailAndBlockBoundary) {
   Random random(1);
   for (int64_t length = 1; length <= 66; ++length) {
-    ExpectNearReference(Array::Uniform(random, {2, length}, -3, 3), {}, length);
+    ExpectNearReference(Array::Uniform(random, {length <= 33 ? 21 : 2, length}, -3, 3), {}, length);
   }
   for (const int64_t length : {1023, 1024, 1025, 2079, 4096, 4097}) {
     ExpectNearReference(Array::Uniform(random, {2, length}, -3, 3), {}, length);

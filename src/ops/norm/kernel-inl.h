@@ -94,7 +94,7 @@ LW_INLINE void ApplyTo(const T* first, const RowRun run, const Statistics& s) {
     const float* bias = kAdds ? run.bias + row * strides[kBias] : nullptr;
     const F32 origin = Splat(s.origin[row]), scale = Splat(s.scale[row]),
               shift = Splat(s.shift[row]);
-    MapVectors(
+    MapVectors<4>(
         run.length,
         [&](int64_t i, auto width) LW_INLINE_LAMBDA {
           const F32 v = Load(x, i, width);

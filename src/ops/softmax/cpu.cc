@@ -25,15 +25,22 @@ lw_status RunOnCpu(const Device& device, const Problem& problem) {
   LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * tiling.bytes)));
   if (device.dry_run) return LW_OK;
 
+  const bool may_be_short = problem.result == Result::kSoftmax && problem.dtypes[kX] == LW_F32 &&
+                            problem.steps[kX] == 1 && problem.steps[kY] == 1 &&
+                            problem.dtypes[kMask] == 0 && !problem.causal;
+  const auto* x = static_cast<const float*>(problem.data[kX]);
+  auto* y = static_cast<float*>(Advance(problem.data[kY], 0));
   ForEachRange(device, split, [&](int64_t task, int64_t begin, int64_t end) {
     Worker worker(problem, kernels, tiling, Advance(scratch.data(), task * tiling.bytes));
     problem.rows.ForEachBatch(begin, end, tiling.rows, [&](const Rows::Steps& at, int64_t rows) {
+      if (may_be_short && kernels.short_rows(problem, x + at[kX], y + at[kY], rows)) return;
       const bool reduces = problem.result == Result::kLogSumExp;
       worker.Select({at, rows, 0, problem.length});
       worker.Read();
-      worker.Sum(problem.result == Result::kSoftmax ? worker.tile() : nullptr, !reduces);
+      float* terms = problem.result == Result::kSoftmax ? worker.tile() : nullptr;
+      worker.Sum(terms, !reduces);
       worker.End(worker.max, worker.sum);
-      reduces ? worker.WriteLogSumExp() : worker.Write(worker.tile());
+      reduces ? worker.WriteLogSumExp() : worker.Write(terms);
     });
   });
   return LW_OK;

@@ -23,6 +23,9 @@ struct Tile {
   int64_t width;
   int64_t pitch;  // A multiple of `kPadding`.
   bool across;
+  /// Where the logits are. If x holds them as they are, the tile has only each line's ragged end.
+  const float* logits;
+  int64_t logits_pitch;
 };
 
 /// A tile's counterpart in a tensor. Each line is dense.
@@ -61,6 +64,8 @@ struct Kernels {
   /// These two pad each line with -inf, and find its maximum, which is at least -FLT_MAX.
   void (*read)(const Tile&, const Lines& x, float scale, Seen, PerRow& max);
   void (*mask)(const Tile&, const Lines& mask, Seen, PerRow& max);
+  /// In place of `read`, where the logits stay in x.
+  void (*scan)(const Tile&, PerRow& max);
   void (*max_across)(const Tile&, PerRow& max);
 
   /// Sums `TwiceExp(logit - max)`. `terms`, if not null, gets those in the tile's padded layout.
@@ -71,11 +76,14 @@ struct Kernels {
   void (*end)(const Problem&, int64_t rows, const PerRow& max, const PerRow& sum, Ending& ending);
   void (*write)(const Tile&, const Ending&, const Lines& y);
 
-  /// Takes `x * scale` as logits, and writes their probabilities past the caches.
-  void (*stream)(const float* x, float scale, int64_t count, float max, const Ending&,
-                 const Ahead& next, float* y);
+  /// Writes the probabilities of one line of logits past the caches.
+  void (*stream)(const float* logits, int64_t count, float max, const Ending&, const Ahead& next,
+                 float* y);
 
   double (*exp)(double);
+
+  /// Plain f32 softmax of a tile's worth of rows. It declines those longer than two vectors.
+  bool (*short_rows)(const Problem&, const float* x, float* y, int64_t rows);
   void (*few)(const float* x, float* y, int64_t count, int64_t length, float scale);
 };
 

@@ -40,8 +40,7 @@ Terms ChooseTerms(const Device& device, const Problem& problem, const Tiling& ti
   }
   if (problem.length > kWindow * kPiece) return Terms::kStreamed;
   if (!IsBeyondCache(device, problem.length * int64_t{sizeof(float)})) return Terms::kInY;
-  const bool plain = problem.steps[kX] == 1 && problem.dtypes[kMask] == 0 && !problem.causal;
-  return plain ? Terms::kStreamedFromX : Terms::kStreamed;
+  return tiling.plain ? Terms::kStreamedFromX : Terms::kStreamed;
 }
 
 /// Tasks that work on one group of rows at a time.
@@ -158,10 +157,12 @@ class Team {
     }
     worker.End(max, sum);
     if (problem_.result == Result::kLogSumExp) return worker.WriteLogSumExp();
-    if (terms_ == Terms::kStreamed) return worker.Stream(true);
-    if (terms_ == Terms::kStreamedFromX) return worker.Stream(false);
-    if (softmax && terms == nullptr) worker.Sum(worker.tile(), true);
-    worker.Write(terms != nullptr ? terms : worker.tile());
+    if (terms_ == Terms::kStreamed || terms_ == Terms::kStreamedFromX) return worker.Stream();
+    if (softmax && terms == nullptr) {
+      terms = worker.tile();
+      worker.Sum(terms, true);
+    }
+    worker.Write(terms);
   }
 
   const Device& device_;

@@ -72,6 +72,31 @@ inline void Mask(const Tile& tile, const Lines& mask, Seen seen, PerRow& max) {
   });
 }
 
+inline void Scan(const Tile& given, PerRow& max) {
+  const Tile tile = given;
+  const int64_t lanes = Lanes(), whole = tile.width & -lanes;
+  alignas(kAlignment) float maxima[kMaxLines * kMaxLanes];
+  for (int64_t line = 0; line < tile.lines; ++line) {
+    const float* x = tile.logits + line * tile.logits_pitch;
+    const auto at = [&](int64_t i) LW_INLINE_LAMBDA { return Load(x, i, Whole()); };
+    F32 most = Splat(-FLT_MAX);
+    if (whole < tile.width) {
+      const Part width = {tile.width - whole};
+      const F32 end = Padded(Load(x, whole, width), width, kHidden);
+      Store(end, tile.data + line * tile.pitch, whole, Whole());
+      most = Larger(most, end);
+    }
+    int64_t i = 0;
+    for (; i + 4 * lanes <= whole; i += 4 * lanes) {
+      most = Larger(
+          most, Larger(Larger(at(i), at(i + lanes)), Larger(at(i + 2 * lanes), at(i + 3 * lanes))));
+    }
+    for (; i < whole; i += lanes) most = Larger(most, at(i));
+    Store(most, maxima, line * lanes, Whole());
+  }
+  FoldEach(maxima, tile.lines, max.of, Larger);
+}
+
 inline void MaxAcross(const Tile& tile, PerRow& max) {
   for (int64_t i = 0; i < tile.width; i += Lanes()) {
     F32 most = Splat(-FLT_MAX);

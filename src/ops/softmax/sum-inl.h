@@ -25,7 +25,7 @@ LW_INLINE void Fetch(const Ahead& ahead, int64_t line, int64_t i) {
 
 template <bool kKeep, class V, class Max>
 LW_INLINE V Term(const float* logits, Max max, float* terms, int64_t i) {
-  const V term = math::TwiceExp(Sub(LoadBundle<V>(logits + i), max));
+  const V term = math::TwiceExp(Sub(LoadBundle<V>(logits), max));
   if constexpr (kKeep) StoreBundle(term, terms + i);
   return term;
 }
@@ -36,24 +36,31 @@ LW_INLINE void SumAlong(const Tile tile, const PerRow& max, float* terms, const 
   alignas(kAlignment) float folded[kMaxLines * kMaxLanes];
   PerRow more;
   ForEachSumBlock(tile.width, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
-    const int64_t padded = (end + Lanes() - 1) & -Lanes();
+    const int64_t whole = end & -Lanes();
     for (int64_t line = 0; line < tile.lines; ++line) {
       const F32 most = kKeep ? Splat(max.of[line]) : AtMost(Splat(max.of[line]), FLT_MAX);
       BlockSum block;
+      const float* logits = tile.logits + line * tile.logits_pitch;
+      const int64_t start = line * tile.pitch;
       const auto take = [&]<class V>(int64_t i) LW_INLINE_LAMBDA {
-        Fetch<V>(x, line, i);
-        Fetch<V>(y, line, i);
-        block.Take(Term<kKeep, V>(tile.data, most, terms, line * tile.pitch + i));
+        if constexpr (std::is_same_v<V, Lap>) {
+          Fetch<V>(x, line, i);
+          Fetch<V>(y, line, i);
+        }
+        block.Take(Term<kKeep, V>(logits + i, most, terms, start + i));
       };
       int64_t i = begin;
-      for (; i + LanesIn<Lap>() <= padded; i += LanesIn<Lap>()) {
+      for (; i + LanesIn<Lap>() <= whole; i += LanesIn<Lap>()) {
         take.template operator()<Lap>(i);
       }
-      if (!std::is_same_v<Lap, Batch> && i + LanesIn<Batch>() <= padded) {
+      if (!std::is_same_v<Lap, Batch> && i + LanesIn<Batch>() <= whole) {
         take.template operator()<Batch>(i);
         i += LanesIn<Batch>();
       }
-      if (kIsPair<Batch> && i < padded) take.template operator()<F32>(i);
+      for (; i < end; i += Lanes()) {
+        block.Take(Term<kKeep, F32>(i < whole ? logits + i : tile.data + start + i, most, terms,
+                                    start + i));
+      }
       Store(block.Folded(), folded, line * Lanes(), Whole());
     }
     FoldEach(folded, tile.lines, begin == 0 ? sum.of : more.of, Add);
@@ -73,7 +80,8 @@ LW_INLINE void SumAcross(const Tile tile, const PerRow& max, float* terms, const
       for (int64_t line = begin; line < end; ++line) {
         Fetch<V>(x, line, i);
         Fetch<V>(y, line, i);
-        const V term = Term<kKeep, V>(tile.data, most, terms, line * tile.pitch + i);
+        const int64_t at = line * tile.pitch + i;
+        const V term = Term<kKeep, V>(tile.data + at, most, terms, at);
         float* lane = lanes[line & (kSumLanes - 1)];
         StoreBundle(line - begin < kSumLanes ? term : Add(LoadBundle<V>(lane), term), lane);
       }

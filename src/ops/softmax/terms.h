@@ -16,7 +16,7 @@ LW_INLINE V SmallestTerm(V sum) {
 
 template <class V, class Each>
 LW_INLINE V Probability(V term, Each smallest, Each reciprocal) {
-  return Mul(Select(Lt(term, smallest), 0, term), reciprocal);
+  return Mul(ZeroWhere(Lt(term, smallest), term), reciprocal);
 }
 
 }  // namespace lw_internal::softmax::inline LW_ISA

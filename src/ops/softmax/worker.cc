@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <cstdlib>
 
+#include "core/float_bits.h"
 #include "core/integers.h"
 #include "core/strided.h"
 #include "core/tensor.h"
@@ -15,6 +16,9 @@ Tiling::Tiling(const Problem& problem) {
   const int64_t piece = std::clamp<int64_t>(problem.length, 1, kPiece);
   across = !problem.causal && inner.extent >= 4 && problem.length > 1 &&
            std::abs(inner.strides[kX]) < std::abs(problem.steps[kX]) && problem.steps[kX] != 1;
+  // Log-sum-exp may have to change its logits.
+  plain = problem.dtypes[kX] == LW_F32 && problem.steps[kX] == 1 && IsOne(problem.scale) &&
+          problem.dtypes[kMask] == 0 && !problem.causal && problem.result != Result::kLogSumExp;
   if (across) {
     // Wide lines make long runs in memory, which is worth a tile in L2.
     rows = std::clamp(16384 / piece / kPadding * kPadding, kPadding, kMaxRows);
@@ -38,8 +42,18 @@ void* Worker::staging() const { return Advance(scratch_, tiling_.tile_bytes); }
 void Worker::Select(const Region& region) {
   region_ = region;
   const bool across = tiling_.across;
-  tile_ = {static_cast<float*>(scratch_), across ? region.count : region.rows,
-           across ? region.rows : region.count, tiling_.pitch, across};
+  tile_ = {static_cast<float*>(scratch_),
+           across ? region.count : region.rows,
+           across ? region.rows : region.count,
+           tiling_.pitch,
+           across,
+           static_cast<float*>(scratch_),
+           tiling_.pitch};
+  if (tiling_.plain) {
+    const View x = ViewOf(kX);
+    tile_.logits = static_cast<const float*>(x.data);
+    tile_.logits_pitch = x.pitch;
+  }
 }
 
 Worker::View Worker::ViewOf(Role role) const {
@@ -62,6 +76,7 @@ Lines Worker::Gathered(Role role) const {
 }
 
 void Worker::Read() {
+  if (tiling_.plain) return kernels_.scan(tile_, max);
   Seen seen = {tile_.width, 0};
   if (problem_.causal) {
     seen = {problem_.first_seen + region_.at[kQuery] - region_.begin,
@@ -114,9 +129,12 @@ void Worker::Write(const Tile& tile, const View& y) const {
   }
 }
 
-void Worker::Write(float* values) {
+void Worker::Write(const float* terms) {
   Tile tile = tile_;
-  tile.data = values;
+  if (terms != nullptr) {
+    tile.logits = terms;
+    tile.logits_pitch = tile.pitch;
+  }
   Write(tile, ViewOf(kY));
 }
 
@@ -125,13 +143,12 @@ void Worker::WriteLogSumExp() {
   std::copy_n(ending_.first.of, region_.rows, tile_.data);
   ending_.first.of[0] = ending_.second.of[0] = 0;
   const View y = ViewOf(kY);
-  Write({tile_.data, 1, region_.rows, 0, false},
+  Write({tile_.data, 1, region_.rows, 0, false, tile_.data, 0},
         {y.data, y.dtype, 0, problem_.rows.innermost().strides[kY]});
 }
 
-void Worker::Stream(bool has_read) {
-  kernels_.stream(has_read ? tile_.data : static_cast<const float*>(ViewOf(kX).data),
-                  has_read ? 1 : problem_.scale, region_.count, max.of[0], ending_, NextInput(),
+void Worker::Stream() {
+  kernels_.stream(tile_.logits, region_.count, max.of[0], ending_, NextInput(),
                   static_cast<float*>(ViewOf(kY).data));
 }
 

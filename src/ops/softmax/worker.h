@@ -20,6 +20,7 @@ struct Tiling {
   explicit Tiling(const Problem& problem);
 
   bool across;
+  bool plain;  // x is dense f32 and holds the logits as they are.
   int64_t rows;
   int64_t pitch;
   int64_t tile_bytes;
@@ -31,7 +32,7 @@ class Worker {
   Worker(const Problem& problem, const Kernels& kernels, const Tiling& tiling, void* scratch)
       : problem_(problem), kernels_(kernels), tiling_(tiling), scratch_(scratch) {}
 
-  /// Turns to a region, without reading it.
+  /// Turns to a region. If x is plain, its logits are then at hand.
   void Select(const Region& region);
 
   /// Fills the tile with logits, and finds `max`.
@@ -46,12 +47,12 @@ class Worker {
     kernels_.end(problem_, region_.rows, row_max, row_sum, ending_);
   }
 
-  /// `values` are logits or terms, laid out like the tile.
-  void Write(float* values);
+  /// From `terms`, laid out like the tile, or if that is null from the logits.
+  void Write(const float* terms);
   void WriteLogSumExp();
 
-  /// In place of `Sum` and `Write`, for one dense f32 row. Unless it `has_read`, x must be plain.
-  void Stream(bool has_read);
+  /// In place of `Sum` and `Write`, for one dense f32 row.
+  void Stream();
 
   float* tile() const { return tile_.data; }
 

@@ -35,7 +35,7 @@ template <bool kAcross, class T, class Finish>
 LW_INLINE void WriteLines(const Tile tile, const Ending& ending, T* y, int64_t y_pitch,
                           const Finish& finish) {
   for (int64_t line = 0; line < tile.lines; ++line) {
-    const float* from = tile.data + line * tile.pitch;
+    const float* from = tile.logits + line * tile.logits_pitch;
     T* to = y + line * y_pitch;
     const F32 first = Splat(kAcross ? 0 : ending.first.of[line]);
     const F32 second = Splat(kAcross ? 0 : ending.second.of[line]);
@@ -64,11 +64,11 @@ inline void Write(const Tile& tile, const Ending& ending, const Lines& y) {
   });
 }
 
-inline void Stream(const float* x, float scale, int64_t count, float max, const Ending& ending,
+inline void Stream(const float* x, int64_t count, float max, const Ending& ending,
                    const Ahead& next, float* y) {
   const float smallest = ending.first.of[0], reciprocal = ending.second.of[0];
-  const auto result = [&](auto v) LW_INLINE_LAMBDA {
-    return Probability(math::TwiceExp(Sub(Mul(v, scale), max)), smallest, reciprocal);
+  const auto result = [&](auto logit) LW_INLINE_LAMBDA {
+    return Probability(math::TwiceExp(Sub(logit, max)), smallest, reciprocal);
   };
   const auto cached = [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
     for (int64_t i = begin; i < end; i += Lanes()) {
