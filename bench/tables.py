@@ -1,4 +1,4 @@
-"""Prints the docs' speed tables from the JSON files of `tools/dev bench`, one for each ISA."""
+"""Prints the docs' speed tables from the JSON of `tools/dev bench` and `tools/dev frameworks`."""
 
 import json
 import math
@@ -35,21 +35,39 @@ def line(items: Iterable[str]) -> str:
     return "| " + " | ".join(items) + " |"
 
 
+def load(paths: list[str]) -> list[list[Row]]:
+    """Each ISA's rows. A case that two files hold gets the peers of both."""
+    runs: dict[str, dict[tuple[str, str, int], Row]] = {}
+    for path in paths:
+        for row in json.loads(Path(path).read_text())["results"]:
+            key = row["op"], row["shape"], row["threads"]
+            runs.setdefault(row["isa"], {}).setdefault(key, row)["peers"].update(row["peers"])
+    return [list(run.values()) for run in runs.values()]
+
+
 def print_ops(runs: list[list[Row]]) -> None:
-    def cell(row: Row) -> str:
+    def cell(row: Row | None) -> str:
+        if row is None:
+            return " | "
         seconds = row["seconds"]
         if row["flops"]:
             speed = f"{row['flops'] / seconds / 1e9:.0f}"
         else:
             speed = f"{seconds / row['outputs'] * 1e9:.2f}"
-        return f"{speed} | {against(row, fastest(row)):.2f} {fastest(row).split()[0]}"
+        if not row["peers"]:
+            return f"{speed} | "
+        return f"{speed} | {against(row, fastest(row)):.2f} {fastest(row).removesuffix(' sgemm')}"
 
-    tables = [[row for row in run if not row["ulp"]] for run in runs]
-    head = [f"{run[0]['isa']} | Fastest peer" for run in runs]
-    print(line(["Op | Shape | Threads", *head]), line(["---"] * (3 + 2 * len(runs))), sep="\n")
-    for rows in zip(*tables, strict=True):
-        print(line([rows[0]["op"], rows[0]["shape"], str(rows[0]["threads"]), *map(cell, rows)]))
-    print()
+    ops: dict[str, dict[str, dict[str, Row]]] = {}
+    for row in (row for run in runs for row in run if not row["ulp"]):
+        column = f"{row['isa']}, {row['threads']} thread{'s' * (row['threads'] > 1)}"
+        ops.setdefault(row["op"], {}).setdefault(column, {})[row["shape"]] = row
+    for op, columns in ops.items():
+        print(line([op, *(f"{column} | Fastest peer" for column in columns)]))
+        print(line(["---"] * (1 + 2 * len(columns))))
+        for shape in dict.fromkeys(shape for rows in columns.values() for shape in rows):
+            print(line([shape, *(cell(rows.get(shape)) for rows in columns.values())]))
+        print()
 
 
 def print_math(runs: list[list[Row]]) -> None:
@@ -73,6 +91,6 @@ def print_math(runs: list[list[Row]]) -> None:
 
 
 if __name__ == "__main__":
-    results = [json.loads(Path(path).read_text())["results"] for path in sys.argv[1:]]
+    results = load(sys.argv[1:])
     print_ops(results)
     print_math(results)

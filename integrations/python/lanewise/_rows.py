@@ -6,9 +6,15 @@ from ._device import Device, resolve
 from ._options import flag, integer, real
 
 
+_LAST = -1
+_ONE = 1.0
+
+
 def _logits(
     axis: int, scale: float, mask: Input | None, causal: bool, offset: int | None
 ) -> tuple[object, ...]:
+    if axis is _LAST and scale is _ONE and causal is False and offset is None:
+        return axis, scale, mask, causal, offset  # The defaults need no checks.
     if offset is not None:
         offset = integer("causal_offset", offset, 64)
     return integer("axis", axis), real("scale", scale), mask, flag("causal", causal), offset
@@ -16,8 +22,8 @@ def _logits(
 
 def softmax(
     x: Input,
-    axis: int = -1,
-    scale: float = 1.0,
+    axis: int = _LAST,
+    scale: float = _ONE,
     mask: Input | None = None,
     causal: bool = False,
     *,
@@ -36,14 +42,14 @@ def softmax(
     `zero_masked_rows`. `out` may be `x`.
     """
     options = _logits(axis, scale, mask, causal, causal_offset)
-    zeros = flag("zero_masked_rows", zero_masked_rows)
+    zeros = zero_masked_rows is not False and flag("zero_masked_rows", zero_masked_rows)
     return _core.softmax(resolve(device), x, out, *options, zeros, False)
 
 
 def log_softmax(
     x: Input,
-    axis: int = -1,
-    scale: float = 1.0,
+    axis: int = _LAST,
+    scale: float = _ONE,
     mask: Input | None = None,
     causal: bool = False,
     *,
@@ -57,14 +63,14 @@ def log_softmax(
     With `zero_masked_rows`, a wholly masked row becomes -inf, the logarithm of zeros.
     """
     options = _logits(axis, scale, mask, causal, causal_offset)
-    zeros = flag("zero_masked_rows", zero_masked_rows)
+    zeros = zero_masked_rows is not False and flag("zero_masked_rows", zero_masked_rows)
     return _core.log_softmax(resolve(device), x, out, *options, zeros, False)
 
 
 def logsumexp(
     x: Input,
-    axis: int = -1,
-    scale: float = 1.0,
+    axis: int = _LAST,
+    scale: float = _ONE,
     mask: Input | None = None,
     causal: bool = False,
     *,
@@ -87,7 +93,7 @@ def layer_norm(
     weight: Input | None = None,
     bias: Input | None = None,
     eps: float = 1e-5,
-    axis: int = -1,
+    axis: int = _LAST,
     *,
     return_stats: bool = False,
     out: Output = None,
@@ -106,7 +112,7 @@ def rms_norm(
     x: Input,
     weight: Input | None = None,
     eps: float = 1e-6,
-    axis: int = -1,
+    axis: int = _LAST,
     *,
     bias: Input | None = None,
     return_stats: bool = False,
