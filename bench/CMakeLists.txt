@@ -32,9 +32,9 @@ target_link_libraries(lanewise_call_cost PRIVATE lanewise::lanewise benchmark::b
 
 if(LANEWISE_BENCH_PEERS)
   set(peers ${LANEWISE_DOWNLOADS}/peers)
-  lanewise_fetch_conda(${peers} onednn=3.13=omp* libopenblas=0.3.34 sleef=3.9 xsimd=14
+  lanewise_fetch_conda(${peers} onednn=3.13=omp* libopenblas=0.3.34 blis=2 sleef=3.9 xsimd=14
     INSTEAD "turn LANEWISE_BENCH_PEERS off")
-  add_executable(lanewise_bench_peers peers/all.cc peers/onednn.cc peers/openblas.cc
+  add_executable(lanewise_bench_peers peers/all.cc peers/onednn.cc peers/blas.cc
     peers/xnnpack.cc)
   target_include_directories(lanewise_bench_peers SYSTEM PRIVATE ${peers}/include)
   target_compile_definitions(lanewise_bench_peers PRIVATE LW_PEERS_DIR="${peers}")

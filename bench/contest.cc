@@ -11,10 +11,17 @@
 namespace lanewise::bench {
 namespace {
 
-std::vector<float> OutputOf(const Run& run, const Buffer& output) {
-  std::ranges::fill(output.span(), NAN);
+std::vector<float> OutputOf(const Run& run, const Instance& instance) {
+  const std::span<float> output = instance.output.span();
+  std::ranges::fill(output, NAN);
   run();
-  return {output.span().begin(), output.span().end()};
+  if (instance.output_type == LW_F32) return {output.begin(), output.end()};
+  const auto convert = [&]<class T>(const T* values) {
+    return std::vector<float>(values, values + output.size_bytes() / sizeof(T));
+  };
+  if (instance.output_type == LW_I32)
+    return convert(reinterpret_cast<const int32_t*>(output.data()));
+  return convert(reinterpret_cast<const double*>(output.data()));
 }
 
 /// Loose enough for peers that sum long rows in f32; it only has to catch a different problem.
@@ -87,10 +94,12 @@ void Contest::Measure(const Workload& workload, Results& results) {
   std::map<std::string, double> ulp;
   for (const Level& level : levels_) {
     const Run run = instance.prepare(*level.library);
-    const std::vector<float> output = OutputOf(run, instance.output);
+    const std::vector<float> output = OutputOf(run, instance);
     if (expected.empty()) expected = output;
     if (instance.error) ulp["lanewise"] = instance.error();
-    if (std::memcmp(output.data(), expected.data(), output.size() * sizeof(float)) != 0)
+    // Only bf16 is timed with `LW_FAST`.
+    if (!workload.op.starts_with("gemm_bf16") &&
+        std::memcmp(output.data(), expected.data(), output.size() * sizeof(float)) != 0)
       throw std::runtime_error(name + " differs on " + level.isa);
     entries.push_back({&race.Enter(run),
                        &race.Enter(streams ? level.limits.Copy(from, to) : level.limits.Read(from)),
@@ -101,7 +110,7 @@ void Contest::Measure(const Workload& workload, Results& results) {
     peer->SetThreads(threads_);
     const Run run = instance.prepare(*peer);
     if (!run) continue;
-    const std::vector<float> output = OutputOf(run, instance.output);
+    const std::vector<float> output = OutputOf(run, instance);
     if (instance.error) ulp[peer->name()] = instance.error();
     // A peer may be far out in a function's tail, and its error is shown, but not everywhere.
     const bool accurate = instance.error && ulp[peer->name()] < 1e6;
@@ -115,7 +124,7 @@ void Contest::Measure(const Workload& workload, Results& results) {
   for (size_t i = 0; i < levels_.size(); ++i) {
     const auto [kernel, moving, arithmetic] = entries[i];
     const double computing =
-        streams ? 0 : arithmetic->Over(*kernel) * workload.flops / Limits::kFlops;
+        streams ? 0 : arithmetic->Over(*kernel) * workload.flops / workload.peak / Limits::kFlops;
     ResultRow row = {.workload = &workload,
                      .isa = levels_[i].isa,
                      .threads = threads_,

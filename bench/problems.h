@@ -13,10 +13,13 @@ using Run = std::function<void()>;
 
 struct GemmProblem {
   int64_t m, n, k;
-  bool packed;  ///< `b` may be rearranged beforehand.
-  const float* a;
-  const float* b;
-  float* c;
+  bool packed;      ///< `b` may be rearranged beforehand.
+  bool transposed;  ///< `b` is stored as [n, k].
+  int32_t dtype;  ///< The `lw_dtype` of `b`. With i8, `a` is u8 and `c` is i32. With f16 and bf16,
+                  ///< `c` is f32.
+  const void* a;
+  const void* b;
+  void* c;
 };
 
 /// Softmax, its logarithm or a norm, along the middle axis of rows x length x columns.

@@ -56,7 +56,7 @@ def print_ops(runs: list[list[Row]]) -> None:
             speed = f"{seconds / row['outputs'] * 1e9:.2f}"
         if not row["peers"]:
             return f"{speed} | "
-        return f"{speed} | {against(row, fastest(row)):.2f} {fastest(row).removesuffix(' sgemm')}"
+        return f"{speed} | {against(row, fastest(row)):.2f} {fastest(row).removesuffix(' BLAS')}"
 
     ops: dict[str, dict[str, dict[str, Row]]] = {}
     for row in (row for run in runs for row in run if not row["ulp"]):

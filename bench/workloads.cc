@@ -13,13 +13,21 @@ class OnDevice final : public Library {
   std::string name() const override { return "lanewise"; }
 
   Run Prepare(const GemmProblem& p) override {
-    const Tensor a(p.a, {p.m, p.k}), plain(p.b, {p.k, p.n}), c(p.c, {p.m, p.n});
+    const auto matrix = [](const void* data, lw_dtype dtype, int64_t rows, int64_t cols) {
+      const int64_t shape[] = {rows, cols};
+      return Tensor(lw_dense_tensor(data, dtype, 2, shape));
+    };
+    const bool integer = p.dtype == LW_I8;
+    const Tensor a = matrix(p.a, integer ? LW_U8 : p.dtype, p.m, p.k);
+    const Tensor c = matrix(p.c, integer ? LW_I32 : p.dtype == LW_F64 ? LW_F64 : LW_F32, p.m, p.n);
+    const Tensor plain =
+        p.transposed ? matrix(p.b, p.dtype, p.n, p.k).transposed() : matrix(p.b, p.dtype, p.k, p.n);
     Tensor b = plain;
     size_t bytes = 0;
     if (p.packed) Require(packed_size(device_, plain, bytes));
     const Buffer storage(static_cast<int64_t>(bytes / sizeof(float)));
     if (p.packed) Require(pack(device_, plain, storage.data(), bytes, b));
-    return [this, a, b, c, storage] { Require(gemm(device_, a, b, c)); };
+    return [this, a, b, c, storage] { Require(gemm(device_, a, b, c, {.precision = LW_FAST})); };
   }
 
   Run Prepare(const RowProblem& p) override {
@@ -54,21 +62,76 @@ class OnDevice final : public Library {
   DeviceRef device_;
 };
 
-Workload Gemm(int64_t m, int64_t n, int64_t k, bool packed, bool quick = false) {
+struct GemmKind {
+  const char* op;
+  lw_dtype dtype;
+  int64_t element;
+  double peak;
+};
+
+Buffer Elements(const GemmKind& kind, int64_t count, uint64_t seed) {
+  const Buffer values(count, 1, seed), buffer((count * kind.element + 3) / 4);
+  if (kind.dtype != LW_I8) {
+    Require(convert({}, Tensor(values.data(), {count}),
+                    lw_dense_tensor(buffer.data(), kind.dtype, 1, &count)));
+    return buffer;
+  }
+  // Seven bits, which the peers' AVX2 kernels multiply without saturating.
+  std::ranges::transform(values.span(), reinterpret_cast<int8_t*>(buffer.data()),
+                         [](float x) { return static_cast<int8_t>(127 * std::abs(x)); });
+  return buffer;
+}
+
+enum class Weights { kPlain, kTransposed, kPacked };
+
+Workload Gemm(const GemmKind& kind, Weights weights, int64_t m, int64_t n, int64_t k, bool quick) {
+  const bool packed = weights == Weights::kPacked, transposed = weights == Weights::kTransposed;
   const auto instantiate = [=] {
-    const Buffer a(m * k, 1, 1), b(k * n, 1, 2), c(m * n);
-    return Instance{
-        c, [=](Library& library) {
-          return library.Prepare(GemmProblem{m, n, k, packed, a.data(), b.data(), c.data()});
-        }};
+    const Buffer a = Elements(kind, m * k, 1), b = Elements(kind, k * n, 2);
+    const Buffer c(kind.dtype == LW_F64 ? 2 * m * n : m * n);
+    const GemmProblem problem = {m,          n,        k,        packed,  transposed,
+                                 kind.dtype, a.data(), b.data(), c.data()};
+    return Instance{c, [problem, a, b](Library& library) { return library.Prepare(problem); },
+                    nullptr,
+                    kind.dtype == LW_I8    ? LW_I32
+                    : kind.dtype == LW_F64 ? LW_F64
+                                           : LW_F32};
   };
-  return {.op = packed ? "gemm_packed" : "gemm",
-          .shape = std::to_string(m) + "x" + std::to_string(n) + "x" + std::to_string(k),
+  return {.op = std::string(kind.op) + (packed ? "_packed" : ""),
+          .shape = std::to_string(m) + "x" + std::to_string(n) + "x" + std::to_string(k) +
+                   (transposed ? ",T" : ""),
           .quick = quick,
           .flops = 2.0 * static_cast<double>(m * n * k),
-          .floats_in = m * k + k * n,
+          .floats_in = (m * k + k * n) * kind.element / 4,
           .outputs = m * n,
+          .peak = kind.peak,
           .instantiate = instantiate};
+}
+
+void AddGemms(std::vector<Workload>& all) {
+  // The peaks are those of x86's dot instructions.
+  constexpr GemmKind kKinds[] = {{"gemm", LW_F32, 4, 1},
+                                 {"gemm_f64", LW_F64, 8, 0.5},
+                                 {"gemm_f16", LW_F16, 2, 1},
+                                 {"gemm_bf16", LW_BF16, 2, 2},
+                                 {"gemm_i8", LW_I8, 1, 4}};
+  constexpr int64_t kShapes[][3] = {
+      {16, 16, 16},    {32, 32, 32},       {64, 64, 64},       {100, 100, 100}, {256, 256, 256},
+      {511, 513, 509}, {1024, 1024, 1024}, {2048, 2048, 2048}, {1, 4096, 4096}, {8, 4096, 4096},
+      {128, 768, 768}, {128, 3072, 768},   {197, 768, 3072},   {3136, 64, 576}, {49, 512, 4608}};
+  for (const GemmKind& kind : kKinds) {
+    for (const Weights weights : {Weights::kPlain, Weights::kTransposed, Weights::kPacked}) {
+      if (weights == Weights::kTransposed && kind.dtype != LW_F32) continue;
+      for (const auto& [m, n, k] : kShapes) {
+        all.push_back(
+            Gemm(kind, weights, m, n, k, m == 128 && n == 768 && weights != Weights::kTransposed));
+      }
+    }
+  }
+  for (const int64_t m : {2, 4, 16})
+    all.push_back(Gemm(kKinds[0], Weights::kPacked, m, 4096, 4096, false));
+  for (const int64_t m : {1, 4})
+    all.push_back(Gemm(kKinds[0], Weights::kTransposed, m, 256, 256, false));
 }
 
 struct RowCase {
@@ -147,16 +210,7 @@ Workload Math(std::string_view name, int64_t count, bool quick = false) {
 std::vector<Workload> Workloads() {
   constexpr bool kQuick = true;
   std::vector<Workload> all;
-  for (const bool packed : {false, true}) {
-    all.insert(
-        all.end(),
-        {Gemm(16, 16, 16, packed), Gemm(32, 32, 32, packed), Gemm(64, 64, 64, packed),
-         Gemm(100, 100, 100, packed), Gemm(256, 256, 256, packed),
-         Gemm(511, 513, 509, packed, !packed), Gemm(1024, 1024, 1024, packed),
-         Gemm(2048, 2048, 2048, packed), Gemm(1, 4096, 4096, packed), Gemm(8, 4096, 4096, packed),
-         Gemm(128, 768, 768, packed, packed), Gemm(128, 3072, 768, packed),
-         Gemm(197, 768, 3072, packed), Gemm(3136, 64, 576, packed), Gemm(49, 512, 4608, packed)});
-  }
+  AddGemms(all);
   for (const RowCase& c : {RowCase{4096, 16},
                            {1536, 128},
                            {2364, 197},

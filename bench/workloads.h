@@ -16,6 +16,7 @@ struct Instance {
   Buffer output;
   std::function<Run(Library&)> prepare;
   std::function<double()> error = nullptr;  ///< The output's worst, in ULP, where that is defined.
+  lw_dtype output_type = LW_F32;
 };
 
 struct Workload {
@@ -25,6 +26,7 @@ struct Workload {
   double flops;       ///< Zero if its speed is given per element.
   int64_t floats_in;  ///< What it must read, in units of four bytes.
   int64_t outputs;
+  double peak = 1;  ///< Its best possible rate, as a multiple of f32's.
   std::function<Instance()> instantiate;
 };
 

@@ -23,5 +23,7 @@ endfunction()
 
 lanewise_add_op(elementwise ${LANEWISE_FLOAT_ISAS})
 lanewise_add_op(gemm ${LANEWISE_FLOAT_ISAS})
+lanewise_add_op(gemm_dot ${LANEWISE_DOT_ISAS})
+lanewise_add_op(quantize ${LANEWISE_FLOAT_ISAS})
 lanewise_add_op(norm ${LANEWISE_FLOAT_ISAS})
 lanewise_add_op(softmax ${LANEWISE_FLOAT_ISAS})

@@ -8,7 +8,7 @@ std::vector<std::unique_ptr<Peer>> LoadPeers(const std::vector<std::string>& isa
   if (isas.size() != 1) throw std::runtime_error("peers take one ISA for each run; give one --isa");
   std::vector<std::unique_ptr<Peer>> peers;
   AddOneDnn(isas[0], peers);
-  AddOpenBlas(isas[0], peers);
+  AddBlas(isas[0], peers);
   AddXnnpack(peers);
 #ifdef __x86_64__
   AddVectorMath(isas[0], peers);

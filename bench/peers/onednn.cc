@@ -27,12 +27,26 @@ class OneDnn : public Peer {
 };
 
 /// Its BLAS-like call, which has kernels of its own.
-class Sgemm final : public OneDnn {
+class BlasLike final : public OneDnn {
  public:
-  std::string name() const override { return "oneDNN sgemm"; }
+  std::string name() const override { return "oneDNN BLAS"; }
   using Peer::Prepare;
   Run Prepare(const GemmProblem& p) override {
-    return [p] { dnnl::sgemm('N', 'N', p.m, p.n, p.k, 1, p.a, p.k, p.b, p.n, 0, p.c, p.n); };
+    const char order = p.transposed ? 'T' : 'N';
+    const int64_t pitch = p.transposed ? p.k : p.n;
+    if (p.dtype == LW_I8) {
+      return [=] {
+        const int32_t offset = 0;
+        dnnl::gemm_u8s8s32('N', order, 'F', p.m, p.n, p.k, 1, static_cast<const uint8_t*>(p.a), p.k,
+                           0, static_cast<const int8_t*>(p.b), pitch, 0, 0,
+                           static_cast<int32_t*>(p.c), p.n, &offset);
+      };
+    }
+    if (p.dtype != LW_F32) return {};
+    return [=] {
+      dnnl::sgemm('N', order, p.m, p.n, p.k, 1, static_cast<const float*>(p.a), p.k,
+                  static_cast<const float*>(p.b), pitch, 0, static_cast<float*>(p.c), p.n);
+    };
   }
 };
 
@@ -41,11 +55,22 @@ class Primitives final : public OneDnn {
   std::string name() const override { return "oneDNN"; }
 
   Run Prepare(const GemmProblem& p) override {
-    const memory a = Wrap(p.a, {p.m, p.k}), c = Wrap(p.c, {p.m, p.n});
-    memory b = Wrap(p.b, {p.k, p.n});
-    const memory::desc any({p.k, p.n}, memory::data_type::f32, memory::format_tag::any);
+    using Type = memory::data_type;
+    if (p.dtype == LW_F64) return {};
+    const bool integer = p.dtype == LW_I8;
+    const Type type = integer             ? Type::s8
+                      : p.dtype == LW_F32 ? Type::f32
+                      : p.dtype == LW_F16 ? Type::f16
+                                          : Type::bf16;
+    const memory a = Wrap(p.a, {p.m, p.k}, integer ? Type::u8 : type);
+    const memory c = Wrap(p.c, {p.m, p.n}, integer ? Type::s32 : Type::f32);
+    memory b({{p.k, p.n}, type, p.transposed ? memory::format_tag::ba : memory::format_tag::ab},
+             engine_, const_cast<void*>(p.b));
+    const memory::desc any({p.k, p.n}, type, memory::format_tag::any);
     const dnnl::matmul::primitive_desc plan(engine_, a.get_desc(), p.packed ? any : b.get_desc(),
-                                            c.get_desc(), OwnScratch());
+                                            c.get_desc(), OwnScratch(), true);
+    // Without instructions for a half type it has no kernel, or only its reference.
+    if (!plan || std::string_view(plan.impl_info_str()).starts_with("ref")) return {};
     if (plan.weights_desc() != b.get_desc()) {
       memory packed(plan.weights_desc(), engine_);
       dnnl::reorder(b, packed).execute(stream_, b, packed);
@@ -97,10 +122,11 @@ class Primitives final : public OneDnn {
   }
 
  private:
-  memory Wrap(const float* data, const memory::dims& shape) const {
+  memory Wrap(const void* data, const memory::dims& shape,
+              memory::data_type type = memory::data_type::f32) const {
     using Tag = memory::format_tag;
     const Tag order = shape.size() == 1 ? Tag::a : shape.size() == 2 ? Tag::ab : Tag::abc;
-    return {{shape, memory::data_type::f32, order}, engine_, const_cast<float*>(data)};
+    return {{shape, type, order}, engine_, const_cast<void*>(data)};
   }
 
   static dnnl::primitive_attr OwnScratch() {
@@ -130,7 +156,7 @@ void AddOneDnn(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers
   if (isa == "avx2") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
   if (isa == "avx2_vnni") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2_vnni);
   peers.push_back(std::make_unique<Primitives>());
-  peers.push_back(std::make_unique<Sgemm>());
+  peers.push_back(std::make_unique<BlasLike>());
 }
 
 }  // namespace lanewise::bench

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lanewise/tensor.h"
 #include "library.h"
 
 namespace lanewise::bench {
@@ -12,6 +13,6 @@ namespace lanewise::bench {
 void AddOneDnn(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers);
 void AddXnnpack(std::vector<std::unique_ptr<Peer>>& peers);
 void AddVectorMath(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers);
-void AddOpenBlas(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers);
+void AddBlas(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers);
 
 }  // namespace lanewise::bench

@@ -1,35 +1,82 @@
 #ifndef LANEWISE_GEMM_H_
 #define LANEWISE_GEMM_H_
 
+#include <math.h>
+
 #include "lanewise/device.h"
 
 LW_BEGIN_C
 
+typedef int32_t lw_activation;
+enum {
+  LW_NO_ACTIVATION = 0,
+  LW_RELU = 1,   ///< NaN passes through, as it does for `LW_CLAMP`.
+  LW_CLAMP = 2,  ///< To the options' `min` and `max`.
+  LW_GELU = 3,   ///< These three give the bits of `lw_gelu` and so on. In f64, their relative error
+  LW_GELU_TANH = 4,  ///< is below 1e-12.
+  LW_SILU = 5
+};
+
+typedef int32_t lw_precision;
+enum {
+  LW_EXACT = 0,  ///< The same bits everywhere.
+  /// Lets bf16 by bf16 use dot instructions where the device has them. Those sum in another order
+  /// and take subnormals for zero, so results differ between devices.
+  LW_FAST = 1
+};
+
+/// Each tensor here may be null, and broadcasts to the shape of `c`.
 typedef struct lw_gemm_options {
   size_t size LW_DEFAULT(sizeof(lw_gemm_options));
-  float alpha LW_DEFAULT(1.0f);
-  float beta LW_DEFAULT(0.0f);                ///< If zero, `c` is not read.
-  const lw_tensor* bias LW_DEFAULT(nullptr);  ///< Broadcasts to the shape of `c`.
-} lw_gemm_options;
-#define LW_GEMM_OPTIONS_INIT {sizeof(lw_gemm_options), 1.0f, 0.0f, NULL}
+  double alpha LW_DEFAULT(1.0);  ///< Rounded to f32 unless `a` is f64, as are the other numbers.
+  double beta LW_DEFAULT(0.0);   ///< If zero, `c` is not read.
+  const lw_tensor* bias LW_DEFAULT(nullptr);
+  const lw_tensor* residual LW_DEFAULT(nullptr);  ///< May be `c`.
+  lw_activation activation LW_DEFAULT(LW_NO_ACTIVATION);
+  lw_precision precision LW_DEFAULT(LW_EXACT);
+  double min LW_DEFAULT(-HUGE_VAL);
+  double max LW_DEFAULT(HUGE_VAL);
 
-/// c = alpha (a b) + beta c + bias, in f32. `a` is [..., m, k], `b` is [..., k, n] or packed, and
-/// `c` is [..., m, n]. The batch axes of `a` and `b` broadcast to those of `c`.
-/// The error in (a b) is at most (min(k, 256) + k / 256 + 1) 2^-24 times the sum of the products'
-/// magnitudes, barring underflow. Alpha, beta and bias each add one rounding.
-/// NaN, infinities and subnormals follow IEEE 754, even if `alpha` is zero. If k is 0, (a b) is 0.
+  // For integer products alone. A zero point has the type of its matrix.
+  const lw_tensor* a_zero_point LW_DEFAULT(nullptr);  ///< One value, or [..., m, 1].
+  const lw_tensor* b_zero_point LW_DEFAULT(nullptr);  ///< One value, [n], or [..., 1, n].
+  const lw_tensor* scale LW_DEFAULT(nullptr);         ///< f32, f16 or bf16.
+  const lw_tensor* c_zero_point LW_DEFAULT(nullptr);  ///< For an 8-bit `c`.
+} lw_gemm_options;
+#define LW_GEMM_OPTIONS_INIT \
+  {sizeof(lw_gemm_options),  \
+   1.0,                      \
+   0.0,                      \
+   NULL,                     \
+   NULL,                     \
+   LW_NO_ACTIVATION,         \
+   LW_EXACT,                 \
+   -HUGE_VAL,                \
+   HUGE_VAL,                 \
+   NULL,                     \
+   NULL,                     \
+   NULL,                     \
+   NULL}
+
+/// c = activation(alpha (a b) + beta c + bias) + residual. `a` is [..., m, k], `b` is [..., k, n]
+/// or packed, and `c` is [..., m, n]. The batch axes of `a` and `b` broadcast to those of `c`.
+/// If k is 0, (a b) is 0.
+///
+/// Floats. The tensors are all f64, or any mix of f32, f16 and bf16, which is computed in f32 and
+/// rounded to the type of `c` once. The error in (a b) is at most (min(k, 256) + k / 256 + 1) u
+/// times the sum of the products' magnitudes, barring underflow; u is 2^-24, or 2^-53 in f64. Each
+/// later step adds one rounding. NaN, infinities and subnormals follow IEEE 754, even if `alpha` is
+/// zero.
+///
+/// Integers. `a` and `b` are each u8 or i8. The sum of (a - a_zero_point) (b - b_zero_point), plus
+/// `bias` if that is i32, is exact modulo 2^32: it wraps, which the products alone cannot make it
+/// do below k = 33026. What follows depends on the type of `c`:
+/// - i32: the sum is the result. `LW_RELU` is the only other step allowed.
+/// - f32, f16 or bf16: f32(sum) * scale takes the place of (a b) above.
+/// - u8 or i8: that f32 result v becomes saturate(round_half_even(v) + c_zero_point). NaN counts
+///   as zero, `beta` must be zero, and the activation sees v before the zero point is added.
 LW_API lw_status lw_gemm(const lw_device* device, const lw_tensor* a, const lw_tensor* b,
                          const lw_tensor* c, const lw_gemm_options* options);
-
-/// How many bytes `lw_pack` needs for `b` on this device. Ignores `b->data`.
-LW_API lw_status lw_packed_size(const lw_device* device, const lw_tensor* b, size_t* bytes);
-
-/// Rearranges f32 `b`, [k, n], into `buffer`, so that `lw_gemm` need not on each call, and
-/// describes the result in `packed`. `buffer` must be aligned to 4 bytes; 64 is fastest.
-/// The bytes hold no pointers and never change, so threads and CPU devices can share them.
-/// Packed and plain weights give the same bits.
-LW_API lw_status lw_pack(const lw_device* device, const lw_tensor* b, void* buffer, size_t bytes,
-                         lw_tensor* packed);
 
 LW_END_C
 

@@ -15,6 +15,8 @@
 #include "lanewise/elementwise.h"
 #include "lanewise/gemm.h"
 #include "lanewise/norm.h"
+#include "lanewise/packed.h"
+#include "lanewise/quantize.h"
 #include "lanewise/softmax.h"
 #include "lanewise/tensor.h"
 

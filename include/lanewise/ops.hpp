@@ -11,6 +11,8 @@ namespace lanewise::inline lw_abi {
 
 using GemmOptions = lw_gemm_options;
 using LayerNormOptions = lw_layer_norm_options;
+using OpenOptions = lw_open_options;
+using QuantizeOptions = lw_quantize_options;
 using RmsNormOptions = lw_rms_norm_options;
 using SoftmaxOptions = lw_softmax_options;
 
@@ -50,6 +52,25 @@ inline Status packed_size(DeviceRef device, const Tensor& b, size_t& bytes) {
 
 inline Status pack(DeviceRef device, const Tensor& b, void* buffer, size_t bytes, Tensor& packed) {
   return Status(lw_pack(device.handle(), &b, buffer, bytes, &packed));
+}
+
+inline Status open_packed(DeviceRef device, const void* memory, size_t bytes, Tensor& packed,
+                          const OpenOptions& options = {}) {
+  return Status(lw_open_packed(device.handle(), memory, bytes, &packed, &options));
+}
+
+inline Status save_packed(DeviceRef device, const Tensor& packed, const char* path) {
+  return Status(lw_save_packed(device.handle(), &packed, path));
+}
+
+inline Status quantize_linear(DeviceRef device, const Tensor& x, const Tensor& scale,
+                              const Tensor& y, const QuantizeOptions& options = {}) {
+  return Status(lw_quantize_linear(device.handle(), &x, &scale, &y, &options));
+}
+
+inline Status dequantize_linear(DeviceRef device, const Tensor& x, const Tensor& scale,
+                                const Tensor& y, const QuantizeOptions& options = {}) {
+  return Status(lw_dequantize_linear(device.handle(), &x, &scale, &y, &options));
 }
 
 }  // namespace lanewise::inline lw_abi

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "lanewise/tensor.h"
 
@@ -36,6 +37,22 @@ inline constexpr int64_t kMaxSpan = int64_t{1} << 58;
 inline int64_t BroadcastStride(const lw_tensor& tensor, int rank, int axis) {
   const int own = axis - (rank - tensor.rank);
   return own < 0 || tensor.shape[own] == 1 ? 0 : tensor.strides[own];
+}
+
+/// Calls `body(axis)` for each axis with more than one element, from the longest stride down.
+template <class Body>
+void ForEachAxisInMemoryOrder(const lw_tensor& tensor, const Body& body) {
+  int axes[LW_MAX_RANK];
+  int count = 0;
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (tensor.shape[axis] == 1) continue;
+    int i = count++;
+    for (; i > 0 && std::abs(tensor.strides[axes[i - 1]]) < std::abs(tensor.strides[axis]); --i) {
+      axes[i] = axes[i - 1];
+    }
+    axes[i] = axis;
+  }
+  for (int i = 0; i < count; ++i) body(axes[i]);
 }
 
 /// A dense tensor of `bytes` bytes, so that plain buffers can go through tensors' checks.

@@ -47,8 +47,10 @@ LW_INLINE void StoreBundle(V v, Lane<V>* to, bool stream = false) {
 }
 
 /// An address rather than a pointer, since it may lie beyond any object. That cannot fault.
+template <int kCacheLevel = 1>
 LW_INLINE void Prefetch(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 4 - kCacheLevel);
 }
 
 LW_INLINE void EndStreaming() { hwy::FlushStream(); }

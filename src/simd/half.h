@@ -37,6 +37,8 @@ LW_INLINE Halves ToBf16(F32 x) {
 LW_INLINE F32 FromF16(Halves v) {
 #if LW_NATIVE_F16
   return hn::PromoteTo(F32Tag(), hn::BitCast(hn::Rebind<hwy::float16_t, F32Tag>(), v));
+#elif HWY_TARGET_IS_NEON
+  return F32(vcvt_f32_f16(vreinterpret_f16_u16(v.raw)));
 #else
   // Multiplying corrects the exponent's bias, and normalises subnormals.
   const F32 word = FromBf16(v);

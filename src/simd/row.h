@@ -17,14 +17,25 @@ struct Part {
 LW_INLINE int64_t LanesOf(Whole) { return Lanes(); }
 LW_INLINE int64_t LanesOf(Part part) { return part.lanes; }
 
+template <class T>
+concept Plain = std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, int32_t>;
+
 /// Lanes beyond the row load as zero.
-LW_INLINE F32 Load(const float* row, int64_t i, Whole) { return hn::LoadU(F32Tag(), row + i); }
-LW_INLINE F32 Load(const float* row, int64_t i, Part part) {
-  return hn::LoadN(F32Tag(), row + i, static_cast<size_t>(part.lanes));
+template <Plain T>
+LW_INLINE auto Load(const T* row, int64_t i, Whole) {
+  return hn::LoadU(Tag<T>(), row + i);
 }
-LW_INLINE void Store(F32 v, float* row, int64_t i, Whole) { hn::StoreU(v, F32Tag(), row + i); }
-LW_INLINE void Store(F32 v, float* row, int64_t i, Part part) {
-  hn::StoreN(v, F32Tag(), row + i, static_cast<size_t>(part.lanes));
+template <Plain T>
+LW_INLINE auto Load(const T* row, int64_t i, Part part) {
+  return hn::LoadN(Tag<T>(), row + i, static_cast<size_t>(part.lanes));
+}
+template <Plain T>
+LW_INLINE void Store(hn::Vec<Tag<T>> v, T* row, int64_t i, Whole) {
+  hn::StoreU(v, Tag<T>(), row + i);
+}
+template <Plain T>
+LW_INLINE void Store(hn::Vec<Tag<T>> v, T* row, int64_t i, Part part) {
+  hn::StoreN(v, Tag<T>(), row + i, static_cast<size_t>(part.lanes));
 }
 
 /// Which of a row's one-byte flags are false.
@@ -56,17 +67,17 @@ LW_INLINE void ForEachVector(int64_t begin, int64_t end, const Body& body) {
 /// Calls `store(compute(i, width), i, width)` over [0, count). A ragged end is a whole vector that
 /// overlaps the one before it, which is faster than a part on most ISAs. It is computed first, so
 /// the work may be in place.
-template <int kUnroll = 2, class Compute, class Keep>
+template <int kUnroll = 2, class T = float, class Compute, class Keep>
 LW_INLINE void MapVectors(int64_t count, const Compute& compute, const Keep& store) {
-  const int64_t lanes = Lanes();
+  const int64_t lanes = Lanes<T>();
   if (count < lanes) {
     if (count > 0) store(compute(0, Part{count}), 0, Part{count});
     return;
   }
   const int64_t last = count - lanes;
-  const F32 end = compute(last, Whole());
+  const auto end = compute(last, Whole());
   int64_t i = 0;
-  for (; !kEmulatesFma && i + (kUnroll - 1) * lanes < last; i += kUnroll * lanes) {
+  for (; kUnroll > 1 && !kEmulatesFma && i + (kUnroll - 1) * lanes < last; i += kUnroll * lanes) {
 #pragma GCC unroll 4
     for (int64_t j = 0; j < kUnroll; ++j) {
       store(compute(i + j * lanes, Whole()), i + j * lanes, Whole());

@@ -5,7 +5,8 @@ void GetInitialisersFromC(struct Initialisers* out) {
   const struct Initialisers all = {LW_DEVICE_OPTIONS_INIT,   LW_DEVICE_INFO_INIT,
                                    LW_BORROW_OPTIONS_INIT,   LW_ELEMENTWISE_OPTIONS_INIT,
                                    LW_SOFTMAX_OPTIONS_INIT,  LW_LAYER_NORM_OPTIONS_INIT,
-                                   LW_RMS_NORM_OPTIONS_INIT, LW_GEMM_OPTIONS_INIT};
+                                   LW_RMS_NORM_OPTIONS_INIT, LW_OPEN_OPTIONS_INIT,
+                                   LW_QUANTIZE_OPTIONS_INIT, LW_GEMM_OPTIONS_INIT};
   *out = all;
 }
 

@@ -12,6 +12,8 @@ struct Initialisers {
   lw_softmax_options softmax;
   lw_layer_norm_options layer_norm;
   lw_rms_norm_options rms_norm;
+  lw_open_options open;
+  lw_quantize_options quantize;
   lw_gemm_options gemm;
 };
 

@@ -159,20 +159,32 @@ def test_two_copies_and_another_highway_share_a_program(shell, prefix, variant, 
 
 
 @pytest.mark.parametrize(
-    ("tester", "settings", "passes"), [("xscblat3", "sin3", 3), ("xblat3s", "sblat3.in", 2)]
+    ("tester", "settings", "passes"),
+    [
+        ("xscblat3", "sin3", 3),
+        ("xblat3s", "sblat3.in", 2),
+        ("xdcblat3", "din3", 3),
+        ("xblat3d", "dblat3.in", 2),
+    ],
 )
 def test_the_preloaded_library_passes_netlib(shell, prefix, tmp_path, tester, settings, passes):
     library = prefix / "lib/liblanewise_cblas.so"
-    assert exported(shell, library) == ["cblas_sgemm", "lw_cblas_last_error", "sgemm_"]
+    assert exported(shell, library) == [
+        "cblas_dgemm",
+        "cblas_sgemm",
+        "dgemm_",
+        "lw_cblas_last_error",
+        "sgemm_",
+    ]
     blas = next(Path("/usr/lib").glob("*/blas/xscblat3")).parent
     text = (blas / settings).read_text()
-    text = re.sub(r"(?im)^((?:cblas_)?s(?:symm|trmm|trsm|syrk|syr2k) +)T", r"\1F", text)
+    text = re.sub(r"(?im)^((?:cblas_)?[sd](?:symm|trmm|trsm|syrk|syr2k) +)T", r"\1F", text)
     (tmp_path / "in").write_text(text.replace("\n0 1 2 3 5 9 ", "\n0 1 7 17 33 65 "))
     output = shell(
         f"""LD_DEBUG=bindings LD_DEBUG_OUTPUT=bound LD_LIBRARY_PATH={blas} LD_PRELOAD={library} \
               {blas}/{tester} < in
             cat *.out 2>/dev/null || true
-            grep -E 'file [^ ]*{tester} .* to [^ ]*liblanewise_cblas.so .*sgemm' bound.*""",
+            grep -E 'file [^ ]*{tester} .* to [^ ]*liblanewise_cblas.so .*[sd]gemm' bound.*""",
         tmp_path,
     )
     # The testers exit with 0 even when they fail.

@@ -28,8 +28,8 @@ constexpr Setting kSettings[] = {
 };
 
 /// Levels that add only integer or bf16 instructions run the float kernels of the level below.
-std::string FloatKernelIsa(const std::string& isa) {
-  return isa == "sve2" ? "sve" : isa.substr(0, isa.find('_'));
+std::string KernelIsa(const std::string& isa, bool uses_dots) {
+  return isa == "sve2" ? "sve" : uses_dots ? isa : isa.substr(0, isa.find('_'));
 }
 
 Device MakeDevice(const std::string& isa, size_t threads) {
@@ -85,7 +85,7 @@ void RunOnce(const Case& test_case, const std::string& isa, const Setting& setti
   ASSERT_TRUE(Ok(test_case.op(watched, in, out.tensor())));
 
   if (!test_case.output.values.empty()) {
-    EXPECT_STREQ(report.isa, FloatKernelIsa(isa).c_str());
+    EXPECT_STREQ(report.isa, KernelIsa(isa, test_case.uses_dots).c_str());
   }
   EXPECT_TRUE(out.GapsAreUntouched());
   if (first.has_value()) {

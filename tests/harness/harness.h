@@ -22,8 +22,9 @@ struct Case {
   std::vector<Typed> inputs;
   Typed output;  ///< What the output holds before the call.
   Op op;
-  bool in_place = false;  ///< The output may be the first input.
-  uint64_t seed = 0;      ///< For layouts and thread counts.
+  bool in_place = false;   ///< The output may be the first input.
+  uint64_t seed = 0;       ///< For layouts and thread counts.
+  bool uses_dots = false;  ///< Its kernels are built for the levels that add dot instructions too.
 };
 
 /// Runs the op on each ISA, with one and several threads, on dense and random layouts against guard

@@ -62,11 +62,11 @@ int Verify(const std::vector<std::string_view>& ops) {
 
   int passed = 0;
   int failed = 0;
-  std::printf("%-14s%-13s%-13s%s\n", "op", "isa", "kernel", "digest");
+  std::printf("%-18s%-13s%-13s%s\n", "op", "isa", "kernel", "digest");
   for (const VerifyCase& verify_case : cases) {
     for (const std::string& isa : lw::support::Isas()) {
       const lw::support::Verdict verdict = lw::support::Verify(verify_case, isa);
-      std::printf("%-14s%-13s%-13s%-18s%s%s\n", std::string(verify_case.op).c_str(), isa.c_str(),
+      std::printf("%-18s%-13s%-13s%-18s%s%s\n", std::string(verify_case.op).c_str(), isa.c_str(),
                   verdict.kernel_isa.c_str(), verdict.digest.c_str(), verdict.ok ? "ok" : "FAILED ",
                   verdict.fault.c_str());
       std::fflush(stdout);

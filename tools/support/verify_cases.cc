@@ -6,6 +6,7 @@
 
 #include "support/math_functions.h"
 #include "support/random.h"
+#include "support/values.h"
 #include "support/verify.h"
 
 namespace lanewise::support {
@@ -99,39 +100,72 @@ Status Norm(std::string_view op, DeviceRef device, Digest& digest) {
   });
 }
 
-template <bool kPacked>
-Status Gemm(std::string_view, DeviceRef device, Digest& digest) {
-  constexpr int64_t kShapes[][3] = {{1, 70, 600}, {7, 5, 3}, {19, 33, 257}, {41, 130, 400}};
+/// The op's name gives the types, and whether b is packed.
+Status Gemm(std::string_view op, DeviceRef device, Digest& digest) {
+  constexpr int64_t kShapes[][3] = {{1, 70, 600}, {7, 5, 3}, {19, 33, 257}, {29, 130, 1030}};
+  const auto has = [&](std::string_view part) { return op.find(part) != std::string_view::npos; };
+  const bool integer = has("_i8");
+  const lw_dtype type = integer        ? LW_I8
+                        : has("_f64")  ? LW_F64
+                        : has("_f16")  ? LW_F16
+                        : has("_bf16") ? LW_BF16
+                                       : LW_F32;
   Random random(3);
+  lw_activation activation = LW_RELU;
   for (const auto& [m, n, k] : kShapes) {
-    const std::vector<float> a = random.Floats(m * k, -1, 1);
-    const std::vector<float> b = random.Floats(k * n, -1, 1);
-    const std::vector<float> bias = random.Floats(n, -1, 1);
-    std::vector<float> c = random.Floats(m * n, -1, 1);
-    const Tensor bias_tensor(bias.data(), {n});
-    Tensor weights(b.data(), {k, n});
-    std::vector<float> buffer;
-    if (kPacked) {
+    // Only integers have deeper blocks.
+    const int64_t depth = integer ? k : std::min<int64_t>(k, 330);
+    const Values a(random, integer && m < 10 ? LW_U8 : type, {m, depth}),
+        b(random, type, {depth, n});
+    const Values c(random, !integer ? type : m % 6 == 1 ? LW_U8 : LW_F32, {m, n});
+    const Values bias(random, integer ? LW_F32 : type, {n}), zero(random, a.get()->dtype, {m, 1});
+    Tensor weights = *b.get();
+    std::vector<double> buffer;
+    if (has("_packed")) {
       size_t bytes = 0;
       if (Status status = packed_size(device, weights, bytes); !status.ok()) return status;
-      buffer.resize(bytes / sizeof(float));
-      const Tensor plain = weights;
-      if (Status status = pack(device, plain, buffer.data(), bytes, weights); !status.ok()) {
+      buffer.resize(bytes / sizeof(double) + 1);
+      if (Status status = pack(device, *b.get(), buffer.data(), bytes, weights); !status.ok())
         return status;
-      }
     }
-    const Status status = gemm(device, Tensor(a.data(), {m, k}), weights, Tensor(c.data(), {m, n}),
-                               {.alpha = 0.3f, .beta = -1.7f, .bias = &bias_tensor});
+    const Status status = gemm(device, *a.get(), weights, *c.get(),
+                               {.alpha = integer ? 3e-4 : 0.3,
+                                .beta = integer ? 0 : -1.7,
+                                .bias = bias.get(),
+                                .activation = activation,
+                                .a_zero_point = integer ? zero.get() : nullptr});
     if (!status.ok()) return status;
-    digest.Add(c);
+    activation = std::max<lw_activation>(activation + 1, LW_GELU);
+    c.AddTo(digest);
   }
   return {};
 }
 
+Status Quantize(std::string_view, DeviceRef device, Digest& digest) {
+  Random random(4);
+  const Values x(random, LW_F32, {130, 301}), codes(random, LW_I8, {130, 301});
+  const Values zero(random, LW_I8, {301});
+  const std::vector<float> scale = random.Floats(301, 0.004f, 0.04f);
+  const QuantizeOptions options = {.zero_point = zero.get()};
+  Status status = quantize_linear(device, *x.get(), View(scale), *codes.get(), options);
+  if (status.ok()) status = dequantize_linear(device, *codes.get(), View(scale), *x.get(), options);
+  x.AddTo(digest);
+  return status;
+}
+
 // clang-format off
 constexpr VerifyCase kCases[] = {
-    {"gemm", Gemm<false>, "425f59b5d95e4d58"},
-    {"gemm_packed", Gemm<true>, "425f59b5d95e4d58"},
+    {"gemm", Gemm, "f7a3956dcd872f62"},
+    {"gemm_packed", Gemm, "f7a3956dcd872f62"},
+    {"gemm_f64", Gemm, "3ca0fb61dbf56ee9"},
+    {"gemm_f64_packed", Gemm, "3ca0fb61dbf56ee9"},
+    {"gemm_f16", Gemm, "87841a255e6e0695"},
+    {"gemm_f16_packed", Gemm, "87841a255e6e0695"},
+    {"gemm_bf16", Gemm, "bbeb69c5e3ec2afc"},
+    {"gemm_bf16_packed", Gemm, "bbeb69c5e3ec2afc"},
+    {"gemm_i8", Gemm, "0b871a42b438ecfe"},
+    {"gemm_i8_packed", Gemm, "0b871a42b438ecfe"},
+    {"quantize", Quantize, "ad25a085ef9ba6ed"},
     {"softmax", Softmax, "8f8fb13c892140b0"},
     {"log_softmax", Softmax, "c51b79aa4d19471d"},
     {"logsumexp", Softmax, "55e32943d4f37e3c"},

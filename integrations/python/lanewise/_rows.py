@@ -5,7 +5,6 @@ from ._arrays import Input, Output, Result
 from ._device import Device, resolve
 from ._options import flag, integer, real
 
-
 _LAST = -1
 _ONE = 1.0
 

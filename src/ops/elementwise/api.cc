@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <span>
 
 #include "core/call.h"
@@ -25,23 +24,13 @@ lw_status FloatType(const Call& call, const Argument& argument, Types types, lw_
 
 /// Any order gives the same bits, so this follows the first output's memory.
 void OrderLoops(std::span<const Operand> operands, const Operand& out, Problem& problem) {
-  int axes[LW_MAX_RANK];
-  int count = 0;
-  for (int axis = 0; axis < out->rank; ++axis) {
-    if (out->shape[axis] == 1) continue;
-    int i = count++;
-    for (; i > 0 && std::abs(out->strides[axes[i - 1]]) < std::abs(out->strides[axis]); --i) {
-      axes[i] = axes[i - 1];
-    }
-    axes[i] = axis;
-  }
-  for (int i = 0; i < count; ++i) {
+  ForEachAxisInMemoryOrder(*out.tensor, [&](int axis) {
     Nest<kMaxOperands>::Steps strides = {};
     for (size_t t = 0; t < operands.size(); ++t) {
-      strides[t] = BroadcastStride(*operands[t].tensor, out->rank, axes[i]);
+      strides[t] = BroadcastStride(*operands[t].tensor, out->rank, axis);
     }
-    problem.elements.Push(out->shape[axes[i]], strides);
-  }
+    problem.elements.Push(out->shape[axis], strides);
+  });
 }
 
 lw_status Apply(const char* op, Function function, Types types, const lw_device* device,

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "core/call.h"
 #include "lanewise/gemm.h"
 #include "ops/gemm/packed.h"
@@ -40,6 +42,97 @@ lw_status CheckShapes(const char* op, const Operand& a, const Operand& b, const 
                     ShapeText(*b.tensor).c_str(), ShapeText(*c.tensor).c_str());
 }
 
+// These look at bits, since the caller's float mode could trap or take a subnormal for zero.
+bool Is(double x, double value) {
+  return std::bit_cast<uint64_t>(x) == std::bit_cast<uint64_t>(value);
+}
+bool IsZero(double x) { return Is(x, 0.0) || Is(x, -0.0); }
+bool IsNan(double x) { return std::bit_cast<uint64_t>(x) << 1 > uint64_t{0x7FF} << 53; }
+int64_t Rank(double x) {
+  const auto bits = std::bit_cast<int64_t>(x);
+  return bits < 0 ? INT64_MIN - bits : bits;
+}
+
+bool IsFloat(lw_dtype dtype) { return dtype == LW_F32 || dtype == LW_F16 || dtype == LW_BF16; }
+bool IsByte(lw_dtype dtype) { return dtype == LW_U8 || dtype == LW_I8; }
+
+lw_status CheckTypes(const Call& call, lw_dtype a, lw_dtype b, lw_dtype c) {
+  if (a == LW_F64) {
+    if (b != LW_F64) return call.RefuseType("b", b, "f64, as a is");
+    return c == LW_F64 ? LW_OK : call.RefuseType("c", c, "f64, as a is");
+  }
+  if (IsFloat(a)) {
+    if (!IsFloat(b)) return call.RefuseType("b", b, "f32, f16 or bf16, as a is");
+    return IsFloat(c) ? LW_OK : call.RefuseType("c", c, "f32, f16 or bf16, as a is");
+  }
+  if (!IsByte(a)) return call.RefuseType("a", a, "f32, f64, f16, bf16, u8 or i8");
+  if (!IsByte(b)) return call.RefuseType("b", b, "u8 or i8, as a is");
+  if (c == LW_I32 || IsFloat(c) || IsByte(c)) return LW_OK;
+  return call.RefuseType("c", c, "i32, f32, f16, bf16, u8 or i8");
+}
+
+lw_status CheckNumbers(const char* op, const lw_gemm_options& options, lw_dtype c) {
+  if (options.activation < LW_NO_ACTIVATION || options.activation > LW_SILU) {
+    return LW_INVALID(op, "activation is %d, which names none", options.activation);
+  }
+  if (options.precision != LW_EXACT && options.precision != LW_FAST) {
+    return LW_INVALID(op, "precision is %d, which names none", options.precision);
+  }
+  if (options.activation == LW_CLAMP) {
+    if (IsNan(options.min) || IsNan(options.max) || Rank(options.min) > Rank(options.max)) {
+      return LW_INVALID(op, "min is %g and max is %g, which is no range", options.min, options.max);
+    }
+  } else if (!Is(options.min, -HUGE_VAL) || !Is(options.max, HUGE_VAL)) {
+    return LW_INVALID(op, "min or max is set, but the activation is not a clamp");
+  }
+  if (c == LW_I32 || IsByte(c)) {
+    const char* name = nullptr;
+    if (c == LW_I32 && !Is(options.alpha, 1)) name = "alpha";
+    if (c == LW_I32 && options.activation > LW_RELU) name = "this activation";
+    if (c == LW_I32 && options.scale != nullptr) name = "scale";
+    if (c == LW_I32 && options.residual != nullptr) name = "residual";
+    if (!IsZero(options.beta)) name = "beta";
+    if (name != nullptr)
+      return LW_INVALID(op, "%s needs a float c, but c is %s", name, DtypeName(c));
+  }
+  return LW_OK;
+}
+
+/// Checks one of the options' tensors, given the types of a, b and c.
+lw_status CheckExtra(const Call& call, Role role, const lw_tensor* tensor, const Problem& problem,
+                     const Operand& c, Operand& extra) {
+  constexpr const char kNames[][13] = {"bias",         "residual",     "scale",
+                                       "a_zero_point", "b_zero_point", "c_zero_point"};
+  const char* name = kNames[role - kBias];
+  if (role >= kScale && !problem.is_integer()) {
+    return LW_INVALID(call.op(), "%s is for integer products, but a is %s", name,
+                      DtypeName(problem.of[kA].dtype));
+  }
+  if (role == kCZero && !IsByte(c->dtype)) {
+    return LW_INVALID(call.op(), "c_zero_point needs an 8-bit c, but c is %s", DtypeName(c->dtype));
+  }
+  lw_dtype dtype = tensor->dtype;
+  if (role >= kAZero) {
+    dtype = problem.of[role - kAZero].dtype;
+  } else if (c->dtype == LW_F64 || c->dtype == LW_I32) {
+    dtype = c->dtype;
+  } else if (role != kBias || dtype != LW_I32 || !problem.is_integer()) {
+    LW_TRY(call.FloatType(name, tensor, dtype));
+  }
+  LW_TRY(call.Input(name, tensor, dtype, extra));
+  LW_TRY(call.Broadcasts(extra, c));
+  if (const int axis = tensor->rank - (role == kAZero ? 1 : 2);
+      (role == kAZero || role == kBZero) && axis >= 0 && tensor->shape[axis] != 1) {
+    return LW_INVALID(call.op(), "%s is %s, but may vary only between %s", name,
+                      ShapeText(*tensor).c_str(), role == kAZero ? "rows: [m, 1]" : "columns");
+  }
+  return role == kResidual ? call.SameOrDisjoint(c, extra) : call.Disjoint(c, extra);
+}
+
+lw_dtype TypeOf(const lw_tensor* tensor, lw_dtype if_null) {
+  return tensor == nullptr ? if_null : tensor->dtype;
+}
+
 }  // namespace
 
 lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_tensor* b_tensor,
@@ -47,43 +140,75 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
   Call call("gemm");
   lw_gemm_options options;
   LW_TRY(call.Begin(device, given, options));
-  Operand a, b, c, bias;
+  if (a_tensor == nullptr || b_tensor == nullptr || c_tensor == nullptr) {
+    return LW_INVALID(call.op(), "%s is null",
+                      a_tensor == nullptr   ? "a"
+                      : b_tensor == nullptr ? "b"
+                                            : "c");
+  }
+  Operand a, b, c;
+  Problem problem;
+  problem.packed_width = 0;
+  const bool packed = b_tensor->dtype == LW_PACKED;
   PackedWeights weights;
-  const bool packed = b_tensor != nullptr && b_tensor->dtype == LW_PACKED;
-  LW_TRY(call.Input("a", a_tensor, LW_F32, a));
   if (packed) {
     LW_TRY(call.Describe("b", b_tensor, LW_PACKED, b));
     LW_TRY(OpenPacked(call, b, weights));
-  } else {
-    LW_TRY(call.Input("b", b_tensor, LW_F32, b));
   }
-  LW_TRY(call.Output("c", c_tensor, LW_F32, c));
-  LW_TRY(call.OptionalInput("bias", options.bias, LW_F32, bias));
+  const lw_dtype b_type = packed ? weights.layout.dtype : b_tensor->dtype;
+  LW_TRY(CheckTypes(call, a_tensor->dtype, b_type, c_tensor->dtype));
+  LW_TRY(call.Input("a", a_tensor, a_tensor->dtype, a));
+  if (!packed) LW_TRY(call.Input("b", b_tensor, b_type, b));
+  LW_TRY(call.Output("c", c_tensor, c_tensor->dtype, c));
   LW_TRY(CheckShapes(call.op(), a, b, c));
-  LW_TRY(call.Broadcasts(bias, c));
-  for (const Operand* input : {&a, packed ? &weights.memory : &b, &bias}) {
-    LW_TRY(call.Disjoint(c, *input));
+  LW_TRY(CheckNumbers(call.op(), options, c->dtype));
+  LW_TRY(call.Disjoint(c, a));
+  LW_TRY(call.Disjoint(c, packed ? weights.memory : b));
+
+  // Null for those that are absent or have no strides to speak of.
+  const lw_tensor* tensors[kRoles] = {a.count == 0 ? nullptr : a_tensor,
+                                      packed || b.count == 0 ? nullptr : b_tensor,
+                                      c_tensor,
+                                      options.bias,
+                                      options.residual,
+                                      options.scale,
+                                      options.a_zero_point,
+                                      options.b_zero_point,
+                                      options.c_zero_point};
+  problem.of[kA] = {nullptr, 0, 0, a->dtype};
+  problem.of[kB] = {weights.panels, 0, 0, b_type};
+  problem.has_steps = !Is(options.alpha, 1) || options.activation != LW_NO_ACTIVATION;
+  for (size_t role = 0; role < kRoles; ++role) {
+    if (role > kB) problem.of[role] = {nullptr, 0, 0, TypeOf(tensors[role], 0)};
+    if (tensors[role] == nullptr) continue;
+    if (role > kC) {
+      Operand extra;
+      LW_TRY(CheckExtra(call, static_cast<Role>(role), tensors[role], problem, c, extra));
+      problem.has_steps = true;
+    }
+    if (c.count != 0) problem.of[role] = AsMatrix(*tensors[role], c->rank);
   }
   if (c.count == 0) return LW_OK;
 
-  Problem problem;
+  for (int axis = 0; axis < c->rank - 2; ++axis) {
+    Batches::Steps strides = {};
+    for (size_t role = 0; role < kRoles; ++role) {
+      if (tensors[role] == nullptr) continue;
+      strides[role] = BroadcastStride(*tensors[role], c->rank, axis) * problem.of[role].element();
+    }
+    problem.batches.Push(c->shape[axis], strides);
+  }
   problem.m = Rows(c);
   problem.n = Cols(c);
   problem.k = Cols(a);
-  problem.a = AsMatrix<const float>(a, c->rank);
-  problem.b = packed ? Matrix<const float>{weights.panels, weights.width, 1}
-                     : AsMatrix<const float>(b, c->rank);
-  problem.bias = AsMatrix<const float>(bias, c->rank);
-  problem.c = AsMatrix<float>(c, c->rank);
-  problem.has_bias = bias.tensor != nullptr;
-  problem.packed_width = weights.width;
+  problem.packed_width = weights.layout.width;
+  problem.packed_sums = weights.sums;
   problem.alpha = options.alpha;
   problem.beta = options.beta;
-  for (int axis = 0; axis < c->rank - 2; ++axis) {
-    const auto stride = [&](const Operand& operand) {
-      return operand.count == 0 ? 0 : BroadcastStride(*operand.tensor, c->rank, axis);
-    };
-    problem.batches.Push(c->shape[axis], {stride(a), stride(b), stride(bias), stride(c)});
-  }
+  problem.min = options.min;
+  problem.max = options.max;
+  problem.activation = options.activation;
+  problem.fast = options.precision == LW_FAST && a->dtype == LW_BF16 && b_type == LW_BF16;
+  problem.reads_c = !IsZero(options.beta);
   return RunOnCpu(call.device(), problem);
 }

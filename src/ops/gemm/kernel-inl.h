@@ -7,6 +7,33 @@
 
 namespace lw_internal::gemm::inline LW_ISA {
 
-inline constexpr Kernels kKernels = {GetTileShape, Multiply, Finish, Pack};
+/// Half types are widened in registers, so that thin products read half the bytes.
+template <class T, class B = T>
+struct Floats : Summing<T> {
+  static constexpr int64_t kBBytes = sizeof(B);
+  template <class V>
+  LW_INLINE static V Step(const char* a, const char* b, int, V sum) {
+    return Fma(*reinterpret_cast<const T*>(a), Load(reinterpret_cast<const B*>(b), 0, Whole()),
+               sum);
+  }
+};
+
+/// Two k in each word, as dot instructions want them. Here each becomes a float in one operation.
+struct Bf16Pairs : Summing<float> {
+  static constexpr int kParts = 2;
+  static constexpr int64_t kABytes = 8;
+  LW_INLINE static F32 Step(const char* a, const char* b, int part, F32 sum) {
+    const auto half = part == 0 ? ShiftLeft<16>(LoadWords(b)) : And(LoadWords(b), -0x10000);
+    return Fma(reinterpret_cast<const float*>(a)[part], FromBits(half), sum);
+  }
+};
+
+inline constexpr Kernels kKernels = {MethodOf<Floats<float>>(Form::kF32, kDepth),
+                                     MethodOf<Floats<float, F16>>(Form::kF32, kDepth),
+                                     MethodOf<Bf16Pairs>(Form::kF32, kDepth),
+                                     MethodOf<Floats<double>>(Form::kF64, kDepth),
+                                     Pack,
+                                     Convert,
+                                     Finish};
 
 }  // namespace lw_internal::gemm::inline LW_ISA

@@ -3,49 +3,38 @@
 #include <cstdint>
 
 #include "core/build.h"
-#include "ops/gemm/problem.h"
+#include "ops/gemm/method.h"
 
 namespace lw_internal::gemm {
 
-/// The block of outputs that the micro-kernel keeps in registers.
-struct TileShape {
-  int64_t rows;
-  int64_t cols;
-  int64_t lanes;  // It reads b in whole vectors of this many.
-};
-
-/// One row of tiles, for one block of k: sums = a b, or sums += a b.
-struct Strip {
-  int64_t rows;  // At most one tile's.
-  int64_t cols;
-  int64_t depth;  // At most `kDepth`.
-  bool accumulate;
-  const float* a;
-  int64_t a_stride;
-  const float* b;  // Readable up to a whole vector beyond `cols`.
-  int64_t b_stride;
-  int64_t b_tile_stride;  // From one tile's columns to the next one's.
-  float* sums;
-  int64_t sums_stride;
-};
-
-/// What turns finished sums into outputs: c = alpha sums + beta c + bias.
+/// Finished sums, and where they lie in c.
 struct Ending {
-  int64_t rows;
-  int64_t cols;
-  Matrix<const float> sums;  // With dense rows. It may be `c`, if beta is zero.
-  Matrix<const float> bias;  // Its data is null if it is absent.
-  Matrix<float> c;
-  float alpha;
-  float beta;
+  const Problem* problem;
+  const int64_t* batch;  // Each role's offset.
+  int64_t row, col;
+  int64_t rows, cols;
+  Matrix sums;  // With dense rows, which are overwritten. It may be c itself.
+
+  // For integers: what was added to each element of a, and the sums of b's columns as packed.
+  int32_t a_shift;
+  const int32_t* b_sums;
 };
 
 struct Kernels {
-  TileShape (*tile_shape)();
-  void (*multiply)(const Strip&);
+  /// By the type of b.
+  Method f32, f16, bf16, f64;
+
+  /// Copies a matrix into panels of `width` columns, padded with zeros. In each, `interleave` rows
+  /// share a word. With `to_signed`, unsigned bytes lose 128.
+  void (*pack)(const Matrix& from, int64_t rows, int64_t cols, int64_t width, int64_t interleave,
+               bool to_signed, char* panels);
+
+  /// Converts dense rows of `count` elements, and pads each to `padded` with values that add
+  /// nothing.
+  void (*convert)(const Matrix& from, int64_t rows, int64_t count, int64_t padded, Form, char* to,
+                  int64_t to_stride);
+
   void (*finish)(const Ending&);
-  /// Copies a matrix into panels of `width` columns, each `rows` x `width`, padded with zeros.
-  void (*pack)(Matrix<const float> from, int64_t rows, int64_t cols, int64_t width, float* panels);
 };
 
 extern const Build<Kernels>* const kBuilds[];

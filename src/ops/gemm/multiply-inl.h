@@ -1,12 +1,15 @@
 // The micro-kernel. A tile's rows of a stay in L1 and are broadcast from where they lie, while b
 // streams from L2. So a needs no packing, and c is walked along its rows.
+//
+// An `Arithmetic` gives the type of the sums, and splits a step into `kParts` multiply-adds.
 #pragma once
 
 #include <cstddef>
 #include <utility>
 
 #include "core/integers.h"
-#include "ops/gemm/kernel.h"
+#include "ops/gemm/method.h"
+#include "simd/bundle.h"
 #include "simd/row.h"
 
 namespace lw_internal::gemm::inline LW_ISA {
@@ -16,78 +19,167 @@ namespace lw_internal::gemm::inline LW_ISA {
 inline constexpr int kTileRows = kEmulatesFma ? 2 : 6;
 inline constexpr int kTileVectors = kEmulatesFma || HWY_REGISTERS < 32 ? 2 : 4;
 
-inline TileShape GetTileShape() { return {kTileRows, kTileVectors * Lanes(), Lanes()}; }
+/// Hiding latency takes eight sums, so one or two rows span several tiles.
+template <int kRows>
+inline constexpr int kWideVectors =
+    kEmulatesFma || kRows * kTileVectors >= 8 ? kTileVectors : 8 / kRows;
 
-template <class Width>
-LW_INLINE void StoreSum(F32 sum, float* to, bool accumulate, Width width) {
-  Store(accumulate ? Add(Load(to, 0, width), sum) : sum, to, 0, width);
+template <class T>
+LW_INLINE T ReadUnaligned(const char* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+LW_INLINE void FetchMore(Fetcher& f) {
+  if (f.runs <= 0) return;
+  int64_t offset = f.offset;
+  for (const int64_t end = offset + f.rate * 64; offset < end; offset += 64) {
+    Prefetch<2>(f.run + static_cast<uintptr_t>(offset));
+  }
+  f.offset = offset;
+  if (offset < f.run_bytes) return;
+  f.run += static_cast<uintptr_t>(f.pitch);
+  f.offset = 0;
+  --f.runs;
 }
 
 /// The sums are a parameter pack, since SVE and RVV vectors cannot be elements of an array.
 /// `last` is the width of each row's last vector.
-template <int kRows, int kVectors, size_t... kIndex, class... Sum>
-LW_INLINE void MultiplyTile(const Strip& strip, const float* b, float* sums, Part last,
-                            std::index_sequence<kIndex...>, Sum... sum) {
-  const int64_t lanes = Lanes();
-  const int64_t a_stride = strip.a_stride;
-  const int64_t b_stride = strip.b_stride;
-  const int64_t sums_stride = strip.sums_stride;
-  const auto row = [](size_t index)
-                       LW_INLINE_LAMBDA { return static_cast<int64_t>(index / kVectors); };
-  const auto col = [&](size_t index)
-                       LW_INLINE_LAMBDA { return static_cast<int64_t>(index % kVectors) * lanes; };
-
-  // The old sums arrive while the products are computed.
-  (__builtin_prefetch(sums + row(kIndex) * sums_stride + col(kIndex), 1), ...);
-
-  const float* const end = strip.a + strip.depth;
-#pragma GCC unroll 4
-  for (const float* a = strip.a; a != end; ++a, b += b_stride) {
-    ((sum = Fma(Splat(a[row(kIndex) * a_stride]), Load(b, col(kIndex), Whole()), sum)), ...);
+template <class Arithmetic, int kVectors, size_t... kIndex, class... V>
+LW_INLINE void MultiplyTile(const Strip& strip, int64_t first_col, const char* b, Part last,
+                            std::index_sequence<kIndex...>, V... sum) {
+  using Sum = typename Arithmetic::Sum;
+  const int64_t lanes = Lanes<Sum>();
+  const int64_t a_stride = strip.a_stride, b_stride = strip.b_stride;
+  const int64_t b_tile_stride = strip.b_tile_stride;
+  const auto row = [](size_t i) LW_INLINE_LAMBDA { return static_cast<int64_t>(i / kVectors); };
+  const auto vector = [](size_t i) LW_INLINE_LAMBDA { return static_cast<int64_t>(i % kVectors); };
+  const auto at = [&](const char* matrix, int64_t stride, size_t i) LW_INLINE_LAMBDA {
+    return reinterpret_cast<Sum*>(const_cast<char*>(matrix) + row(i) * stride) + first_col +
+           vector(i) * lanes;
+  };
+  if (strip.carried != nullptr) {
+    ((sum = Load(at(strip.carried, strip.carried_stride, kIndex), 0, Whole())), ...);
+  } else {
+    // The old sums arrive while the products are computed.
+    (__builtin_prefetch(at(strip.sums, strip.sums_stride, kIndex), 1), ...);
   }
 
-  const bool accumulate = strip.accumulate;
-  const auto store = [&](size_t index, F32 value, auto width) LW_INLINE_LAMBDA {
-    float* to = sums + row(index) * sums_stride + col(index);
-    if (index % kVectors == kVectors - 1) {
-      StoreSum(value, to, accumulate, width);
+  const char* a = strip.a;
+  const auto step = [&]() LW_INLINE_LAMBDA {
+    const auto b_at = [&](size_t i) LW_INLINE_LAMBDA {
+      return b + vector(i) / kTileVectors * b_tile_stride +
+             vector(i) % kTileVectors * lanes * Arithmetic::kBBytes;
+    };
+#pragma GCC unroll 2
+    for (int part = 0; part < Arithmetic::kParts; ++part) {
+      ((sum = Arithmetic::Step(a + row(kIndex) * a_stride, b_at(kIndex), part, sum)), ...);
+    }
+    a += Arithmetic::kABytes;
+    b += b_stride;
+  };
+  int64_t left = strip.steps;
+  if constexpr (kVectors >= kTileVectors && !kEmulatesFma) {
+    constexpr int kUnroll = 4 / Arithmetic::kParts;
+    for (; left >= kFetchSteps; left -= kFetchSteps) {
+      FetchMore(*strip.fetcher);
+#pragma GCC unroll 1
+      for (const char* end = a + kFetchSteps * Arithmetic::kABytes; a != end;) {
+#pragma GCC unroll 4
+        for (int i = 0; i < kUnroll; ++i) step();
+      }
+    }
+  }
+#pragma GCC unroll 1
+  for (; left > 0; --left) step();
+
+  char* const sums = strip.sums;
+  const int64_t sums_stride = strip.sums_stride;
+  const auto store = [&](size_t i, auto value, bool accumulate, auto width) LW_INLINE_LAMBDA {
+    Sum* to = at(sums, sums_stride, i);
+    value = Arithmetic::Close(value);
+    if (vector(i) == kVectors - 1) {
+      Store(accumulate ? Add(Load(to, 0, width), value) : value, to, 0, width);
     } else {
-      StoreSum(value, to, accumulate, Whole());
+      Store(accumulate ? Add(Load(to, 0, Whole()), value) : value, to, 0, Whole());
     }
   };
-  if (last.lanes == lanes) {
-    (store(kIndex, sum, Whole()), ...);
+  if (kVectors <= kTileVectors && last.lanes != lanes) {
+    (store(kIndex, sum, strip.accumulate, last), ...);
+  } else if (strip.accumulate) {
+    (store(kIndex, sum, true, Whole()), ...);
   } else {
-    (store(kIndex, sum, last), ...);
+    (store(kIndex, sum, false, Whole()), ...);
   }
 }
 
-template <int kRows, int kVectors>
-[[gnu::noinline]] void MultiplyTile(const Strip& strip, const float* b, float* sums, Part last) {
-  [&]<size_t... kIndex>(std::index_sequence<kIndex...> indices) LW_INLINE_LAMBDA {
-    MultiplyTile<kRows, kVectors>(strip, b, sums, last, indices, ((void)kIndex, Splat(0.0f))...);
-  }(std::make_index_sequence<size_t{kRows} * kVectors>());
+/// Runs tiles of one shape from `col` on, while they are filled but for part of their last vector.
+/// Returns the next column.
+template <class Arithmetic, int kRows, int kVectors>
+[[gnu::noinline]] int64_t MultiplyTiles(const Strip& strip, int64_t col) {
+  using Sum = typename Arithmetic::Sum;
+  const int64_t lanes = Lanes<Sum>();
+  const int64_t needed = kVectors > kTileVectors ? kVectors * lanes : (kVectors - 1) * lanes + 1;
+  const char* b = strip.b + col / (kTileVectors * lanes) * strip.b_tile_stride;
+  for (; strip.cols - col >= needed; col += kVectors * lanes) {
+    const Part last = {Least(lanes, strip.cols - col - (kVectors - 1) * lanes)};
+    [&]<size_t... kIndex>(std::index_sequence<kIndex...> indices) LW_INLINE_LAMBDA {
+      MultiplyTile<Arithmetic, kVectors>(strip, col, b, last, indices,
+                                         ((void)kIndex, hn::Zero(Tag<Sum>()))...);
+    }(std::make_index_sequence<size_t{kRows} * kVectors>());
+    b += kVectors / kTileVectors * strip.b_tile_stride;
+  }
+  return col;
 }
 
-/// Picks the smallest tile that covers the strip's rows and `cols` columns.
-template <int kRows = kTileRows, int kVectors = kTileVectors>
-LW_INLINE void MultiplyAnyTile(const Strip& strip, const float* b, float* sums, int64_t cols) {
-  const int64_t in_last = cols - (kVectors - 1) * Lanes();
-  if constexpr (kRows > 1) {
-    if (strip.rows < kRows) return MultiplyAnyTile<kRows - 1, kVectors>(strip, b, sums, cols);
+/// Covers the columns with the widest tiles that they fill.
+template <class Arithmetic, int kRows, int kVectors = kWideVectors<kRows>>
+LW_INLINE void MultiplyRows(const Strip& strip, int64_t col) {
+  if (strip.cols - col > (kVectors - 1) * Lanes<typename Arithmetic::Sum>()) {
+    col = MultiplyTiles<Arithmetic, kRows, kVectors>(strip, col);
   }
   if constexpr (kVectors > 1) {
-    if (in_last <= 0) return MultiplyAnyTile<kRows, kVectors - 1>(strip, b, sums, cols);
+    MultiplyRows<Arithmetic, kRows, (kVectors > kTileVectors ? kTileVectors : kVectors - 1)>(strip,
+                                                                                             col);
   }
-  MultiplyTile<kRows, kVectors>(strip, b, sums, Part{in_last});
 }
 
-inline void Multiply(const Strip& strip) {
-  const int64_t width = kTileVectors * Lanes();
-  for (int64_t tile = 0; tile * width < strip.cols; ++tile) {
-    MultiplyAnyTile(strip, strip.b + tile * strip.b_tile_stride, strip.sums + tile * width,
-                    Least(width, strip.cols - tile * width));
+template <class Arithmetic, int kRows = kTileRows>
+void Multiply(const Strip& strip) {
+  if constexpr (kRows > 1) {
+    if (strip.rows < kRows) return Multiply<Arithmetic, kRows - 1>(strip);
   }
+  MultiplyRows<Arithmetic, kRows>(strip, 0);
+}
+
+template <class Sum>
+TileShape GetTileShape() {
+  return {kTileRows, kTileVectors * Lanes<Sum>(), Lanes<Sum>()};
+}
+
+template <class Arithmetic>
+constexpr Method MethodOf(Form form, int64_t depth) {
+  return {GetTileShape<typename Arithmetic::Sum>, Multiply<Arithmetic>, form, Arithmetic::kABytes,
+          depth};
+}
+
+/// The defaults for an `Arithmetic`.
+template <class T>
+struct Summing {
+  using Sum = T;
+  using V = hn::Vec<Tag<T>>;
+  static constexpr int kParts = 1;
+  static constexpr int64_t kABytes = sizeof(T);
+  static constexpr int64_t kBBytes = sizeof(T);
+  LW_INLINE static V Close(V sum) { return sum; }
+};
+
+LW_INLINE auto LoadWords(const char* from) {
+  return Load(reinterpret_cast<const int32_t*>(from), 0, Whole());
+}
+LW_INLINE auto SplatWord(const char* from) {
+  return hn::Set(Tag<int32_t>(), ReadUnaligned<int32_t>(from));
 }
 
 }  // namespace lw_internal::gemm::inline LW_ISA

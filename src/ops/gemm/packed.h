@@ -1,5 +1,4 @@
-// Packed weights: a header, then b's columns in panels. Each panel is k rows of `width` floats, and
-// the last is padded with zeros. The width is recorded, so any device can read any packing.
+// Packed weights, as docs/formats.md specifies them.
 #pragma once
 
 #include <cstdint>
@@ -8,29 +7,25 @@
 
 namespace lw_internal::gemm {
 
-struct PackedHeader {
-  static constexpr uint64_t kMagic = 0x0A44454B4341504C;  // "LPACKED\n"
-  static constexpr uint32_t kVersion = 1;
-
-  uint64_t magic = kMagic;
-  uint32_t version = kVersion;
-  lw_dtype dtype = LW_F32;
+/// A packed tensor's descriptor carries this too, in its shape and strides, so that a dry run can
+/// plan without the bytes.
+struct PackedLayout {
   int64_t k = 0;
   int64_t n = 0;
   int64_t width = 0;
-  uint64_t reserved[3] = {};
+  lw_dtype dtype = 0;
 };
-static_assert(sizeof(PackedHeader) == kAlignment, "panels are aligned if the buffer is");
 
 /// Packed weights that have passed their checks.
 struct PackedWeights {
-  int64_t width = 0;
-  const float* panels = nullptr;
-  lw_tensor bytes = {};
+  PackedLayout layout;
+  char* panels = nullptr;
+  const int32_t* sums = nullptr;
+  lw_tensor bytes;
   Operand memory;  // Describes `bytes`, for overlap checks.
 };
 
-/// Checks `b` against its header. A dry run reads nothing, and assumes this device's packing.
+/// Checks `b` against its header. A dry run reads nothing.
 lw_status OpenPacked(const Call& call, const Operand& b, PackedWeights& weights);
 
 }  // namespace lw_internal::gemm

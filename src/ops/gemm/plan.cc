@@ -1,51 +1,87 @@
 #include "ops/gemm/plan.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
-#include "core/float_bits.h"
 #include "core/integers.h"
 #include "core/parallel.h"
 
 namespace lw_internal::gemm {
 namespace {
 
-constexpr int64_t kLineFloats = kAlignment / sizeof(float);
+constexpr int64_t kKiB = 1024;
 
 // About 10 microseconds of multiply-adds.
-constexpr int64_t kMinTaskWork = int64_t{1} << 20;
+constexpr int64_t kMinTaskWork = int64_t{1} << 19;
 
 // With this many rows, copying b again for each block of rows costs under 2%.
-constexpr int64_t kMaxScratchRows = 1024;
+constexpr int64_t kMaxScratchRows = 768;
+constexpr int64_t kMaxCols = 1024;
+
+// Up to this many rows, reading b takes longer than the arithmetic.
+constexpr int64_t kThinRows = 24;
+
+int64_t CacheBytes(const Device& device, int level, int64_t usual, int64_t least, int64_t most) {
+  const auto bytes = static_cast<int64_t>(device.cache_bytes[level - 1]);
+  return bytes == 0 ? usual * kKiB : std::clamp(bytes, least * kKiB, most * kKiB);
+}
+int64_t L1Bytes(const Device& device) { return CacheBytes(device, 1, 32, 16, 128); }
+// Larger ones are usually shared between cores.
+int64_t L2Bytes(const Device& device) { return CacheBytes(device, 2, 512, 256, 2048); }
+
+int64_t SaturatingProduct(int64_t a, int64_t b) {
+  int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
 
 /// Cuts `size` into about `count` equal blocks, each a multiple of `step`.
 int64_t BlockSize(int64_t size, int64_t count, int64_t step) {
   return RoundUp(CeilDiv(size, count), step);
 }
 
-/// How many columns of b, one block of k deep, fill half of L2.
-int64_t CacheCols(const Device& device, int64_t depth, int64_t tile_cols) {
-  constexpr size_t kKiB = 1024;
-  // Larger ones are usually shared between cores.
-  const size_t l2 = device.cache_bytes[1] == 0
-                        ? 512 * kKiB
-                        : std::clamp(device.cache_bytes[1], 256 * kKiB, 2048 * kKiB);
-  const auto floats = static_cast<int64_t>(l2 / 2 / sizeof(float));
-  return std::min<int64_t>(floats / std::max<int64_t>(depth, 1), 1024) / tile_cols * tile_cols;
+Route ChooseRoute(const Device& device, const Problem& problem, const Plan& plan) {
+  const Matrix& b = problem.of[kB];
+  if (problem.packed_width != 0) {
+    return problem.packed_width == plan.tile.cols ? Route::kInPlace : Route::kCopied;
+  }
+  if (!b.has_dense_rows() || plan.interleave > 1) return Route::kCopied;
+  // A copy pays for itself only if several strips read it, and b is not already near.
+  const int64_t span = SaturatingProduct(problem.k, std::abs(b.row_stride));
+  if (span <= 2 * L1Bytes(device) || problem.k <= kRowsAtOnce) return Route::kInPlace;
+  if (problem.m > kThinRows) return Route::kCopied;
+  return problem.n >= 4 * plan.tile.cols ? Route::kByRows : Route::kInPlace;
 }
 
-void ChooseBlocks(const Device& device, const Problem& problem, int64_t depth, Plan& plan) {
+int64_t MostCols(const Device& device, const Problem& problem, const Plan& plan, int64_t steps) {
+  if (plan.route == Route::kByRows) return kMaxCols;
+  const bool along_k = problem.packed_width != 0 || !problem.of[kB].has_dense_rows();
+  if (plan.fetches && along_k && problem.m <= kThinRows && problem.k > plan.method.depth) {
+    // Few columns at a time are few streams from memory. One or two rows need more, for latency.
+    return std::max(plan.tile.cols, 8 / problem.m * plan.tile.lanes);
+  }
+  // One block of b takes a share of L2 that leaves room for the next.
+  const int64_t cols = L2Bytes(device) / 2 / (std::max<int64_t>(steps, 1) * plan.word);
+  return std::clamp(cols / plan.tile.cols * plan.tile.cols, plan.tile.cols, kMaxCols);
+}
+
+void ChooseBlocks(const Device& device, const Problem& problem, int64_t steps, Plan& plan) {
   const int64_t batches = problem.batches.count();
-  int64_t work = 0;
   // A thin product is bound by reading b, which takes as long as several rows would.
-  if (__builtin_mul_overflow(batches * problem.n, std::max<int64_t>(problem.k, 1), &work) ||
-      __builtin_mul_overflow(work, std::max<int64_t>(problem.m, 8), &work)) {
-    work = INT64_MAX;
+  const int64_t work =
+      SaturatingProduct(SaturatingProduct(batches * problem.n, problem.k / plan.interleave + 1),
+                        std::max<int64_t>(problem.m, 8));
+  if (work < kMinTaskWork && problem.m <= kMaxScratchRows && problem.n <= 128) {
+    // One block, without the divisions below.
+    plan.tasks = plan.row_blocks = plan.col_blocks = 1;
+    plan.block_rows = problem.m;
+    plan.block_cols = (problem.n + plan.tile.cols - 1) & -plan.tile.cols;
+    return;
   }
   plan.tasks = TaskCount(device, work, kMinTaskWork);
 
   int64_t rows = plan.sum_in_c ? 1 : CeilDiv(problem.m, kMaxScratchRows);
-  int64_t cols = CeilDiv(problem.n, CacheCols(device, depth, plan.tile.cols));
+  int64_t cols = CeilDiv(problem.n, MostCols(device, problem, plan, steps));
   // Cut further, until the tasks get nearly equal shares. Each cut copies b or reads a once more,
   // so cut the longer side, leaning to columns, since reading is the cheaper.
   const auto balanced = [&] {
@@ -70,75 +106,115 @@ void ChooseBlocks(const Device& device, const Problem& problem, int64_t depth, P
   plan.tasks = std::min(plan.tasks, batches * plan.row_blocks * plan.col_blocks);
 }
 
-bool ShouldCopyB(const Problem& problem, TileShape tile) {
-  if (problem.packed_width != 0) return problem.packed_width != tile.cols;
-  if (problem.b.col_stride != 1) return true;
-  // A copy pays for itself only if several strips read it, and b is not already in L1.
-  constexpr int64_t kL1Floats = 8192;
-  return problem.m > tile.rows && problem.k * std::abs(problem.b.row_stride) > kL1Floats;
+bool IsInForm(lw_dtype dtype, Form form) {
+  return (form == Form::kF32 && dtype == LW_F32) || form == Form::kF64 || form == Form::kBf16 ||
+         (form == Form::kUnsigned && dtype == LW_U8) || (form == Form::kSigned && dtype == LW_I8);
+}
+
+void LayOutScratch(const Problem& problem, int64_t steps, Plan& plan) {
+  const bool ragged = problem.packed_width == 0 && (problem.n & (plan.tile.lanes - 1)) != 0;
+  const int64_t b_cols = plan.route == Route::kCopied ? plan.block_cols
+                         : ragged                     ? plan.tile.cols
+                                                      : 0;
+  const int64_t sums_row = plan.block_cols * plan.sum_bytes;
+  int64_t end = 0;
+  const auto take = [&](int64_t bytes) {
+    return std::exchange(end, end + RoundUp(bytes, kAlignment));
+  };
+  take(b_cols * steps * plan.word);
+  plan.gathered_a =
+      take(plan.gather_a ? plan.a_rows * steps * plan.interleave * problem.of[kA].element() : 0);
+  plan.converted_a = take(plan.convert_a ? plan.a_rows * plan.a_stride : 0);
+  plan.sums = take(plan.sum_rows * sums_row);
+  plan.chains = take(plan.route == Route::kByRows ? plan.block_rows * (sums_row + 64) : 0);
+  const bool sums_b = plan.needs_b_sums && problem.packed_width == 0;
+  plan.b_sums = take(sums_b ? sums_row : 0);
+  plan.ones = take(sums_b ? plan.a_stride : 0);
+  plan.task_bytes = end;
+}
+
+void MergeBatchesIntoRows(Problem& problem) {
+  const Batches batches = problem.batches;
+  const Batches::Steps& strides = batches.innermost().strides;
+  if (strides[kB] != 0 || strides[kBZero] != 0) return;
+  for (size_t role = 0; role < kRoles; ++role) {
+    if (role == kB) continue;
+    if (problem.m == 1) problem.of[role].row_stride = strides[role];
+    if (strides[role] != problem.m * problem.of[role].row_stride) return;
+  }
+  problem.m *= batches.innermost().extent;
+  problem.batches = {};
+  for (int i = 0; i + 1 < batches.depth(); ++i) {
+    problem.batches.Push(batches.loop(i).extent, batches.loop(i).strides);
+  }
+}
+
+void Transpose(Problem& problem) {
+  const auto swap_sides = [](auto& by_role) {
+    std::swap(by_role[kA], by_role[kB]);
+    std::swap(by_role[kAZero], by_role[kBZero]);
+  };
+  std::swap(problem.m, problem.n);
+  swap_sides(problem.of);
+  for (Matrix& matrix : problem.of) matrix = matrix.Transposed();
+  const Batches batches = std::exchange(problem.batches, {});
+  for (int i = 0; i < batches.depth(); ++i) {
+    Batches::Loop loop = batches.loop(i);
+    swap_sides(loop.strides);
+    problem.batches.Push(loop.extent, loop.strides);
+  }
 }
 
 }  // namespace
 
 void Simplify(Problem& problem) {
-  if (problem.batches.count() > 1) {
-    const Nest<4> batches = problem.batches;
-    const auto [a, b, bias, c] = batches.innermost().strides;
-    if (problem.m == 1 && b == 0) {
-      problem.a.row_stride = a;
-      problem.bias.row_stride = bias;
-      problem.c.row_stride = c;
-    }
-    if (b == 0 && a == problem.m * problem.a.row_stride &&
-        bias == problem.m * problem.bias.row_stride && c == problem.m * problem.c.row_stride) {
-      problem.m *= batches.innermost().extent;
-      problem.batches = {};
-      for (int i = 0; i + 1 < batches.depth(); ++i) {
-        problem.batches.Push(batches.loop(i).extent, batches.loop(i).strides);
-      }
-    }
-  }
-
-  if (problem.packed_width == 0 && problem.c.row_stride == 1 && problem.c.col_stride != 1) {
-    std::swap(problem.m, problem.n);
-    problem.a = std::exchange(problem.b, problem.a.Transposed()).Transposed();
-    problem.bias = problem.bias.Transposed();
-    problem.c = problem.c.Transposed();
-    const Nest<4> batches = std::exchange(problem.batches, {});
-    for (int i = 0; i < batches.depth(); ++i) {
-      const auto [a, b, bias, c] = batches.loop(i).strides;
-      problem.batches.Push(batches.loop(i).extent, {b, a, bias, c});
-    }
-  }
+  if (problem.batches.count() > 1) MergeBatchesIntoRows(problem);
+  Matrix &a = problem.of[kA], &b = problem.of[kB], &c = problem.of[kC];
+  // One column would fill one lane in each vector, so that is better as a row too.
+  const bool by_columns =
+      problem.n == 1 ? problem.m >= 16 : c.has_dense_cols() && !c.has_dense_rows();
+  if (problem.packed_width == 0 && by_columns) Transpose(problem);
 
   // A row of one element is dense.
-  if (problem.k == 1) problem.a.col_stride = 1;
-  if (problem.n == 1) problem.b.col_stride = problem.c.col_stride = 1;
+  if (problem.k == 1) a.col_stride = a.element();
+  if (problem.n == 1) {
+    b.col_stride = b.element();
+    c.col_stride = c.element();
+  }
 }
 
-Plan MakePlan(const Device& device, const Problem& problem, TileShape tile) {
-  Plan plan = {};
-  plan.tile = tile;
-  plan.copy_a = problem.a.col_stride != 1;
-  plan.copy_b = ShouldCopyB(problem, tile);
-  plan.sum_in_c = IsZero(problem.beta) && problem.c.col_stride == 1;
-  plan.has_ending = !plan.sum_in_c || !IsOne(problem.alpha) || problem.has_bias;
-  const int64_t depth = std::min(problem.k, kDepth);
-  ChooseBlocks(device, problem, depth, plan);
+void MakePlan(const Device& device, const Problem& problem, const Method& method, Plan& plan) {
+  const Matrix &a = problem.of[kA], &b = problem.of[kB], &c = problem.of[kC];
+  plan.method = method;
+  plan.tile = method.tile_shape();
+  plan.interleave = Interleave(b.dtype);
+  plan.word = plan.interleave * b.element();
+  plan.sum_bytes = ElementBytes(problem.sum_type());
+  const int64_t steps = CeilDiv(std::min(problem.k, method.depth), plan.interleave);
+
+  plan.route = ChooseRoute(device, problem, plan);
+  plan.fetches = SaturatingProduct(problem.k * b.element(), problem.n) > L2Bytes(device);
+  plan.gather_a = !a.has_dense_rows();
+  plan.convert_a = !IsInForm(a.dtype, method.form) || (problem.k & (plan.interleave - 1)) != 0;
+  plan.a_shift = 0;
+  if (problem.is_integer() && (a.dtype == LW_U8) != (method.form == Form::kUnsigned)) {
+    plan.a_shift = a.dtype == LW_U8 ? -128 : 128;
+  }
+  plan.needs_b_sums = plan.a_shift != 0 || problem.of[kAZero].present();
+  plan.sum_in_c = !problem.reads_c && !problem.of[kResidual].present() && c.has_dense_rows() &&
+                  c.element() == plan.sum_bytes;
+  plan.has_ending = !plan.sum_in_c || problem.has_steps || plan.needs_b_sums || b.dtype == LW_U8 ||
+                    c.dtype != problem.sum_type();
+  ChooseBlocks(device, problem, steps, plan);
 
   // Eight tiles use whole cache lines of a column-major a.
-  plan.a_rows = plan.copy_a ? std::min(plan.block_rows, 8 * tile.rows) : plan.block_rows;
+  const bool all_at_once = plan.route == Route::kByRows || !(plan.gather_a || plan.convert_a);
+  plan.a_rows = all_at_once ? plan.block_rows : std::min(plan.block_rows, 8 * plan.tile.rows);
+  plan.a_stride = RoundUp(steps * method.a_bytes, kAlignment);
   // With one block of k, each strip is finished before the next begins.
-  plan.sum_rows = plan.sum_in_c ? 0 : problem.k <= kDepth ? tile.rows : plan.block_rows;
-
-  const bool ragged = problem.packed_width == 0 && problem.n % tile.lanes != 0;
-  plan.a_floats = plan.copy_a ? RoundUp(plan.a_rows * depth, kLineFloats) : 0;
-  plan.b_floats = RoundUp(depth * (plan.copy_b ? plan.block_cols
-                                   : ragged    ? tile.cols
-                                               : 0),
-                          kLineFloats);
-  plan.sum_floats = RoundUp(plan.sum_rows * plan.block_cols, kLineFloats);
-  return plan;
+  const bool one_visit = problem.k <= method.depth && plan.route != Route::kByRows;
+  plan.sum_rows = plan.sum_in_c ? 0 : one_visit ? plan.tile.rows : plan.block_rows;
+  LayOutScratch(problem, steps, plan);
 }
 
 }  // namespace lw_internal::gemm

@@ -3,34 +3,51 @@
 
 #include <cstdint>
 
-#include "ops/gemm/kernel.h"
-#include "ops/gemm/problem.h"
+#include "ops/gemm/method.h"
 
 namespace lw_internal::gemm {
 
+enum class Route {
+  kInPlace,  // The kernel reads b where it lies: it is packed, or small.
+  kCopied,   // Each block of b is copied into panels.
+  kByRows,   // Too few strips would read a copy, so b is read in place, a few whole rows at a time.
+};
+
+/// The depth of those few rows. The chains wait in scratch between them.
+inline constexpr int64_t kRowsAtOnce = 16;
+
 /// A unit of work is one block of one batch's c, over all of k.
 struct Plan {
+  Method method;
   TileShape tile;
+  int64_t interleave;
+  int64_t word;  // The bytes of one step of one column of b.
+  int64_t sum_bytes;
+
   int64_t block_rows, block_cols;
   int64_t row_blocks, col_blocks;
   int64_t tasks;
 
-  bool copy_a;       // Its rows are not dense.
-  bool copy_b;       // Otherwise the kernel reads b where it lies, but for a ragged last tile.
-  bool sum_in_c;     // Otherwise c is still to be read, or its rows are not dense.
-  bool has_ending;   // Otherwise the sums are the result.
+  Route route;
+  bool fetches;     // b is too large to be in L2 already.
+  bool gather_a;    // Its rows are not dense.
+  bool convert_a;   // It is not in the method's form, or needs padding.
+  bool sum_in_c;    // Otherwise c is still to be read, or has another type or layout.
+  bool has_ending;  // Otherwise the sums are the result.
+  bool needs_b_sums;
+  int32_t a_shift;
   int64_t a_rows;    // How many rows of a are copied at once.
+  int64_t a_stride;  // Of the converted rows.
   int64_t sum_rows;  // How many rows of sums are kept in scratch.
 
-  /// Each task's scratch, in floats; each part is a whole number of cache lines.
-  int64_t a_floats, b_floats, sum_floats;
-  int64_t task_floats() const { return a_floats + b_floats + sum_floats; }
+  /// Offsets in each task's scratch, which starts with the copy of b.
+  int64_t gathered_a, converted_a, sums, chains, b_sums, ones, task_bytes;
 };
 
 /// Restates the problem in the form that runs fastest: batches that share b become more rows, and
 /// a column-major c becomes the transposed product.
 void Simplify(Problem& problem);
 
-Plan MakePlan(const Device& device, const Problem& problem, TileShape tile);
+void MakePlan(const Device& device, const Problem& problem, const Method& method, Plan& plan);
 
 }  // namespace lw_internal::gemm

@@ -2,56 +2,77 @@
 
 #include <cstdint>
 
-#include "core/call.h"
 #include "core/device.h"
 #include "core/nest.h"
+#include "core/tensor.h"
+#include "lanewise/gemm.h"
 
 namespace lw_internal::gemm {
 
-/// Each output is the sum, in order, of one chain of fused multiply-adds for each block of this
-/// many k. That is part of the numerics version; tiles, packing and threads are not.
+/// Each float output is the sum, in order, of one chain of fused multiply-adds for each block of
+/// this many k. That is part of the numerics version; tiles, packing and threads are not.
 inline constexpr int64_t kDepth = 256;
 
-template <class T>
+/// Strides are in bytes.
 struct Matrix {
-  T* data;
+  char* data;
   int64_t row_stride;
   int64_t col_stride;
+  lw_dtype dtype;  // Zero if it is absent.
 
-  [[gnu::always_inline]] T* At(int64_t row, int64_t col) const {
+  [[gnu::always_inline]] char* At(int64_t row, int64_t col) const {
     return data + row * row_stride + col * col_stride;
   }
   [[gnu::always_inline]] Matrix From(int64_t row, int64_t col) const {
-    return {At(row, col), row_stride, col_stride};
+    return {At(row, col), row_stride, col_stride, dtype};
   }
-  [[gnu::always_inline]] Matrix Transposed() const { return {data, col_stride, row_stride}; }
+  [[gnu::always_inline]] Matrix Transposed() const { return {data, col_stride, row_stride, dtype}; }
+  [[gnu::always_inline]] bool present() const { return dtype != 0; }
+  [[gnu::always_inline]] int64_t element() const { return ElementBytes(dtype); }
+  [[gnu::always_inline]] bool has_dense_rows() const { return col_stride == element(); }
+  [[gnu::always_inline]] bool has_dense_cols() const { return row_stride == element(); }
 };
 
-/// The last two axes of `operand`, broadcast to `rank` axes. All zeros if it is absent or empty.
-template <class T>
-Matrix<T> AsMatrix(const Operand& operand, int rank) {
-  if (operand.count == 0) return {};
-  return {static_cast<T*>(operand->data), BroadcastStride(*operand.tensor, rank, rank - 2),
-          BroadcastStride(*operand.tensor, rank, rank - 1)};
+/// The last two axes of `tensor`, broadcast to `rank` axes.
+inline Matrix AsMatrix(const lw_tensor& tensor, int rank) {
+  const int64_t bytes = ElementBytes(tensor.dtype);
+  return {static_cast<char*>(tensor.data), BroadcastStride(tensor, rank, rank - 2) * bytes,
+          BroadcastStride(tensor, rank, rank - 1) * bytes, tensor.dtype};
 }
+
+/// From `kC` on, they broadcast to the shape of c.
+enum Role : size_t { kA, kB, kC, kBias, kResidual, kScale, kAZero, kBZero, kCZero, kRoles };
+using Batches = Nest<kRoles>;
 
 struct Problem {
   int64_t m, n, k;
-  Matrix<const float> a;
-  Matrix<const float> b;  // If packed, its first panel.
-  Matrix<const float> bias;
-  Matrix<float> c;
-  bool has_bias;
+  Matrix of[kRoles];     // Of a packed b, only the first panel's address and the type.
+  Batches batches;       // In bytes.
   int64_t packed_width;  // Columns in each of b's panels, or zero if b is plain.
-  float alpha, beta;
-  Nest<4> batches;  // Of a, b, bias and c.
+  const int32_t* packed_sums;
+  double alpha, beta, min, max;
+  lw_activation activation;
+  bool fast;
+  bool reads_c;
+  bool has_steps;  // Something comes between the product and c.
+
+  [[gnu::always_inline]] bool is_integer() const { return of[kA].element() == 1; }
+  [[gnu::always_inline]] lw_dtype sum_type() const {
+    return is_integer() ? LW_I32 : of[kA].dtype == LW_F64 ? LW_F64 : LW_F32;
+  }
 };
 
-lw_status RunOnCpu(const Device& device, const Problem& problem);
+/// May restate the problem.
+lw_status RunOnCpu(const Device& device, Problem& problem);
+
+/// Panels hold this many consecutive k together, in one 32-bit word for each column.
+[[gnu::always_inline]] constexpr int64_t Interleave(lw_dtype dtype) {
+  return dtype == LW_BF16 ? 2 : ElementBytes(dtype) == 1 ? 4 : 1;
+}
 
 /// The panel width that the device's kernels like best.
-int64_t PackedWidthOnCpu(const Device& device);
-void PackOnCpu(const Device& device, Matrix<const float> b, int64_t k, int64_t n, int64_t width,
-               float* panels);
+int64_t PackedWidthOnCpu(const Device& device, lw_dtype dtype);
+void PackOnCpu(const Device& device, const Matrix& b, int64_t k, int64_t n, int64_t width,
+               char* panels);
 
 }  // namespace lw_internal::gemm

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/call.h"
 #include "core/float_bits.h"
@@ -70,17 +69,10 @@ lw_status CheckAndRun(const Call& call, Result result, const lw_tensor* x_tensor
             problem.causal && axis == x->rank - 2 ? 1 : 0};
   };
   // Rows that are neighbours in memory become neighbours in the loops.
-  int order[LW_MAX_RANK];
-  for (int axis = 0; axis < x->rank; ++axis) {
-    int i = axis;
-    for (; i > 0 && std::abs(strides(order[i - 1])[kX]) < std::abs(strides(axis)[kX]); --i) {
-      order[i] = order[i - 1];
-    }
-    order[i] = axis;
-  }
-  for (int i = 0; i < x->rank; ++i) {
-    if (order[i] != options.axis) problem.rows.Push(x->shape[order[i]], strides(order[i]));
-  }
+  ForEachAxisInMemoryOrder(
+      x.count != 0 ? *x.tensor : lw_dense_tensor(nullptr, dtype, x->rank, x->shape), [&](int axis) {
+        if (axis != options.axis) problem.rows.Push(x->shape[axis], strides(axis));
+      });
   problem.op = call.op();
   problem.result = result;
   problem.data[kX] = x->data;

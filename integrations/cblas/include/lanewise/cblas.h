@@ -21,6 +21,14 @@ void sgemm_(const char* trans_a, const char* trans_b, const int* m, const int* n
             const float* alpha, const float* a, const int* lda, const float* b, const int* ldb,
             const float* beta, float* c, const int* ldc);
 
+void cblas_dgemm(int layout, int trans_a, int trans_b, int m, int n, int k, double alpha,
+                 const double* a, int lda, const double* b, int ldb, double beta, double* c,
+                 int ldc);
+
+void dgemm_(const char* trans_a, const char* trans_b, const int* m, const int* n, const int* k,
+            const double* alpha, const double* a, const int* lda, const double* b, const int* ldb,
+            const double* beta, double* c, const int* ldc);
+
 /// Why the calling thread's last BLAS call failed, or null if it succeeded.
 const char* lw_cblas_last_error(void);
 

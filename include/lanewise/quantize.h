@@ -1,0 +1,31 @@
+// Linear quantisation, as in ONNX. `scale` is f32, f16 or bf16. `zero_point` has the type of the
+// codes, and null is zero. Both broadcast to `x`, except that one of rank 1 lies along `axis`.
+#ifndef LANEWISE_QUANTIZE_H_
+#define LANEWISE_QUANTIZE_H_
+
+#include "lanewise/device.h"
+
+LW_BEGIN_C
+
+typedef struct lw_quantize_options {
+  size_t size LW_DEFAULT(sizeof(lw_quantize_options));
+  const lw_tensor* zero_point LW_DEFAULT(nullptr);
+  int64_t axis LW_DEFAULT(-1);  ///< The channels'. Negative axes count from the last.
+} lw_quantize_options;
+#define LW_QUANTIZE_OPTIONS_INIT {sizeof(lw_quantize_options), NULL, -1}
+
+/// y = saturate(round_half_even(x / scale) + zero_point), from f32, f16 or bf16 to u8 or i8.
+/// The division is in f32. A quotient of NaN counts as zero.
+LW_API lw_status lw_quantize_linear(const lw_device* device, const lw_tensor* x,
+                                    const lw_tensor* scale, const lw_tensor* y,
+                                    const lw_quantize_options* options);
+
+/// y = (x - zero_point) * scale, in f32, from u8, i8 or i32 to f32, f16 or bf16. An i32 `x` takes
+/// no zero point.
+LW_API lw_status lw_dequantize_linear(const lw_device* device, const lw_tensor* x,
+                                      const lw_tensor* scale, const lw_tensor* y,
+                                      const lw_quantize_options* options);
+
+LW_END_C
+
+#endif  // LANEWISE_QUANTIZE_H_

@@ -1,0 +1,287 @@
+// The loops around the micro-kernel within one block of c: blocks of k, each with its part of b in
+// L2; and strips of rows, each with its part of a in L1.
+#include "ops/gemm/block.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/integers.h"
+
+namespace lw_internal::gemm {
+namespace {
+
+class Block {
+ public:
+  Block(const Kernels& kernels, const Problem& problem, const Plan& plan, int64_t unit,
+        char* scratch)
+      : kernels_(kernels), problem_(problem), plan_(plan), scratch_(scratch) {
+    if (unit != 0) {
+      row_ = unit % plan.row_blocks * plan.block_rows;
+      unit /= plan.row_blocks;
+      col_ = unit % plan.col_blocks * plan.block_cols;
+      batch_ = problem.batches.At(unit / plan.col_blocks);
+    }
+    rows_ = std::min(plan.block_rows, problem.m - row_);
+    cols_ = std::min(plan.block_cols, problem.n - col_);
+    sums_ = plan.sum_in_c ? Of(kC).From(row_, col_)
+                          : Matrix{scratch + plan.sums, plan.block_cols * plan.sum_bytes,
+                                   plan.sum_bytes, problem.sum_type()};
+  }
+
+  void Run() {
+    if (problem_.k == 0) return RunWithoutProducts();
+    const int64_t most = plan_.method.depth;
+    for (int64_t k = 0; k < problem_.k; k += most) {
+      const int64_t depth = std::min(most, problem_.k - k);
+      plan_.route == Route::kByRows ? RunByRows(k, depth) : RunDepth(k, depth);
+    }
+  }
+
+ private:
+  /// Some of b's columns, as the micro-kernel reads them.
+  struct Panels {
+    const char* data = nullptr;
+    int64_t cols = 0;
+    int64_t stride = 0;
+    int64_t tile_stride = 0;
+  };
+
+  Matrix Of(Role role) const {
+    Matrix matrix = problem_.of[role];
+    matrix.data += batch_[role];
+    return matrix;
+  }
+  int64_t Steps(int64_t depth) const {
+    return (depth + plan_.interleave - 1) >>
+           __builtin_ctzll(static_cast<uint64_t>(plan_.interleave));
+  }
+  bool is_packed() const { return problem_.packed_width != 0; }
+
+  /// The last two strips share their rows evenly, since a very short one is bound by latency.
+  int64_t StripRows(int64_t left) const {
+    const int64_t most = plan_.tile.rows;
+    return left >= 2 * most ? most : left > most ? (left + 1) / 2 : left;
+  }
+
+  void RunDepth(int64_t k, int64_t depth) {
+    const Panels most = PrepareB(k, depth);
+    const Panels rest = most.cols < cols_ ? CopyB(k, depth, most.cols) : Panels{};
+    if (plan_.needs_b_sums && !is_packed()) SumColumns(most, k, depth);
+    FetchB(k + depth, plan_.method.depth, depth);
+    Strip strip;
+    strip.steps = Steps(depth);
+    strip.carried = nullptr;
+    strip.sums_stride = sums_.row_stride;
+    strip.accumulate = k > 0;
+    for (int64_t first = 0; first < rows_; first += plan_.a_rows) {
+      const int64_t last = std::min(rows_, first + plan_.a_rows);
+      const Matrix a = PrepareA(first, last - first, k, depth);
+      strip.a_stride = a.row_stride;
+      for (int64_t row = first; row < last; row += strip.rows) {
+        strip.rows = StripRows(last - row);
+        strip.a = a.At(row - first, 0);
+        Multiply(strip, most, rest, SumsOf(row), nullptr);
+        if (k + depth == problem_.k) Finish(row, strip.rows);
+      }
+    }
+  }
+
+  void RunByRows(int64_t k, int64_t depth) {
+    const Matrix a = PrepareA(0, rows_, k, depth);
+    Strip strip;
+    strip.a_stride = a.row_stride;
+    strip.carried_stride = plan_.block_cols * plan_.sum_bytes + 64;
+    for (int64_t done = 0; done < depth; done += kRowsAtOnce) {
+      strip.steps = std::min(kRowsAtOnce, depth - done);
+      const bool ends = done + strip.steps == depth;
+      const Panels most = PrepareB(k + done, strip.steps);
+      const Panels rest = most.cols < cols_ ? CopyB(k + done, strip.steps, most.cols) : Panels{};
+      FetchB(k + done + strip.steps, kRowsAtOnce, kRowsAtOnce);
+      strip.sums_stride = ends ? sums_.row_stride : strip.carried_stride;
+      strip.accumulate = ends && k > 0;
+      for (int64_t row = 0; row < rows_; row += strip.rows) {
+        char* chains = scratch_ + plan_.chains + row * strip.carried_stride;
+        strip.rows = StripRows(rows_ - row);
+        strip.a = a.At(row, 0) + done * plan_.method.a_bytes;
+        Multiply(strip, most, rest, ends ? SumsOf(row) : chains, done > 0 ? chains : nullptr);
+        if (ends && k + depth == problem_.k) Finish(row, strip.rows);
+      }
+    }
+  }
+
+  void Multiply(Strip& strip, const Panels& most, const Panels& rest, char* sums,
+                const char* carried) {
+    int64_t offset = 0;
+    strip.fetcher = &fetcher_;
+    for (const Panels* b : {&most, &rest}) {
+      if (b->cols == 0) continue;
+      strip.cols = b->cols;
+      strip.b = b->data;
+      strip.b_stride = b->stride;
+      strip.b_tile_stride = b->tile_stride;
+      strip.carried = carried == nullptr ? nullptr : carried + offset;
+      strip.sums = sums + offset;
+      plan_.method.multiply(strip);
+      offset += b->cols * plan_.sum_bytes;
+    }
+  }
+
+  void RunWithoutProducts() const {
+    const auto bytes = static_cast<size_t>(cols_ * plan_.sum_bytes);
+    if (plan_.needs_b_sums && !is_packed()) std::memset(scratch_ + plan_.b_sums, 0, bytes);
+    for (int64_t row = 0; row < rows_; ++row) {
+      std::memset(SumsOf(row), 0, bytes);
+      Finish(row, 1);
+    }
+  }
+
+  Matrix PrepareA(int64_t row, int64_t rows, int64_t k, int64_t depth) const {
+    Matrix a = Of(kA).From(row_ + row, k);
+    if (plan_.gather_a) {
+      kernels_.pack(a, rows, depth, depth, 1, false, scratch_ + plan_.gathered_a);
+      a = {scratch_ + plan_.gathered_a, depth * a.element(), a.element(), a.dtype};
+    }
+    if (plan_.convert_a) {
+      char* to = scratch_ + plan_.converted_a;
+      kernels_.convert(a, rows, depth, Steps(depth) * plan_.interleave, plan_.method.form, to,
+                       plan_.a_stride);
+      a = {to, plan_.a_stride, 0, 0};
+    }
+    return a;
+  }
+
+  /// Where packed b's column `col` holds `k`.
+  const char* Packed(int64_t k, int64_t col) const {
+    const int64_t width = problem_.packed_width, within = col % width;
+    return problem_.of[kB].data +
+           ((col - within) * Steps(problem_.k) + Steps(k) * width + within) * plan_.word;
+  }
+
+  /// All of the block's columns, except a last tile whose vectors would run off the end of b.
+  Panels PrepareB(int64_t k, int64_t depth) const {
+    if (plan_.route == Route::kCopied) return CopyB(k, depth, 0);
+    const int64_t line = plan_.tile.cols * plan_.word;
+    if (is_packed()) return {Packed(k, col_), cols_, line, line * Steps(problem_.k)};
+    const int64_t cols = (cols_ & (plan_.tile.lanes - 1)) == 0 ? cols_ : cols_ & -plan_.tile.cols;
+    return {Of(kB).At(k, col_), cols, problem_.of[kB].row_stride, line};
+  }
+
+  /// Copies the block's columns from `col` on.
+  Panels CopyB(int64_t k, int64_t depth, int64_t col) const {
+    const int64_t width = plan_.tile.cols, line = width * plan_.word;
+    if (is_packed()) {
+      Repack(k, Steps(depth));
+    } else {
+      kernels_.pack(Of(kB).From(k, col_ + col), depth, cols_ - col, width, plan_.interleave, true,
+                    scratch_);
+    }
+    return {scratch_, cols_ - col, line, line * Steps(depth)};
+  }
+
+  /// Copies from panels that were packed for another tile width.
+  void Repack(int64_t k, int64_t steps) const {
+    const int64_t from_width = problem_.packed_width, to_width = plan_.tile.cols, word = plan_.word;
+    if (cols_ % to_width != 0) {
+      std::memset(scratch_ + cols_ / to_width * to_width * steps * word, 0,
+                  static_cast<size_t>(to_width * steps * word));
+    }
+    for (int64_t col = 0, count = 0; col < cols_; col += count) {
+      const int64_t to_col = col % to_width;
+      count = std::min({from_width - (col_ + col) % from_width, to_width - to_col, cols_ - col});
+      const char* from = Packed(k, col_ + col);
+      char* to = scratch_ + ((col - to_col) * steps + to_col) * word;
+      for (int64_t step = 0; step < steps; ++step) {
+        std::memcpy(to + step * to_width * word, from + step * from_width * word,
+                    static_cast<size_t>(count * word));
+      }
+    }
+  }
+
+  /// Has the part of b from `k` on fetched during the strips' next `during` k.
+  void FetchB(int64_t k, int64_t depth, int64_t during) {
+    fetcher_.runs = 0;
+    if (!plan_.fetches) return;
+    int64_t col = col_, cols = cols_;
+    if (k == problem_.k) {
+      // On one thread, the next unit is the next block of columns.
+      k = 0;
+      col += cols_;
+      cols = std::min(cols, problem_.n - col);
+      if (cols == 0 || plan_.tasks > 1 || plan_.row_blocks > 1) return;
+    }
+    depth = std::min(depth, problem_.k - k);
+    const Matrix b = Of(kB);
+    const auto aim = [&](const char* start, int64_t run_bytes, int64_t pitch, int64_t runs) {
+      fetcher_ = {reinterpret_cast<uintptr_t>(start), 0, run_bytes, pitch, runs, 0};
+    };
+    if (is_packed()) {
+      const int64_t line = problem_.packed_width * plan_.word;
+      aim(Packed(k, col), Steps(depth) * line, Steps(problem_.k) * line,
+          CeilDiv(cols, problem_.packed_width));
+    } else if (b.has_dense_rows()) {
+      aim(b.At(k, col), cols * b.element(), b.row_stride, depth);
+    } else if (b.has_dense_cols()) {
+      aim(b.At(k, col), depth * b.element(), b.col_stride, cols);
+    }
+    // One or two rows take wider tiles.
+    const int64_t width = std::max(plan_.tile.cols, 8 / rows_ * plan_.tile.lanes);
+    const int64_t turns =
+        CeilDiv(rows_, plan_.tile.rows) * (cols_ / width) * (Steps(during) / kFetchSteps);
+    fetcher_.rate = CeilDiv(fetcher_.runs * CeilDiv(fetcher_.run_bytes, 64), Most(turns, 1));
+    fetcher_.rate = std::min(fetcher_.rate, CeilDiv(fetcher_.run_bytes, 64));
+  }
+
+  /// A row of ones times b.
+  void SumColumns(const Panels& b, int64_t k, int64_t depth) {
+    char* ones = scratch_ + plan_.ones;
+    const bool halves = plan_.method.form == Form::kSignedHalves;
+    for (int64_t i = 0; k == 0 && i < plan_.a_stride; ++i) ones[i] = halves && i % 2 != 0 ? 0 : 1;
+    Strip strip = {};
+    strip.rows = 1;
+    strip.steps = Steps(depth);
+    strip.a = ones;
+    strip.accumulate = k > 0;
+    Multiply(strip, b, {}, scratch_ + plan_.b_sums, nullptr);
+  }
+
+  char* SumsOf(int64_t row) const {
+    const bool reused = plan_.sum_rows != 0 && plan_.sum_rows < rows_;
+    return sums_.At(reused ? 0 : row, 0);
+  }
+
+  void Finish(int64_t row, int64_t rows) const {
+    if (!plan_.has_ending) return;
+    const int32_t* b_sums = nullptr;
+    if (plan_.needs_b_sums) {
+      b_sums = is_packed() ? problem_.packed_sums + col_
+                           : reinterpret_cast<const int32_t*>(scratch_ + plan_.b_sums);
+    }
+    kernels_.finish({&problem_,
+                     batch_.data(),
+                     row_ + row,
+                     col_,
+                     rows,
+                     cols_,
+                     {SumsOf(row), sums_.row_stride, sums_.col_stride, sums_.dtype},
+                     plan_.a_shift,
+                     b_sums});
+  }
+
+  const Kernels& kernels_;
+  const Problem& problem_;
+  const Plan& plan_;
+  char* scratch_;
+  Batches::Steps batch_ = {};
+  int64_t row_ = 0, col_ = 0, rows_, cols_;
+  Matrix sums_;
+  Fetcher fetcher_;
+};
+
+}  // namespace
+
+void RunBlock(const Kernels& kernels, const Problem& problem, const Plan& plan, int64_t unit,
+              char* scratch) {
+  Block(kernels, problem, plan, unit, scratch).Run();
+}
+
+}  // namespace lw_internal::gemm

@@ -1,0 +1,84 @@
+#include <algorithm>
+
+#include "core/call.h"
+#include "lanewise/quantize.h"
+#include "ops/quantize/problem.h"
+
+namespace lw_internal::quantize {
+namespace {
+
+lw_status CodeType(const Call& call, const char* name, const lw_tensor* codes, bool may_be_i32,
+                   lw_dtype& dtype) {
+  dtype = codes == nullptr ? LW_U8 : codes->dtype;
+  if (dtype == LW_U8 || dtype == LW_I8 || (may_be_i32 && dtype == LW_I32)) return LW_OK;
+  return call.RefuseType(name, dtype, may_be_i32 ? "u8, i8 or i32" : "u8 or i8");
+}
+
+/// Gives a scale's or zero point's stride along each axis of x.
+lw_status Spread(const Call& call, const Operand& parameter, const Operand& x, int64_t channels,
+                 int64_t (&strides)[LW_MAX_RANK]) {
+  if (parameter->rank == 1) {
+    if (parameter.count == 1) return LW_OK;
+    auto axis = static_cast<int32_t>(std::clamp<int64_t>(channels, INT32_MIN, INT32_MAX));
+    LW_TRY(call.Axis(x, axis));
+    strides[axis] = parameter->strides[0];
+    if (parameter->shape[0] == x->shape[axis]) return LW_OK;
+    return LW_INVALID(call.op(), "%s is %s, which does not match axis %d of x, %s", parameter.name,
+                      ShapeText(*parameter.tensor).c_str(), axis, ShapeText(*x.tensor).c_str());
+  }
+  LW_TRY(call.Broadcasts(parameter, x));
+  for (int axis = 0; axis < x->rank; ++axis)
+    strides[axis] = BroadcastStride(*parameter.tensor, x->rank, axis);
+  return LW_OK;
+}
+
+lw_status Run(bool encodes, const lw_device* device, const lw_tensor* x, const lw_tensor* scale,
+              const lw_tensor* y, const lw_quantize_options* given) {
+  Call call(encodes ? "quantize_linear" : "dequantize_linear");
+  lw_quantize_options options;
+  LW_TRY(call.Begin(device, given, options));
+  Problem problem;
+  lw_dtype(&dtypes)[kRoles] = problem.dtypes;
+  LW_TRY(encodes ? call.FloatType("x", x, dtypes[kX]) : CodeType(call, "x", x, true, dtypes[kX]));
+  LW_TRY(encodes ? CodeType(call, "y", y, false, dtypes[kY]) : call.FloatType("y", y, dtypes[kY]));
+  LW_TRY(call.FloatType("scale", scale, dtypes[kScale]));
+  dtypes[kZeroPoint] = options.zero_point == nullptr ? 0 : dtypes[encodes ? kY : kX];
+  if (dtypes[kZeroPoint] == LW_I32) return LW_INVALID(call.op(), "an i32 x takes no zero_point");
+
+  Operand all[kRoles];
+  LW_TRY(call.Input("x", x, dtypes[kX], all[kX]));
+  LW_TRY(call.Input("scale", scale, dtypes[kScale], all[kScale]));
+  LW_TRY(call.OptionalInput("zero_point", options.zero_point, dtypes[kZeroPoint], all[kZeroPoint]));
+  LW_TRY(call.Output("y", y, dtypes[kY], all[kY]));
+  LW_TRY(call.SameShape(all[kY], all[kX]));
+  int64_t strides[kRoles][LW_MAX_RANK] = {};
+  for (const Role role : {kX, kScale, kZeroPoint, kY}) {
+    problem.data[role] = all[role].tensor == nullptr ? nullptr : all[role]->data;
+    if (all[role].tensor == nullptr) continue;
+    if (role != kY) LW_TRY(call.Disjoint(all[kY], all[role]));
+    if (role == kX || role == kY) {
+      std::copy_n(all[role]->strides, x->rank, strides[role]);
+    } else {
+      LW_TRY(Spread(call, all[role], all[kX], options.axis, strides[role]));
+    }
+  }
+  if (all[kY].count == 0) return LW_OK;
+  ForEachAxisInMemoryOrder(*y, [&](int axis) {
+    problem.elements.Push(y->shape[axis], {strides[kX][axis], strides[kScale][axis],
+                                           strides[kZeroPoint][axis], strides[kY][axis]});
+  });
+  return RunOnCpu(call.device(), problem);
+}
+
+}  // namespace
+}  // namespace lw_internal::quantize
+
+lw_status lw_quantize_linear(const lw_device* device, const lw_tensor* x, const lw_tensor* scale,
+                             const lw_tensor* y, const lw_quantize_options* options) {
+  return lw_internal::quantize::Run(true, device, x, scale, y, options);
+}
+
+lw_status lw_dequantize_linear(const lw_device* device, const lw_tensor* x, const lw_tensor* scale,
+                               const lw_tensor* y, const lw_quantize_options* options) {
+  return lw_internal::quantize::Run(false, device, x, scale, y, options);
+}

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/build.h"
+#include "ops/quantize/problem.h"
+
+namespace lw_internal::quantize {
+
+struct Kernels {
+  /// Over one stretch of the innermost loop. The arrays are by role, and in elements.
+  void (*run)(const Problem&, const int64_t* offsets, const int64_t* strides, int64_t count);
+};
+
+extern const Build<Kernels>* const kBuilds[];
+
+}  // namespace lw_internal::quantize

@@ -1,0 +1,64 @@
+// Instructions that multiply narrow elements and add each 32-bit lane's products to a sum.
+#pragma once
+
+#include <cstdint>
+
+#include "simd/vec.h"
+
+namespace lw_internal::inline LW_ISA {
+
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__ARM_FEATURE_DOTPROD) || \
+    HWY_TARGET_IS_SVE
+#define LW_HAS_BYTE_DOT 1
+
+/// Whether the first factor of `DotBytes` is unsigned. The second is always signed.
+inline constexpr bool kDotTakesUnsigned = HWY_ARCH_X86;
+
+/// Four products for each lane. It wraps rather than saturates.
+template <class V>
+LW_INLINE V DotBytes(V a, V b, V sum) {
+#if defined(__AVX512VNNI__)
+  return V{_mm512_dpbusd_epi32(sum.raw, a.raw, b.raw)};
+#elif defined(__AVXVNNI__)
+  return V{_mm256_dpbusd_avx_epi32(sum.raw, a.raw, b.raw)};
+#elif HWY_TARGET_IS_SVE
+  return svdot_s32(sum, svreinterpret_s8_s32(a), svreinterpret_s8_s32(b));
+#else
+  return V(vdotq_s32(sum.raw, vreinterpretq_s8_s32(a.raw), vreinterpretq_s8_s32(b.raw)));
+#endif
+}
+#else
+#define LW_HAS_BYTE_DOT 0
+#endif
+
+/// Two products of signed 16-bit halves for each lane.
+template <class V>
+LW_INLINE V DotHalves(V a, V b, V sum) {
+  const hn::Repartition<int16_t, Tag<int32_t>> halves;
+  return Add(
+      sum, hn::WidenMulPairwiseAdd(Tag<int32_t>(), hn::BitCast(halves, a), hn::BitCast(halves, b)));
+}
+
+#ifdef __AVX512BF16__
+#define LW_HAS_BF16_DOT 1
+
+/// Two products of bf16 halves for each lane. Its rounding is this ISA's own.
+template <class Words>
+LW_INLINE F32 DotBf16(Words a, Words b, F32 sum) {
+  return F32{_mm512_dpbf16_ps(sum.raw, __builtin_bit_cast(__m512bh, a.raw),
+                              __builtin_bit_cast(__m512bh, b.raw))};
+}
+#else
+#define LW_HAS_BF16_DOT 0
+#endif
+
+/// Keeps a running sum in its register. GCC otherwise reorders integer additions, and spills.
+template <class V>
+LW_INLINE V Pinned(V sum) {
+#if HWY_ARCH_X86 && !HWY_COMPILER_CLANG
+  asm("" : "+v"(sum.raw));
+#endif
+  return sum;
+}
+
+}  // namespace lw_internal::inline LW_ISA

@@ -1,0 +1,92 @@
+// GEMM problems, and running them everywhere.
+#pragma once
+
+#include <cmath>
+#include <cstring>
+#include <optional>
+
+#include "harness/harness.h"
+
+namespace lanewise::test {
+
+class Packed {
+ public:
+  Packed(DeviceRef device, const Tensor& b)
+      : bytes_(Size(device, b)), memory_((bytes_ + 7) / 8 * 8) {
+    EXPECT_TRUE(Ok(pack(device, b, memory_.data(), bytes_, tensor_)));
+    memory_.MakeReadOnly();
+  }
+  const Tensor& tensor() const { return tensor_; }
+  std::vector<uint8_t> Copy() const {
+    return {memory_.data<uint8_t>(), memory_.data<uint8_t>() + bytes_};
+  }
+
+ private:
+  static size_t Size(DeviceRef device, const Tensor& b) {
+    size_t bytes = 0;
+    EXPECT_TRUE(Ok(packed_size(device, b, bytes)));
+    return bytes;
+  }
+  size_t bytes_;
+  GuardedBytes memory_;
+  Tensor tensor_;
+};
+
+using Extra = std::optional<Typed>;
+
+struct Product {
+  Typed a, b, c;
+  GemmOptions options = {};
+  Extra bias = {}, residual = {}, scale = {}, a_zero = {}, b_zero = {}, c_zero = {};
+};
+
+/// Over an 8-bit type's whole range, and otherwise from -1 to 1.
+inline Typed RandomValues(Random& random, const Shape& shape, lw_dtype dtype) {
+  std::vector<double> values(Count(shape));
+  const int64_t lowest = dtype == LW_U8 ? 0 : -128;
+  for (double& value : values) {
+    value = BytesOf(dtype) == 1 || dtype == LW_I32
+                ? static_cast<double>(random.Int(lowest, lowest + 255))
+                : random.Double(-1, 1);
+  }
+  return {shape, dtype, values};
+}
+
+inline Product RandomProduct(Random& random, int64_t m, int64_t n, int64_t k, lw_dtype a = LW_F32,
+                             lw_dtype b = LW_F32, lw_dtype c = LW_F32) {
+  return {RandomValues(random, {m, k}, a),
+          RandomValues(random, {k, n}, b),
+          {Array::Filled({m, n}, BytesOf(c) == 1 || c == LW_I32 ? 77 : NAN), c}};
+}
+
+inline Typed Gemm(const Product& p, uint64_t seed = 0, bool packed = false) {
+  const Extra* extras[] = {&p.bias, &p.residual, &p.scale, &p.a_zero, &p.b_zero, &p.c_zero};
+  std::vector<Typed> inputs = {p.a, p.b};
+  for (const Extra* extra : extras) {
+    if (*extra) inputs.push_back(**extra);
+  }
+  const Op op = [&](DeviceRef device, Inputs in, const Tensor& c) {
+    GemmOptions options = p.options;
+    const lw_tensor** slots[] = {&options.bias,         &options.residual,
+                                 &options.scale,        &options.a_zero_point,
+                                 &options.b_zero_point, &options.c_zero_point};
+    for (size_t i = 0, next = 2; i < std::size(extras); ++i) {
+      if (*extras[i]) *slots[i] = &in[next++];
+    }
+    return gemm(device, in[0], packed ? Packed(device, in[1]).tensor() : in[1], c, options);
+  };
+  return RunEverywhere({inputs, p.c, op, false, seed, BytesOf(p.a.dtype) == 1});
+}
+
+/// The arithmetic that the header and docs/reproducibility.md specify, in plain scalar code.
+Typed Reference(const Product& p);
+
+inline void ExpectReference(const Product& p, uint64_t seed = 0) {
+  const Typed want = Reference(p);
+  EXPECT_TRUE(SameValues(Gemm(p, seed), want));
+  if (p.b.shape.size() == 2) {
+    EXPECT_TRUE(SameValues(Gemm(p, seed + 1, true), want)) << "packed";
+  }
+}
+
+}  // namespace lanewise::test

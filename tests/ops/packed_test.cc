@@ -1,0 +1,180 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+#include "ops/gemm_cases.h"
+#include "support/machine.h"
+
+namespace lanewise::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Bytes = std::vector<uint8_t>;
+
+constexpr std::pair<lw_dtype, const char*> kTypes[] = {{LW_F32, "f32"}, {LW_F64, "f64"},
+                                                       {LW_F16, "f16"}, {LW_BF16, "bf16"},
+                                                       {LW_I8, "i8"},   {LW_U8, "u8"}};
+
+GuardedTensor Place(const Typed& array) {
+  return {array, DenseStrides(array.shape), GuardedBytes::Against::kEnd};
+}
+
+Bytes ReadFile(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+Status Open(const Bytes& bytes, Tensor& packed, bool skip_checksum = false) {
+  return open_packed({}, bytes.data(), bytes.size(), packed, {.skip_checksum = skip_checksum});
+}
+
+/// Multiplies a random a by `bytes`, which should hold `b`, on every ISA.
+void ExpectWeights(const Bytes& bytes, const Typed& b) {
+  Random random(1);
+  const bool integer = BytesOf(b.dtype) == 1;
+  Product p = RandomProduct(random, 3, b.shape[1], b.shape[0], b.dtype, b.dtype,
+                            integer ? LW_I32 : b.dtype);
+  p.b = b;
+  if (integer) p.a_zero = RandomValues(random, {}, b.dtype);
+  Tensor packed;
+  ASSERT_TRUE(Ok(Open(bytes, packed)));
+  const Op op = [&](DeviceRef device, Inputs in, const Tensor& c) {
+    return gemm(device, in[0], packed, c, {.a_zero_point = integer ? &in[1] : nullptr});
+  };
+  EXPECT_TRUE(SameValues(RunEverywhere({{p.a, p.a_zero.value_or(p.a)}, p.c, op, false, 0, integer}),
+                         Reference(p)));
+}
+
+TEST(Packed, OpensOnAnyIsaWhateverPackedIt) {
+  Random random(7);
+  for (const auto& [dtype, name] : kTypes) {
+    for (const Shape& shape : {Shape{5, 1100}, {301, 21}, {0, 3}}) {
+      const Typed b = RandomValues(random, shape, dtype);
+      ForEachIsa(
+          1, [&](DeviceRef packer) { ExpectWeights(Packed(packer, Place(b).tensor()).Copy(), b); });
+    }
+  }
+}
+
+// The files are 5 x 7, in panels of 3 columns, which no ISA uses. Element i is 7 i - 111, plus 128
+// if unsigned. They were written from docs/formats.md alone, and must never change.
+TEST(Packed, OpensFrozenFiles) {
+  for (const auto& [dtype, name] : kTypes) {
+    std::vector<double> values;
+    values.reserve(35);
+    for (int i = 0; i < 35; ++i) values.push_back(7 * i - 111 + (dtype == LW_U8 ? 128 : 0));
+    ExpectWeights(ReadFile(fs::path(LW_FROZEN_DIR) / (std::string("weights-v1-") + name + ".bin")),
+                  {{5, 7}, dtype, values});
+  }
+}
+
+TEST(Packed, GivesTheSameBytesForAnyLayoutAndThreadCount) {
+  Random random(2);
+  for (const auto& [dtype, name] : kTypes) {
+    const Typed b = RandomValues(random, {131, 301}, dtype);
+    const GuardedTensor by_columns(b, {1, 131}, GuardedBytes::Against::kEnd);
+    const Device threaded = [] {
+      Device device;
+      EXPECT_TRUE(Ok(device.create({.parallel_for = support::FreshThreads(3)})));
+      return device;
+    }();
+    EXPECT_EQ(Packed({}, Place(b).tensor()).Copy(), Packed(threaded, by_columns.tensor()).Copy())
+        << name;
+  }
+}
+
+TEST(Packed, RefusesEveryTruncationAndFlippedBit) {
+  Random random(3);
+  const Bytes good = Packed({}, Place(RandomValues(random, {3, 2}, LW_I8)).tensor()).Copy();
+  Tensor packed;
+  for (size_t size = 0; size < good.size(); ++size) {
+    EXPECT_TRUE(Refused(Open({good.data(), good.data() + size}, packed, true), "truncated",
+                        LW_INVALID_DATA));
+  }
+  for (size_t bit = 0; bit < 8 * good.size(); ++bit) {
+    Bytes bad = good;
+    bad[bit / 8] ^= 1 << bit % 8;
+    const bool newer = bit > 64 && bit < 96;
+    const char* cause = bit < 64    ? "not packed weights"
+                        : newer     ? "newer"
+                        : bit < 512 ? "header is damaged"
+                                    : "checksum";
+    EXPECT_TRUE(Refused(Open(bad, packed), cause, newer ? LW_UNSUPPORTED : LW_INVALID_DATA)) << bit;
+    EXPECT_EQ(Open(bad, packed, true).ok(), bit >= 512);
+  }
+}
+
+TEST(Packed, SavesItsBytesAndKeepsTheOldFileOnFailure) {
+  const fs::path folder = fs::temp_directory_path() / ("lanewise-test-" + std::to_string(getpid()));
+  fs::create_directories(folder);
+  const fs::path path = folder / "weights", link = folder / "link";
+  const Packed small({}, Array::Filled({2, 2}, 1).tensor()),
+      large({}, Array::Filled({99, 99}, 2).tensor());
+  ASSERT_TRUE(Ok(save_packed({}, large.tensor(), path.c_str())));
+  fs::create_symlink(path, link);
+  fs::permissions(path, fs::perms::owner_all);
+  ASSERT_TRUE(Ok(save_packed({}, small.tensor(), link.c_str())));
+  EXPECT_EQ(ReadFile(path), small.Copy());
+  EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_all);
+
+  rlimit old = {};
+  getrlimit(RLIMIT_FSIZE, &old);
+  const rlimit tight = {4096, old.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  const Status status = save_packed({}, large.tensor(), path.c_str());
+  setrlimit(RLIMIT_FSIZE, &old);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_TRUE(Refused(status, "File too large", LW_IO_ERROR));
+  EXPECT_EQ(ReadFile(path), small.Copy());
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 2);
+
+  EXPECT_TRUE(
+      Refused(save_packed({}, small.tensor(), folder.c_str()), "Is a directory", LW_IO_ERROR));
+  EXPECT_TRUE(Refused(save_packed({}, small.tensor(), (folder / "no/file").c_str()), "No such",
+                      LW_IO_ERROR));
+  fs::remove_all(folder);
+}
+
+TEST(Packed, RefusesWeightsThatAreNotAsPacked) {
+  const Untouchable a({4, 4}), c({4, 4});
+  const Packed packed({}, a);
+  Tensor weights = packed.tensor();
+  weights.shape[1] = 5;
+  EXPECT_TRUE(Refused(gemm({}, a, weights, c), "b is 4x5 but was packed as 4x4"));
+
+  std::vector<uint8_t> bytes = packed.Copy();
+  weights = packed.tensor();
+  weights.data = bytes.data();
+  bytes[32] = 0;  // The panel width.
+  EXPECT_TRUE(Refused(gemm({}, a, weights, c), "header of packed b is damaged", LW_INVALID_DATA));
+  bytes[0] = 0;
+  EXPECT_TRUE(Refused(gemm({}, a, weights, c), "not point to packed weights", LW_INVALID_DATA));
+  weights.strides[0] = 0;
+  EXPECT_TRUE(Refused(gemm({}, a, weights, c), "b is not as lw_pack"));
+  weights = packed.tensor();
+  weights.data = nullptr;
+  EXPECT_TRUE(Refused(gemm({}, a, weights, c), "the data of the packed weights is null"));
+  EXPECT_TRUE(
+      Refused(gemm({}, packed.tensor(), a, c), "a is packed but must be f32, f64", LW_UNSUPPORTED));
+}
+
+TEST(Packed, RefusesABadBufferOrShape) {
+  const Untouchable b({4, 4}), room({4096});
+  auto* buffer = static_cast<std::byte*>(Tensor(room).data);
+  Tensor packed;
+  size_t bytes = 0;
+  EXPECT_TRUE(Refused(pack({}, b, buffer, 100, packed), "pack: buffer has 100 bytes but needs"));
+  EXPECT_TRUE(Refused(pack({}, b, nullptr, 4096, packed), "buffer is null"));
+  EXPECT_TRUE(Refused(pack({}, b, buffer + 1, 4096, packed), "buffer is not aligned"));
+  EXPECT_TRUE(Refused(pack({}, b, Tensor(b).data, 4096, packed), "buffer overlaps b"));
+  EXPECT_TRUE(Refused(packed_size({}, room, bytes), "b has rank 1"));
+  const Tensor tall(static_cast<const float*>(nullptr), {int64_t{1} << 58, 1});
+  EXPECT_TRUE(Refused(packed_size({}, tall, bytes), "packed size overflows"));
+}
+
+}  // namespace
+}  // namespace lanewise::test

@@ -1,0 +1,69 @@
+#include <algorithm>
+#include <cmath>
+
+#include "ops/gemm_cases.h"
+
+namespace lanewise::test {
+namespace {
+
+Typed Convert(const Typed& x, const Typed& scale, const Extra& zero, lw_dtype dtype,
+              int64_t axis = -1, uint64_t seed = 0) {
+  const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
+    const auto function = BytesOf(dtype) == 1 ? quantize_linear : dequantize_linear;
+    return function(device, in[0], in[1], y, {.zero_point = zero ? &in[2] : nullptr, .axis = axis});
+  };
+  return RunEverywhere(
+      {{x, scale, zero.value_or(scale)}, {Array::Filled(x.shape, 7), dtype}, op, false, seed});
+}
+
+TEST(Quantize, MatchesTheFormulasPerTensorAndPerChannel) {
+  constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
+  ForEachSeed(40, [&](Random& random, uint64_t seed) {
+    Shape shape = RandomShape(random, 0, 2, 3);
+    shape.push_back(random.Int(1, seed % 4 == 0 ? 600 : 40));
+    const int64_t axis = random.Int(0, std::ssize(shape) - 1);
+    const Shape own = random.Coin() ? Shape{} : Shape{shape[axis]};
+    const lw_dtype wide = kFloats[seed % 3], narrow = random.Coin() ? LW_U8 : LW_I8;
+    const Typed x = RandomValues(random, shape, wide);
+    const Typed scale(Array::Uniform(random, own, 0.003f, 0.03f), kFloats[random.Int(0, 2)]);
+    const Extra zero = random.Coin() ? Extra(RandomValues(random, own, narrow)) : std::nullopt;
+    const Typed codes = Convert(x, scale, zero, narrow, axis, seed);
+    const Typed back = Convert(codes, scale, zero, wide, axis - std::ssize(shape), seed);
+    for (int64_t i = 0; i < Count(shape); ++i) {
+      const int64_t channel = own.empty() ? 0 : i / DenseStrides(shape)[axis] % shape[axis];
+      const auto s = static_cast<float>(scale.values[channel]);
+      const double z = zero ? zero->values[channel] : 0, lowest = narrow == LW_U8 ? 0 : -128;
+      ASSERT_EQ(codes.values[i], std::clamp(std::rint(static_cast<float>(x.values[i]) / s) + z,
+                                            lowest, lowest + 255));
+      ASSERT_EQ(back.values[i], RoundTo(wide, static_cast<float>(codes.values[i] - z) * s));
+    }
+  });
+}
+
+TEST(Quantize, RoundsHalvesToEvenAndGivesNanTheZeroPoint) {
+  const Array x = {{6}, {1, 3, -5, INFINITY, -1e30f, NAN}};
+  EXPECT_TRUE(SameValues(Convert(x, Array{{}, {2}}, Typed(Array{{}, {3}}, LW_I8), LW_I8),
+                         Array{{6}, {3, 5, 1, 127, -128, 3}}));
+}
+
+TEST(Quantize, DequantisesSumsWithABroadcastScale) {
+  const Typed x({2, 2}, LW_I32, {1 << 30, -3, 5, 7});
+  EXPECT_TRUE(SameValues(Convert(x, Array{{2, 1}, {0.5f, 2}}, {}, LW_F32),
+                         Array{{4}, {1 << 29, -1.5f, 10, 14}}));
+}
+
+TEST(Quantize, RefusesWhatDoesNotFit) {
+  const Untouchable x({2, 3}), codes({2, 3}, LW_U8), sums({2, 3}, LW_I32), two({2}), one({});
+  EXPECT_TRUE(
+      Refused(quantize_linear({}, x, two, codes), "scale is 2, which does not match axis 1 of x"));
+  EXPECT_TRUE(Refused(quantize_linear({}, x, two, codes, {.axis = 2}), "axis is 2"));
+  EXPECT_TRUE(Refused(quantize_linear({}, x, one, sums), "y is i32", LW_UNSUPPORTED));
+  EXPECT_TRUE(Refused(quantize_linear({}, x, one, codes, {.zero_point = one.get()}),
+                      "zero_point is f32 but must be u8", LW_UNSUPPORTED));
+  EXPECT_TRUE(Refused(dequantize_linear({}, sums, one, x, {.zero_point = sums.get()}),
+                      "takes no zero_point"));
+  EXPECT_TRUE(Refused(dequantize_linear({}, codes, x, x), "y overlaps scale"));
+}
+
+}  // namespace
+}  // namespace lanewise::test
