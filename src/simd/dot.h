@@ -1,4 +1,4 @@
-// Instructions that multiply narrow elements and add each 32-bit lane's products to a sum.
+// Instructions that add each lane's products to a running sum.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,25 @@
 #include "simd/vec.h"
 
 namespace lw_internal::inline LW_ISA {
+
+// Given intrinsics, GCC 12 moves sums between registers and spills them. An instruction
+// whose output is tied to its input leaves it no choice.
+#define LW_TIES_SUMS (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !HWY_COMPILER_CLANG)
+
+/// `Fma(a, b, sum)`, for a number `a`.
+template <class V>
+LW_INLINE V AddProduct(Lane<V> a, V b, V sum) {
+#if LW_TIES_SUMS
+  if constexpr (sizeof a == 4) {
+    asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(Const<V>(a).raw), "v"(b.raw));
+  } else {
+    asm volatile("vfmadd231pd %2, %1, %0" : "+v"(sum.raw) : "v"(Const<V>(a).raw), "v"(b.raw));
+  }
+  return sum;
+#else
+  return Fma(a, b, sum);
+#endif
+}
 
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__ARM_FEATURE_DOTPROD) || \
     HWY_TARGET_IS_SVE
@@ -17,7 +36,13 @@ inline constexpr bool kDotTakesUnsigned = HWY_ARCH_X86;
 /// Four products for each lane. It wraps rather than saturates.
 template <class V>
 LW_INLINE V DotBytes(V a, V b, V sum) {
-#if defined(__AVX512VNNI__)
+#if defined(__AVX512VNNI__) && LW_TIES_SUMS
+  asm volatile("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#elif defined(__AVXVNNI__) && LW_TIES_SUMS
+  asm volatile("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+  return sum;
+#elif defined(__AVX512VNNI__)
   return V{_mm512_dpbusd_epi32(sum.raw, a.raw, b.raw)};
 #elif defined(__AVXVNNI__)
   return V{_mm256_dpbusd_avx_epi32(sum.raw, a.raw, b.raw)};
@@ -35,8 +60,14 @@ LW_INLINE V DotBytes(V a, V b, V sum) {
 template <class V>
 LW_INLINE V DotHalves(V a, V b, V sum) {
   const hn::Repartition<int16_t, Tag<int32_t>> halves;
-  return Add(
-      sum, hn::WidenMulPairwiseAdd(Tag<int32_t>(), hn::BitCast(halves, a), hn::BitCast(halves, b)));
+  const V products =
+      hn::WidenMulPairwiseAdd(Tag<int32_t>(), hn::BitCast(halves, a), hn::BitCast(halves, b));
+#if LW_TIES_SUMS
+  asm volatile("vpaddd %1, %0, %0" : "+v"(sum.raw) : "v"(products.raw));
+  return sum;
+#else
+  return Add(sum, products);
+#endif
 }
 
 #ifdef __AVX512BF16__
@@ -51,14 +82,5 @@ LW_INLINE F32 DotBf16(Words a, Words b, F32 sum) {
 #else
 #define LW_HAS_BF16_DOT 0
 #endif
-
-/// Keeps a running sum in its register. GCC otherwise reorders integer additions, and spills.
-template <class V>
-LW_INLINE V Pinned(V sum) {
-#if HWY_ARCH_X86 && !HWY_COMPILER_CLANG
-  asm("" : "+v"(sum.raw));
-#endif
-  return sum;
-}
 
 }  // namespace lw_internal::inline LW_ISA

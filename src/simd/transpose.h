@@ -27,10 +27,9 @@ LW_INLINE hn::Vec<Tag> LoadBlocks(Tag tag, const char* from, int64_t stride) {
 
 /// Reads 16 bytes from each of a vector's worth of lines, `stride` bytes apart and at any
 /// alignment. Calls `take(i, v)` with the i-th word of every line.
-template <class Word, class Take>
-LW_INLINE void TransposeWords(const char* from, int64_t stride, const Take& take) {
-  const TransposeTag<Word> tag;
-  constexpr int64_t kWords = 16 / sizeof(Word);
+template <class Tag, class Take>
+LW_INLINE void TransposeWords(Tag tag, const char* from, int64_t stride, const Take& take) {
+  constexpr int64_t kWords = 16 / sizeof(hn::TFromD<Tag>);
   const auto line = [&](int64_t i) LW_INLINE_LAMBDA {
     return LoadBlocks(tag, from + i * stride, kWords * stride);
   };

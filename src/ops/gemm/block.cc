@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/integers.h"
 
@@ -67,7 +68,9 @@ class Block {
     const Panels most = PrepareB(k, depth);
     const Panels rest = most.cols < cols_ ? CopyB(k, depth, most.cols) : Panels{};
     if (plan_.needs_b_sums && !is_packed()) SumColumns(most, k, depth);
-    FetchB(k + depth, plan_.method.depth, depth);
+    // The last strips fetch the next part of b. Those before them fetch their successors' a.
+    const int64_t fetching_rows = std::min(rows_, 16 * plan_.tile.rows);
+    bool fetches_b = false;
     Strip strip;
     strip.steps = Steps(depth);
     strip.carried = nullptr;
@@ -80,6 +83,11 @@ class Block {
       for (int64_t row = first; row < last; row += strip.rows) {
         strip.rows = StripRows(last - row);
         strip.a = a.At(row - first, 0);
+        if (rows_ - row > fetching_rows) {
+          FetchA(row + (plan_.convert_a ? plan_.a_rows : strip.rows), k, depth);
+        } else if (!std::exchange(fetches_b, true)) {
+          FetchB(k + depth, plan_.method.depth, depth, rows_ - row);
+        }
         Multiply(strip, most, rest, SumsOf(row), nullptr);
         if (k + depth == problem_.k) Finish(row, strip.rows);
       }
@@ -91,12 +99,12 @@ class Block {
     Strip strip;
     strip.a_stride = a.row_stride;
     strip.carried_stride = plan_.block_cols * plan_.sum_bytes + 64;
-    for (int64_t done = 0; done < depth; done += kRowsAtOnce) {
-      strip.steps = std::min(kRowsAtOnce, depth - done);
+    for (int64_t done = 0; done < depth; done += plan_.rows_at_once) {
+      strip.steps = std::min(plan_.rows_at_once, depth - done);
       const bool ends = done + strip.steps == depth;
       const Panels most = PrepareB(k + done, strip.steps);
       const Panels rest = most.cols < cols_ ? CopyB(k + done, strip.steps, most.cols) : Panels{};
-      FetchB(k + done + strip.steps, kRowsAtOnce, kRowsAtOnce);
+      FetchB(k + done + strip.steps, plan_.rows_at_once, plan_.rows_at_once, rows_);
       strip.sums_stride = ends ? sums_.row_stride : strip.carried_stride;
       strip.accumulate = ends && k > 0;
       for (int64_t row = 0; row < rows_; row += strip.rows) {
@@ -121,7 +129,8 @@ class Block {
       strip.b_tile_stride = b->tile_stride;
       strip.carried = carried == nullptr ? nullptr : carried + offset;
       strip.sums = sums + offset;
-      plan_.method.multiply(strip);
+      const bool transposes = plan_.route == Route::kByColumns && b == &most;
+      (transposes ? plan_.method.multiply_columns : plan_.method.multiply)(strip);
       offset += b->cols * plan_.sum_bytes;
     }
   }
@@ -162,8 +171,10 @@ class Block {
     if (plan_.route == Route::kCopied) return CopyB(k, depth, 0);
     const int64_t line = plan_.tile.cols * plan_.word;
     if (is_packed()) return {Packed(k, col_), cols_, line, line * Steps(problem_.k)};
-    const int64_t cols = (cols_ & (plan_.tile.lanes - 1)) == 0 ? cols_ : cols_ & -plan_.tile.cols;
-    return {Of(kB).At(k, col_), cols, problem_.of[kB].row_stride, line};
+    const int64_t cols = (cols_ & (plan_.granule - 1)) == 0 ? cols_ : cols_ & -plan_.tile.cols;
+    const Matrix b = Of(kB);
+    return {b.At(k, col_), cols, b.row_stride,
+            plan_.route == Route::kByColumns ? b.col_stride : line};
   }
 
   /// Copies the block's columns from `col` on.
@@ -197,8 +208,8 @@ class Block {
     }
   }
 
-  /// Has the part of b from `k` on fetched during the strips' next `during` k.
-  void FetchB(int64_t k, int64_t depth, int64_t during) {
+  /// Has the part of b from `k` on fetched while `rows` rows take their next `during` k.
+  void FetchB(int64_t k, int64_t depth, int64_t during, int64_t rows) {
     fetcher_.runs = 0;
     if (!plan_.fetches) return;
     int64_t col = col_, cols = cols_;
@@ -226,16 +237,25 @@ class Block {
     // One or two rows take wider tiles.
     const int64_t width = std::max(plan_.tile.cols, 8 / rows_ * plan_.tile.lanes);
     const int64_t turns =
-        CeilDiv(rows_, plan_.tile.rows) * (cols_ / width) * (Steps(during) / kFetchSteps);
+        CeilDiv(rows, plan_.tile.rows) * (cols_ / width) * (Steps(during) / kFetchSteps);
     fetcher_.rate = CeilDiv(fetcher_.runs * CeilDiv(fetcher_.run_bytes, 64), Most(turns, 1));
     fetcher_.rate = std::min(fetcher_.rate, CeilDiv(fetcher_.run_bytes, 64));
   }
 
-  /// A row of ones times b.
+  void FetchA(int64_t row, int64_t k, int64_t depth) {
+    const Matrix a = Of(kA);
+    if (!a.has_dense_rows() || row >= rows_) return;
+    fetcher_ = {
+        reinterpret_cast<uintptr_t>(a.At(row_ + row, k)), 0, depth * a.element() + 64, a.row_stride,
+        std::min(plan_.tile.rows, rows_ - row),           2};
+  }
+
+  /// A row of ones, in the method's form, times b.
   void SumColumns(const Panels& b, int64_t k, int64_t depth) {
     char* ones = scratch_ + plan_.ones;
     const bool halves = plan_.method.form == Form::kSignedHalves;
-    for (int64_t i = 0; k == 0 && i < plan_.a_stride; ++i) ones[i] = halves && i % 2 != 0 ? 0 : 1;
+    for (int64_t i = 0; k == 0 && i < plan_.a_stride; ++i)
+      ones[i] = !halves || i % 2 == i / 4 % 2 ? 1 : 0;
     Strip strip = {};
     strip.rows = 1;
     strip.steps = Steps(depth);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "ops/gemm/columns-inl.h"
 #include "ops/gemm/finish-inl.h"
 #include "ops/gemm/kernel.h"
 #include "ops/gemm/multiply-inl.h"
 #include "ops/gemm/pack-inl.h"
+#include "simd/dot.h"
 
 namespace lw_internal::gemm::inline LW_ISA {
 
@@ -13,8 +15,8 @@ struct Floats : Summing<T> {
   static constexpr int64_t kBBytes = sizeof(B);
   template <class V>
   LW_INLINE static V Step(const char* a, const char* b, int, V sum) {
-    return Fma(*reinterpret_cast<const T*>(a), Load(reinterpret_cast<const B*>(b), 0, Whole()),
-               sum);
+    return AddProduct(*reinterpret_cast<const T*>(a),
+                      Load(reinterpret_cast<const B*>(b), 0, Whole()), sum);
   }
 };
 
@@ -24,11 +26,11 @@ struct Bf16Pairs : Summing<float> {
   static constexpr int64_t kABytes = 8;
   LW_INLINE static F32 Step(const char* a, const char* b, int part, F32 sum) {
     const auto half = part == 0 ? ShiftLeft<16>(LoadWords(b)) : And(LoadWords(b), -0x10000);
-    return Fma(reinterpret_cast<const float*>(a)[part], FromBits(half), sum);
+    return AddProduct(reinterpret_cast<const float*>(a)[part], FromBits(half), sum);
   }
 };
 
-inline constexpr Kernels kKernels = {MethodOf<Floats<float>>(Form::kF32, kDepth),
+inline constexpr Kernels kKernels = {MethodOf<Floats<float>>(Form::kF32, kDepth, kMultiplyColumns),
                                      MethodOf<Floats<float, F16>>(Form::kF32, kDepth),
                                      MethodOf<Bf16Pairs>(Form::kF32, kDepth),
                                      MethodOf<Floats<double>>(Form::kF64, kDepth),

@@ -51,7 +51,7 @@ enum class Form {
   kBf16,
   kUnsigned,
   kSigned,
-  kSignedHalves,  // Each four bytes become 16-bit integers, in the order 0, 2, 1, 3.
+  kSignedHalves,  // Each four bytes become 16-bit integers: 0 and 2, then 256 times 1 and 3.
 };
 
 struct Method {
@@ -60,6 +60,11 @@ struct Method {
   Form form;
   int64_t a_bytes;  // For each step.
   int64_t depth;    // Of a block of k.
+
+  /// Null, or takes up to `kColumnsRows` rows and a column-major b, whose columns come in whole
+  /// tiles and are `b_tile_stride` apart.
+  void (*multiply_columns)(const Strip&);
 };
+inline constexpr int64_t kColumnsRows = 4;
 
 }  // namespace lw_internal::gemm

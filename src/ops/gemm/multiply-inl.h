@@ -72,22 +72,32 @@ LW_INLINE void MultiplyTile(const Strip& strip, int64_t first_col, const char* b
       return b + vector(i) / kTileVectors * b_tile_stride +
              vector(i) % kTileVectors * lanes * Arithmetic::kBBytes;
     };
-#pragma GCC unroll 2
-    for (int part = 0; part < Arithmetic::kParts; ++part) {
-      ((sum = Arithmetic::Step(a + row(kIndex) * a_stride, b_at(kIndex), part, sum)), ...);
+    ((sum = Arithmetic::Step(a + row(kIndex) * a_stride, b_at(kIndex), 0, sum)), ...);
+    if constexpr (Arithmetic::kParts == 2) {
+      asm volatile(""
+                   : "+r"(b));  // There are no registers to keep b's words in, so load them again.
+      ((sum = Arithmetic::Step(a + row(kIndex) * a_stride, b_at(kIndex), 1, sum)), ...);
+    }
+    if constexpr (kVectors == kTileVectors && sizeof...(kIndex) > 2 * kVectors && kMaxLanes <= 8 &&
+                  !HWY_HAVE_SCALABLE) {
+      // One cache line for each step. Wider tiles leave it to the hardware, to save load slots.
+      Prefetch(reinterpret_cast<uintptr_t>(b) + 512);
     }
     a += Arithmetic::kABytes;
     b += b_stride;
   };
   int64_t left = strip.steps;
   if constexpr (kVectors >= kTileVectors && !kEmulatesFma) {
-    constexpr int kUnroll = 4 / Arithmetic::kParts;
     for (; left >= kFetchSteps; left -= kFetchSteps) {
       FetchMore(*strip.fetcher);
 #pragma GCC unroll 1
       for (const char* end = a + kFetchSteps * Arithmetic::kABytes; a != end;) {
-#pragma GCC unroll 4
-        for (int i = 0; i < kUnroll; ++i) step();
+        step();
+        step();
+        if constexpr (Arithmetic::kParts == 1) {
+          step();
+          step();
+        }
       }
     }
   }
@@ -159,9 +169,14 @@ TileShape GetTileShape() {
 }
 
 template <class Arithmetic>
-constexpr Method MethodOf(Form form, int64_t depth) {
-  return {GetTileShape<typename Arithmetic::Sum>, Multiply<Arithmetic>, form, Arithmetic::kABytes,
-          depth};
+constexpr Method MethodOf(Form form, int64_t depth,
+                          void (*multiply_columns)(const Strip&) = nullptr) {
+  return {GetTileShape<typename Arithmetic::Sum>,
+          Multiply<Arithmetic>,
+          form,
+          Arithmetic::kABytes,
+          depth,
+          multiply_columns};
 }
 
 /// The defaults for an `Arithmetic`.

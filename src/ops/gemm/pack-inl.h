@@ -109,7 +109,7 @@ class Packer {
       const char* source = from_.At(0, panel + col);
       T* to = Word(0, panel, col);
       for (int64_t row = 0; row < rows; row += kRows, source += 16, to += kRows * width) {
-        TransposeWords<Unit>(source, stride, [&](int64_t i, auto v) LW_INLINE_LAMBDA {
+        TransposeWords(tag, source, stride, [&](int64_t i, auto v) LW_INLINE_LAMBDA {
           if constexpr (sizeof(T) == 2 && kInterleave == 1) {
             const hn::Rebind<uint16_t, TransposeTag<Unit>> halves;
             const auto pairs = hn::BitCast(hn::RebindToUnsigned<TransposeTag<Unit>>(), v);
@@ -159,7 +159,7 @@ inline void ConvertBytes(const uint8_t* from, int64_t count, uint8_t flip, bool 
     if (!to_halves) return hn::StoreU(v, bytes, reinterpret_cast<uint8_t*>(to) + i);
     const auto pairs = hn::BitCast(halves, v);
     const auto even = hn::BitCast(words, hn::ShiftRight<8>(hn::ShiftLeft<8>(pairs)));
-    const auto odd = hn::BitCast(words, hn::ShiftRight<8>(pairs));
+    const auto odd = hn::BitCast(words, And(pairs, -256));
     auto* out = reinterpret_cast<int32_t*>(to + 2 * i);
     hn::StoreU(hn::InterleaveLower(words, even, odd), words, out);
     hn::StoreU(hn::InterleaveUpper(words, even, odd), words, out + 4);

@@ -40,25 +40,34 @@ int64_t BlockSize(int64_t size, int64_t count, int64_t step) {
   return RoundUp(CeilDiv(size, count), step);
 }
 
+bool IsLarge(const Device& device, const Problem& problem) {
+  return SaturatingProduct(problem.k * problem.of[kB].element(), problem.n) > L2Bytes(device);
+}
+
 Route ChooseRoute(const Device& device, const Problem& problem, const Plan& plan) {
   const Matrix& b = problem.of[kB];
   if (problem.packed_width != 0) {
     return problem.packed_width == plan.tile.cols ? Route::kInPlace : Route::kCopied;
   }
+  if (!b.has_dense_rows() && b.has_dense_cols() && problem.m <= kColumnsRows &&
+      plan.method.multiply_columns != nullptr) {
+    return Route::kByColumns;
+  }
   if (!b.has_dense_rows() || plan.interleave > 1) return Route::kCopied;
   // A copy pays for itself only if several strips read it, and b is not already near.
   const int64_t span = SaturatingProduct(problem.k, std::abs(b.row_stride));
-  if (span <= 2 * L1Bytes(device) || problem.k <= kRowsAtOnce) return Route::kInPlace;
+  if (span <= 2 * L1Bytes(device) || problem.k <= 16) return Route::kInPlace;
   if (problem.m > kThinRows) return Route::kCopied;
   return problem.n >= 4 * plan.tile.cols ? Route::kByRows : Route::kInPlace;
 }
 
 int64_t MostCols(const Device& device, const Problem& problem, const Plan& plan, int64_t steps) {
-  if (plan.route == Route::kByRows) return kMaxCols;
+  if (plan.route == Route::kByRows) return problem.m <= 8 ? 4 * kMaxCols : kMaxCols;
   const bool along_k = problem.packed_width != 0 || !problem.of[kB].has_dense_rows();
-  if (plan.fetches && along_k && problem.m <= kThinRows && problem.k > plan.method.depth) {
-    // Few columns at a time are few streams from memory. One or two rows need more, for latency.
-    return std::max(plan.tile.cols, 8 / problem.m * plan.tile.lanes);
+  if (IsLarge(device, problem) && along_k && problem.m <= kThinRows &&
+      problem.k > plan.method.depth) {
+    // Each panel, or each column, is a stream from memory, and hardware follows only so many.
+    return problem.packed_width != 0 && problem.m <= 4 ? 4 * plan.tile.cols : plan.tile.cols;
   }
   // One block of b takes a share of L2 that leaves room for the next.
   const int64_t cols = L2Bytes(device) / 2 / (std::max<int64_t>(steps, 1) * plan.word);
@@ -112,7 +121,7 @@ bool IsInForm(lw_dtype dtype, Form form) {
 }
 
 void LayOutScratch(const Problem& problem, int64_t steps, Plan& plan) {
-  const bool ragged = problem.packed_width == 0 && (problem.n & (plan.tile.lanes - 1)) != 0;
+  const bool ragged = problem.packed_width == 0 && (problem.n & (plan.granule - 1)) != 0;
   const int64_t b_cols = plan.route == Route::kCopied ? plan.block_cols
                          : ragged                     ? plan.tile.cols
                                                       : 0;
@@ -193,9 +202,16 @@ void MakePlan(const Device& device, const Problem& problem, const Method& method
   const int64_t steps = CeilDiv(std::min(problem.k, method.depth), plan.interleave);
 
   plan.route = ChooseRoute(device, problem, plan);
-  plan.fetches = SaturatingProduct(problem.k * b.element(), problem.n) > L2Bytes(device);
+  plan.granule = plan.route == Route::kByColumns ? plan.tile.cols : plan.tile.lanes;
+  plan.rows_at_once = problem.m <= 8 ? 8 : 16;
+  // With next to no arithmetic, the hardware keeps more lines in flight by itself.
+  plan.fetches = IsLarge(device, problem) && (plan.route == Route::kCopied ||
+                                              problem.m > (plan.route == Route::kByRows ? 8 : 4));
   plan.gather_a = !a.has_dense_rows();
   plan.convert_a = !IsInForm(a.dtype, method.form) || (problem.k & (plan.interleave - 1)) != 0;
+  // Rows that share their cache sets would be pushed out by b.
+  plan.convert_a |=
+      a.row_stride % 2048 == 0 && problem.m > kThinRows && problem.n >= 8 * plan.tile.cols;
   plan.a_shift = 0;
   if (problem.is_integer() && (a.dtype == LW_U8) != (method.form == Form::kUnsigned)) {
     plan.a_shift = a.dtype == LW_U8 ? -128 : 128;
@@ -209,8 +225,9 @@ void MakePlan(const Device& device, const Problem& problem, const Method& method
 
   // Eight tiles use whole cache lines of a column-major a.
   const bool all_at_once = plan.route == Route::kByRows || !(plan.gather_a || plan.convert_a);
-  plan.a_rows = all_at_once ? plan.block_rows : std::min(plan.block_rows, 8 * plan.tile.rows);
-  plan.a_stride = RoundUp(steps * method.a_bytes, kAlignment);
+  plan.a_rows = all_at_once ? plan.block_rows
+                            : std::min(plan.block_rows, (plan.gather_a ? 8 : 2) * plan.tile.rows);
+  plan.a_stride = RoundUp(steps * method.a_bytes, kAlignment) | kAlignment;
   // With one block of k, each strip is finished before the next begins.
   const bool one_visit = problem.k <= method.depth && plan.route != Route::kByRows;
   plan.sum_rows = plan.sum_in_c ? 0 : one_visit ? plan.tile.rows : plan.block_rows;

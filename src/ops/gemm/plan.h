@@ -11,10 +11,8 @@ enum class Route {
   kInPlace,  // The kernel reads b where it lies: it is packed, or small.
   kCopied,   // Each block of b is copied into panels.
   kByRows,   // Too few strips would read a copy, so b is read in place, a few whole rows at a time.
+  kByColumns,  // The same for a column-major b, which is transposed in registers.
 };
-
-/// The depth of those few rows. The chains wait in scratch between them.
-inline constexpr int64_t kRowsAtOnce = 16;
 
 /// A unit of work is one block of one batch's c, over all of k.
 struct Plan {
@@ -29,11 +27,13 @@ struct Plan {
   int64_t tasks;
 
   Route route;
-  bool fetches;     // b is too large to be in L2 already.
-  bool gather_a;    // Its rows are not dense.
-  bool convert_a;   // It is not in the method's form, or needs padding.
-  bool sum_in_c;    // Otherwise c is still to be read, or has another type or layout.
-  bool has_ending;  // Otherwise the sums are the result.
+  int64_t granule;       // Reading b in place takes this many columns at once.
+  int64_t rows_at_once;  // For `kByRows`. The chains wait in scratch between them.
+  bool fetches;          // The next part of b is fetched in software.
+  bool gather_a;         // Its rows are not dense.
+  bool convert_a;        // It is not in the method's form, or needs padding.
+  bool sum_in_c;         // Otherwise c is still to be read, or has another type or layout.
+  bool has_ending;       // Otherwise the sums are the result.
   bool needs_b_sums;
   int32_t a_shift;
   int64_t a_rows;    // How many rows of a are copied at once.

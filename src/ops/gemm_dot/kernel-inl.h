@@ -15,7 +15,7 @@ using gemm::SplatWord;
 
 struct Bytes : gemm::Summing<int32_t> {
   LW_INLINE static V Step(const char* a, const char* b, int, V sum) {
-    return Pinned(DotBytes(SplatWord(a), LoadWords(b), sum));
+    return DotBytes(SplatWord(a), LoadWords(b), sum);
   }
 };
 inline constexpr gemm::Method kBytes =
@@ -23,15 +23,16 @@ inline constexpr gemm::Method kBytes =
 
 #else
 
-/// Multiplying bytes would saturate, so these are 16-bit products. Moving each byte of b to the top
-/// of a half takes one operation, and scales the sum by 256, which a block of 256 k has room for.
+/// Multiplying bytes would saturate, so these are 16-bit products. One shift takes an even byte of
+/// b to the top of its half, and one takes an odd byte to the bottom; odd bytes of a are at the top
+/// to match. That scales the sum by 256, which a block of 256 k has room for.
 struct Bytes : gemm::Summing<int32_t> {
   static constexpr int kParts = 2;
   static constexpr int64_t kABytes = 8;
   LW_INLINE static V Step(const char* a, const char* b, int part, V sum) {
-    const auto both = hn::BitCast(hn::Repartition<uint16_t, Tag<int32_t> >(), LoadWords(b));
-    const auto half = part == 0 ? ShiftLeft<8>(both) : And(both, 0xFF00);
-    return Pinned(DotHalves(SplatWord(a + 4 * part), hn::BitCast(Tag<int32_t>(), half), sum));
+    const auto both = hn::BitCast(hn::Repartition<int16_t, Tag<int32_t> >(), LoadWords(b));
+    const auto half = part == 0 ? ShiftLeft<8>(both) : ShiftRight<8>(both);
+    return DotHalves(SplatWord(a + 4 * part), hn::BitCast(Tag<int32_t>(), half), sum);
   }
   LW_INLINE static V Close(V sum) { return ShiftRight<8>(sum); }
 };
