@@ -57,8 +57,8 @@ def test_pytorch_tensors_are_used_in_place():
     torch.testing.assert_close(x, want)
     with pytest.raises(ValueError, match="x cannot be shared through DLPack"):
         lw.softmax(torch.ones(3, requires_grad=True))
-    with pytest.raises(TypeError, match="a is bf16"):
-        lw.gemm(x.bfloat16(), x.T)
+    with pytest.raises(TypeError, match="a is i32"):
+        lw.gemm(x.int(), x.T)
 
 
 def test_lists_and_scalars_work():
@@ -106,7 +106,7 @@ def read_only(array):
         (lambda: lw.gemm(2, ones(4, 5)), ValueError, "a has rank 0"),
         (lambda: lw.gemm(ones(2, 3), ones(3), out=ones(3)), ValueError, "out does not have"),
         (lambda: lw.gemm(ones(3), ones(3), beta=1), ValueError, "beta scales out"),
-        (lambda: lw.gemm(ones(3).astype(ml_dtypes.bfloat16), ones(3)), TypeError, "a is bf16"),
+        (lambda: lw.gemm(ones(3).astype(ml_dtypes.bfloat16), np.ones(3)), TypeError, "b is f64"),
         (lambda: lw.pack(ones(3)), ValueError, "b has rank 1"),
         (lambda: lw.Device("tpu"), ValueError, "no device 'tpu'"),
         (lambda: lw.Device(isa="mmx"), ValueError, 'isa is "mmx"'),

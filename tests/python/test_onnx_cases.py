@@ -22,7 +22,29 @@ def rms_normalization(x, scale, *, axis=-1, epsilon=1e-5):
     return lw.rms_norm(x, scale, epsilon, axis)
 
 
+def gemm(a, b, c=None, *, alpha=1.0, beta=1.0, transA=0, transB=0):
+    a, b = a.T if transA else a, b.T if transB else b
+    if c is None:
+        return lw.gemm(a, b, alpha)
+    return lw.gemm(a, b, alpha, beta, out=np.broadcast_to(c, (len(a), b.shape[1])).copy())
+
+
+def matmul_integer(a, b, a_zero, b_zero):
+    return lw.gemm(a, b, a_zero_point=a_zero, b_zero_point=b_zero)
+
+
+def qlinear_matmul(a, a_scale, a_zero, b, b_scale, b_zero, scale, zero):
+    multiplier = np.float32(a_scale) * np.float32(b_scale) / np.float32(scale)
+    return lw.gemm(
+        a, b, a_zero_point=a_zero, b_zero_point=b_zero, scale=multiplier, out_zero_point=zero
+    )
+
+
 OPS = {
+    "gemm": gemm,
+    "matmul": lw.gemm,
+    "matmulinteger": matmul_integer,
+    "qlinearmatmul": qlinear_matmul,
     "softmax": lw.softmax,
     "logsoftmax": lw.log_softmax,
     "layer_normalization": layer_normalization,

@@ -6,7 +6,7 @@ NumPy array, or `out` if that is given. Refusals raise ValueError or TypeError.
 
 from . import _core
 from ._device import Device, isas
-from ._gemm import PackedWeights, gemm, pack
+from ._gemm import dequantize_linear, gemm, quantize_linear
 from ._math import (
     arccos,
     arccosh,
@@ -48,6 +48,7 @@ from ._math import (
     tan,
     tanh,
 )
+from ._packed import PackedWeights, load, pack
 from ._rows import layer_norm, log_softmax, logsumexp, rms_norm, softmax
 
 __version__: str = _core.version
@@ -67,6 +68,7 @@ __all__ = [
     "cos",
     "cosh",
     "cospi",
+    "dequantize_linear",
     "erf",
     "erfc",
     "exp",
@@ -81,6 +83,7 @@ __all__ = [
     "ieee_remainder",
     "isas",
     "layer_norm",
+    "load",
     "log",
     "log1p",
     "log2",
@@ -90,6 +93,7 @@ __all__ = [
     "pack",
     "pow",
     "power",
+    "quantize_linear",
     "rms_norm",
     "sigmoid",
     "silu",

@@ -46,7 +46,11 @@ def adopt(name: str, value: Any, plain_dtype: np.dtype[Any], writable: bool) -> 
 
 def number(name: str, value: float, dtype: np.dtype[Any]) -> object:
     """A Python number, rounded to the type of the array beside it."""
-    if dtype.kind in "biu":  # Rounding is for floats; the op will name the array's type.
+    if dtype.kind in "iu" and isinstance(value, int):
+        if not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
+            raise ValueError(f"{name} is beyond the range of {dtype}")
+        return np.asarray(value, dtype)
+    if dtype.kind in "biu":  # Rounding is for floats; the op will name the wrong type.
         return np.asarray(value, np.float64)
     try:
         with np.errstate(all="ignore"):
@@ -56,6 +60,12 @@ def number(name: str, value: float, dtype: np.dtype[Any]) -> object:
     except OverflowError:
         pass
     raise ValueError(f"{name} is beyond the range of {dtype}")
+
+
+def aligned_bytes(count: int) -> npt.NDArray[np.uint8]:
+    """New bytes that start on a cache line."""
+    memory = np.empty(count + 63, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:count]
 
 
 def is_bool(value: Any) -> bool:

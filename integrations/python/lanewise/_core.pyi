@@ -1,6 +1,9 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+import numpy.typing as npt
+
 version: str
 
 class Device:
@@ -11,7 +14,12 @@ class Device:
     def threads(self) -> int: ...
 
 class Packed:
-    def __init__(self, device: Device, b: object) -> None: ...
+    def __init__(self, device: Device, b: object, verify: bool = ...) -> None: ...
+    def _save(self, path: bytes) -> None: ...
+    @property
+    def _memory(self) -> npt.NDArray[np.uint8]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
     @property
     def shape(self) -> tuple[int, int]: ...
     @property

@@ -1,21 +1,38 @@
-"""Matrix products."""
+"""Matrix products, and linear quantisation."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
 
 from . import _core
 from ._arrays import Input, Output, Result
 from ._device import Device, resolve
-from ._options import real
+from ._options import choice, integer, real
+from ._packed import PackedWeights
+
+Activation = Literal["relu", "gelu", "gelu_tanh", "silu"] | tuple[float, float] | None
+
+_ACTIVATIONS = {"relu": 1, "gelu": 3, "gelu_tanh": 4, "silu": 5}
+_CLAMP = 2
+_PRECISIONS = {"exact": 0, "fast": 1}
 
 
-class PackedWeights(_core.Packed):
-    """A matrix from `pack`. It never changes, and any device or thread may use it."""
+def _activation(activation: Activation, wide: bool) -> tuple[int, float, float]:
+    if activation is None:
+        return 0, -math.inf, math.inf
+    if isinstance(activation, tuple | list) and len(activation) == 2:
+        return (
+            _CLAMP,
+            real("activation", activation[0], wide),
+            real("activation", activation[1], wide),
+        )
+    return choice("activation", activation, _ACTIVATIONS), -math.inf, math.inf
 
-    def __repr__(self) -> str:
-        return f"<lanewise.PackedWeights of shape {self.shape}>"
 
-
-def pack(b: Input, *, device: Device | None = None) -> PackedWeights:
-    """Rearranges float32 `b`, of shape (k, n), so that `gemm` need not on each call."""
-    return PackedWeights(resolve(device), b)
+def _dtype(dtype: npt.DTypeLike | None) -> np.dtype[Any] | None:
+    return None if dtype is None else np.dtype(dtype)
 
 
 def gemm(
@@ -24,16 +41,82 @@ def gemm(
     alpha: float = 1.0,
     beta: float = 0.0,
     bias: Input | None = None,
+    activation: Activation = None,
     *,
+    residual: Input | None = None,
+    precision: Literal["exact", "fast"] = "exact",
+    a_zero_point: Input | None = None,
+    b_zero_point: Input | None = None,
+    scale: Input | None = None,
+    out_zero_point: Input | None = None,
+    dtype: npt.DTypeLike | None = None,
     out: Output = None,
     device: Device | None = None,
 ) -> Result:
-    """alpha * (a @ b) + beta * out + bias, in float32.
+    """activation(alpha * (a @ b) + beta * out + bias) + residual.
 
-    Vectors and batches work as in `a @ b`, and `bias` broadcasts to the result. `out` is read only
-    if `beta` is not zero, and must not overlap an input.
+    Vectors and batches work as in `a @ b`, and the other arrays broadcast to the result. `out` is
+    read only if `beta` is not zero, and may be `residual` but no other input. An activation of
+    (low, high) is a clamp.
+
+    Floats are all float64, or any mix of float32, float16 and bfloat16, which is summed in float32.
+    The result has the type of `a` and `b`, or float32 if they differ, unless `dtype` or `out` says
+    otherwise. `precision="fast"` lets bfloat16 use dot instructions, whose bits differ by device.
+
+    uint8 and int8 give (a - a_zero_point) @ (b - b_zero_point) in int32, exact modulo 2**32. A zero
+    point may vary by row of `a` or column of `b`, and an int32 `bias` joins that sum. With `scale`
+    the sum is multiplied by it, giving float32. With `out_zero_point` or an 8-bit `dtype`, that is
+    rounded half to even, offset and saturated.
     """
-    alpha, beta = real("alpha", alpha), real("beta", beta)
+    try:
+        numbers = real("alpha", alpha), real("beta", beta), *_activation(activation, False)
+    except ValueError:  # Only a float64 product can take what is beyond float32.
+        if not any(str(getattr(x, "dtype", "")).endswith("float64") for x in (a, b)):
+            raise
+        numbers = (
+            real("alpha", alpha, True),
+            real("beta", beta, True),
+            *_activation(activation, True),
+        )
     if beta != 0 and out is None:
         raise ValueError("gemm: beta scales out, so it needs one")
-    return _core.gemm(resolve(device), a, b, out, alpha, beta, bias)
+    options = *numbers, choice("precision", precision, _PRECISIONS)
+    arrays = bias, residual, scale, a_zero_point, b_zero_point, out_zero_point
+    return _core.gemm(resolve(device), a, b, out, _dtype(dtype), *options, *arrays)
+
+
+def quantize_linear(
+    x: Input,
+    scale: Input,
+    zero_point: Input | None = None,
+    axis: int = -1,
+    *,
+    dtype: npt.DTypeLike | None = None,
+    out: Output = None,
+    device: Device | None = None,
+) -> Result:
+    """saturate(round_half_even(x / scale) + zero_point), where NaN counts as zero.
+
+    `scale` and `zero_point` broadcast to `x`, except that a vector lies along `axis`. The result is
+    uint8, unless `zero_point`, `dtype` or `out` is int8.
+    """
+    options = out, _dtype(dtype), integer("axis", axis)
+    return _core.quantize_linear(resolve(device), x, scale, zero_point, *options)
+
+
+def dequantize_linear(
+    x: Input,
+    scale: Input,
+    zero_point: Input | None = None,
+    axis: int = -1,
+    *,
+    dtype: npt.DTypeLike | None = None,
+    out: Output = None,
+    device: Device | None = None,
+) -> Result:
+    """(x - zero_point) * scale, for uint8, int8 or int32 `x`.
+
+    The arguments are as in `quantize_linear`. By default the result has the type of `scale`.
+    """
+    options = out, _dtype(dtype), integer("axis", axis)
+    return _core.dequantize_linear(resolve(device), x, scale, zero_point, *options)

@@ -12,7 +12,8 @@ _TINY = 2.0**-150
 _HUGE = 2.0**128 - 2.0**103
 
 
-def real(name: str, value: SupportsFloat) -> float:
+def real(name: str, value: SupportsFloat, wide: bool = False) -> float:
+    """Unless `wide`, it must be within the range of float32."""
     if type(value) is float and (_TINY < value < _HUGE or value == 0):
         return value
     is_complex = isinstance(value, numbers.Complex) and not isinstance(value, numbers.Real)
@@ -22,7 +23,7 @@ def real(name: str, value: SupportsFloat) -> float:
         result = float(value)
     except (OverflowError, RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{name} is not one float: {error}") from error
-    if 0 < abs(result) <= _TINY or _HUGE <= abs(result) < math.inf:
+    if not wide and (0 < abs(result) <= _TINY or _HUGE <= abs(result) < math.inf):
         raise ValueError(f"{name} is {result}, which is beyond the range of float32")
     return result
 
@@ -35,6 +36,13 @@ def integer(name: str, value: SupportsIndex, bits: int = 32) -> int:
     if abs(result) >= 2 ** (bits - 1):
         raise ValueError(f"{name} is {result}, which is out of range")
     return result
+
+
+def choice(name: str, value: object, codes: dict[str, int]) -> int:
+    if isinstance(value, str) and value in codes:
+        return codes[value]
+    error = ValueError if isinstance(value, str) else TypeError
+    raise error(f"{name} is {value!r}, which is none of {', '.join(map(repr, codes))}")
 
 
 def flag(name: str, value: object) -> bool:

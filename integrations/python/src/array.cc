@@ -38,6 +38,14 @@ lw_dtype DtypeOf(const PyArray_Descr& descriptor) {
   return std::string_view(descriptor.typeobj->tp_name).ends_with("bfloat16") ? LW_BF16 : 0;
 }
 
+void CheckRank(const char* name, size_t rank) {
+  if (rank <= LW_MAX_RANK) return;
+  RaiseValueError(std::string(name) + " has " + std::to_string(rank) + " axes; the limit is " +
+                  std::to_string(LW_MAX_RANK));
+}
+
+}  // namespace
+
 nb::object NumpyDtype(lw_dtype dtype) {
   if (dtype == LW_BF16) {
     return nb::module_::import_("numpy").attr("dtype")(
@@ -46,14 +54,6 @@ nb::object NumpyDtype(lw_dtype dtype) {
   const int number = std::ranges::find(kTypes, dtype, &ElementType::dtype)->numpy;
   return nb::steal(reinterpret_cast<PyObject*>(PyArray_DescrFromType(number)));
 }
-
-void CheckRank(const char* name, size_t rank) {
-  if (rank <= LW_MAX_RANK) return;
-  RaiseValueError(std::string(name) + " has " + std::to_string(rank) + " axes; the limit is " +
-                  std::to_string(LW_MAX_RANK));
-}
-
-}  // namespace
 
 void ImportNumpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();

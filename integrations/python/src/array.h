@@ -21,6 +21,8 @@ bool IsPlain(nb::handle object);
 /// The element type for a `numpy.dtype`.
 lw_dtype DtypeFrom(nb::handle dtype);
 
+nb::object NumpyDtype(lw_dtype dtype);
+
 /// A tensor, and whatever keeps its memory alive.
 class Array {
  public:

@@ -32,6 +32,7 @@ inline int64_t BroadcastExtent(const lw_tensor& a, const lw_tensor& b, int i) {
   return FromEnd(a, i) == 1 ? FromEnd(b, i) : FromEnd(a, i);
 }
 
+void DefineGemm(nb::module_& module);
 void DefineRows(nb::module_& module);
 void DefineMath(nb::module_& module);
 

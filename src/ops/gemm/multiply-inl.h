@@ -32,7 +32,6 @@ LW_INLINE T ReadUnaligned(const char* from) {
 }
 
 LW_INLINE void FetchMore(Fetcher& f) {
-  if (f.runs <= 0) return;
   int64_t offset = f.offset;
   for (const int64_t end = offset + f.rate * 64; offset < end; offset += 64) {
     Prefetch<2>(f.run + static_cast<uintptr_t>(offset));
@@ -78,20 +77,20 @@ LW_INLINE void MultiplyTile(const Strip& strip, int64_t first_col, const char* b
                    : "+r"(b));  // There are no registers to keep b's words in, so load them again.
       ((sum = Arithmetic::Step(a + row(kIndex) * a_stride, b_at(kIndex), 1, sum)), ...);
     }
-    if constexpr (kVectors == kTileVectors && sizeof...(kIndex) > 2 * kVectors && kMaxLanes <= 8 &&
-                  !HWY_HAVE_SCALABLE) {
-      // One cache line for each step. Wider tiles leave it to the hardware, to save load slots.
-      Prefetch(reinterpret_cast<uintptr_t>(b) + 512);
-    }
     a += Arithmetic::kABytes;
     b += b_stride;
   };
   int64_t left = strip.steps;
   if constexpr (kVectors >= kTileVectors && !kEmulatesFma) {
-    for (; left >= kFetchSteps; left -= kFetchSteps) {
-      FetchMore(*strip.fetcher);
+    while (left >= 4) {
+      int64_t count = left & -4;
+      if (count >= kFetchSteps && strip.fetcher->runs > 0) {
+        FetchMore(*strip.fetcher);
+        count = kFetchSteps;
+      }
+      left -= count;
 #pragma GCC unroll 1
-      for (const char* end = a + kFetchSteps * Arithmetic::kABytes; a != end;) {
+      for (const char* end = a + count * Arithmetic::kABytes; a != end;) {
         step();
         step();
         if constexpr (Arithmetic::kParts == 1) {

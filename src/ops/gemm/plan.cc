@@ -12,8 +12,8 @@ namespace {
 
 constexpr int64_t kKiB = 1024;
 
-// About 10 microseconds of multiply-adds.
-constexpr int64_t kMinTaskWork = int64_t{1} << 19;
+// A few microseconds of multiply-adds.
+constexpr int64_t kMinTaskWork = int64_t{1} << 18;
 
 // With this many rows, copying b again for each block of rows costs under 2%.
 constexpr int64_t kMaxScratchRows = 768;
@@ -80,7 +80,7 @@ void ChooseBlocks(const Device& device, const Problem& problem, int64_t steps, P
   const int64_t work =
       SaturatingProduct(SaturatingProduct(batches * problem.n, problem.k / plan.interleave + 1),
                         std::max<int64_t>(problem.m, 8));
-  if (work < kMinTaskWork && problem.m <= kMaxScratchRows && problem.n <= 128) {
+  if (work < 2 * kMinTaskWork && problem.m <= kMaxScratchRows && problem.n <= 128) {
     // One block, without the divisions below.
     plan.tasks = plan.row_blocks = plan.col_blocks = 1;
     plan.block_rows = problem.m;
@@ -92,7 +92,9 @@ void ChooseBlocks(const Device& device, const Problem& problem, int64_t steps, P
   int64_t rows = plan.sum_in_c ? 1 : CeilDiv(problem.m, kMaxScratchRows);
   int64_t cols = CeilDiv(problem.n, MostCols(device, problem, plan, steps));
   // Cut further, until the tasks get nearly equal shares. Each cut copies b or reads a once more,
-  // so cut the longer side, leaning to columns, since reading is the cheaper.
+  // so cut the longer side, leaning to columns, since reading is the cheaper. A small b that is
+  // read in place costs nothing to share, and then rows keep tasks out of each other's cache lines.
+  const bool prefers_rows = plan.route == Route::kInPlace && !IsLarge(device, problem);
   const auto balanced = [&] {
     const int64_t units = batches * rows * cols;
     return (RoundUp(units, plan.tasks) - units) * 16 <= units;
@@ -100,7 +102,7 @@ void ChooseBlocks(const Device& device, const Problem& problem, int64_t steps, P
   while (!balanced()) {
     const bool more_rows = rows < problem.m / plan.tile.rows;
     const bool more_cols = cols < CeilDiv(problem.n, plan.tile.cols);
-    if (more_cols && (!more_rows || problem.n / cols * 2 >= problem.m / rows)) {
+    if (more_cols && (!more_rows || (!prefers_rows && problem.n / cols * 2 >= problem.m / rows))) {
       ++cols;
     } else if (more_rows) {
       ++rows;

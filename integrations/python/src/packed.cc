@@ -1,0 +1,71 @@
+#include "packed.h"
+
+#include <cerrno>
+#include <cstring>
+
+#include "call.h"
+
+namespace lanewise::python {
+
+using namespace nb::literals;
+
+Packed::Packed(const ThreadedDevice& device, nb::handle plain) {
+  const Array b = Array::Input("b", plain, LW_F32);
+  size_t bytes = 0;
+  Check(lw_packed_size(device.handle(), b.get(), &bytes));
+  memory_ = Array::Output(nb::module_::import_("lanewise._arrays").attr("aligned_bytes")(bytes),
+                          LW_U8, {});
+  Check(Call(lw_pack, device, b.get(), memory_->data, bytes, &tensor_));
+}
+
+Packed::Packed(const ThreadedDevice& device, nb::handle bytes, bool verify)
+    : memory_(Array::Input("bytes", bytes, LW_U8)) {
+  const auto size = static_cast<size_t>(memory_->shape[0]);
+  const OpenOptions options = {.skip_checksum = !verify};
+  // A newer format is a fault in the value here, not in a type.
+  if (Call(lw_open_packed, device, memory_->data, size, &tensor_, &options) != LW_OK) {
+    RaiseValueError(lw_last_error());
+  }
+  size_t used = 0;
+  Check(lw_packed_size(device.handle(), &tensor_, &used));
+  if (used != size)
+    RaiseValueError("the weights are followed by " + std::to_string(size - used) + " stray bytes");
+}
+
+void Packed::Save(const nb::bytes& path) const {
+  if (std::strlen(path.c_str()) != path.size()) RaiseValueError("path holds a null byte");
+  int error = 0;
+  lw_status status = LW_OK;
+  {
+    const nb::gil_scoped_release unlocked;
+    status = lw_save_packed(nullptr, &tensor_, path.c_str());
+    error = errno;
+  }
+  if (status != LW_IO_ERROR) return Check(status);
+  const nb::object name = nb::module_::import_("os").attr("fsdecode")(path);
+  errno = error;
+  PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, name.ptr());
+  throw nb::python_error();
+}
+
+void DefinePacked(nb::module_& module) {
+  nb::class_<Packed>(module, "Packed")
+      .def(nb::init<const ThreadedDevice&, nb::handle>(), "device"_a, "b"_a.none())
+      .def(nb::init<const ThreadedDevice&, nb::handle, bool>(), "device"_a, "bytes"_a, "verify"_a)
+      .def("_save", &Packed::Save)
+      .def_prop_ro("_memory", [](const Packed& packed) { return packed.memory().Result(); })
+      .def_prop_ro(
+          "shape",
+          [](const Packed& packed) {
+            return nb::make_tuple(packed.tensor().shape[0], packed.tensor().shape[1]);
+          },
+          "(k, n), as before packing.")
+      .def_prop_ro(
+          "dtype", [](const Packed& packed) { return NumpyDtype(packed.dtype()); },
+          "As before packing.")
+      .def_prop_ro(
+          "nbytes", [](const Packed& packed) { return packed.memory()->shape[0]; },
+          "The size of the packed form.");
+}
+
+}  // namespace lanewise::python
