@@ -89,8 +89,9 @@ LW_INLINE void MultiplyTile(const Strip& strip, int64_t first_col, const char* b
         count = kFetchSteps;
       }
       left -= count;
+      const char* const end = a + count * Arithmetic::kABytes;
 #pragma GCC unroll 1
-      for (const char* end = a + count * Arithmetic::kABytes; a != end;) {
+      while (a != end) {
         step();
         step();
         if constexpr (Arithmetic::kParts == 1) {

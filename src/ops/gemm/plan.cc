@@ -229,7 +229,7 @@ void MakePlan(const Device& device, const Problem& problem, const Method& method
   const bool all_at_once = plan.route == Route::kByRows || !(plan.gather_a || plan.convert_a);
   plan.a_rows = all_at_once ? plan.block_rows
                             : std::min(plan.block_rows, (plan.gather_a ? 8 : 2) * plan.tile.rows);
-  plan.a_stride = RoundUp(steps * method.a_bytes, kAlignment) | kAlignment;
+  plan.a_stride = RoundUp(steps * method.a_bytes, 64) | 64;  // An odd count of cache lines.
   // With one block of k, each strip is finished before the next begins.
   const bool one_visit = problem.k <= method.depth && plan.route != Route::kByRows;
   plan.sum_rows = plan.sum_in_c ? 0 : one_visit ? plan.tile.rows : plan.block_rows;
