@@ -57,6 +57,63 @@ TEST(Guest, ServesManyCallersAtOnceOnSmallStacks) {
   pthread_attr_destroy(&attributes);
 }
 
+/// The deepest that `body` reaches into a new thread's stack.
+size_t StackUse(std::function<void()> body) {
+  constexpr size_t kBytes = size_t{1} << 20;
+  const GuardedBytes stack(kBytes, GuardedBytes::Against::kStart);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, stack.data(), kBytes);
+  const auto call = [](void* function) -> void* {
+    (*static_cast<std::function<void()>*>(function))();
+    return nullptr;
+  };
+  pthread_t thread;
+  EXPECT_EQ(pthread_create(&thread, &attributes, call, &body), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+  size_t untouched = 0;
+  while (stack.data<char>()[untouched] == 0) ++untouched;
+  return kBytes - untouched;
+}
+
+TEST(Guest, UsesUnder32KibOfStack) {
+#if defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "the sanitizer pads every frame";
+#endif
+  const size_t idle = StackUse([] {});
+  ForEachIsa(1, [&](DeviceRef base) {
+    // Tasks that run on the calling thread add their frames to the call's.
+    const auto serial = [](void*, size_t count, lw_task task, void* context) {
+      for (size_t i = 0; i < count; ++i) task(context, i);
+    };
+    BorrowedDevice device;
+    ASSERT_TRUE(Ok(device.borrow(base, {.parallel_for = {.run = serial, .threads = 2}})));
+    const std::vector<double> ones(40000, 1), room(40000);
+    const auto view = [](const std::vector<double>& memory, lw_dtype dtype, int64_t length) {
+      const int64_t shape[] = {40000 / length, length};
+      return Tensor(lw_dense_tensor(memory.data(), dtype, 2, shape));
+    };
+    const auto expect = [&](const char* name, const std::function<Status()>& call) {
+      EXPECT_TRUE(Ok(call())) << name;  // This also resolves the C library's symbols.
+      EXPECT_LT(StackUse([&] { (void)call(); }) - idle, 32 * 1024) << name;
+    };
+    for (const int64_t length : {8, 200, 40000}) {
+      const Tensor x = view(ones, LW_F32, length), y = view(room, LW_F32, length);
+      expect("softmax", [&] { return softmax(device, x, y); });
+      expect("columns", [&] { return softmax(device, x, y, {.axis = 0}); });
+      expect("layer_norm", [&] { return layer_norm(device, x, y); });
+    }
+    for (const lw_dtype dtype : {LW_F16, LW_F64}) {
+      const Tensor a = view(ones, dtype, 20), c = view(room, dtype, 20);
+      Tensor b = a;
+      b.shape[0] = 20;
+      expect("gemm", [&] { return gemm(device, a, b, c, {.bias = &a, .activation = LW_GELU}); });
+      expect("pow", [&] { return pow(device, a.transposed(), a.transposed(), c.transposed()); });
+    }
+  });
+}
+
 /// Rounds upwards and, where the CPU can, flushes subnormals. New threads inherit that.
 class HostileFloatMode {
  public:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+# Kernels take most of a build's time, so only one route builds every ISA, and two this one.
 ONE_ISA = "avx2" if platform.machine() == "x86_64" else "portable"
 
 

@@ -52,7 +52,8 @@ def test_the_docs_example_runs_from_a_moved_prefix(shell, prefix, route, output)
 
 
 def test_the_docs_fetch_content_example_runs(shell):
-    assert shell("bash -e fetch_content", CMAKE_GENERATOR="Ninja").endswith(SOFTMAX)
+    script = "cmake -S fetched -B fetched/build -DLANEWISE_ISAS=portable && bash -e fetch_content"
+    assert shell(script, CMAKE_GENERATOR="Ninja").endswith(SOFTMAX)
 
 
 @pytest.mark.parametrize(("file", "output"), [("ops.cc", ""), ("gemm.cc", ""), ("math.cc", "3\n")])
@@ -111,7 +112,7 @@ def test_softmax_alone_adds_under_150_kb(shell, prefix, tmp_path):
 def test_add_subdirectory_leaves_the_parent_alone(shell, highway, tmp_path):
     output = shell(
         f"""cmake -G Ninja -S {HERE}/parent -B . -DLANEWISE_HIGHWAY_DIR={highway} \
-              -DLANEWISE_ISAS=$ONE_ISA -DCMAKE_BUILD_TYPE=Debug -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON
+              -DLANEWISE_ISAS=portable -DCMAKE_BUILD_TYPE=Debug -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON
             cmake --build . && ./app && ./lanewise/tools/lanewise verify""",
         tmp_path,
     )
@@ -124,7 +125,7 @@ def test_add_subdirectory_leaves_the_parent_alone(shell, highway, tmp_path):
 
 
 def test_the_shared_build_exports_the_c_interface_alone(shell, variant, tmp_path):
-    shared = variant("-DLANEWISE_SHARED=ON")
+    shared = variant("-DLANEWISE_SHARED=ON -DLANEWISE_ISAS=portable")
     headers = "".join(path.read_text() for path in (shared / "include/lanewise").glob("*.h"))
     declared = re.findall(r"^LW_API .*?(lw_\w+)\(", headers, re.MULTILINE)
     assert sorted(exported(shell, shared / "lib/liblanewise.so")) == sorted(declared)

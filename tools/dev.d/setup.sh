@@ -92,6 +92,10 @@ configure() {
   [[ ! -e build/$1/build.ninja || $# -gt 1 ]] || return 0
   step "Configuring $1"
   if has_command ccache; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
+  # Sanitized kernels are slow to compile, so leave out those that could not run.
+  if [[ $1 == sanitize ]] && grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo; then
+    set -- "$@" "-DLANEWISE_ISAS=avx2;avx2_vnni"
+  fi
   cmake --preset "$@" >&2
 }
 

@@ -129,6 +129,35 @@ lw_status CheckExtra(const Call& call, Role role, const lw_tensor* tensor, const
   return role == kResidual ? call.SameOrDisjoint(c, extra) : call.Disjoint(c, extra);
 }
 
+bool IsPlainProduct(const lw_gemm_options& o) {
+  return Is(o.alpha, 1) && IsZero(o.beta) && o.activation == LW_NO_ACTIVATION &&
+         o.bias == nullptr && o.residual == nullptr && o.scale == nullptr &&
+         o.a_zero_point == nullptr && o.b_zero_point == nullptr && o.c_zero_point == nullptr;
+}
+
+bool TryAsSmall(const Device& device, const Operand& a, const Operand& b, const Operand& c,
+                const PackedWeights& weights) {
+  const lw_dtype dtype = c->dtype;
+  const int64_t m = Rows(c), n = Cols(c), k = Cols(a), width = weights.layout.width;
+  if ((dtype != LW_F32 && dtype != LW_F64) || a->dtype != dtype || c.count == 0 || k == 0 ||
+      k > kDepth || m > kDepth || b.count * ElementBytes(dtype) > kSmallBytes) {
+    return false;
+  }
+  const SmallProblem problem = {
+      m,
+      n,
+      k,
+      AsMatrix(*a.tensor, 2),
+      width == 0 ? AsMatrix(*b.tensor, 2) : Matrix{weights.panels, 0, 0, weights.layout.dtype},
+      AsMatrix(*c.tensor, 2),
+      width};
+  const bool b_is_near =
+      width != 0 || (problem.b.has_dense_rows() &&
+                     std::min(std::abs(problem.b.row_stride), kSmallBytes + 1) * k <= kSmallBytes);
+  return problem.b.dtype == dtype && b_is_near && problem.a.has_dense_rows() &&
+         problem.c.has_dense_rows() && RunSmallOnCpu(device, problem);
+}
+
 lw_dtype TypeOf(const lw_tensor* tensor, lw_dtype if_null) {
   return tensor == nullptr ? if_null : tensor->dtype;
 }
@@ -148,7 +177,6 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
   }
   Operand a, b, c;
   Problem problem;
-  problem.packed_width = 0;
   const bool packed = b_tensor->dtype == LW_PACKED;
   PackedWeights weights;
   if (packed) {
@@ -164,6 +192,9 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
   LW_TRY(CheckNumbers(call.op(), options, c->dtype));
   LW_TRY(call.Disjoint(c, a));
   LW_TRY(call.Disjoint(c, packed ? weights.memory : b));
+
+  if (IsPlainProduct(options) && c->rank == 2 && TryAsSmall(call.device(), a, b, c, weights))
+    return LW_OK;
 
   // Null for those that are absent or have no strides to speak of.
   const lw_tensor* tensors[kRoles] = {a.count == 0 ? nullptr : a_tensor,

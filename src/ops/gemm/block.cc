@@ -58,12 +58,6 @@ class Block {
   }
   bool is_packed() const { return problem_.packed_width != 0; }
 
-  /// The last two strips share their rows evenly, since a very short one is bound by latency.
-  int64_t StripRows(int64_t left) const {
-    const int64_t most = plan_.tile.rows;
-    return left >= 2 * most ? most : left > most ? (left + 1) / 2 : left;
-  }
-
   void RunDepth(int64_t k, int64_t depth) {
     const Panels most = PrepareB(k, depth);
     const Panels rest = most.cols < cols_ ? CopyB(k, depth, most.cols) : Panels{};
@@ -81,7 +75,7 @@ class Block {
       const Matrix a = PrepareA(first, last - first, k, depth);
       strip.a_stride = a.row_stride;
       for (int64_t row = first; row < last; row += strip.rows) {
-        strip.rows = StripRows(last - row);
+        strip.rows = StripRows(plan_.tile, last - row);
         strip.a = a.At(row - first, 0);
         if (rows_ - row > fetching_rows) {
           FetchA(row + (plan_.convert_a ? plan_.a_rows : strip.rows), k, depth);
@@ -109,7 +103,7 @@ class Block {
       strip.accumulate = ends && k > 0;
       for (int64_t row = 0; row < rows_; row += strip.rows) {
         char* chains = scratch_ + plan_.chains + row * strip.carried_stride;
-        strip.rows = StripRows(rows_ - row);
+        strip.rows = StripRows(plan_.tile, rows_ - row);
         strip.a = a.At(row, 0) + done * plan_.method.a_bytes;
         Multiply(strip, most, rest, ends ? SumsOf(row) : chains, done > 0 ? chains : nullptr);
         if (ends && k + depth == problem_.k) Finish(row, strip.rows);

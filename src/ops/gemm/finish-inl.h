@@ -179,7 +179,9 @@ LW_OUTLINE void FinishIntegers(const Ending& e, int64_t col, int64_t count,
     const auto a_sum = static_cast<int32_t>(a_sums[row] - static_cast<uint32_t>(problem.k) * given);
     if (b_zero) {
       const auto step = [=](I32 x, F32 zb) LW_INLINE_LAMBDA {
-        return Sub(x, Mul(Add(hn::ConvertTo(I32Tag(), zb), b_shift), a_sum));
+        // Adding this leaves a small integer in the low bits.
+        const I32 biased = hn::BitCast(I32Tag(), Add(zb, 0x1.8p23f));
+        return Sub(x, Mul(Add(biased, b_shift - 0x4B400000), a_sum));
       };
       Update(v, count, step, b_zero.Row(row));
     } else if (b_shift != 0) {

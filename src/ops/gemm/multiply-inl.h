@@ -93,6 +93,7 @@ LW_INLINE void MultiplyTile(const Strip& strip, int64_t first_col, const char* b
 #pragma GCC unroll 1
       while (a != end) {
         step();
+        if constexpr (HWY_IS_ASAN) continue;  // Its checks make unrolled code slow to compile.
         step();
         if constexpr (Arithmetic::kParts == 1) {
           step();

@@ -12,9 +12,6 @@ namespace {
 
 constexpr int64_t kKiB = 1024;
 
-// A few microseconds of multiply-adds.
-constexpr int64_t kMinTaskWork = int64_t{1} << 18;
-
 // With this many rows, copying b again for each block of rows costs under 2%.
 constexpr int64_t kMaxScratchRows = 768;
 constexpr int64_t kMaxCols = 1024;

@@ -14,6 +14,14 @@ enum class Route {
   kByColumns,  // The same for a column-major b, which is transposed in registers.
 };
 
+/// A few microseconds of multiply-adds.
+inline constexpr int64_t kMinTaskWork = int64_t{1} << 18;
+
+/// The last two strips share their rows evenly, since a very short one is bound by latency.
+inline int64_t StripRows(TileShape tile, int64_t left) {
+  return left >= 2 * tile.rows ? tile.rows : left > tile.rows ? (left + 1) / 2 : left;
+}
+
 /// A unit of work is one block of one batch's c, over all of k.
 struct Plan {
   Method method;

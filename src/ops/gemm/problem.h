@@ -65,6 +65,18 @@ struct Problem {
 /// May restate the problem.
 lw_status RunOnCpu(const Device& device, Problem& problem);
 
+/// c = a b and no more, all f32 or all f64, with dense rows and b within L1. Planning it would take
+/// as long as the arithmetic.
+struct SmallProblem {
+  int64_t m, n, k;
+  Matrix a, b, c;
+  int64_t packed_width;
+};
+inline constexpr int64_t kSmallBytes = 48 * 1024;
+
+/// Does nothing and returns false if threads or another tile width call for a plan after all.
+bool RunSmallOnCpu(const Device& device, const SmallProblem& problem);
+
 /// Panels hold this many consecutive k together, in one 32-bit word for each column.
 [[gnu::always_inline]] constexpr int64_t Interleave(lw_dtype dtype) {
   return dtype == LW_BF16 ? 2 : ElementBytes(dtype) == 1 ? 4 : 1;

@@ -83,7 +83,8 @@ struct Kernels {
   double (*exp)(double);
 
   /// Plain f32 softmax of a tile's worth of rows. It declines those longer than two vectors.
-  bool (*short_rows)(const Problem&, const float* x, float* y, int64_t rows);
+  bool (*short_rows)(const Problem&, const float* x, float* y, const Tile&, PerRow& max,
+                     PerRow& sum, Ending&);
   void (*few)(const float* x, float* y, int64_t count, int64_t length, float scale);
 };
 

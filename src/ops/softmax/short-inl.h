@@ -20,16 +20,15 @@ LW_INLINE V Maxima(const float* max, int vector = 0) {
 
 /// A row is `kVectors` vectors, of which the last is `width` wide.
 template <int kVectors, class Width>
-LW_INLINE void ShortRowsOf(const Problem& problem, const float* x, float* y, int64_t rows,
-                           Width width) {
+LW_INLINE void ShortRowsOf(const Problem& problem, const float* x, float* y, const Tile& tile,
+                           PerRow& max, PerRow& sum, Ending& ending, Width width) {
+  const int64_t rows = tile.lines;
   const int64_t lanes = Lanes(), last = (kVectors - 1) * lanes;
   const Rows::Steps& strides = problem.rows.innermost().strides;
   const int64_t x_pitch = strides[kX], y_pitch = strides[kY];
   const F32 scale = Splat(problem.scale);
-  alignas(kAlignment) float terms[kMaxLines * kVectors * kMaxLanes];
+  float* const terms = tile.data;
   alignas(kAlignment) float folded[kMaxLines * kMaxLanes];
-  PerRow max, sum;
-  Ending ending;
   const auto at = [&](int64_t row) LW_INLINE_LAMBDA { return terms + row * kVectors * lanes; };
 
   for (int64_t row = 0; row < rows; ++row) {
@@ -66,15 +65,16 @@ LW_INLINE void ShortRowsOf(const Problem& problem, const float* x, float* y, int
   }
 }
 
-inline bool ShortRows(const Problem& problem, const float* x, float* y, int64_t rows) {
+inline bool ShortRows(const Problem& problem, const float* x, float* y, const Tile& tile,
+                      PerRow& max, PerRow& sum, Ending& ending) {
   const int64_t length = problem.length, lanes = Lanes();
-  if (length > 2 * lanes || rows < 1) return false;
+  if (length > 2 * lanes) return false;
   if (length == 2 * lanes) {
-    ShortRowsOf<2>(problem, x, y, rows, Whole());
+    ShortRowsOf<2>(problem, x, y, tile, max, sum, ending, Whole());
   } else if (length > lanes) {
-    ShortRowsOf<2>(problem, x, y, rows, Part{length - lanes});
+    ShortRowsOf<2>(problem, x, y, tile, max, sum, ending, Part{length - lanes});
   } else {
-    ShortRowsOf<1>(problem, x, y, rows, Part{length});
+    ShortRowsOf<1>(problem, x, y, tile, max, sum, ending, Part{length});
   }
   return true;
 }

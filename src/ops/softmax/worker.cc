@@ -147,6 +147,14 @@ void Worker::WriteLogSumExp() {
         {y.data, y.dtype, 0, problem_.rows.innermost().strides[kY]});
 }
 
+bool Worker::TryAsShort() {
+  const Problem& p = problem_;
+  return p.length <= 2 * kPadding && p.result == Result::kSoftmax && p.dtypes[kX] == LW_F32 &&
+         p.steps[kX] == 1 && p.steps[kY] == 1 && p.dtypes[kMask] == 0 && !p.causal &&
+         kernels_.short_rows(p, static_cast<const float*>(ViewOf(kX).data),
+                             static_cast<float*>(ViewOf(kY).data), tile_, max, sum, ending_);
+}
+
 void Worker::Stream() {
   kernels_.stream(tile_.logits, region_.count, max.of[0], ending_, NextInput(),
                   static_cast<float*>(ViewOf(kY).data));

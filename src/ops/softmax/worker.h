@@ -54,6 +54,9 @@ class Worker {
   /// In place of `Sum` and `Write`, for one dense f32 row.
   void Stream();
 
+  /// All the steps at once, if the rows are plain f32 and very short. Otherwise it returns false.
+  bool TryAsShort();
+
   float* tile() const { return tile_.data; }
 
   PerRow max;
