@@ -17,7 +17,8 @@ std::vector<float> OutputOf(const Run& run, const Instance& instance) {
   run();
   if (instance.output_type == LW_F32) return {output.begin(), output.end()};
   const auto convert = [&]<class T>(const T* values) {
-    return std::vector<float>(values, values + output.size_bytes() / sizeof(T));
+    const std::span<const T> typed(values, output.size_bytes() / sizeof(T));
+    return std::vector<float>(typed.begin(), typed.end());
   };
   if (instance.output_type == LW_I32)
     return convert(reinterpret_cast<const int32_t*>(output.data()));

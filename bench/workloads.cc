@@ -139,7 +139,7 @@ struct RowCase {
   bool quick = false;
   /// "tiny" makes a sixth of the probabilities subnormal, and "hidden" nine tenths of the logits
   /// -inf. "offset" has a mean of 1000.
-  std::string_view data = {};
+  std::string_view data = "plain";
 };
 
 Workload Rows(std::string_view op, const RowCase& c) {
@@ -159,7 +159,7 @@ Workload Rows(std::string_view op, const RowCase& c) {
   };
   std::string shape = std::to_string(c.rows) + "x" + std::to_string(c.length);
   if (c.columns > 1) shape.append("x").append(std::to_string(c.columns));
-  if (!c.data.empty()) shape.append(",").append(c.data);
+  if (c.data != "plain") shape.append(",").append(c.data);
   return {.op = std::string(op),
           .shape = shape,
           .quick = c.quick,

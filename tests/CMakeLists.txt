@@ -23,6 +23,8 @@ file(GLOB sources CONFIGURE_DEPENDS core/*.cc core/*.c ops/*.cc probe/*.cc
   cuda/shim*.cc)
 add_executable(lanewise_tests ${sources})
 target_link_libraries(lanewise_tests PRIVATE lanewise_harness)
+# Tests take longer to compile than to run. Kernels keep their own -O2.
+target_compile_options(lanewise_tests PRIVATE -O1)
 target_compile_definitions(lanewise_tests PRIVATE LW_FROZEN_DIR="${CMAKE_CURRENT_SOURCE_DIR}/frozen")
 lanewise_use_internals(lanewise_tests)
 lanewise_add_kernels(lanewise_tests probe ${LANEWISE_ALL_ISAS})

@@ -37,7 +37,8 @@ using Extra = std::optional<Typed>;
 struct Product {
   Typed a, b, c;
   GemmOptions options = {};
-  Extra bias = {}, residual = {}, scale = {}, a_zero = {}, b_zero = {}, c_zero = {};
+  Extra bias = std::nullopt, residual = std::nullopt, scale = std::nullopt, a_zero = std::nullopt,
+        b_zero = std::nullopt, c_zero = std::nullopt;
 };
 
 /// Over an 8-bit type's whole range, and otherwise from -1 to 1.

@@ -118,7 +118,7 @@ TEST(Gemm, KeepsANegativeZeroThroughPadding) {
 }
 
 TEST(Gemm, ActivatesDoubles) {
-  std::vector<double> x = {-INFINITY, INFINITY};
+  std::vector<double> x = {-HUGE_VAL, HUGE_VAL};
   for (int i = -200; i <= 200; i += 7) x.push_back(i / 10.0);
   const Shape row = {1, std::ssize(x)};
   for (const lw_activation activation : {LW_GELU, LW_GELU_TANH, LW_SILU}) {

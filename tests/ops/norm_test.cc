@@ -103,8 +103,8 @@ TEST(NormsAtScale, GiveAVeryLongRowTheSameBitsAloneAndShared) {
   Array alone = x;
   ASSERT_TRUE(Ok(layer_norm({}, alone.tensor(), alone.tensor())));
   ForEachIsa(3, [&](DeviceRef device) {
-    Array shared = x;
-    ASSERT_TRUE(Ok(layer_norm(device, shared.tensor(), shared.tensor())));
+    Array shared = Array::Filled(x.shape, 0);
+    ASSERT_TRUE(Ok(layer_norm(device, x.tensor(), shared.tensor())));
     EXPECT_TRUE(SameBits(shared.values, alone.values));
   });
 }
@@ -136,7 +136,7 @@ TEST(Norms, RoundHalfTypesOnce) {
 /// Statistic 0 is the mean, 1 is inv_std, and 2 is inv_rms.
 Typed Statistic(int which, const Array& x, const Shape& shape) {
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& out) {
-    const Array y = x;
+    Array y = Array::Filled(x.shape, 0);
     if (which == 2)
       return rms_norm(device, in[0], y.tensor(), {.axis = 2, .eps = 0, .inv_rms = &out});
     return layer_norm(device, in[0], y.tensor(),

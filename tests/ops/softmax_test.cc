@@ -165,7 +165,8 @@ TEST(Softmax, WorksAcrossManyColumns) {
 TEST(Softmax, KeepsEveryNormalResultAndNoSlowOne) {
   for (const int64_t length : {200, 4000, 9000}) {
     Array x = Array::Filled({length}, 0);
-    for (int64_t i = 3; i < length; ++i) x.values[i] = -85 - 4.0f * static_cast<float>(i) / length;
+    for (int64_t i = 3; i < length; ++i)
+      x.values[i] = -85 - 4.0f * static_cast<float>(i) / static_cast<float>(length);
     ExpectNearReference(x);
     for (const float y : Softmax(x)) ASSERT_TRUE(y == 0 || y > 0.998f * FLT_MIN) << y;
   }

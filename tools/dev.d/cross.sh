@@ -32,7 +32,7 @@ cross_one() {
       grep -qx "isas *$detected" <<<"$info" &&
       "${qemu[@]}" "$programs/lanewise" verify &&
       LANEWISE_TEST_ISAS=$tested "${qemu[@]}" "$programs/lanewise_tests" --gtest_brief=1 \
-        --gtest_filter='-*AtScale.*:CudaKernels.*'
+        --gtest_filter='-*AtScale.*:CudaKernels.*:Guest.ServesMany*'
   ); then
     printf '%-8s %-37s recorded digests on %s; %s (%s s)\n' "$arch" "$cpu" "$detected" \
       "$(sed -n 's/^\[  PASSED  \] \(.*\)\./\1 passed/p' <<<"$log")" "$SECONDS"

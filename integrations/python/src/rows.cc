@@ -55,19 +55,19 @@ nb::object Norm(const ThreadedDevice& device, nb::handle x_object, nb::handle ou
     return wanted ? Reduced(nb::none(), LW_F32, x, axis, true, true) : Array();
   };
   const Array mean = statistic(return_stats && kCentres), scale = statistic(return_stats);
-  const nb::object y = kCentres ? Map(lw_layer_norm, device, x, out,
-                                      LayerNormOptions{.weight = weight.get(),
-                                                       .bias = bias.get(),
-                                                       .axis = axis,
-                                                       .eps = eps,
-                                                       .mean = mean.get(),
-                                                       .inv_std = scale.get()})
-                                : Map(lw_rms_norm, device, x, out,
-                                      RmsNormOptions{.weight = weight.get(),
-                                                     .bias = bias.get(),
-                                                     .axis = axis,
-                                                     .eps = eps,
-                                                     .inv_rms = scale.get()});
+  nb::object y = kCentres ? Map(lw_layer_norm, device, x, out,
+                                LayerNormOptions{.weight = weight.get(),
+                                                 .bias = bias.get(),
+                                                 .axis = axis,
+                                                 .eps = eps,
+                                                 .mean = mean.get(),
+                                                 .inv_std = scale.get()})
+                          : Map(lw_rms_norm, device, x, out,
+                                RmsNormOptions{.weight = weight.get(),
+                                               .bias = bias.get(),
+                                               .axis = axis,
+                                               .eps = eps,
+                                               .inv_rms = scale.get()});
   if (!return_stats) return y;
   if (kCentres) return nb::make_tuple(y, mean.Result(), scale.Result());
   return nb::make_tuple(y, scale.Result());
