@@ -30,7 +30,7 @@ def test_misuse_is_explained(run):
 def test_bench_reports_each_isa_with_the_verified_digest(run, isas, tmp_path):
     path = tmp_path / "results.json"
     result = run(
-        "lanewise_bench", "--quick", "--no-limits", "--rounds=1", "--json", path, "softmax"
+        "lanewise_bench", "--quick", "--no-limits", "--rounds=1", "--json", path, "^softmax"
     )
     assert result.returncode == 0, result.stderr
     rows = json.loads(path.read_text())["results"]

@@ -69,7 +69,7 @@ struct Kernels {
   void (*max_across)(const Tile&, PerRow& max);
 
   /// Sums `TwiceExp(logit - max)`. `terms`, if not null, gets those in the tile's padded layout.
-  /// A logit of +inf makes the sum NaN. If `terms` is null, such a maximum counts as FLT_MAX.
+  /// A logit of +inf makes the sum NaN. A maximum of +inf counts as FLT_MAX.
   void (*sum)(const Tile&, const PerRow& max, float* terms, const Ahead (&)[2], PerRow& sum);
 
   /// Log-sum-exp is left in `ending.first`.

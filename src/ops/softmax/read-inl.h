@@ -30,7 +30,7 @@ LW_INLINE void FillLines(const Tile tile, int64_t source_pitch, Seen seen, PerRo
     }
     // A finite floor keeps a hidden row's -inf - max from being NaN.
     F32 even = Splat(-FLT_MAX), odd = even;
-    MapVectors(
+    MapVectors<kPad ? 2 : 1>(
         count,
         [&](int64_t i, auto width) LW_INLINE_LAMBDA {
           return Padded(logit(to, line * source_pitch, i, width), width, kHidden);

@@ -43,10 +43,10 @@ LW_INLINE void ShortRowsOf(const Problem& problem, const float* x, float* y, con
   const int64_t together = LanesIn<Lap>() / (kVectors * lanes);
   int64_t row = 0;
   for (; together > 0 && row + together <= rows; row += together) {
-    Term<true, Lap>(at(row), Maxima<Lap, kVectors>(max.of + row), at(row), 0);
+    Term<Lap>(at(row), Maxima<Lap, kVectors>(max.of + row), {at(row)}, 0);
   }
   for (int64_t i = row * kVectors; i < rows * kVectors; ++i) {
-    Term<true, F32>(terms + i * lanes, max.of[i / kVectors], terms, i * lanes);
+    Term<F32>(terms + i * lanes, max.of[i / kVectors], {terms}, i * lanes);
   }
   // The logical lanes beyond these hold zeros, so this is the usual order.
   for (row = 0; row < rows; ++row) {
@@ -91,8 +91,7 @@ inline void Few(const float* x, float* y, int64_t count, int64_t length, float s
     });
     max = hn::MaxOfLanes(F32Tag(), max);
     BlockSum block;
-    for (int64_t i = 0; i < length; i += Lanes())
-      block.Take(Term<true, F32>(terms + i, max, terms, i));
+    for (int64_t i = 0; i < length; i += Lanes()) block.Take(Term<F32>(terms + i, max, {terms}, i));
     const float sum = block.Total();
     const F32 smallest = SmallestTerm(Splat(sum)), reciprocal = Splat(1 / sum);
     ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {

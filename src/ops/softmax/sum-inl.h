@@ -23,22 +23,27 @@ LW_INLINE void Fetch(const Ahead& ahead, int64_t line, int64_t i) {
   }
 }
 
-template <bool kKeep, class V, class Max>
-LW_INLINE V Term(const float* logits, Max max, float* terms, int64_t i) {
+/// Where terms go. If they are not wanted, a mask of zero sends them all to one place.
+struct Terms {
+  float* data;
+  int64_t mask = -1;
+};
+
+template <class V, class Max>
+LW_INLINE V Term(const float* logits, Max max, Terms terms, int64_t i) {
   const V term = math::TwiceExp(Sub(LoadBundle<V>(logits), max));
-  if constexpr (kKeep) StoreBundle(term, terms + i);
+  StoreBundle(term, terms.data + (i & terms.mask));
   return term;
 }
 
-template <bool kKeep>
-LW_INLINE void SumAlong(const Tile tile, const PerRow& max, float* terms, const Ahead x,
+LW_INLINE void SumAlong(const Tile tile, const PerRow& max, const Terms terms, const Ahead x,
                         const Ahead y, PerRow& sum) {
   alignas(kAlignment) float folded[kMaxLines * kMaxLanes];
   PerRow more;
   ForEachSumBlock(tile.width, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
     const int64_t whole = end & -Lanes();
     for (int64_t line = 0; line < tile.lines; ++line) {
-      const F32 most = kKeep ? Splat(max.of[line]) : AtMost(Splat(max.of[line]), FLT_MAX);
+      const F32 most = AtMost(Splat(max.of[line]), FLT_MAX);
       BlockSum block;
       const float* logits = tile.logits + line * tile.logits_pitch;
       const int64_t start = line * tile.pitch;
@@ -47,7 +52,7 @@ LW_INLINE void SumAlong(const Tile tile, const PerRow& max, float* terms, const 
           Fetch<V>(x, line, i);
           Fetch<V>(y, line, i);
         }
-        block.Take(Term<kKeep, V>(logits + i, most, terms, start + i));
+        block.Take(Term<V>(logits + i, most, terms, start + i));
       };
       int64_t i = begin;
       for (; i + LanesIn<Lap>() <= whole; i += LanesIn<Lap>()) {
@@ -58,8 +63,8 @@ LW_INLINE void SumAlong(const Tile tile, const PerRow& max, float* terms, const 
         i += LanesIn<Batch>();
       }
       for (; i < end; i += Lanes()) {
-        block.Take(Term<kKeep, F32>(i < whole ? logits + i : tile.data + start + i, most, terms,
-                                    start + i));
+        block.Take(
+            Term<F32>(i < whole ? logits + i : tile.data + start + i, most, terms, start + i));
       }
       Store(block.Folded(), folded, line * Lanes(), Whole());
     }
@@ -69,19 +74,18 @@ LW_INLINE void SumAlong(const Tile tile, const PerRow& max, float* terms, const 
 }
 
 /// Each logical lane is a vector here, with one row in each of its own lanes.
-template <bool kKeep>
-LW_INLINE void SumAcross(const Tile tile, const PerRow& max, float* terms, const Ahead x,
+LW_INLINE void SumAcross(const Tile tile, const PerRow& max, const Terms terms, const Ahead x,
                          const Ahead y, PerRow& sum) {
   constexpr int64_t kWidth = 2 * kMaxLanes;
   alignas(kAlignment) float lanes[kSumLanes][kWidth];
   const auto columns = [&]<class V>(int64_t i) LW_INLINE_LAMBDA {
-    const V most = AtMost(LoadBundle<V>(max.of + i), kKeep ? __builtin_inff() : FLT_MAX);
+    const V most = AtMost(LoadBundle<V>(max.of + i), FLT_MAX);
     ForEachSumBlock(tile.lines, [&](int64_t begin, int64_t end) LW_INLINE_LAMBDA {
       for (int64_t line = begin; line < end; ++line) {
         Fetch<V>(x, line, i);
         Fetch<V>(y, line, i);
         const int64_t at = line * tile.pitch + i;
-        const V term = Term<kKeep, V>(tile.data + at, most, terms, at);
+        const V term = Term<V>(tile.data + at, most, terms, at);
         float* lane = lanes[line & (kSumLanes - 1)];
         StoreBundle(line - begin < kSumLanes ? term : Add(LoadBundle<V>(lane), term), lane);
       }
@@ -106,12 +110,10 @@ LW_INLINE void SumAcross(const Tile tile, const PerRow& max, float* terms, const
 
 inline void Sum(const Tile& tile, const PerRow& max, float* terms, const Ahead (&ahead)[2],
                 PerRow& sum) {
-  if (tile.across) {
-    if (terms == nullptr) return SumAcross<false>(tile, max, terms, ahead[0], ahead[1], sum);
-    return SumAcross<true>(tile, max, terms, ahead[0], ahead[1], sum);
-  }
-  if (terms == nullptr) return SumAlong<false>(tile, max, terms, ahead[0], ahead[1], sum);
-  SumAlong<true>(tile, max, terms, ahead[0], ahead[1], sum);
+  alignas(kAlignment) float unwanted[kSumLanes];
+  const Terms to = terms != nullptr ? Terms{terms} : Terms{unwanted, 0};
+  if (tile.across) return SumAcross(tile, max, to, ahead[0], ahead[1], sum);
+  SumAlong(tile, max, to, ahead[0], ahead[1], sum);
 }
 
 }  // namespace lw_internal::softmax::inline LW_ISA

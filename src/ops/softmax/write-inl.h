@@ -39,7 +39,7 @@ LW_INLINE void WriteLines(const Tile tile, const Ending& ending, T* y, int64_t y
     T* to = y + line * y_pitch;
     const F32 first = Splat(kAcross ? 0 : ending.first.of[line]);
     const F32 second = Splat(kAcross ? 0 : ending.second.of[line]);
-    MapVectors(
+    MapVectors<kAcross ? 1 : 2>(
         tile.width,
         [&](int64_t i, auto width) LW_INLINE_LAMBDA {
           return finish(Load(from, i, width), kAcross ? Load(ending.first.of, i, width) : first,
