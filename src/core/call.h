@@ -12,6 +12,11 @@
 
 namespace lw_internal {
 
+/// One of the types that are computed in f32.
+constexpr bool IsFloat(lw_dtype dtype) {
+  return dtype == LW_F32 || dtype == LW_F16 || dtype == LW_BF16;
+}
+
 /// A tensor argument that has passed its checks.
 struct Operand {
   const char* name = nullptr;
@@ -87,7 +92,7 @@ class Call {
   /// The type of a tensor that must be f32, f16 or bf16. A null one is left to the other checks.
   lw_status FloatType(const char* name, const lw_tensor* tensor, lw_dtype& dtype) const {
     dtype = tensor == nullptr ? LW_F32 : tensor->dtype;
-    if (dtype == LW_F32 || dtype == LW_F16 || dtype == LW_BF16) return LW_OK;
+    if (IsFloat(dtype)) return LW_OK;
     return RefuseType(name, dtype, "f32, f16 or bf16");
   }
 

@@ -8,9 +8,20 @@
 namespace lw_internal {
 
 constexpr uint32_t MagnitudeBits(float x) { return std::bit_cast<uint32_t>(x) & 0x7FFFFFFF; }
-constexpr bool IsZero(float x) { return MagnitudeBits(x) == 0; }
 constexpr bool IsOne(float x) { return std::bit_cast<uint32_t>(x) == 0x3F800000; }
 constexpr bool IsFinite(float x) { return MagnitudeBits(x) < 0x7F800000; }
 constexpr bool IsNegative(float x) { return std::bit_cast<uint32_t>(x) > 0x80000000; }
+
+constexpr bool Is(double x, double value) {
+  return std::bit_cast<uint64_t>(x) == std::bit_cast<uint64_t>(value);
+}
+constexpr bool IsZero(double x) { return Is(x, 0.0) || Is(x, -0.0); }
+constexpr bool IsNan(double x) { return std::bit_cast<uint64_t>(x) << 1 > uint64_t{0x7FF} << 53; }
+
+/// Integers in the order of the numbers.
+constexpr int64_t Rank(double x) {
+  const auto bits = std::bit_cast<int64_t>(x);
+  return bits < 0 ? INT64_MIN - bits : bits;
+}
 
 }  // namespace lw_internal

@@ -16,7 +16,7 @@ enum class Types { kAny, kNoF64 };
 
 lw_status FloatType(const Call& call, const Argument& argument, Types types, lw_dtype& dtype) {
   dtype = argument.tensor == nullptr ? LW_F32 : argument.tensor->dtype;
-  if (dtype == LW_F32 || dtype == LW_F16 || dtype == LW_BF16) return LW_OK;
+  if (IsFloat(dtype)) return LW_OK;
   if (dtype == LW_F64 && types == Types::kAny) return LW_OK;
   return call.RefuseType(argument.name, dtype,
                          types == Types::kAny ? "f32, f64, f16 or bf16" : "f32, f16 or bf16");

@@ -1,6 +1,5 @@
-#include <bit>
-
 #include "core/call.h"
+#include "core/float_bits.h"
 #include "lanewise/gemm.h"
 #include "ops/gemm/packed.h"
 #include "ops/gemm/problem.h"
@@ -42,18 +41,6 @@ lw_status CheckShapes(const char* op, const Operand& a, const Operand& b, const 
                     ShapeText(*b.tensor).c_str(), ShapeText(*c.tensor).c_str());
 }
 
-// These look at bits, since the caller's float mode could trap or take a subnormal for zero.
-bool Is(double x, double value) {
-  return std::bit_cast<uint64_t>(x) == std::bit_cast<uint64_t>(value);
-}
-bool IsZero(double x) { return Is(x, 0.0) || Is(x, -0.0); }
-bool IsNan(double x) { return std::bit_cast<uint64_t>(x) << 1 > uint64_t{0x7FF} << 53; }
-int64_t Rank(double x) {
-  const auto bits = std::bit_cast<int64_t>(x);
-  return bits < 0 ? INT64_MIN - bits : bits;
-}
-
-bool IsFloat(lw_dtype dtype) { return dtype == LW_F32 || dtype == LW_F16 || dtype == LW_BF16; }
 bool IsByte(lw_dtype dtype) { return dtype == LW_U8 || dtype == LW_I8; }
 
 lw_status CheckTypes(const Call& call, lw_dtype a, lw_dtype b, lw_dtype c) {

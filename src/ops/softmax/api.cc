@@ -12,7 +12,7 @@ lw_status CheckMask(const Call& call, const lw_tensor* tensor, const Operand& x,
                     Operand& mask) {
   if (tensor == nullptr) return LW_OK;
   const lw_dtype dtype = tensor->dtype;
-  if (dtype != LW_BOOL && dtype != LW_F32 && dtype != LW_F16 && dtype != LW_BF16) {
+  if (dtype != LW_BOOL && !IsFloat(dtype)) {
     return call.RefuseType("mask", dtype, "bool, f32, f16 or bf16");
   }
   LW_TRY(call.Input("mask", tensor, dtype, mask));

@@ -71,7 +71,6 @@ class Team {
     for (int64_t first = 0; first < pieces_; first += window_) {
       const int64_t count = std::min(window_, pieces_ - first);
       ForEachPiece(first, count, &Team::Survey);
-      const DefaultFloatMode mode;
       for (int64_t i = 0; i < count * rows; ++i) Merge(totals_[i % rows], partials()[i]);
     }
     ForEachPiece(0, problem_.result == Result::kLogSumExp ? 1 : pieces_, &Team::Finish);
