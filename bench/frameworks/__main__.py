@@ -20,7 +20,7 @@ import torch
 
 import lanewise as lw
 
-from . import rows
+from . import quantize, rows
 from .case import Case, Run
 
 SECONDS_PER_RUN = 0.01
@@ -94,7 +94,7 @@ def main() -> None:
     versions = {"PyTorch": torch.__version__, "ONNX Runtime": onnxruntime.__version__}
     print(*(f"peer: {name} {version}" for name, version in versions.items()), sep="\n")
     results = []
-    for case in rows.cases():
+    for case in (*rows.cases(), *quantize.cases()):
         if not re.search(arguments.filter, f"{case.op}/{case.shape}"):
             continue
         for threads in map(int, arguments.threads.split(",")):
@@ -102,7 +102,7 @@ def main() -> None:
             ratios = "  ".join(f"{p['speed_up']:.2f}x {name}" for name, p in row["peers"].items())
             microseconds = row["seconds"] * 1e6
             print(
-                f"{case.op:13}{case.shape:20}{threads:2}{microseconds:11.1f} us  {ratios}",
+                f"{case.op:19}{case.shape:20}{threads:2}{microseconds:11.1f} us  {ratios}",
                 flush=True,
             )
             results.append(row)

@@ -42,6 +42,11 @@ def rows(op: str, full: tuple[int, ...], variant: str = "") -> Case:
                 "lanewise": lambda: lw.softmax(x, 1, mask=keep, out=y, device=device),
                 "PyTorch": lambda: torch.softmax(tx.masked_fill(hide, -math.inf), 1, out=ty),
             }
+        if op == "logsumexp":
+            return {
+                "lanewise": lambda: lw.logsumexp(x, 1, device=device),
+                "PyTorch": lambda: torch.logsumexp(tx, 1),
+            }
         if op.endswith("softmax"):
             ours, theirs = getattr(lw, op), getattr(torch, op)
             runs: dict[str, Run] = {
@@ -71,7 +76,8 @@ def rows(op: str, full: tuple[int, ...], variant: str = "") -> Case:
 def cases() -> Iterator[Case]:
     yield from (rows("softmax", shape) for shape in SOFTMAX_SHAPES)
     yield from (rows("softmax", (64, 1000), variant) for variant in ("f16", "bf16", "mask"))
-    yield from (rows("log_softmax", shape) for shape in ((64, 1000), (8, 32000)))
+    for op in ("log_softmax", "logsumexp"):
+        yield from (rows(op, shape) for shape in ((64, 1000), (8, 32000)))
     for op in ("layer_norm", "rms_norm"):
         yield from (rows(op, shape) for shape in NORM_SHAPES)
         yield rows(op, (197, 768), "bf16")
