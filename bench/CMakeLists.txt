@@ -8,7 +8,7 @@ if(NOT TARGET lanewise::tbb)
 endif()
 
 add_library(lanewise_bench_harness STATIC
-  contest.cc machine_limits.cc main.cc measure.cc report.cc workloads.cc)
+  contest.cc low_bit.cc machine_limits.cc main.cc measure.cc report.cc workloads.cc)
 target_include_directories(lanewise_bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanewise_bench_harness PUBLIC lanewise_support
   PRIVATE lanewise::tbb benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)

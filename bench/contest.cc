@@ -20,6 +20,7 @@ std::vector<float> OutputOf(const Run& run, const Instance& instance) {
     const std::span<const T> typed(values, output.size_bytes() / sizeof(T));
     return std::vector<float>(typed.begin(), typed.end());
   };
+  if (instance.output_type == LW_I8) return convert(reinterpret_cast<const int8_t*>(output.data()));
   if (instance.output_type == LW_I32)
     return convert(reinterpret_cast<const int32_t*>(output.data()));
   return convert(reinterpret_cast<const double*>(output.data()));

@@ -15,6 +15,8 @@ class Library {
   virtual ~Library() = default;
   virtual std::string name() const = 0;
   virtual Run Prepare(const GemmProblem&) { return {}; }
+  virtual Run Prepare(const QuantizedProblem&) { return {}; }
+  virtual Run Prepare(const ConvProblem&) { return {}; }
   virtual Run Prepare(const RowProblem&) { return {}; }
   virtual Run Prepare(const MathProblem&) { return {}; }
 };

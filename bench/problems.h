@@ -22,6 +22,27 @@ struct GemmProblem {
   void* c;
 };
 
+/// Float activations by weights in groups of 32.
+struct QuantizedProblem {
+  int64_t m, n, k;
+  int32_t bits;    ///< An `lw_bits`.
+  int64_t copies;  ///< Of the weights. A run multiplies by each.
+  bool float_activations;
+  const float* a;
+  const float* b;  ///< Stored as [n, k].
+  float* c;
+};
+
+/// One square image, padded to keep its size. Peers take the codes as 8-bit integers.
+struct ConvProblem {
+  int64_t kernel, side, inputs, outputs, groups;
+  int32_t weight_bits, activation_bits;
+  float scale;  ///< If zero, `y` is the i32 sums. Otherwise it is those times this, in i8.
+  const void* x;
+  const void* weights;  ///< [outputs, kernel, kernel, inputs / groups].
+  void* y;
+};
+
 /// Softmax, its logarithm or a norm, along the middle axis of rows x length x columns.
 struct RowProblem {
   std::string_view op;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "low_bit.h"
 #include "support/math_functions.h"
 
 namespace lanewise::bench {
@@ -24,11 +25,14 @@ class OnDevice final : public Library {
         p.transposed ? matrix(p.b, p.dtype, p.n, p.k).transposed() : matrix(p.b, p.dtype, p.k, p.n);
     Tensor b = plain;
     size_t bytes = 0;
-    if (p.packed) Require(packed_size(device_, plain, bytes));
+    if (p.packed) Require(pack(device_, plain, nullptr, bytes, b));
     const Buffer storage(static_cast<int64_t>(bytes / sizeof(float)));
     if (p.packed) Require(pack(device_, plain, storage.data(), bytes, b));
     return [this, a, b, c, storage] { Require(gemm(device_, a, b, c, {.precision = LW_FAST})); };
   }
+
+  Run Prepare(const QuantizedProblem& p) override { return PrepareOn(device_, p); }
+  Run Prepare(const ConvProblem& p) override { return PrepareOn(device_, p); }
 
   Run Prepare(const RowProblem& p) override {
     const Tensor x(p.x, {p.rows, p.length, p.columns}), y(p.y, {p.rows, p.length, p.columns});
@@ -211,6 +215,7 @@ std::vector<Workload> Workloads() {
   constexpr bool kQuick = true;
   std::vector<Workload> all;
   AddGemms(all);
+  AddLowBit(all);
   for (const RowCase& c : {RowCase{4096, 16},
                            {1536, 128},
                            {2364, 197},

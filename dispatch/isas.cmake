@@ -36,4 +36,5 @@ lanewise_isa(rvv ARCH riscv64 ABOVE portable TARGET HWY_RVV FLAGS -march=rv64gcv
 
 # The levels that change floating-point code. The others add only integer and bf16 instructions.
 set(LANEWISE_FLOAT_ISAS portable avx2 avx512 neon sve rvv)
-set(LANEWISE_DOT_ISAS ${LANEWISE_FLOAT_ISAS} avx2_vnni avx512_vnni avx512_bf16 neon_dot)
+set(LANEWISE_BYTE_ISAS ${LANEWISE_FLOAT_ISAS} avx2_vnni avx512_vnni neon_dot)
+set(LANEWISE_DOT_ISAS ${LANEWISE_BYTE_ISAS} avx512_bf16)

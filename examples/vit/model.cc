@@ -106,10 +106,9 @@ Vit::Linear Vit::ReadLinear(Safetensors& file, const std::string& name,
   const lw::Tensor weight =
       lw::Tensor(stored.data(), {shape[0], std::ssize(stored) / shape[0]}).transposed();
   size_t bytes = 0;
-  Check(lw::packed_size(device_, weight, bytes));
-  Linear linear = {.storage = std::vector<float>((bytes + 64) / sizeof(float)),
-                   .packed = {},
-                   .bias = file.Read(name + ".bias", {shape[0]})};
+  Linear linear = {.storage = {}, .packed = {}, .bias = file.Read(name + ".bias", {shape[0]})};
+  Check(lw::pack(device_, weight, nullptr, bytes, linear.packed));
+  linear.storage.resize((bytes + 64) / sizeof(float));
   void* aligned = linear.storage.data();
   size_t room = bytes + 64;
   Check(lw::pack(device_, weight, std::align(64, bytes, aligned, room), bytes, linear.packed));

@@ -42,21 +42,16 @@ typedef struct lw_gemm_options {
   const lw_tensor* b_zero_point LW_DEFAULT(nullptr);  ///< One value, [n], or [..., 1, n].
   const lw_tensor* scale LW_DEFAULT(nullptr);         ///< f32, f16 or bf16.
   const lw_tensor* c_zero_point LW_DEFAULT(nullptr);  ///< For an 8-bit `c`.
+
+  /// For a quantised `b`. If not zero, `a` stays in f32, and the bits are those that the result of
+  /// `lw_dequantize` would give.
+  int64_t float_activations LW_DEFAULT(0);
 } lw_gemm_options;
+// clang-format off
 #define LW_GEMM_OPTIONS_INIT \
-  {sizeof(lw_gemm_options),  \
-   1.0,                      \
-   0.0,                      \
-   NULL,                     \
-   NULL,                     \
-   LW_NO_ACTIVATION,         \
-   LW_EXACT,                 \
-   -HUGE_VAL,                \
-   HUGE_VAL,                 \
-   NULL,                     \
-   NULL,                     \
-   NULL,                     \
-   NULL}
+  {sizeof(lw_gemm_options), 1.0, 0.0, NULL, NULL, LW_NO_ACTIVATION, LW_EXACT, -HUGE_VAL, HUGE_VAL, \
+   NULL, NULL, NULL, NULL, 0}
+// clang-format on
 
 /// c = activation(alpha (a b) + beta c + bias) + residual. `a` is [..., m, k], `b` is [..., k, n]
 /// or packed, and `c` is [..., m, n]. The batch axes of `a` and `b` broadcast to those of `c`.
@@ -67,6 +62,11 @@ typedef struct lw_gemm_options {
 /// times the sum of the products' magnitudes, barring underflow; u is 2^-24, or 2^-53 in f64. Each
 /// later step adds one rounding. NaN, infinities and subnormals follow IEEE 754, even if `alpha` is
 /// zero.
+///
+/// Quantised weights. `a` is f32, f16 or bf16. At every m, each of its rows is cut into blocks of
+/// 32, or of 16 if the groups are, and each block is rounded to i8 with a scale of its own. That
+/// moves an element by at most 1/254 of its block's largest magnitude. NF4's levels are likewise
+/// rounded to multiples of 1/127. A row that holds NaN or an infinity gives NaN.
 ///
 /// Integers. `a` and `b` are each u8 or i8. The sum of (a - a_zero_point) (b - b_zero_point), plus
 /// `bias` if that is i32, is exact modulo 2^32: it wraps, which the products alone cannot make it

@@ -9,12 +9,16 @@
 
 namespace lanewise::inline lw_abi {
 
+using Conv2dOptions = lw_conv2d_options;
+using FilterOptions = lw_filter_options;
 using GemmOptions = lw_gemm_options;
 using LayerNormOptions = lw_layer_norm_options;
 using OpenOptions = lw_open_options;
+using PackedInfo = lw_packed_info;
 using QuantizeOptions = lw_quantize_options;
 using RmsNormOptions = lw_rms_norm_options;
 using SoftmaxOptions = lw_softmax_options;
+using WeightOptions = lw_weight_options;
 
 inline Status softmax(DeviceRef device, const Tensor& x, const Tensor& y,
                       const SoftmaxOptions& options = {}) {
@@ -46,12 +50,12 @@ inline Status gemm(DeviceRef device, const Tensor& a, const Tensor& b, const Ten
   return Status(lw_gemm(device.handle(), &a, &b, &c, &options));
 }
 
-inline Status packed_size(DeviceRef device, const Tensor& b, size_t& bytes) {
-  return Status(lw_packed_size(device.handle(), &b, &bytes));
+inline Status pack(DeviceRef device, const Tensor& b, void* buffer, size_t& bytes, Tensor& packed) {
+  return Status(lw_pack(device.handle(), &b, buffer, &bytes, &packed));
 }
 
-inline Status pack(DeviceRef device, const Tensor& b, void* buffer, size_t bytes, Tensor& packed) {
-  return Status(lw_pack(device.handle(), &b, buffer, bytes, &packed));
+inline Status get_packed_info(const Tensor& packed, PackedInfo& info) {
+  return Status(lw_get_packed_info(&packed, &info));
 }
 
 inline Status open_packed(DeviceRef device, const void* memory, size_t bytes, Tensor& packed,
@@ -71,6 +75,44 @@ inline Status quantize_linear(DeviceRef device, const Tensor& x, const Tensor& s
 inline Status dequantize_linear(DeviceRef device, const Tensor& x, const Tensor& scale,
                                 const Tensor& y, const QuantizeOptions& options = {}) {
   return Status(lw_dequantize_linear(device.handle(), &x, &scale, &y, &options));
+}
+
+inline Status quantize(DeviceRef device, const Tensor& b, void* buffer, size_t& bytes,
+                       Tensor& packed, const WeightOptions& options = {}) {
+  return Status(lw_quantize(device.handle(), &b, buffer, &bytes, &packed, &options));
+}
+
+inline Status pack_quantized(DeviceRef device, const Tensor& codes, const Tensor& scales,
+                             const Tensor* zero_points, int64_t k, void* buffer, size_t& bytes,
+                             Tensor& packed, const WeightOptions& options = {}) {
+  return Status(lw_pack_quantized(device.handle(), &codes, &scales, zero_points, k, buffer, &bytes,
+                                  &packed, &options));
+}
+
+inline Status dequantize(DeviceRef device, const Tensor& packed, const Tensor* columns,
+                         const Tensor& y) {
+  return Status(lw_dequantize(device.handle(), &packed, columns, &y));
+}
+
+inline Status quantize_filter(DeviceRef device, const Tensor& weights, const Tensor& codes,
+                              const Tensor& scales, const FilterOptions& options = {}) {
+  return Status(lw_quantize_filter(device.handle(), &weights, &codes, &scales, &options));
+}
+
+inline Status pack_filter(DeviceRef device, const Tensor& codes, void* buffer, size_t& bytes,
+                          Tensor& filter, const FilterOptions& options = {}) {
+  return Status(lw_pack_filter(device.handle(), &codes, buffer, &bytes, &filter, &options));
+}
+
+inline Status conv2d(DeviceRef device, const Tensor& x, const Tensor& filter, const Tensor& y,
+                     const Conv2dOptions& options = {}) {
+  return Status(lw_conv2d(device.handle(), &x, &filter, &y, &options));
+}
+
+/// With `options.codes` as the only output.
+inline Status conv2d(DeviceRef device, const Tensor& x, const Tensor& filter,
+                     const Conv2dOptions& options) {
+  return Status(lw_conv2d(device.handle(), &x, &filter, nullptr, &options));
 }
 
 }  // namespace lanewise::inline lw_abi

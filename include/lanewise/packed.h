@@ -1,6 +1,11 @@
-// Weights that are rearranged once, so that `lw_gemm` need not on each call. Their bytes hold no
-// pointers and never change, so threads, processes and CPU devices can share them. A file is the
-// same bytes; docs/formats.md specifies them. Packed and plain weights give the same bits.
+// Weights that are rearranged once, so that each call need not. Their bytes hold no pointers and
+// never change, so threads, processes and CPU devices can share them. A file is the same bytes;
+// docs/formats.md specifies them.
+//
+// Each function that packs takes `buffer`, `bytes` and `packed`:
+// - `*bytes` comes in as the size of `buffer`, and goes out as the size that the weights need.
+// - If `buffer` is null, no input is read, and `packed` serves only for dry runs. So call it twice.
+// - Otherwise `buffer` must be aligned to 8 bytes; 64 is fastest. `packed` then describes it.
 #ifndef LANEWISE_PACKED_H_
 #define LANEWISE_PACKED_H_
 
@@ -8,13 +13,8 @@
 
 LW_BEGIN_C
 
-/// How many bytes `lw_pack` needs for `b` on this device; or, if `b` is packed, how many it has.
-/// Ignores `b->data`.
-LW_API lw_status lw_packed_size(const lw_device* device, const lw_tensor* b, size_t* bytes);
-
-/// Packs `b`, [k, n] of any type that `lw_gemm` takes, into `buffer`, and describes the result in
-/// `packed`. `buffer` must be aligned to 8 bytes; 64 is fastest.
-LW_API lw_status lw_pack(const lw_device* device, const lw_tensor* b, void* buffer, size_t bytes,
+/// Packs `b`, [k, n] of any type that `lw_gemm` takes. Packed and plain weights give the same bits.
+LW_API lw_status lw_pack(const lw_device* device, const lw_tensor* b, void* buffer, size_t* bytes,
                          lw_tensor* packed);
 
 typedef struct lw_open_options {
@@ -34,6 +34,28 @@ LW_API lw_status lw_open_packed(const lw_device* device, const void* memory, siz
 /// Writes the bytes to a new file beside `path`, flushes it to disk and renames it. So a failure,
 /// `LW_IO_ERROR` with `errno` set, leaves any old file whole, and mappings of that stay valid.
 LW_API lw_status lw_save_packed(const lw_device* device, const lw_tensor* packed, const char* path);
+
+typedef int32_t lw_packed_kind;
+enum {
+  LW_PACKED_MATRIX = 1,     ///< From `lw_pack`.
+  LW_PACKED_QUANTIZED = 2,  ///< From `lw_quantize` or `lw_pack_quantized`.
+  LW_PACKED_FILTER = 3      ///< From `lw_pack_filter`.
+};
+
+/// Members that do not apply to the kind are zero.
+typedef struct lw_packed_info {
+  size_t size LW_DEFAULT(sizeof(lw_packed_info));
+  size_t bytes LW_DEFAULT(0);
+  lw_packed_kind kind LW_DEFAULT(0);
+  lw_dtype dtype LW_DEFAULT(0);  ///< A matrix's, before packing. Quantised weights stand for f32.
+  int32_t bits LW_DEFAULT(0);    ///< An `lw_bits`.
+  int32_t activation_bits LW_DEFAULT(0);
+  int64_t group LW_DEFAULT(0);
+} lw_packed_info;
+#define LW_PACKED_INFO_INIT {sizeof(lw_packed_info), 0, 0, 0, 0, 0, 0}
+
+/// Reads the descriptor alone.
+LW_API lw_status lw_get_packed_info(const lw_tensor* packed, lw_packed_info* info);
 
 LW_END_C
 

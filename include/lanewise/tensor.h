@@ -19,7 +19,7 @@ enum {
   LW_U8 = 6,
   LW_I32 = 7,
   LW_BOOL = 8,   ///< One byte.
-  LW_PACKED = 9  ///< Weights from `lw_pack`. Leave their descriptor as it is given.
+  LW_PACKED = 9  ///< Packed weights of any kind. Leave their descriptor as it is given.
 };
 
 enum { LW_CPU = 0, LW_CUDA = 1 };

@@ -1,9 +1,11 @@
 // The argument checks that all ops share. Each failure names the op, the argument and the cause.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
+#include <initializer_list>
 
 #include "core/device.h"
 #include "core/options.h"
@@ -16,6 +18,8 @@ namespace lw_internal {
 constexpr bool IsFloat(lw_dtype dtype) {
   return dtype == LW_F32 || dtype == LW_F16 || dtype == LW_BF16;
 }
+
+constexpr bool IsByte(lw_dtype dtype) { return dtype == LW_U8 || dtype == LW_I8; }
 
 /// A tensor argument that has passed its checks.
 struct Operand {
@@ -94,6 +98,24 @@ class Call {
     dtype = tensor == nullptr ? LW_F32 : tensor->dtype;
     if (IsFloat(dtype)) return LW_OK;
     return RefuseType(name, dtype, "f32, f16 or bf16");
+  }
+
+  /// The same for u8 or i8.
+  lw_status ByteType(const char* name, const lw_tensor* tensor, lw_dtype& dtype) const {
+    dtype = tensor == nullptr ? LW_U8 : tensor->dtype;
+    return IsByte(dtype) ? LW_OK : RefuseType(name, dtype, "u8 or i8");
+  }
+
+  lw_status Rank(const Operand& operand, int rank) const {
+    if (operand->rank == rank) return LW_OK;
+    return LW_INVALID(op_, "%s has rank %d but must have rank %d", operand.name, operand->rank, rank);
+  }
+
+  lw_status Shape(const Operand& operand, std::initializer_list<int64_t> shape) const {
+    if (std::equal(shape.begin(), shape.end(), operand->shape, operand->shape + operand->rank))
+      return LW_OK;
+    return LW_INVALID(op_, "%s is %s but must be %s", operand.name, ShapeText(*operand.tensor).c_str(),
+                      ShapeText(shape.begin(), static_cast<int>(shape.size())).c_str());
   }
 
   /// Checks that `result` has the shape of `x` with axes [first, last) reduced to 1 or left out,

@@ -46,6 +46,21 @@ void ForEachUnit(const Device& device, int64_t tasks, int64_t units, const Body&
   device.parallel_for.run(device.parallel_for.pool, static_cast<size_t>(tasks), run, &shared);
 }
 
+/// The lowest index at which any task found a fault, so that a message does not depend on timing.
+class FirstFault {
+ public:
+  void Report(int64_t index) {
+    int64_t old = index_.load(std::memory_order_relaxed);
+    while (index < old && !index_.compare_exchange_weak(old, index, std::memory_order_relaxed)) {
+    }
+  }
+  int64_t index() const { return index_.load(std::memory_order_relaxed); }
+  explicit operator bool() const { return index() != INT64_MAX; }
+
+ private:
+  std::atomic<int64_t> index_ = INT64_MAX;
+};
+
 /// The most tasks that `SplitItems` makes for this many elements, or fewer.
 inline int64_t MostTasks(const Device& device, int64_t elements) {
   // A few microseconds of the cheapest op, which is about the cost of waking a thread.

@@ -26,12 +26,12 @@ LW_INLINE V AddProduct(Lane<V> a, V b, V sum) {
 #endif
 }
 
+/// Whether the first factor of `DotBytes` is unsigned. The second is always signed.
+inline constexpr bool kDotTakesUnsigned = HWY_ARCH_X86;
+
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__ARM_FEATURE_DOTPROD) || \
     HWY_TARGET_IS_SVE
 #define LW_HAS_BYTE_DOT 1
-
-/// Whether the first factor of `DotBytes` is unsigned. The second is always signed.
-inline constexpr bool kDotTakesUnsigned = HWY_ARCH_X86;
 
 /// Four products for each lane. It wraps rather than saturates.
 template <class V>
@@ -67,6 +67,52 @@ LW_INLINE V DotHalves(V a, V b, V sum) {
   return sum;
 #else
   return Add(sum, products);
+#endif
+}
+
+/// Two products of unsigned by signed bytes for each 16-bit half. Their sum must fit in one; the
+/// running sum wraps.
+template <class V>
+LW_INLINE V DotPairs(V a, V b, V sum) {
+  const hn::Repartition<int16_t, Tag<int32_t>> halves;
+  const auto products = hn::SatWidenMulPairwiseAdd(halves, hn::BitCast(Tag<uint8_t>(), a), hn::BitCast(Tag<int8_t>(), b));
+#if LW_TIES_SUMS
+  asm volatile("vpaddw %1, %0, %0" : "+v"(sum.raw) : "v"(products.raw));
+  return sum;
+#else
+  return hn::BitCast(Tag<int32_t>(), Add(hn::BitCast(halves, sum), products));
+#endif
+}
+
+/// Adds each lane's two signed halves.
+template <class V>
+LW_INLINE V SumHalves(V v) {
+  const hn::Repartition<int16_t, Tag<int32_t>> halves;
+  return hn::WidenMulPairwiseAdd(Tag<int32_t>(), hn::BitCast(halves, v), hn::Set(halves, 1));
+}
+
+/// Four products of signed bytes for each lane, without a dot instruction. No byte of `b` is -128.
+template <class V>
+LW_INLINE V DotSignedBytes(V a, V b, V sum) {
+  const auto x = hn::BitCast(Tag<int8_t>(), a), y = hn::BitCast(Tag<int8_t>(), b);
+  if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) {
+    const auto pairs = hn::SatWidenMulPairwiseAdd(hn::Repartition<int16_t, Tag<int32_t>>(),
+                                                  hn::BitCast(Tag<uint8_t>(), hn::Abs(x)),
+                                                  hn::IfNegativeThenNegOrUndefIfZero(x, y));
+    return DotHalves(hn::BitCast(Tag<int32_t>(), pairs), Const<V>(0x10001), sum);
+  } else {
+    return hn::SumOfMulQuadAccumulate(Tag<int32_t>(), x, y, sum);
+  }
+}
+
+/// Adds bytes, modulo 256.
+template <class V>
+LW_INLINE V AddBytes(V bytes, V sum) {
+#if LW_TIES_SUMS
+  asm volatile("vpaddb %1, %0, %0" : "+v"(sum.raw) : "v"(bytes.raw));
+  return sum;
+#else
+  return Add(sum, bytes);
 #endif
 }
 

@@ -99,10 +99,4 @@ LW_OUTLINE void Unstage(const T* from, void* data, lw_dtype dtype, int64_t strid
   }
 }
 
-/// saturate(round_half_even(x) + zero_point), as a float. NaN counts as zero.
-LW_INLINE F32 Requantised(F32 x, F32 zero_point, lw_dtype dtype) {
-  const float lowest = dtype == LW_U8 ? 0 : -128;
-  return AtMost(AtLeast(Add(Round(Select(Eq(x, x), x, 0)), zero_point), lowest), lowest + 255);
-}
-
 }  // namespace lw_internal::inline LW_ISA

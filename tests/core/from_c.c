@@ -6,7 +6,7 @@ void GetInitialisersFromC(struct Initialisers* out) {
                                    LW_BORROW_OPTIONS_INIT,   LW_ELEMENTWISE_OPTIONS_INIT,
                                    LW_SOFTMAX_OPTIONS_INIT,  LW_LAYER_NORM_OPTIONS_INIT,
                                    LW_RMS_NORM_OPTIONS_INIT, LW_OPEN_OPTIONS_INIT,
-                                   LW_QUANTIZE_OPTIONS_INIT, LW_GEMM_OPTIONS_INIT};
+                                   LW_QUANTIZE_OPTIONS_INIT, LW_GEMM_OPTIONS_INIT, LW_PACKED_INFO_INIT, LW_WEIGHT_OPTIONS_INIT, LW_FILTER_OPTIONS_INIT, LW_CONV2D_OPTIONS_INIT};
   *out = all;
 }
 

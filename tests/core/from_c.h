@@ -15,6 +15,10 @@ struct Initialisers {
   lw_open_options open;
   lw_quantize_options quantize;
   lw_gemm_options gemm;
+  lw_packed_info packed;
+  lw_weight_options weights;
+  lw_filter_options filter;
+  lw_conv2d_options conv2d;
 };
 
 void GetInitialisersFromC(struct Initialisers* out);

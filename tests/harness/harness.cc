@@ -27,9 +27,11 @@ constexpr Setting kSettings[] = {
     {true, false, true, false, Against::kEnd},
 };
 
-/// Levels that add only integer or bf16 instructions run the float kernels of the level below.
-std::string KernelIsa(const std::string& isa, bool uses_dots) {
-  return isa == "sve2" ? "sve" : uses_dots ? isa : isa.substr(0, isa.find('_'));
+/// A level that an op is not built for runs the kernels of the level below.
+std::string KernelIsa(const std::string& isa, Levels levels) {
+  if (isa == "sve2") return "sve";
+  if (levels == Levels::kFloats) return isa.substr(0, isa.find('_'));
+  return levels == Levels::kBytes && isa == "avx512_bf16" ? "avx512_vnni" : isa;
 }
 
 Device MakeDevice(const std::string& isa, size_t threads) {
@@ -85,7 +87,7 @@ void RunOnce(const Case& test_case, const std::string& isa, const Setting& setti
   ASSERT_TRUE(Ok(test_case.op(watched, in, out.tensor())));
 
   if (!test_case.output.values.empty()) {
-    EXPECT_STREQ(report.isa, KernelIsa(isa, test_case.uses_dots).c_str());
+    EXPECT_STREQ(report.isa, KernelIsa(isa, test_case.levels).c_str());
   }
   EXPECT_TRUE(out.GapsAreUntouched());
   if (first.has_value()) {

@@ -18,13 +18,17 @@ namespace lanewise::test {
 using Inputs = std::span<const Tensor>;
 using Op = std::function<Status(DeviceRef device, Inputs in, const Tensor& out)>;
 
+/// Which ISA levels an op is built for: those that change float code, those that add dot
+/// instructions for bytes too, or all that add any.
+enum class Levels { kFloats, kBytes, kDots };
+
 struct Case {
   std::vector<Typed> inputs;
   Typed output;  ///< What the output holds before the call.
   Op op;
   bool in_place = false;   ///< The output may be the first input.
   uint64_t seed = 0;       ///< For layouts and thread counts.
-  bool uses_dots = false;  ///< Its kernels are built for the levels that add dot instructions too.
+  Levels levels = Levels::kFloats;
 };
 
 /// Runs the op on each ISA, with one and several threads, on dense and random layouts against guard

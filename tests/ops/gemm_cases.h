@@ -5,32 +5,9 @@
 #include <cstring>
 #include <optional>
 
-#include "harness/harness.h"
+#include "harness/packed.h"
 
 namespace lanewise::test {
-
-class Packed {
- public:
-  Packed(DeviceRef device, const Tensor& b)
-      : bytes_(Size(device, b)), memory_((bytes_ + 7) / 8 * 8) {
-    EXPECT_TRUE(Ok(pack(device, b, memory_.data(), bytes_, tensor_)));
-    memory_.MakeReadOnly();
-  }
-  const Tensor& tensor() const { return tensor_; }
-  std::vector<uint8_t> Copy() const {
-    return {memory_.data<uint8_t>(), memory_.data<uint8_t>() + bytes_};
-  }
-
- private:
-  static size_t Size(DeviceRef device, const Tensor& b) {
-    size_t bytes = 0;
-    EXPECT_TRUE(Ok(packed_size(device, b, bytes)));
-    return bytes;
-  }
-  size_t bytes_;
-  GuardedBytes memory_;
-  Tensor tensor_;
-};
 
 using Extra = std::optional<Typed>;
 
@@ -76,7 +53,7 @@ inline Typed Gemm(const Product& p, uint64_t seed = 0, bool packed = false) {
     }
     return gemm(device, in[0], packed ? Packed(device, in[1]).tensor() : in[1], c, options);
   };
-  return RunEverywhere({inputs, p.c, op, false, seed, BytesOf(p.a.dtype) == 1});
+  return RunEverywhere({inputs, p.c, op, false, seed, BytesOf(p.a.dtype) == 1 ? Levels::kDots : Levels::kFloats});
 }
 
 /// The arithmetic that the header and docs/reproducibility.md specify, in plain scalar code.

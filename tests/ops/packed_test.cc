@@ -5,7 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "ops/gemm_cases.h"
+#include "ops/conv_cases.h"
+#include "ops/quantized_cases.h"
 #include "support/machine.h"
 
 namespace lanewise::test {
@@ -17,10 +18,6 @@ using Bytes = std::vector<uint8_t>;
 constexpr std::pair<lw_dtype, const char*> kTypes[] = {{LW_F32, "f32"}, {LW_F64, "f64"},
                                                        {LW_F16, "f16"}, {LW_BF16, "bf16"},
                                                        {LW_I8, "i8"},   {LW_U8, "u8"}};
-
-GuardedTensor Place(const Typed& array) {
-  return {array, DenseStrides(array.shape), GuardedBytes::Against::kEnd};
-}
 
 Bytes ReadFile(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -44,7 +41,7 @@ void ExpectWeights(const Bytes& bytes, const Typed& b) {
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& c) {
     return gemm(device, in[0], packed, c, {.a_zero_point = integer ? &in[1] : nullptr});
   };
-  EXPECT_TRUE(SameValues(RunEverywhere({{p.a, p.a_zero.value_or(p.a)}, p.c, op, false, 0, integer}),
+  EXPECT_TRUE(SameValues(RunEverywhere({{p.a, p.a_zero.value_or(p.a)}, p.c, op, false, 0, integer ? Levels::kDots : Levels::kFloats}),
                          Reference(p)));
 }
 
@@ -68,6 +65,51 @@ TEST(Packed, OpensFrozenFiles) {
     for (int i = 0; i < 35; ++i) values.push_back(7 * i - 111 + (dtype == LW_U8 ? 128 : 0));
     ExpectWeights(ReadFile(fs::path(LW_FROZEN_DIR) / (std::string("weights-v1-") + name + ".bin")),
                   {{5, 7}, dtype, values});
+  }
+}
+
+// These were written from docs/formats.md alone too. The weights are 37 x 17 in groups of 16, with
+// f16 scales, and the filters are 65 x 2 x 1 x 9.
+TEST(Packed, OpensFrozenQuantizedWeights) {
+  Random random(4);
+  for (const lw_bits bits : kCodings) {
+    Quantized q = RandomQuantized(random, bits, 16, 37, 17);
+    const int count = bits == LW_TERNARY ? 3 : 1 << q.width();
+    for (int i = 0; i < 17 * 37; ++i) q.codes.values[i] = i * 7 % 251 % count + (bits == LW_TERNARY ? 1 : 0);
+    q.zeros = bits == 4 || bits == 8 ? Extra(q.scales) : std::nullopt;
+    for (int i = 0; i < 17 * 3; ++i) {
+      q.scales.values[i] = (i - 20) / 8.0;
+      if (q.zeros) q.zeros->values[i] = bits == 4 ? i % 16 : i / 4.0;
+    }
+    const Bytes bytes = ReadFile(fs::path(LW_FROZEN_DIR) / ("quantized-v1-" + std::to_string(bits) + ".bin"));
+    Tensor packed;
+    ASSERT_TRUE(Ok(Open(bytes, packed)));
+    EXPECT_TRUE(SameValues(Dequantized(packed), q.Weights()));
+    const Typed a = RandomValues(random, {2, 37}, LW_F32);
+    EXPECT_TRUE(SameValues(Multiplied(a, packed), q.Times(a)));
+  }
+}
+
+TEST(Packed, OpensFrozenFilters) {
+  Random random(5);
+  for (const lw_bits bits : {1, int{LW_TERNARY}, 2, 4, 8}) {
+    Layer layer = RandomLayer(random, bits, 2, {1, 3, 2, 9}, {65, 2, 1, 9});
+    const int count = bits == LW_TERNARY ? 3 : 1 << bits, half = count / 2;
+    for (int i = 0; i < 65 * 18; ++i) {
+      const int code = i * 7 % 251 % count;
+      layer.weights.values[i] = bits == 1 ? 2 * code - 1 : code - half;
+    }
+    if (bits == 2) {
+      layer.weight_levels = {-5, -1, 2, 4};
+      layer.activation_levels = {-3, 0, 1, 6};
+    }
+    if (bits == 8) layer.weight_zero = Typed({}, LW_I8, {-7});
+    layer.options.zero_point = 1;
+    const Bytes bytes = ReadFile(fs::path(LW_FROZEN_DIR) / ("filter-v1-" + std::to_string(bits) + ".bin"));
+    Tensor filter;
+    ASSERT_TRUE(Ok(Open(bytes, filter)));
+    layer.ExpectSums(filter);
+    EXPECT_EQ(layer.Filter().Copy(), bytes);
   }
 }
 
@@ -154,7 +196,7 @@ TEST(Packed, RefusesWeightsThatAreNotAsPacked) {
   bytes[0] = 0;
   EXPECT_TRUE(Refused(gemm({}, a, weights, c), "not point to packed weights", LW_INVALID_DATA));
   weights.strides[0] = 0;
-  EXPECT_TRUE(Refused(gemm({}, a, weights, c), "b is not as lw_pack"));
+  EXPECT_TRUE(Refused(gemm({}, a, weights, c), "b is not as packing"));
   weights = packed.tensor();
   weights.data = nullptr;
   EXPECT_TRUE(Refused(gemm({}, a, weights, c), "the data of the packed weights is null"));
@@ -166,14 +208,14 @@ TEST(Packed, RefusesABadBufferOrShape) {
   const Untouchable b({4, 4}), room({4096});
   auto* buffer = static_cast<std::byte*>(Tensor(room).data);
   Tensor packed;
-  size_t bytes = 0;
-  EXPECT_TRUE(Refused(pack({}, b, buffer, 100, packed), "pack: buffer has 100 bytes but needs"));
-  EXPECT_TRUE(Refused(pack({}, b, nullptr, 4096, packed), "buffer is null"));
-  EXPECT_TRUE(Refused(pack({}, b, buffer + 1, 4096, packed), "buffer is not aligned"));
-  EXPECT_TRUE(Refused(pack({}, b, Tensor(b).data, 4096, packed), "buffer overlaps b"));
-  EXPECT_TRUE(Refused(packed_size({}, room, bytes), "b has rank 1"));
+  size_t bytes = 100;
+  EXPECT_TRUE(Refused(pack({}, b, buffer, bytes, packed), "pack: buffer has 100 bytes but needs"));
+  EXPECT_EQ(bytes, Packed({}, b).Copy().size());
+  EXPECT_TRUE(Refused(pack({}, b, buffer + 1, bytes, packed), "buffer is not aligned"));
+  EXPECT_TRUE(Refused(pack({}, b, Tensor(b).data, bytes, packed), "buffer overlaps b"));
+  EXPECT_TRUE(Refused(pack({}, room, nullptr, bytes, packed), "b has rank 1"));
   const Tensor tall(static_cast<const float*>(nullptr), {int64_t{1} << 58, 1});
-  EXPECT_TRUE(Refused(packed_size({}, tall, bytes), "packed size overflows"));
+  EXPECT_TRUE(Refused(pack({}, tall, nullptr, bytes, packed), "packed size overflows"));
 }
 
 }  // namespace

@@ -52,6 +52,23 @@ TEST(Quantize, DequantisesSumsWithABroadcastScale) {
                          Array{{4}, {1 << 29, -1.5f, 10, 14}}));
 }
 
+TEST(Quantize, SaturatesToAWidthOrPicksTheNearestLevel) {
+  const Array x = {{7}, {-INFINITY, -3, NAN, 1.1f, 4, 9, INFINITY}}, scale = {{}, {2}};
+  const auto run = [&](const Typed& from, lw_dtype dtype, const QuantizeOptions& options) {
+    const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
+      return (dtype == LW_F32 ? dequantize_linear : quantize_linear)(device, in[0], in[1], y, options);
+    };
+    return RunEverywhere({{from, scale}, {Array::Filled({7}, 7), dtype}, op});
+  };
+  EXPECT_TRUE(SameValues(run(x, LW_U8, {.bits = 1}), Array{{7}, {0, 0, 0, 1, 1, 1, 1}}));
+  EXPECT_TRUE(SameValues(run(x, LW_U8, {.bits = 2}), Array{{7}, {0, 0, 0, 1, 2, 3, 3}}));
+  EXPECT_TRUE(SameValues(run(x, LW_I8, {.bits = 4}), Array{{7}, {-8, -2, 0, 1, 2, 4, 7}}));
+  constexpr int32_t kLevels[] = {0, 1, 7, -2};
+  const Typed codes = run(x, LW_U8, {.bits = 2, .levels = kLevels});
+  EXPECT_TRUE(SameValues(codes, Array{{7}, {3, 3, 0, 1, 1, 2, 2}}));
+  EXPECT_TRUE(SameValues(run(codes, LW_F32, {.bits = 2, .levels = kLevels}), Array{{7}, {-4, -4, 0, 2, 2, 14, 14}}));
+}
+
 TEST(Quantize, RefusesWhatDoesNotFit) {
   const Untouchable x({2, 3}), codes({2, 3}, LW_U8), sums({2, 3}, LW_I32), two({2}), one({});
   EXPECT_TRUE(
@@ -62,6 +79,7 @@ TEST(Quantize, RefusesWhatDoesNotFit) {
                       "zero_point is f32 but must be u8", LW_UNSUPPORTED));
   EXPECT_TRUE(Refused(dequantize_linear({}, sums, one, x, {.zero_point = sums.get()}),
                       "takes no zero_point"));
+  EXPECT_TRUE(Refused(quantize_linear({}, x, one, codes, {.bits = 3}), "bits is 3"));
   EXPECT_TRUE(Refused(dequantize_linear({}, codes, x, x), "y overlaps scale"));
 }
 

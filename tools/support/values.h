@@ -12,6 +12,15 @@
 
 namespace lanewise::support {
 
+/// Calls `packer(buffer, bytes)` for the size, and again to fill `storage`.
+template <class Packer>
+Status PackInto(std::vector<double>& storage, const Packer& packer) {
+  size_t bytes = 0;
+  if (Status status = packer(nullptr, bytes); !status.ok()) return status;
+  storage.resize(bytes / sizeof(double) + 1);
+  return packer(storage.data(), bytes);
+}
+
 /// Seeded elements of any type.
 class Values {
  public:

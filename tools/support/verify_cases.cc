@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "support/low_bit_cases.h"
 #include "support/math_functions.h"
 #include "support/random.h"
 #include "support/values.h"
@@ -122,11 +123,8 @@ Status Gemm(std::string_view op, DeviceRef device, Digest& digest) {
     Tensor weights = *b.get();
     std::vector<double> buffer;
     if (has("_packed")) {
-      size_t bytes = 0;
-      if (Status status = packed_size(device, weights, bytes); !status.ok()) return status;
-      buffer.resize(bytes / sizeof(double) + 1);
-      if (Status status = pack(device, *b.get(), buffer.data(), bytes, weights); !status.ok())
-        return status;
+      const auto packer = [&](void* to, size_t& bytes) { return pack(device, *b.get(), to, bytes, weights); };
+      if (Status status = PackInto(buffer, packer); !status.ok()) return status;
     }
     const Status status = gemm(device, *a.get(), weights, *c.get(),
                                {.alpha = integer ? 3e-4 : 0.3,
@@ -165,6 +163,12 @@ constexpr VerifyCase kCases[] = {
     {"gemm_bf16_packed", Gemm, "bbeb69c5e3ec2afc"},
     {"gemm_i8", Gemm, "0b871a42b438ecfe"},
     {"gemm_i8_packed", Gemm, "0b871a42b438ecfe"},
+    {"gemm_q2", QuantizedGemm, "44b7858dc1c1a2c4"},
+    {"gemm_ternary", QuantizedGemm, "c877d2a80c1a67fb"},
+    {"gemm_q4", QuantizedGemm, "430d226275aa837e"},
+    {"gemm_nf4", QuantizedGemm, "1ed49c61d332a814"},
+    {"gemm_q8", QuantizedGemm, "2a3bf179070c49cf"},
+    {"conv2d", Conv, "12fb3cd3f4457106"},
     {"quantize", Quantize, "ad25a085ef9ba6ed"},
     {"softmax", Softmax, "8f8fb13c892140b0"},
     {"log_softmax", Softmax, "c51b79aa4d19471d"},

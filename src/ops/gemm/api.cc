@@ -1,7 +1,7 @@
 #include "core/call.h"
 #include "core/float_bits.h"
+#include "core/packed.h"
 #include "lanewise/gemm.h"
-#include "ops/gemm/packed.h"
 #include "ops/gemm/problem.h"
 
 using namespace lw_internal;
@@ -40,8 +40,6 @@ lw_status CheckShapes(const char* op, const Operand& a, const Operand& b, const 
   return LW_INVALID(op, "%s, but a is %s, b is %s and c is %s", fault, ShapeText(*a.tensor).c_str(),
                     ShapeText(*b.tensor).c_str(), ShapeText(*c.tensor).c_str());
 }
-
-bool IsByte(lw_dtype dtype) { return dtype == LW_U8 || dtype == LW_I8; }
 
 lw_status CheckTypes(const Call& call, lw_dtype a, lw_dtype b, lw_dtype c) {
   if (a == LW_F64) {
@@ -123,9 +121,9 @@ bool IsPlainProduct(const lw_gemm_options& o) {
 }
 
 bool TryAsSmall(const Device& device, const Operand& a, const Operand& b, const Operand& c,
-                const PackedWeights& weights) {
+                const Problem& known) {
   const lw_dtype dtype = c->dtype;
-  const int64_t m = Rows(c), n = Cols(c), k = Cols(a), width = weights.layout.width;
+  const int64_t m = Rows(c), n = Cols(c), k = Cols(a), width = known.packed_width;
   if ((dtype != LW_F32 && dtype != LW_F64) || a->dtype != dtype || c.count == 0 || k == 0 ||
       k > kDepth || m > kDepth || b.count * ElementBytes(dtype) > kSmallBytes) {
     return false;
@@ -135,7 +133,7 @@ bool TryAsSmall(const Device& device, const Operand& a, const Operand& b, const 
       n,
       k,
       AsMatrix(*a.tensor, 2),
-      width == 0 ? AsMatrix(*b.tensor, 2) : Matrix{weights.panels, 0, 0, weights.layout.dtype},
+      width == 0 ? AsMatrix(*b.tensor, 2) : known.of[kB],
       AsMatrix(*c.tensor, 2),
       width};
   const bool b_is_near =
@@ -143,6 +141,32 @@ bool TryAsSmall(const Device& device, const Operand& a, const Operand& b, const 
                      std::min(std::abs(problem.b.row_stride), kSmallBytes + 1) * k <= kSmallBytes);
   return problem.b.dtype == dtype && b_is_near && problem.a.has_dense_rows() &&
          problem.c.has_dense_rows() && RunSmallOnCpu(device, problem);
+}
+
+/// Checks b, and tells `problem` its type and any packing.
+lw_status OpenWeights(const Call& call, const lw_tensor* tensor, Operand& b, Packed& packed,
+                      Problem& problem) {
+  problem.of[kB] = {nullptr, 0, 0, tensor->dtype};
+  problem.packed_width = 0;
+  problem.packed_sums = nullptr;
+  problem.quantized.bits = 0;
+  if (tensor->dtype != LW_PACKED) return LW_OK;
+  LW_TRY(OpenPacked(call, "b", tensor, b, packed));
+  problem.of[kB].data = const_cast<char*>(packed.body);
+  if (packed.layout.kind == LW_PACKED_FILTER)
+    return LW_INVALID(call.op(), "b is a filter, which only conv2d takes");
+  if (packed.layout.kind == LW_PACKED_QUANTIZED) {
+    problem.quantized = packed.layout.As<QuantizedLayout>();
+    problem.of[kB].dtype = LW_F32;
+    problem.packed_width = problem.quantized.width;
+    return LW_OK;
+  }
+  const auto layout = packed.layout.As<MatrixLayout>();
+  problem.of[kB].dtype = layout.dtype;
+  problem.packed_width = layout.width;
+  if (IsByte(layout.dtype) && packed.body != nullptr)
+    problem.packed_sums = reinterpret_cast<const int32_t*>(packed.body + layout.sums_offset());
+  return LW_OK;
 }
 
 lw_dtype TypeOf(const lw_tensor* tensor, lw_dtype if_null) {
@@ -165,12 +189,11 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
   Operand a, b, c;
   Problem problem;
   const bool packed = b_tensor->dtype == LW_PACKED;
-  PackedWeights weights;
-  if (packed) {
-    LW_TRY(call.Describe("b", b_tensor, LW_PACKED, b));
-    LW_TRY(OpenPacked(call, b, weights));
-  }
-  const lw_dtype b_type = packed ? weights.layout.dtype : b_tensor->dtype;
+  Packed weights;
+  LW_TRY(OpenWeights(call, b_tensor, b, weights, problem));
+  const lw_dtype b_type = problem.of[kB].dtype;
+  if (problem.is_quantized() && !IsFloat(a_tensor->dtype))
+    return call.RefuseType("a", a_tensor->dtype, "f32, f16 or bf16, as b is quantised");
   LW_TRY(CheckTypes(call, a_tensor->dtype, b_type, c_tensor->dtype));
   LW_TRY(call.Input("a", a_tensor, a_tensor->dtype, a));
   if (!packed) LW_TRY(call.Input("b", b_tensor, b_type, b));
@@ -180,8 +203,10 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
   LW_TRY(call.Disjoint(c, a));
   LW_TRY(call.Disjoint(c, packed ? weights.memory : b));
 
-  if (IsPlainProduct(options) && c->rank == 2 && TryAsSmall(call.device(), a, b, c, weights))
+  if (IsPlainProduct(options) && c->rank == 2 && !problem.is_quantized() &&
+      TryAsSmall(call.device(), a, b, c, problem)) {
     return LW_OK;
+  }
 
   // Null for those that are absent or have no strides to speak of.
   const lw_tensor* tensors[kRoles] = {a.count == 0 ? nullptr : a_tensor,
@@ -194,7 +219,6 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
                                       options.b_zero_point,
                                       options.c_zero_point};
   problem.of[kA] = {nullptr, 0, 0, a->dtype};
-  problem.of[kB] = {weights.panels, 0, 0, b_type};
   problem.has_steps = !Is(options.alpha, 1) || options.activation != LW_NO_ACTIVATION;
   for (size_t role = 0; role < kRoles; ++role) {
     if (role > kB) problem.of[role] = {nullptr, 0, 0, TypeOf(tensors[role], 0)};
@@ -219,14 +243,13 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
   problem.m = Rows(c);
   problem.n = Cols(c);
   problem.k = Cols(a);
-  problem.packed_width = weights.layout.width;
-  problem.packed_sums = weights.sums;
   problem.alpha = options.alpha;
   problem.beta = options.beta;
   problem.min = options.min;
   problem.max = options.max;
   problem.activation = options.activation;
   problem.fast = options.precision == LW_FAST && a->dtype == LW_BF16 && b_type == LW_BF16;
+  problem.float_activations = options.float_activations != 0;
   problem.reads_c = !IsZero(options.beta);
   return RunOnCpu(call.device(), problem);
 }

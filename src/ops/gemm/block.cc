@@ -174,7 +174,10 @@ class Block {
   /// Copies the block's columns from `col` on.
   Panels CopyB(int64_t k, int64_t depth, int64_t col) const {
     const int64_t width = plan_.tile.cols, line = width * plan_.word;
-    if (is_packed()) {
+    if (problem_.is_quantized()) {
+      kernels_.dequantize({problem_.quantized, problem_.of[kB].data, k, depth, col_, cols_, width,
+                           reinterpret_cast<float*>(scratch_)});
+    } else if (is_packed()) {
       Repack(k, Steps(depth));
     } else {
       kernels_.pack(Of(kB).From(k, col_ + col), depth, cols_ - col, width, plan_.interleave, true,

@@ -5,6 +5,7 @@
 #include "core/scratch.h"
 #include "ops/gemm/block.h"
 #include "ops/gemm_dot/kernel.h"
+#include "ops/gemm_quantized/cpu.h"
 
 namespace lw_internal::gemm {
 namespace {
@@ -25,6 +26,8 @@ const Method& ChooseMethod(const Device& device, const Kernels& kernels, lw_dtyp
 lw_status RunOnCpu(const Device& device, Problem& problem) {
   const Kernels& kernels = SelectKernels(device, kBuilds);
   Simplify(problem);
+  if (problem.is_quantized() && !problem.float_activations)
+    return gemm_quantized::RunOnCpu(device, problem, kernels);
   Plan plan;
   MakePlan(device, problem, ChooseMethod(device, kernels, problem.of[kB].dtype, problem.fast),
            plan);
@@ -47,7 +50,7 @@ int64_t PackedWidthOnCpu(const Device& device, lw_dtype dtype) {
 void PackOnCpu(const Device& device, const Matrix& b, int64_t k, int64_t n, int64_t width,
                char* panels) {
   const Kernels& kernels = kBuilds[device.isa]->kernels;
-  const int64_t interleave = Interleave(b.dtype);
+  const int64_t interleave = MatrixLayout::InterleaveOf(b.dtype);
   ForEachRange(device, CeilDiv(n, width), k * width, [&](int64_t begin, int64_t end) {
     const int64_t col = begin * width;
     kernels.pack(b.From(0, col), k, std::min(n, end * width) - col, width, interleave, true,

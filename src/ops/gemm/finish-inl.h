@@ -7,6 +7,7 @@
 #include "math/erf.h"
 #include "ops/gemm/kernel.h"
 #include "ops/gemm/multiply-inl.h"
+#include "ops/quantize/codes-inl.h"
 #include "simd/bundle.h"
 #include "simd/stage.h"
 
@@ -125,8 +126,10 @@ LW_OUTLINE void FinishFloats(const Ending& e, int64_t col, int64_t count) {
     if (problem.activation != LW_NO_ACTIVATION) Activate(problem, v, count);
     if (residual) Update(v, count, Add, residual.Row(row));
     if constexpr (sizeof(T) == 4) {
+      const float lowest = dtype == LW_U8 ? 0 : -128;
+      const quantize::Codes codes = {lowest, lowest + 255, 0, {}};
       const auto code = [=](F32 x, F32 zero)
-                            LW_INLINE_LAMBDA { return Requantised(x, zero, dtype); };
+                            LW_INLINE_LAMBDA { return quantize::Encode(codes, x, zero); };
       if (zero_point) {
         Update(v, count, code, zero_point.Row(row));
       } else if (ElementBytes(dtype) == 1) {

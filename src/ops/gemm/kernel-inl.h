@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/gemm/columns-inl.h"
+#include "ops/gemm/dequantize-inl.h"
 #include "ops/gemm/finish-inl.h"
 #include "ops/gemm/kernel.h"
 #include "ops/gemm/multiply-inl.h"
@@ -36,6 +37,8 @@ inline constexpr Kernels kKernels = {MethodOf<Floats<float>>(Form::kF32, kDepth,
                                      MethodOf<Floats<double>>(Form::kF64, kDepth),
                                      Pack,
                                      Convert,
+ Dequantize,
+ StoreRow,
                                      Finish};
 
 }  // namespace lw_internal::gemm::inline LW_ISA

@@ -20,6 +20,17 @@ struct Ending {
   const int32_t* b_sums;
 };
 
+/// Part of a quantised b, and f32 panels of `width` columns to hold it. `k` is a multiple of 16,
+/// and `col` and `width` of the lanes.
+struct Dequantizing {
+  QuantizedLayout layout;
+  const char* body;
+  int64_t k, depth;
+  int64_t col, cols;
+  int64_t width;
+  float* panels;
+};
+
 struct Kernels {
   /// By the type of b.
   Method f32, f16, bf16, f64;
@@ -34,6 +45,9 @@ struct Kernels {
   void (*convert)(const Matrix& from, int64_t rows, int64_t count, int64_t padded, Form, char* to,
                   int64_t to_stride);
 
+  void (*dequantize)(const Dequantizing&);
+  /// Writes up to 256 floats to the first row of `to`.
+  void (*store_row)(const float* from, const Matrix& to, int64_t count);
   void (*finish)(const Ending&);
 };
 

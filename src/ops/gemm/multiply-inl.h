@@ -194,8 +194,5 @@ struct Summing {
 LW_INLINE auto LoadWords(const char* from) {
   return Load(reinterpret_cast<const int32_t*>(from), 0, Whole());
 }
-LW_INLINE auto SplatWord(const char* from) {
-  return hn::Set(Tag<int32_t>(), ReadUnaligned<int32_t>(from));
-}
 
 }  // namespace lw_internal::gemm::inline LW_ISA

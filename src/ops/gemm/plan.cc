@@ -43,6 +43,7 @@ bool IsLarge(const Device& device, const Problem& problem) {
 
 Route ChooseRoute(const Device& device, const Problem& problem, const Plan& plan) {
   const Matrix& b = problem.of[kB];
+  if (problem.is_quantized()) return Route::kCopied;
   if (problem.packed_width != 0) {
     return problem.packed_width == plan.tile.cols ? Route::kInPlace : Route::kCopied;
   }
@@ -195,7 +196,7 @@ void MakePlan(const Device& device, const Problem& problem, const Method& method
   const Matrix &a = problem.of[kA], &b = problem.of[kB], &c = problem.of[kC];
   plan.method = method;
   plan.tile = method.tile_shape();
-  plan.interleave = Interleave(b.dtype);
+  plan.interleave = MatrixLayout::InterleaveOf(b.dtype);
   plan.word = plan.interleave * b.element();
   plan.sum_bytes = ElementBytes(problem.sum_type());
   const int64_t steps = CeilDiv(std::min(problem.k, method.depth), plan.interleave);
@@ -206,6 +207,7 @@ void MakePlan(const Device& device, const Problem& problem, const Method& method
   // With next to no arithmetic, the hardware keeps more lines in flight by itself.
   plan.fetches = IsLarge(device, problem) && (plan.route == Route::kCopied ||
                                               problem.m > (plan.route == Route::kByRows ? 8 : 4));
+  plan.fetches &= !problem.is_quantized();
   plan.gather_a = !a.has_dense_rows();
   plan.convert_a = !IsInForm(a.dtype, method.form) || (problem.k & (plan.interleave - 1)) != 0;
   // Rows that share their cache sets would be pushed out by b.

@@ -4,6 +4,7 @@
 
 #include "core/device.h"
 #include "core/nest.h"
+#include "core/packed_layout.h"
 #include "core/tensor.h"
 #include "lanewise/gemm.h"
 
@@ -50,13 +51,16 @@ struct Problem {
   Batches batches;       // In bytes.
   int64_t packed_width;  // Columns in each of b's panels, or zero if b is plain.
   const int32_t* packed_sums;
+  QuantizedLayout quantized;  // Its `bits` are zero unless b is.
   double alpha, beta, min, max;
   lw_activation activation;
   bool fast;
+  bool float_activations;
   bool reads_c;
   bool has_steps;  // Something comes between the product and c.
 
   [[gnu::always_inline]] bool is_integer() const { return of[kA].element() == 1; }
+  [[gnu::always_inline]] bool is_quantized() const { return quantized.bits != 0; }
   [[gnu::always_inline]] lw_dtype sum_type() const {
     return is_integer() ? LW_I32 : of[kA].dtype == LW_F64 ? LW_F64 : LW_F32;
   }
@@ -76,11 +80,6 @@ inline constexpr int64_t kSmallBytes = 48 * 1024;
 
 /// Does nothing and returns false if threads or another tile width call for a plan after all.
 bool RunSmallOnCpu(const Device& device, const SmallProblem& problem);
-
-/// Panels hold this many consecutive k together, in one 32-bit word for each column.
-[[gnu::always_inline]] constexpr int64_t Interleave(lw_dtype dtype) {
-  return dtype == LW_BF16 ? 2 : ElementBytes(dtype) == 1 ? 4 : 1;
-}
 
 /// The panel width that the device's kernels like best.
 int64_t PackedWidthOnCpu(const Device& device, lw_dtype dtype);

@@ -2,6 +2,7 @@
 
 #include "ops/gemm/multiply-inl.h"
 #include "ops/gemm_dot/kernel.h"
+#include "simd/bytes.h"
 #include "simd/dot.h"
 
 namespace lw_internal::gemm_dot::inline LW_ISA {
@@ -9,7 +10,6 @@ namespace lw_internal::gemm_dot::inline LW_ISA {
 using gemm::Form;
 using gemm::LoadWords;
 using gemm::MethodOf;
-using gemm::SplatWord;
 
 #if LW_HAS_BYTE_DOT
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/integers.h"
+#include "ops/quantize/codes-inl.h"
 #include "ops/quantize/kernel.h"
 #include "simd/stage.h"
 
@@ -12,6 +13,7 @@ inline void Run(const Problem& problem, const int64_t* offsets, const int64_t* s
   const float none = 0;
   const float* in[kY] = {};
   const lw_dtype dtype = problem.dtypes[kY];
+  const Codes codes = problem.codes;
   for (int64_t first = 0; first < count; first += kStageLength) {
     const int64_t length = Least(kStageLength, count - first);
     const auto at = [&](size_t role) LW_INLINE_LAMBDA {
@@ -27,8 +29,8 @@ inline void Run(const Problem& problem, const int64_t* offsets, const int64_t* s
     ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
       const F32 x = Load(in[kX], i, width), scale = Load(in[kScale], i, width);
       const F32 zero = Load(in[kZeroPoint], i, width);
-      Store(ElementBytes(dtype) == 1 ? Requantised(Div(x, scale), zero, dtype)
-                                     : Mul(Sub(x, zero), scale),
+      Store(ElementBytes(dtype) == 1 ? Encode(codes, Div(x, scale), zero)
+                                     : Mul(Sub(Decode(codes, x), zero), scale),
             buffers[kY], i, Whole());
     });
     Unstage(buffers[kY], at(kY), dtype, strides[kY], length);

@@ -2,6 +2,7 @@
 
 #include "core/device.h"
 #include "core/nest.h"
+#include "ops/quantize/codes.h"
 
 namespace lw_internal::quantize {
 
@@ -13,6 +14,7 @@ struct Problem {
   const void* data[kRoles];
   lw_dtype dtypes[kRoles];  // Zero for a zero point that is absent.
   Elements elements;
+  Codes codes;
 };
 
 lw_status RunOnCpu(const Device& device, const Problem& problem);

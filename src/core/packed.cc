@@ -1,0 +1,230 @@
+#include "core/packed.h"
+
+#include <algorithm>
+#include <cinttypes>
+#include <cstring>
+#include <utility>
+
+#include "core/crc32.h"
+#include "core/files.h"
+
+namespace lw_internal {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "the format is little-endian");
+
+constexpr uint64_t kMagic = 0x0A44454B4341504C;  // "LPACKED\n"
+constexpr uint32_t kVersion = 1;
+
+struct Header {
+  uint64_t magic;
+  uint32_t version;
+  lw_packed_kind kind;
+  std::array<int64_t, 4> layout;
+  uint64_t bytes;
+  uint32_t body_crc;
+  uint32_t header_crc;
+
+  uint32_t Checksum() const { return Crc32(this, offsetof(Header, header_crc)); }
+};
+static_assert(sizeof(Header) == kAlignment, "the body is aligned if the buffer is");
+
+/// With the header; or zero if the layout is none that could exist.
+size_t TotalBytes(const AnyLayout& layout) {
+  int64_t body = -1;
+  if (layout.kind == LW_PACKED_MATRIX) body = BodyBytes(layout.As<MatrixLayout>());
+  if (layout.kind == LW_PACKED_QUANTIZED) body = BodyBytes(layout.As<QuantizedLayout>());
+  if (layout.kind == LW_PACKED_FILTER) body = BodyBytes(layout.As<FilterLayout>());
+  return body < 0 ? 0 : sizeof(Header) + static_cast<size_t>(body);
+}
+
+lw_tensor Describe(const void* data, lw_location location, const AnyLayout& layout) {
+  const auto& [a, b, c, d] = layout.words;
+  lw_tensor tensor = {const_cast<void*>(data), location, LW_PACKED, 2, {a, b},
+                      {layout.kind, a, b, c, d}};
+  if (layout.kind == LW_PACKED_FILTER) {
+    const auto f = layout.As<FilterLayout>();
+    tensor.rank = 4;
+    std::ranges::copy(std::array{f.outputs, f.height, f.width, f.inputs}, tensor.shape);
+  }
+  return tensor;
+}
+
+lw_status LayoutOf(const char* op, const char* name, const lw_tensor& tensor, AnyLayout& layout,
+                   size_t& bytes) {
+  layout.kind = static_cast<lw_packed_kind>(std::clamp<int64_t>(tensor.strides[0], 0, INT32_MAX));
+  std::copy_n(tensor.strides + 1, 4, layout.words.begin());
+  bytes = tensor.dtype == LW_PACKED ? TotalBytes(layout) : 0;
+  if (bytes == 0) return LW_INVALID(op, "%s is not as packing or opening described it", name);
+  const lw_tensor own = Describe(nullptr, {}, layout);
+  if (tensor.rank == own.rank && std::equal(own.shape, own.shape + own.rank, tensor.shape))
+    return LW_OK;
+  return LW_INVALID(op, "%s is %s but was packed as %s", name,
+                    ShapeText(tensor.shape, std::clamp(tensor.rank, 0, LW_MAX_RANK)).c_str(),
+                    ShapeText(own).c_str());
+}
+
+lw_status CheckBuffer(const Call& call, const char* name, const void* buffer) {
+  if (buffer == nullptr) return LW_INVALID(call.op(), "%s is null", name);
+  if (reinterpret_cast<uintptr_t>(buffer) % 8 != 0) {
+    return LW_INVALID(call.op(), "%s is not aligned to 8 bytes", name);
+  }
+  return LW_OK;
+}
+
+lw_status MatchHeader(const Call& call, const Operand& operand, const AnyLayout& layout) {
+  LW_TRY(CheckBuffer(call, "the data of the packed weights", operand->data));
+  Header header;
+  std::memcpy(&header, operand->data, sizeof header);
+  if (header.magic != kMagic) {
+    return LW_FAIL(LW_INVALID_DATA, call.op(), "%s does not point to packed weights", operand.name);
+  }
+  if (header.version != kVersion || header.kind != layout.kind || header.layout != layout.words) {
+    return LW_FAIL(LW_INVALID_DATA, call.op(),
+                   "the header of packed %s is damaged, or is that of other weights", operand.name);
+  }
+  return LW_OK;
+}
+
+lw_status ReadHeader(const char* op, const void* memory, size_t bytes, Header& header) {
+  header = {};
+  header.magic = kMagic;  // So that a start of it counts as truncated.
+  if (bytes != 0) std::memcpy(&header, memory, std::min(bytes, sizeof header));
+  if (header.magic != kMagic) return LW_FAIL(LW_INVALID_DATA, op, "these are not packed weights");
+  if (bytes < sizeof header) {
+    return LW_FAIL(LW_INVALID_DATA, op, "the weights are truncated: %zu bytes hold no header",
+                   bytes);
+  }
+  if (header.version > kVersion) {
+    return LW_FAIL(
+        LW_UNSUPPORTED, op,
+        "the weights have format version %u, which is newer than the %u of lanewise " LW_VERSION,
+        header.version, kVersion);
+  }
+  if (header.header_crc != header.Checksum()) {
+    return LW_FAIL(LW_INVALID_DATA, op, "the weights' header is damaged: its checksum differs");
+  }
+  if (header.version == 0 || header.bytes == 0 ||
+      header.bytes != TotalBytes({header.kind, header.layout})) {
+    return LW_FAIL(LW_INVALID_DATA, op, "the weights' header describes no valid layout");
+  }
+  if (bytes < header.bytes) {
+    return LW_FAIL(LW_INVALID_DATA, op, "the weights are truncated: %zu bytes of %" PRIu64, bytes,
+                   header.bytes);
+  }
+  return LW_OK;
+}
+
+}  // namespace
+
+lw_status OpenPacked(const Call& call, const char* name, const lw_tensor* tensor, Operand& operand,
+                     Packed& packed) {
+  LW_TRY(call.Describe(name, tensor, LW_PACKED, operand));
+  size_t bytes = 0;
+  LW_TRY(LayoutOf(call.op(), name, *tensor, packed.layout, bytes));
+  if (!call.device().dry_run) {
+    LW_TRY(MatchHeader(call, operand, packed.layout));
+    packed.body = static_cast<const char*>(tensor->data) + sizeof(Header);
+  }
+  packed.bytes = ByteTensor(tensor->data, tensor->location, bytes);
+  return call.Input(name, &packed.bytes, LW_U8, packed.memory);
+}
+
+const char* KindText(lw_packed_kind kind) {
+  return kind == LW_PACKED_MATRIX      ? "a packed matrix"
+         : kind == LW_PACKED_QUANTIZED ? "a quantised matrix"
+                                       : "a filter";
+}
+
+lw_status Packer::Begin(const AnyLayout& layout, std::initializer_list<const Operand*> inputs) {
+  if (bytes_ == nullptr) return LW_INVALID(call_.op(), "bytes is null");
+  if (packed_ == nullptr && buffer_ != nullptr) return LW_INVALID(call_.op(), "packed is null");
+  const size_t needed = TotalBytes(layout);
+  if (const Operand& first = **inputs.begin(); needed == 0) {
+    return LW_INVALID(call_.op(), "%s is %s, whose packed size overflows", first.name,
+                      ShapeText(*first.tensor).c_str());
+  }
+  if (measures()) {
+    *bytes_ = needed;
+    return LW_OK;
+  }
+  LW_TRY(CheckBuffer(call_, "buffer", buffer_));
+  if (const size_t given = std::exchange(*bytes_, needed); given < needed) {
+    return LW_INVALID(call_.op(), "buffer has %zu bytes but needs %zu", given, needed);
+  }
+  const lw_tensor used = ByteTensor(buffer_, call_.device().location, needed);
+  Operand memory;
+  LW_TRY(call_.Output("buffer", &used, LW_U8, memory));
+  for (const Operand* input : inputs) LW_TRY(call_.Disjoint(memory, *input));
+  std::memset(buffer_, 0, sizeof(Header));  // A failure must not leave an old header on a new body.
+  return LW_OK;
+}
+
+char* Packer::body() const { return buffer_ + sizeof(Header); }
+size_t Packer::body_bytes() const { return *bytes_ - sizeof(Header); }
+
+lw_status Packer::End(const AnyLayout& layout) const {
+  if (!measures()) {
+    Header header = {
+        kMagic, kVersion, layout.kind, layout.words, *bytes_, Crc32(body(), body_bytes()), 0};
+    header.header_crc = header.Checksum();
+    std::memcpy(buffer_, &header, sizeof header);
+  }
+  if (packed_ != nullptr) *packed_ = Describe(buffer_, call_.device().location, layout);
+  return LW_OK;
+}
+
+}  // namespace lw_internal
+
+using namespace lw_internal;
+
+lw_status lw_open_packed(const lw_device* device, const void* memory, size_t bytes,
+                         lw_tensor* packed, const lw_open_options* given) {
+  Call call("open_packed");
+  lw_open_options options;
+  LW_TRY(call.Begin(device, given, options));
+  if (packed == nullptr) return LW_INVALID(call.op(), "packed is null");
+  if (bytes != 0) LW_TRY(CheckBuffer(call, "memory", memory));
+  Header header;
+  LW_TRY(ReadHeader(call.op(), memory, bytes, header));
+  if (options.skip_checksum == 0 && Crc32(static_cast<const char*>(memory) + sizeof header,
+                                          header.bytes - sizeof header) != header.body_crc) {
+    return LW_FAIL(LW_INVALID_DATA, call.op(), "the weights are damaged: their checksum differs");
+  }
+  *packed = Describe(memory, call.device().location, {header.kind, header.layout});
+  return LW_OK;
+}
+
+lw_status lw_save_packed(const lw_device* device, const lw_tensor* tensor, const char* path) {
+  Call call("save_packed");
+  LW_TRY(call.Begin(device));
+  Operand operand;
+  Packed packed;
+  LW_TRY(OpenPacked(call, "packed", tensor, operand, packed));
+  if (path == nullptr) return LW_INVALID(call.op(), "path is null");
+  if (call.device().dry_run) return LW_OK;
+  return ReplaceFile(call.op(), path, tensor->data, static_cast<size_t>(packed.memory.count));
+}
+
+lw_status lw_get_packed_info(const lw_tensor* packed, lw_packed_info* info) {
+  const char* op = "get_packed_info";
+  if (packed == nullptr || info == nullptr)
+    return LW_INVALID(op, "%s is null", packed == nullptr ? "packed" : "info");
+  LW_TRY(CheckStructSize(op, "info", info->size, sizeof *info));
+  AnyLayout layout;
+  lw_packed_info all = {.size = info->size};
+  LW_TRY(LayoutOf(op, "packed", *packed, layout, all.bytes));
+  all.kind = layout.kind;
+  if (layout.kind == LW_PACKED_MATRIX) {
+    all.dtype = layout.As<MatrixLayout>().dtype;
+  } else if (layout.kind == LW_PACKED_QUANTIZED) {
+    all.dtype = LW_F32;
+    all.bits = layout.As<QuantizedLayout>().bits;
+    all.group = layout.As<QuantizedLayout>().group;
+  } else {
+    all.bits = layout.As<FilterLayout>().weight_bits;
+    all.activation_bits = layout.As<FilterLayout>().activation_bits;
+  }
+  std::memcpy(static_cast<void*>(info), &all, all.size);
+  return LW_OK;
+}

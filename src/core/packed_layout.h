@@ -1,0 +1,95 @@
+// Where each kind of packed weights keeps its parts, as docs/formats.md specifies them.
+#pragma once
+
+#include <cstdint>
+
+#include "core/integers.h"
+#include "core/tensor.h"
+#include "lanewise/packed.h"
+#include "lanewise/quantize.h"
+
+namespace lw_internal {
+
+/// The bits that one code takes.
+[[gnu::always_inline]] constexpr int64_t StoredBits(lw_bits bits) { return bits & 0xFF; }
+
+struct MatrixLayout {
+  static constexpr lw_packed_kind kKind = LW_PACKED_MATRIX;
+  static constexpr int64_t kMaxWidth = 1024;
+
+  int64_t k, n;
+  lw_dtype dtype;
+  int32_t width;
+  int32_t interleave;
+  int32_t zero;
+
+  /// Panels hold this many consecutive k together, in one 32-bit word for each column.
+  [[gnu::always_inline]] static constexpr int32_t InterleaveOf(lw_dtype dtype) {
+    return dtype == LW_BF16 ? 2 : ElementBytes(dtype) == 1 ? 4 : 1;
+  }
+  int64_t sums_offset() const {
+    return RoundUp(k, interleave) * RoundUp(n, width) * ElementBytes(dtype);
+  }
+};
+
+/// Panels of 16 columns, each a run of groups: scales, zero points, then lines of codes. A line has
+/// a 32-bit word for each column. One layout suits every ISA, and reads as a single stream.
+struct QuantizedLayout {
+  static constexpr lw_packed_kind kKind = LW_PACKED_QUANTIZED;
+  static constexpr int64_t kWidth = 16;
+
+  int64_t k, n;
+  lw_bits bits;
+  int32_t group;
+  int16_t scale_type;
+  int16_t zero_type;  // Zero if there are none.
+  int32_t width;
+
+  /// How many k share one scale of the activations. Columns are padded to whole blocks.
+  [[gnu::always_inline]] int64_t block() const { return Least(group, 32); }
+  [[gnu::always_inline]] int64_t groups() const { return CeilDiv(k, group); }
+  [[gnu::always_inline]] int64_t zeros_offset() const { return kWidth * ElementBytes(scale_type); }
+  [[gnu::always_inline]] int64_t codes_offset() const {
+    return zeros_offset() + kWidth * ElementBytes(zero_type);
+  }
+  [[gnu::always_inline]] int64_t CodeBytes(int64_t depth) const {
+    return depth * StoredBits(bits) * (kWidth / 8);
+  }
+  [[gnu::always_inline]] int64_t group_bytes() const { return codes_offset() + CodeBytes(group); }
+  [[gnu::always_inline]] int64_t panel_bytes() const {
+    return groups() * codes_offset() + CodeBytes(RoundUp(k, block()));
+  }
+};
+
+/// Panels of 64 outputs. For each tap, a line has one byte for each output, which holds the codes of
+/// consecutive inputs. Kernels widen these as they go, so the method can follow the ISA and shape.
+struct FilterLayout {
+  static constexpr lw_packed_kind kKind = LW_PACKED_FILTER;
+  static constexpr int64_t kWidth = 64;
+  enum Flags : uint8_t { kWeightLevels = 1, kActivationLevels = 2, kZeroPoints = 4 };
+  /// Arrays of i32 after the panels, with one value for each output.
+  enum Column { kPositiveSums, kNegativeSums, kZeroPoint, kColumns };
+
+  int32_t outputs, height, width, inputs;
+  int16_t weight_bits;
+  uint8_t activation_bits;
+  uint8_t flags;
+  int8_t weight_levels[4];  // By stored code.
+  int16_t activation_levels[4];
+
+  [[gnu::always_inline]] int64_t taps() const { return int64_t{height} * width; }
+  [[gnu::always_inline]] int64_t tap_lines() const {
+    return CeilDiv(inputs * StoredBits(weight_bits), 8);
+  }
+  [[gnu::always_inline]] int64_t panel_bytes() const { return taps() * tap_lines() * kWidth; }
+  [[gnu::always_inline]] int64_t ColumnOffset(int64_t column) const {
+    return CeilDiv(outputs, kWidth) * (panel_bytes() + column * kWidth * 4);
+  }
+};
+
+/// The size of the body, or -1 if the layout is none that could exist.
+int64_t BodyBytes(const MatrixLayout& layout);
+int64_t BodyBytes(const QuantizedLayout& layout);
+int64_t BodyBytes(const FilterLayout& layout);
+
+}  // namespace lw_internal

@@ -1,0 +1,184 @@
+#include <cinttypes>
+
+#include "core/float_bits.h"
+#include "ops/conv/filter.h"
+#include "ops/conv/problem.h"
+
+using namespace lw_internal;
+using namespace lw_internal::conv;
+
+namespace {
+
+lw_status CheckRange(const char* op, const char* name, int64_t value, int64_t low, int64_t high = INT32_MAX) {
+  if (value >= low && value <= high) return LW_OK;
+  return LW_INVALID(op, "%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, name, value, low, high);
+}
+
+/// `index` is 0 for rows and 1 for columns.
+lw_status ReadAxis(const char* op, const lw_conv2d_options& options, int index, int64_t input, int64_t taps,
+                   Axis& axis) {
+  axis = {input, 0, taps, options.stride[index], options.dilation[index], options.padding[index]};
+  const int64_t after = options.padding[index + 2];
+  LW_TRY(CheckRange(op, "stride", axis.stride, 1));
+  LW_TRY(CheckRange(op, "dilation", axis.dilation, 1));
+  LW_TRY(CheckRange(op, "padding", axis.before, 0));
+  LW_TRY(CheckRange(op, "padding", after, 0));
+  const int64_t padded = input + axis.before + after, span = (taps - 1) * axis.dilation + 1;
+  if (span <= padded) {
+    axis.output = (padded - span) / axis.stride + 1;
+  } else if (input != 0) {
+    return LW_INVALID(op, "the kernel spans %" PRId64 " %s, but x has only %" PRId64 " with its padding", span,
+                      index == 0 ? "rows" : "columns", padded);
+  }
+  return LW_OK;
+}
+
+Image ImageOf(const Operand& operand) {
+  if (operand.tensor == nullptr) return {};
+  Image image = {static_cast<char*>(operand->data), operand->dtype};
+  for (int axis = 0; axis < 4 && operand.count != 0; ++axis) image.strides[axis] = BroadcastStride(*operand.tensor, 4, axis);
+  return image;
+}
+
+lw_status ReadGeometry(const Call& call, const Operand& x, const lw_conv2d_options& options, Problem& p) {
+  const FilterLayout& filter = p.filter;
+  LW_TRY(call.Rank(x, 4));
+  LW_TRY(CheckRange(call.op(), "groups", options.groups, 1));
+  if (x->shape[3] != options.groups * filter.inputs) {
+    return LW_INVALID(call.op(), "x has %" PRId64 " channels, but the filter takes %d and groups is %" PRId64,
+                      x->shape[3], filter.inputs, options.groups);
+  }
+  if (filter.outputs % options.groups != 0) {
+    return LW_INVALID(call.op(), "groups is %" PRId64 ", which does not divide the filter's %d outputs",
+                      options.groups, filter.outputs);
+  }
+  p.batch = x->shape[0];
+  p.groups = options.groups;
+  LW_TRY(ReadAxis(call.op(), options, 0, x->shape[1], filter.height, p.rows));
+  LW_TRY(ReadAxis(call.op(), options, 1, x->shape[2], filter.width, p.cols));
+
+  const bool has_levels = HasActivationLevels(filter);
+  const bool is_signed = has_levels ? std::ranges::min(filter.activation_levels) < 0 : x->dtype == LW_I8;
+  const int64_t lowest = is_signed ? -128 : 0;
+  p.zero_point = options.zero_point;
+  return CheckRange(call.op(), "zero_point", options.zero_point, lowest,
+                    lowest + (has_levels ? 255 : (1 << filter.activation_bits) - 1));
+}
+
+/// The first option that is set, of those that need `codes`.
+const char* CodeOption(const lw_conv2d_options& o) {
+  return o.code_bits != 8            ? "code_bits"
+         : o.code_levels != nullptr  ? "code_levels"
+         : !IsOne(o.code_scale)      ? "code_scale"
+         : o.code_zero_point != 0    ? "code_zero_point"
+                                     : nullptr;
+}
+
+lw_status ReadNumbers(const char* op, const lw_conv2d_options& options, lw_dtype y, Problem& p) {
+  if (options.activation != LW_NO_ACTIVATION && options.activation != LW_RELU)
+    return LW_INVALID(op, "activation is %d but must be none or ReLU", options.activation);
+  if (y == LW_I32) {
+    const char* name = options.scale != nullptr      ? "scale"
+                       : options.residual != nullptr ? "residual"
+                       : options.codes != nullptr    ? "codes"
+                                                     : nullptr;
+    if (name != nullptr) return LW_INVALID(op, "%s needs a float y, but y is i32", name);
+  }
+  if (options.residual == nullptr && (options.residual_scale != nullptr || options.residual_zero_point != 0))
+    return LW_INVALID(op, "there is no residual for its scale or zero point");
+  LW_TRY(CheckRange(op, "residual_zero_point", options.residual_zero_point, -128, 255));
+  p.relu = options.activation == LW_RELU;
+  p.residual_zero_point = static_cast<float>(options.residual_zero_point);
+  if (options.codes == nullptr) {
+    const char* name = CodeOption(options);
+    return name == nullptr ? LW_OK : LW_INVALID(op, "%s is set, but codes is null", name);
+  }
+  quantize::Codes& values = p.code_values;
+  LW_TRY(DescribeCodes(op, "code_", options.codes->dtype, options.code_bits, options.code_levels, values));
+  if (!IsFinite(options.code_scale) || MagnitudeBits(options.code_scale) == 0)
+    return LW_INVALID(op, "code_scale must be finite and not zero");
+  const bool has_levels = values.level_count != 0;
+  LW_TRY(CheckRange(op, "code_zero_point", options.code_zero_point, has_levels ? -128 : static_cast<int>(values.lowest),
+                    has_levels ? 255 : static_cast<int>(values.highest)));
+  p.code_scale = options.code_scale;
+  p.code_zero_point = static_cast<float>(options.code_zero_point);
+  return LW_OK;
+}
+
+/// One value, or one for each output channel.
+lw_status PerChannel(const Call& call, const char* name, const lw_tensor* tensor, bool may_be_i32,
+                     int64_t channels, Operand& operand) {
+  if (tensor == nullptr) return LW_OK;
+  lw_dtype dtype = tensor->dtype;
+  if (!may_be_i32 || dtype != LW_I32) LW_TRY(call.FloatType(name, tensor, dtype));
+  LW_TRY(call.Input(name, tensor, dtype, operand));
+  return operand.count == 1 && tensor->rank <= 1 ? LW_OK : call.Shape(operand, {channels});
+}
+
+lw_status ReadResidual(const Call& call, const lw_tensor* tensor, const Operand& output, Operand& residual) {
+  if (tensor == nullptr) return LW_OK;
+  if (!IsFloat(tensor->dtype) && !IsByte(tensor->dtype) && tensor->dtype != LW_I32)
+    return call.RefuseType("residual", tensor->dtype, "f32, f16, bf16, u8, i8 or i32");
+  LW_TRY(call.Input("residual", tensor, tensor->dtype, residual));
+  return call.Broadcasts(residual, output);
+}
+
+}  // namespace
+
+lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor, const lw_tensor* filter_tensor,
+                    const lw_tensor* y_tensor, const lw_conv2d_options* given) {
+  Call call("conv2d");
+  lw_conv2d_options options;
+  LW_TRY(call.Begin(device, given, options));
+  Operand x, filter, y, codes, scale, bias, residual, residual_scale;
+  Packed packed;
+  LW_TRY(OpenPacked(call, "filter", filter_tensor, filter, packed));
+  if (packed.layout.kind != LW_PACKED_FILTER)
+    return LW_INVALID(call.op(), "filter is %s, which only gemm takes", KindText(packed.layout.kind));
+  Problem p = {};
+  p.filter = packed.layout.As<FilterLayout>();
+  p.body = packed.body;
+  lw_dtype dtype = LW_U8;
+  if (p.filter.activation_bits == 8) LW_TRY(call.ByteType("x", x_tensor, dtype));
+  LW_TRY(call.Input("x", x_tensor, dtype, x));
+  LW_TRY(ReadGeometry(call, x, options, p));
+
+  const std::initializer_list<int64_t> shape = {p.batch, p.rows.output, p.cols.output, p.filter.outputs};
+  if (y_tensor != nullptr || options.codes == nullptr) {
+    dtype = y_tensor == nullptr ? LW_I32 : y_tensor->dtype;
+    if (dtype != LW_I32 && !IsFloat(dtype)) return call.RefuseType("y", dtype, "i32, f32, f16 or bf16");
+    LW_TRY(call.Output("y", y_tensor, dtype, y));
+    LW_TRY(call.Shape(y, shape));
+  }
+  if (options.codes != nullptr) {
+    LW_TRY(call.ByteType("codes", options.codes, dtype));
+    LW_TRY(call.Output("codes", options.codes, dtype, codes));
+    LW_TRY(call.Shape(codes, shape));
+    LW_TRY(call.Disjoint(codes, y));
+  }
+  const Operand& output = y_tensor != nullptr ? y : codes;
+  LW_TRY(ReadNumbers(call.op(), options, output->dtype, p));
+  if (output->dtype == LW_I32 && options.bias != nullptr && options.bias->dtype != LW_I32)
+    return call.RefuseType("bias", options.bias->dtype, "i32, as y is");
+  LW_TRY(PerChannel(call, "scale", options.scale, false, p.filter.outputs, scale));
+  LW_TRY(PerChannel(call, "bias", options.bias, true, p.filter.outputs, bias));
+  LW_TRY(PerChannel(call, "residual_scale", options.residual_scale, false, p.filter.outputs, residual_scale));
+  LW_TRY(ReadResidual(call, options.residual, output, residual));
+  for (const Operand* written : {&y, &codes}) {
+    if (written->tensor == nullptr) continue;
+    for (const Operand* read : {&x, &packed.memory, &scale, &bias, &residual_scale})
+      LW_TRY(call.Disjoint(*written, *read));
+    if (residual.tensor != nullptr) LW_TRY(call.SameOrDisjoint(*written, residual));
+  }
+  if (output.count == 0) return LW_OK;
+
+  p.x_tensor = x_tensor;
+  p.x = ImageOf(x);
+  p.y = ImageOf(y);
+  p.codes = ImageOf(codes);
+  p.scale = ImageOf(scale);
+  p.bias = ImageOf(bias);
+  p.residual = ImageOf(residual);
+  p.residual_scale = ImageOf(residual_scale);
+  return RunOnCpu(call.device(), p);
+}

@@ -1,0 +1,73 @@
+#include <atomic>
+#include <cstring>
+
+#include "core/parallel.h"
+#include "core/scratch.h"
+#include "ops/conv/element.h"
+#include "ops/conv/worker.h"
+#include "ops/quantize/coding.h"
+
+namespace lw_internal::conv {
+namespace {
+
+/// Whether patches take in every input, and so check every code.
+bool ReadsAll(const Axis& axis) {
+  const int64_t end = (axis.output - 1) * axis.stride + axis.taps - axis.before;
+  return axis.dilation == 1 && axis.stride <= axis.taps && end >= axis.input;
+}
+
+/// The index of the first byte with any of the `forbidden` bits, or else `count`.
+int64_t FindBits(const uint8_t* bytes, int64_t stride, int64_t count, uint8_t forbidden) {
+  int64_t i = 0;
+  for (uint64_t words[4]; stride == 1 && i + 32 <= count; i += 32) {
+    std::memcpy(words, bytes + i, sizeof words);
+    if (((words[0] | words[1] | words[2] | words[3]) & forbidden * uint64_t{0x0101010101010101}) != 0) break;
+  }
+  while (i < count && (bytes[i * stride] & forbidden) == 0) ++i;
+  return i;
+}
+
+lw_status CheckCodes(const Device& device, const Problem& p) {
+  const int bits = p.filter.activation_bits;
+  if (bits == 8 || p.filter.inputs == 0 || p.rows.input == 0 || p.cols.input == 0) return LW_OK;
+  const Nest<1> elements = ElementsOf(*p.x_tensor);
+  const auto* x = reinterpret_cast<const uint8_t*>(p.x.data);
+  FirstFault fault;
+  const Split split = {elements.count(), MostTasks(device, elements.count() / 32), 1 << 18};
+  ForEachRange(device, split, [&](int64_t, int64_t begin, int64_t end) {
+    int64_t index = begin;
+    elements.ForEachRun(begin, end, [&](const Nest<1>::Steps& at, int64_t count) {
+      const int64_t found = FindBits(x + at[0], elements.innermost().strides[0], count, static_cast<uint8_t>(0xFF << bits));
+      if (found < count) fault.Report(index + found);
+      index += count;
+    });
+  });
+  if (!fault) return LW_OK;
+  return LW_FAIL(LW_INVALID_DATA, "conv2d", "%s is %d, but codes for %s are 0 to %d",
+                 ElementText("x", *p.x_tensor, fault.index()).c_str(), x[elements.At(fault.index())[0]],
+                 quantize::BitsText(bits), (1 << bits) - 1);
+}
+
+}  // namespace
+
+lw_status RunOnCpu(const Device& device, const Problem& problem) {
+  const Kernels& kernels = SelectKernels(device, kBuilds);
+  const Plan plan = MakePlan(device, problem, kernels);
+  Scratch scratch("conv2d", device);
+  LW_TRY(scratch.Reserve(static_cast<size_t>(plan.tasks * plan.task_bytes)));
+  if (device.dry_run) return LW_OK;
+  if (!ReadsAll(problem.rows) || !ReadsAll(problem.cols)) LW_TRY(CheckCodes(device, problem));
+
+  const auto scratch_of = [&](int64_t task) { return static_cast<char*>(scratch.data()) + task * plan.task_bytes; };
+  for (int64_t task = 0; task < plan.tasks; ++task) ResetScratch(scratch_of(task));
+  std::atomic<bool> valid = true;
+  ForEachUnit(device, plan.tasks, plan.units, [&](int64_t task, int64_t unit) {
+    if (valid.load(std::memory_order_relaxed) && !RunUnit(kernels, problem, plan, unit, scratch_of(task)))
+      valid.store(false, std::memory_order_relaxed);
+  });
+  if (valid) return LW_OK;
+  LW_TRY(CheckCodes(device, problem));
+  return LW_FAIL(LW_INVALID_DATA, "conv2d", "x changed during the call");
+}
+
+}  // namespace lw_internal::conv

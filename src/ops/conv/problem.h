@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/device.h"
+#include "core/packed_layout.h"
+#include "ops/quantize/codes.h"
+
+namespace lw_internal::conv {
+
+/// A tensor that broadcasts to [batch, height, width, channels]. Strides are in elements.
+struct Image {
+  char* data = nullptr;
+  lw_dtype dtype = 0;  // Zero if it is absent.
+  int64_t strides[4] = {};
+
+  [[gnu::always_inline]] bool present() const { return dtype != 0; }
+  [[gnu::always_inline]] int64_t PixelBytes(int64_t image, int64_t row, int64_t col) const {
+    return (image * strides[0] + row * strides[1] + col * strides[2]) * ElementBytes(dtype);
+  }
+  [[gnu::always_inline]] char* Channel(int64_t channel) const {
+    return data + channel * strides[3] * ElementBytes(dtype);
+  }
+};
+
+/// Output i, through tap t, reads input i stride + t dilation - before.
+struct Axis {
+  int64_t input, output;
+  int64_t taps, stride, dilation, before;
+};
+
+struct Problem {
+  int64_t batch, groups;
+  Axis rows, cols;
+  FilterLayout filter;
+  const char* body;
+  const lw_tensor* x_tensor;  // For messages.
+  Image x, y, codes, scale, bias, residual, residual_scale;
+  int32_t zero_point;
+  bool relu;
+  float residual_zero_point, code_scale, code_zero_point;
+  quantize::Codes code_values;
+
+  [[gnu::always_inline]] const int32_t* Column(FilterLayout::Column column) const {
+    return reinterpret_cast<const int32_t*>(body + filter.ColumnOffset(column));
+  }
+};
+
+lw_status RunOnCpu(const Device& device, const Problem& problem);
+
+}  // namespace lw_internal::conv

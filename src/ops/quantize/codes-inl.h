@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ops/quantize/codes.h"
+#include "simd/vec.h"
+
+namespace lw_internal::quantize::inline LW_ISA {
+
+/// The code for a quotient, as a float. NaN counts as zero.
+LW_INLINE F32 Encode(const Codes& codes, F32 quotient, F32 zero_point) {
+  const F32 x = Select(Eq(quotient, quotient), quotient, 0);
+  if (codes.level_count == 0)
+    return AtMost(AtLeast(Add(Round(x), zero_point), codes.lowest), codes.highest);
+  const F32 value = AtMost(AtLeast(Add(x, zero_point), -128), 255);
+  F32 code = Splat(0), least = Abs(Sub(value, codes.levels[0]));
+  for (int i = 1; i < codes.level_count; ++i) {
+    const F32 distance = Abs(Sub(value, codes.levels[i]));
+    code = Select(Lt(distance, least), Splat(static_cast<float>(i)), code);
+    least = AtMost(least, distance);
+  }
+  return code;
+}
+
+/// A code beyond the levels takes the last.
+LW_INLINE F32 Decode(const Codes& codes, F32 code) {
+  if (codes.level_count == 0) return code;
+  F32 value = Splat(codes.levels[0]);
+  for (int i = 1; i < codes.level_count; ++i) value = Select(Lt(code, i), value, codes.levels[i]);
+  return value;
+}
+
+}  // namespace lw_internal::quantize::inline LW_ISA
