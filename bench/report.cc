@@ -32,7 +32,7 @@ void Results::Add(const LimitsRow& row) {
 
 void Results::Add(const ResultRow& row) {
   if (results_.empty()) {
-    std::printf("\n%-18s%-18s%-12s%7s%16s%8s%10s  %-16s%s\n", "op", "shape", "isa", "threads",
+    std::printf("\n%-18s%-25s%-12s%7s%16s%8s%10s  %-16s%s\n", "op", "shape", "isa", "threads",
                 "speed", "spread", "of limit", "digest",
                 peer_versions_.empty() ? "" : "  against peers");
   }
@@ -41,7 +41,7 @@ void Results::Add(const ResultRow& row) {
   const bool by_flops = workload.flops > 0;
   const double speed = by_flops ? workload.flops / seconds / 1e9
                                 : seconds / static_cast<double>(workload.outputs) * 1e9;
-  std::printf("%-18s%-18s%-12s%7zu%8.*f %s%7.0f%%%9.0f%%  %s", workload.op.c_str(),
+  std::printf("%-18s%-25s%-12s%7zu%8.*f %s%7.0f%%%9.0f%%  %s", workload.op.c_str(),
               workload.shape.c_str(), row.isa.c_str(), row.threads, by_flops ? 1 : 3, speed,
               by_flops ? "GFLOP/s" : "ns/elem", 100 * row.timing.Spread(), 100 * row.share_of_limit,
               row.digest.c_str());

@@ -20,7 +20,7 @@ import torch
 
 import lanewise as lw
 
-from . import quantize, rows
+from . import low_bit, quantize, rows
 from .case import Case, Run
 
 SECONDS_PER_RUN = 0.01
@@ -38,6 +38,8 @@ def wait_for_idle_threads() -> None:
 def check(case: Case, runs: dict[str, Run]) -> None:
     def output(run: Run) -> Any:
         result = run()
+        if isinstance(result, torch.Tensor) and result.is_quantized:
+            result = result.int_repr().permute(0, 2, 3, 1)
         array = result.float().numpy() if isinstance(result, torch.Tensor) else result
         return array.astype(np.float32)
 
@@ -94,7 +96,7 @@ def main() -> None:
     versions = {"PyTorch": torch.__version__, "ONNX Runtime": onnxruntime.__version__}
     print(*(f"peer: {name} {version}" for name, version in versions.items()), sep="\n")
     results = []
-    for case in (*rows.cases(), *quantize.cases()):
+    for case in (*rows.cases(), *quantize.cases(), *low_bit.cases()):
         if not re.search(arguments.filter, f"{case.op}/{case.shape}"):
             continue
         for threads in map(int, arguments.threads.split(",")):
@@ -102,7 +104,7 @@ def main() -> None:
             ratios = "  ".join(f"{p['speed_up']:.2f}x {name}" for name, p in row["peers"].items())
             microseconds = row["seconds"] * 1e6
             print(
-                f"{case.op:19}{case.shape:20}{threads:2}{microseconds:11.1f} us  {ratios}",
+                f"{case.op:19}{case.shape:26}{threads:2}{microseconds:11.1f} us  {ratios}",
                 flush=True,
             )
             results.append(row)

@@ -42,18 +42,29 @@ def uniform(shape: tuple[int, ...], reach: float, seed: int = 0) -> Array:
 
 
 def onnx_run(
-    op: str, x: Array, constants: list[Array], y: Array, threads: int, **attributes: Any
+    op: str, x: Array, constants: list[list[Array]], y: Array, threads: int, **attributes: Any
 ) -> Run:
-    """A model of one node, with its input and output bound in place."""
+    """A model with one node for each list of constants. They share x, and the last writes y."""
     helper = onnx.helper
 
     def describe(name: str, array: Array) -> Any:
         kind = helper.np_dtype_to_tensor_dtype(array.dtype)
         return helper.make_tensor_value_info(name, kind, array.shape)
 
-    stored = [onnx.numpy_helper.from_array(c, f"c{i}") for i, c in enumerate(constants)]
-    node = helper.make_node(op, ["x", *(c.name for c in stored)], ["y"], **attributes)
-    graph = helper.make_graph([node], op, [describe("x", x)], [describe("y", y)], stored)
+    names = [[f"c{i}_{j}" for j in range(len(own))] for i, own in enumerate(constants)]
+    stored = [
+        onnx.numpy_helper.from_array(c, f"c{i}_{j}")
+        for i, own in enumerate(constants)
+        for j, c in enumerate(own)
+    ]
+    outputs = [f"y{i}" for i in range(len(constants))]
+    nodes = [
+        helper.make_node(op, ["x", *own], [out], **attributes)
+        for own, out in zip(names, outputs, strict=True)
+    ]
+    graph = helper.make_graph(
+        nodes, op, [describe("x", x)], [describe(out, y) for out in outputs], stored
+    )
     sets = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=sets, ir_version=10)
     options = onnxruntime.SessionOptions()
@@ -61,9 +72,12 @@ def onnx_run(
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     binding = session.io_binding()
     binding.bind_input("x", "cpu", 0, x.dtype, x.shape, x.ctypes.data)
-    binding.bind_output("y", "cpu", 0, y.dtype, y.shape, y.ctypes.data)
+    spare = np.empty_like(y)
+    for out in outputs:
+        to = y if out == outputs[-1] else spare
+        binding.bind_output(out, "cpu", 0, y.dtype, y.shape, to.ctypes.data)
 
-    def run(x: Array = x) -> Array:  # The default keeps x alive.
+    def run(x: Array = x, spare: Array = spare) -> Array:  # The defaults keep these alive.
         session.run_with_iobinding(binding)
         return y
 

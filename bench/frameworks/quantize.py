@@ -21,7 +21,7 @@ def linear(op: str) -> Case:
         ours, name = getattr(lw, op), op.title().replace("_", "")
         return {
             "lanewise": lambda: ours(x, scale, zero, out=y, device=device),
-            "ONNX Runtime": onnx_run(name, x, [scale, zero], y, device.threads, axis=1),
+            "ONNX Runtime": onnx_run(name, x, [[scale, zero]], y, device.threads, axis=1),
         }
 
     return Case(op, f"{ROWS}x{COLS}", ROWS * COLS, prepare)

@@ -66,7 +66,7 @@ def rows(op: str, full: tuple[int, ...], variant: str = "") -> Case:
             name = (
                 op.title().replace("_", "").replace("Rms", "RMS").replace("Norm", "Normalization")
             )
-            runs["ONNX Runtime"] = onnx_run(name, x, constants, y, threads, axis=1)
+            runs["ONNX Runtime"] = onnx_run(name, x, [constants], y, threads, axis=1)
         return runs
 
     label = ",".join(filter(None, ["x".join(map(str, full)), variant]))

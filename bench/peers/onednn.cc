@@ -84,12 +84,15 @@ class Primitives final : public OneDnn {
     using Type = memory::data_type;
     using Tag = memory::format_tag;
     const auto image = [&](const void* data, int64_t channels, Type type) {
-      return memory({{1, channels, p.side, p.side}, type, Tag::nhwc}, engine_, const_cast<void*>(data));
+      return memory({{1, channels, p.side, p.side}, type, Tag::nhwc}, engine_,
+                    const_cast<void*>(data));
     };
-    const memory x = image(p.x, p.inputs, Type::u8), y = image(p.y, p.outputs, p.scale == 0 ? Type::s32 : Type::s8);
+    const memory x = image(p.x, p.inputs, Type::u8),
+                 y = image(p.y, p.outputs, p.scale == 0 ? Type::s32 : Type::s8);
     memory::dims shape = {p.outputs / p.groups, p.inputs / p.groups, p.kernel, p.kernel};
     if (p.groups > 1) shape.insert(shape.begin(), p.groups);
-    memory plain({shape, Type::s8, p.groups > 1 ? Tag::gohwi : Tag::ohwi}, engine_, const_cast<void*>(p.weights));
+    memory plain({shape, Type::s8, p.groups > 1 ? Tag::gohwi : Tag::ohwi}, engine_,
+                 const_cast<void*>(p.weights));
     dnnl::primitive_attr attributes = OwnScratch();
     Arguments arguments = {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}};
     if (p.scale != 0) {
@@ -100,8 +103,9 @@ class Primitives final : public OneDnn {
     }
     const memory::dims padding = {p.kernel / 2, p.kernel / 2};
     const dnnl::convolution_forward::primitive_desc plan(
-        engine_, dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_auto, x.get_desc(),
-        {shape, Type::s8, Tag::any}, y.get_desc(), {1, 1}, padding, padding, attributes);
+        engine_, dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_auto,
+        x.get_desc(), {shape, Type::s8, Tag::any}, y.get_desc(), {1, 1}, padding, padding,
+        attributes);
     memory packed(plan.weights_desc(), engine_);
     dnnl::reorder(plain, packed).execute(stream_, plain, packed);
     arguments[DNNL_ARG_WEIGHTS] = packed;

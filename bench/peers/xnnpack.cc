@@ -42,11 +42,13 @@ class Xnnpack final : public Peer {
     const auto side = static_cast<size_t>(p.side), inputs = static_cast<size_t>(p.inputs);
     const auto outputs = static_cast<size_t>(p.outputs), groups = static_cast<size_t>(p.groups);
     xnn_operator_t created = nullptr;
-    Require(xnn_create_convolution2d_nhwc_qs8(pad, pad, pad, pad, kernel, kernel, 1, 1, 1, 1, static_cast<uint32_t>(groups),
-                                              inputs / groups, outputs / groups, inputs, outputs, 0, 1, p.scale,
-                                              static_cast<const int8_t*>(p.weights), nullptr, 0, 1, -128, 127, 0, nullptr, &created));
+    Require(xnn_create_convolution2d_nhwc_qs8(
+        pad, pad, pad, pad, kernel, kernel, 1, 1, 1, 1, static_cast<uint32_t>(groups),
+        inputs / groups, outputs / groups, inputs, outputs, 0, 1, p.scale,
+        static_cast<const int8_t*>(p.weights), nullptr, 0, 1, -128, 127, 0, &created));
     const std::shared_ptr<xnn_operator> op(created, xnn_delete_operator);
-    Require(xnn_setup_convolution2d_nhwc_qs8(op.get(), 1, side, side, static_cast<const int8_t*>(p.x),
+    Require(xnn_setup_convolution2d_nhwc_qs8(op.get(), 1, side, side,
+                                             static_cast<const int8_t*>(p.x),
                                              static_cast<int8_t*>(p.y), pool_.get()));
     return [op, pool = pool_] { xnn_run_operator(op.get(), pool.get()); };
   }

@@ -108,13 +108,15 @@ class Call {
 
   lw_status Rank(const Operand& operand, int rank) const {
     if (operand->rank == rank) return LW_OK;
-    return LW_INVALID(op_, "%s has rank %d but must have rank %d", operand.name, operand->rank, rank);
+    return LW_INVALID(op_, "%s has rank %d but must have rank %d", operand.name, operand->rank,
+                      rank);
   }
 
   lw_status Shape(const Operand& operand, std::initializer_list<int64_t> shape) const {
     if (std::equal(shape.begin(), shape.end(), operand->shape, operand->shape + operand->rank))
       return LW_OK;
-    return LW_INVALID(op_, "%s is %s but must be %s", operand.name, ShapeText(*operand.tensor).c_str(),
+    return LW_INVALID(op_, "%s is %s but must be %s", operand.name,
+                      ShapeText(*operand.tensor).c_str(),
                       ShapeText(shape.begin(), static_cast<int>(shape.size())).c_str());
   }
 

@@ -40,7 +40,7 @@ size_t TotalBytes(const AnyLayout& layout) {
 
 lw_tensor Describe(const void* data, lw_location location, const AnyLayout& layout) {
   const auto& [a, b, c, d] = layout.words;
-  lw_tensor tensor = {const_cast<void*>(data), location, LW_PACKED, 2, {a, b},
+  lw_tensor tensor = {const_cast<void*>(data),  location, LW_PACKED, 2, {a, b},
                       {layout.kind, a, b, c, d}};
   if (layout.kind == LW_PACKED_FILTER) {
     const auto f = layout.As<FilterLayout>();

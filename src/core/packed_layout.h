@@ -61,8 +61,9 @@ struct QuantizedLayout {
   }
 };
 
-/// Panels of 64 outputs. For each tap, a line has one byte for each output, which holds the codes of
-/// consecutive inputs. Kernels widen these as they go, so the method can follow the ISA and shape.
+/// Panels of 64 outputs. For each tap, a line has one byte for each output, which holds the codes
+/// of consecutive inputs. Kernels widen these as they go, so the method can follow the ISA and
+/// shape.
 struct FilterLayout {
   static constexpr lw_packed_kind kKind = LW_PACKED_FILTER;
   static constexpr int64_t kWidth = 64;

@@ -15,8 +15,9 @@ inline float ReadFloat(const void* data, lw_dtype dtype, int64_t index) {
   const uint32_t half = static_cast<const uint16_t*>(data)[index];
   if (dtype == LW_BF16) return std::bit_cast<float>(half << 16);
   const uint32_t magnitude = half & 0x7FFF;
-  const uint32_t bits = magnitude < 0x400 ? std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24f)
-                                          : (magnitude << 13) + ((magnitude < 0x7C00 ? 112U : 224U) << 23);
+  const uint32_t bits = magnitude < 0x400
+                            ? std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24f)
+                            : (magnitude << 13) + ((magnitude < 0x7C00 ? 112U : 224U) << 23);
   return std::bit_cast<float>(bits | (half & 0x8000) << 16);
 }
 

@@ -25,7 +25,9 @@ LW_INLINE auto AsWords(V v) {
   return hn::BitCast(Tag<int32_t>(), v);
 }
 
-LW_INLINE U8 LoadBytes(const void* from) { return hn::LoadU(U8Tag(), static_cast<const uint8_t*>(from)); }
+LW_INLINE U8 LoadBytes(const void* from) {
+  return hn::LoadU(U8Tag(), static_cast<const uint8_t*>(from));
+}
 template <class V>
 LW_INLINE void StoreBytes(V v, void* to) {
   hn::StoreU(AsBytes(v), U8Tag(), static_cast<uint8_t*>(to));
@@ -38,7 +40,9 @@ LW_INLINE auto SplatWord(const void* from) {
 }
 
 /// The most entries that one instruction can look bytes up in, or zero if that is emulated.
-inline constexpr int kShuffleEntries = kEmulatesFma ? 0 : HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL ? 64 : 16;
+inline constexpr int kShuffleEntries = kEmulatesFma                                ? 0
+                                       : HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL ? 64
+                                                                                   : 16;
 
 /// `table[index]`, for indices below 16.
 LW_INLINE U8 Lookup16(const uint8_t* table, U8 index) {

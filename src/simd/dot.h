@@ -75,7 +75,8 @@ LW_INLINE V DotHalves(V a, V b, V sum) {
 template <class V>
 LW_INLINE V DotPairs(V a, V b, V sum) {
   const hn::Repartition<int16_t, Tag<int32_t>> halves;
-  const auto products = hn::SatWidenMulPairwiseAdd(halves, hn::BitCast(Tag<uint8_t>(), a), hn::BitCast(Tag<int8_t>(), b));
+  const auto products = hn::SatWidenMulPairwiseAdd(halves, hn::BitCast(Tag<uint8_t>(), a),
+                                                   hn::BitCast(Tag<int8_t>(), b));
 #if LW_TIES_SUMS
   asm volatile("vpaddw %1, %0, %0" : "+v"(sum.raw) : "v"(products.raw));
   return sum;
@@ -106,13 +107,13 @@ LW_INLINE V DotSignedBytes(V a, V b, V sum) {
 }
 
 /// Adds bytes, modulo 256.
-template <class V>
-LW_INLINE V AddBytes(V bytes, V sum) {
+template <class Bytes, class V>
+LW_INLINE V AddBytes(Bytes bytes, V sum) {
 #if LW_TIES_SUMS
   asm volatile("vpaddb %1, %0, %0" : "+v"(sum.raw) : "v"(bytes.raw));
   return sum;
 #else
-  return Add(sum, bytes);
+  return hn::BitCast(Tag<int32_t>(), Add(hn::BitCast(Tag<uint8_t>(), sum), bytes));
 #endif
 }
 

@@ -47,20 +47,26 @@ LW_OUTLINE void ToFloats(const void* from, lw_dtype dtype, float* to, int64_t co
   WithFloatType(dtype, from, [&](const auto* row) LW_INLINE_LAMBDA { CopyRow(row, to, count); });
 }
 
+/// Rounds each lane, which is within the range of u8 or i8, half to even.
+template <class Width>
+LW_INLINE void StoreLowBytes(F32 v, uint8_t* to, Width width) {
+  const hn::Rebind<uint8_t, F32Tag> bytes;
+  // Adding this leaves a small integer in the low bits.
+  const auto codes = hn::TruncateTo(bytes, Bits(Add(v, 0x1.8p23f)));
+  if constexpr (std::is_same_v<Width, Whole>) {
+    hn::StoreU(codes, bytes, to);
+  } else {
+    hn::StoreN(codes, bytes, to, static_cast<size_t>(width.lanes));
+  }
+}
+
 /// For an 8-bit type, the values must be integers in its range.
 LW_OUTLINE void FromFloats(const float* from, void* to, lw_dtype dtype, int64_t count) {
   if (ElementBytes(dtype) > 1) {
     return WithFloatType(dtype, to, [&](auto* row) LW_INLINE_LAMBDA { CopyRow(from, row, count); });
   }
-  const hn::Rebind<uint8_t, F32Tag> bytes;
   ForEachVector(0, count, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    // Adding this leaves a small integer in the low bits.
-    const auto codes = hn::TruncateTo(bytes, Bits(Add(Load(from, i, width), 0x1.8p23f)));
-    if constexpr (std::is_same_v<decltype(width), Whole>) {
-      hn::StoreU(codes, bytes, static_cast<uint8_t*>(to) + i);
-    } else {
-      hn::StoreN(codes, bytes, static_cast<uint8_t*>(to) + i, static_cast<size_t>(width.lanes));
-    }
+    StoreLowBytes(Load(from, i, width), static_cast<uint8_t*>(to) + i, width);
   });
 }
 

@@ -56,7 +56,9 @@ def test_the_docs_fetch_content_example_runs(shell):
     assert shell(script, CMAKE_GENERATOR="Ninja").endswith(SOFTMAX)
 
 
-@pytest.mark.parametrize(("file", "output"), [("ops.cc", ""), ("gemm.cc", ""), ("math.cc", "3\n")])
+@pytest.mark.parametrize(
+    ("file", "output"), [("ops.cc", ""), ("gemm.cc", ""), ("conv.cc", ""), ("math.cc", "3\n")]
+)
 def test_the_docs_calls_of_each_op_run(shell, prefix, file, output):
     command = "c++ -std=c++20 -Wall -Werror $F -I$P/include -L$P/lib -llanewise -o ops && ./ops"
     assert shell(command, P=prefix, F=file) == output

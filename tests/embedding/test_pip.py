@@ -27,7 +27,7 @@ def install(shell, without_conda, tmp_path):
                 {sys.executable} -m venv venv
                 {script}
                 venv/bin/lanewise verify
-                venv/bin/python $EXAMPLES/example.py""",
+                for example in $EXAMPLES/*.py; do venv/bin/python $example; done""",
             tmp_path,
             PATH=without_conda,
         )
@@ -44,9 +44,9 @@ def test_pip_installs_from_git(install):
 def test_a_wheel_from_the_sdist_passes_the_packages_tests(shell, install, tmp_path):
     output = install(
         f"""{sys.executable} -m build --outdir dist $SOURCE
-            venv/bin/pip install --quiet dist/*.whl pytest mypy onnx""",
+            venv/bin/pip install --quiet dist/*.whl pytest mypy onnx onnxruntime""",
         "$ONE_ISA",
     )
     assert "from sdist" in output
     print(shell("venv/bin/pytest -q -p no:cacheprovider $SOURCE/tests/python", tmp_path))
-    shell("venv/bin/mypy --strict $EXAMPLES/example.py", tmp_path)
+    shell("venv/bin/mypy --strict $EXAMPLES/*.py", tmp_path)

@@ -26,8 +26,8 @@ struct Case {
   std::vector<Typed> inputs;
   Typed output;  ///< What the output holds before the call.
   Op op;
-  bool in_place = false;   ///< The output may be the first input.
-  uint64_t seed = 0;       ///< For layouts and thread counts.
+  bool in_place = false;  ///< The output may be the first input.
+  uint64_t seed = 0;      ///< For layouts and thread counts.
   Levels levels = Levels::kFloats;
 };
 

@@ -18,10 +18,14 @@ class Packed {
     memory_.MakeReadOnly();
   }
   Packed(DeviceRef device, const Tensor& b)
-      : Packed([&](void* buffer, size_t& bytes, Tensor& packed) { return pack(device, b, buffer, bytes, packed); }) {}
+      : Packed([&](void* buffer, size_t& bytes, Tensor& packed) {
+          return pack(device, b, buffer, bytes, packed);
+        }) {}
 
   const Tensor& tensor() const { return tensor_; }
-  std::vector<uint8_t> Copy() const { return {memory_.data<uint8_t>(), memory_.data<uint8_t>() + bytes_}; }
+  std::vector<uint8_t> Copy() const {
+    return {memory_.data<uint8_t>(), memory_.data<uint8_t>() + bytes_};
+  }
 
   /// The status of packing into a buffer of the right size.
   static Status Attempt(const Packer& packer) {
@@ -51,7 +55,8 @@ inline GuardedTensor Place(const Typed& array, Random& random) {
   return {array, RandomStrides(random, array.shape), GuardedBytes::Against::kEnd};
 }
 
-inline Typed RandomIntegers(Random& random, const Shape& shape, lw_dtype dtype, int64_t low, int64_t high) {
+inline Typed RandomIntegers(Random& random, const Shape& shape, lw_dtype dtype, int64_t low,
+                            int64_t high) {
   std::vector<double> values(Count(shape));
   for (double& value : values) value = static_cast<double>(random.Int(low, high));
   return {shape, dtype, values};

@@ -11,11 +11,14 @@ double CodeOf(float v, const Conv2dOptions& o, lw_dtype dtype) {
   const int count = 1 << o.code_bits;
   if (o.code_levels == nullptr) {
     const double lowest = dtype == LW_U8 ? 0 : -count / 2.0;
-    return std::clamp<double>(std::rint(quotient) + static_cast<float>(o.code_zero_point), lowest, lowest + count - 1) + 0.0;
+    return std::clamp<double>(std::rint(quotient) + static_cast<float>(o.code_zero_point), lowest,
+                              lowest + count - 1) +
+           0.0;
   }
   const float value = quotient + static_cast<float>(o.code_zero_point);
   const auto distance = [&](int32_t level) { return std::abs(value - static_cast<float>(level)); };
-  return static_cast<double>(std::ranges::min_element(o.code_levels, o.code_levels + count, {}, distance) - o.code_levels);
+  return static_cast<double>(
+      std::ranges::min_element(o.code_levels, o.code_levels + count, {}, distance) - o.code_levels);
 }
 
 TEST(ConvEnding, FollowsItsFormula) {
@@ -29,11 +32,14 @@ TEST(ConvEnding, FollowsItsFormula) {
     const auto channels = [&] { return random.Coin() ? Shape{outputs} : Shape{}; };
     const Typed scale = RandomValues(random, channels(), kTypes[seed % 3]);
     const Typed bias = RandomValues(random, channels(), seed % 4 == 1 ? LW_I32 : LW_F32);
-    const Typed residual = RandomValues(random, seed % 5 == 0 ? RandomBroadcastSource(random, sums.shape) : sums.shape, kTypes[seed % 6]);
+    const Typed residual =
+        RandomValues(random, seed % 5 == 0 ? RandomBroadcastSource(random, sums.shape) : sums.shape,
+                     kTypes[seed % 6]);
     const Typed residual_scale(Array::Uniform(random, channels(), 0, 0.1f));
     const bool has_residual = seed % 7 != 0, has_levels = seed % 8 == 5;
     const lw_bits bits = has_levels ? 2 : 1 << seed % 4;
-    const lw_dtype y_type = kTypes[random.Int(0, 2)], code_type = bits > 1 && !has_levels && random.Coin() ? LW_I8 : LW_U8;
+    const lw_dtype y_type = kTypes[random.Int(0, 2)],
+                   code_type = bits > 1 && !has_levels && random.Coin() ? LW_I8 : LW_U8;
     const Conv2dOptions numbers = {.activation = random.Coin() ? LW_RELU : LW_NO_ACTIVATION,
                                    .residual_zero_point = has_residual ? 3 : 0,
                                    .code_bits = bits,
@@ -42,7 +48,8 @@ TEST(ConvEnding, FollowsItsFormula) {
                                    .code_zero_point = 1};
 
     std::vector<double> values, codes;
-    const Typed spread[] = {scale.BroadcastTo(sums.shape), bias.BroadcastTo(sums.shape), residual.BroadcastTo(sums.shape),
+    const Typed spread[] = {scale.BroadcastTo(sums.shape), bias.BroadcastTo(sums.shape),
+                            residual.BroadcastTo(sums.shape),
                             residual_scale.BroadcastTo(sums.shape)};
     for (size_t i = 0; i < sums.values.size(); ++i) {
       const auto of = [&](int which) { return static_cast<float>(spread[which].values[i]); };
@@ -55,7 +62,8 @@ TEST(ConvEnding, FollowsItsFormula) {
     }
 
     // The harness watches one output, so each takes a turn, with or without the other.
-    const Typed y(Array::Filled(sums.shape, 7), y_type), next(Array::Filled(sums.shape, 7), code_type);
+    const Typed y(Array::Filled(sums.shape, 7), y_type),
+        next(Array::Filled(sums.shape, 7), code_type);
     for (const bool watches_y : {true, false}) {
       const GuardedTensor other = Place(watches_y ? next : y);
       const Op op = [&](DeviceRef device, Inputs in, const Tensor& out) {
@@ -68,8 +76,14 @@ TEST(ConvEnding, FollowsItsFormula) {
         if (!watches_y && seed % 2 == 0) return conv2d(device, in[0], filter.tensor(), o);
         return conv2d(device, in[0], filter.tensor(), watches_y ? out : other.tensor(), o);
       };
-      EXPECT_TRUE(SameValues(RunEverywhere({{layer.x, scale, bias, residual, residual_scale}, watches_y ? y : next, op, false, seed, Levels::kBytes}),
-                             watches_y ? Typed(sums.shape, y_type, values) : Typed(sums.shape, code_type, codes)));
+      EXPECT_TRUE(SameValues(
+          RunEverywhere({{layer.x, scale, bias, residual, residual_scale},
+                         watches_y ? y : next,
+                         op,
+                         false,
+                         seed,
+                         Levels::kBytes}),
+          watches_y ? Typed(sums.shape, y_type, values) : Typed(sums.shape, code_type, codes)));
     }
   });
 }
@@ -84,7 +98,8 @@ TEST(ConvEnding, AddsToAResidualInPlace) {
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
     return conv2d(device, in[1], filter.tensor(), y, {.residual = in.data()});
   };
-  EXPECT_TRUE(SameValues(RunEverywhere({{residual, layer.x}, residual, op, true, 0, Levels::kBytes}), want));
+  EXPECT_TRUE(SameValues(
+      RunEverywhere({{residual, layer.x}, residual, op, true, 0, Levels::kBytes}), want));
 }
 
 TEST(ConvEnding, GivesIntegersABiasAndRelu) {
@@ -93,11 +108,15 @@ TEST(ConvEnding, GivesIntegersABiasAndRelu) {
   const Packed filter = layer.Filter();
   const Typed bias = RandomValues(random, {64}, LW_I32);
   Typed want = layer.Sums();
-  for (size_t i = 0; i < want.values.size(); ++i) want.values[i] = std::max(want.values[i] + bias.values[i % 64], 0.0);
+  for (size_t i = 0; i < want.values.size(); ++i)
+    want.values[i] = std::max(want.values[i] + bias.values[i % 64], 0.0);
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
     return conv2d(device, in[0], filter.tensor(), y, {.activation = LW_RELU, .bias = &in[1]});
   };
-  EXPECT_TRUE(SameValues(RunEverywhere({{layer.x, bias}, {Array::Filled(want.shape, 7), LW_I32}, op, false, 0, Levels::kBytes}), want));
+  EXPECT_TRUE(SameValues(
+      RunEverywhere(
+          {{layer.x, bias}, {Array::Filled(want.shape, 7), LW_I32}, op, false, 0, Levels::kBytes}),
+      want));
 }
 
 struct Quantized {
@@ -107,7 +126,8 @@ Quantized QuantizeFilter(const Typed& weights, const FilterOptions& options) {
   Random random(0);
   const GuardedTensor codes = Place({Array::Filled(weights.shape, 0), LW_I8}, random);
   const GuardedTensor scales = Place(Array::Filled({weights.shape[0]}, 0), random);
-  EXPECT_TRUE(Ok(quantize_filter({}, Place(weights, random).tensor(), codes.tensor(), scales.tensor(), options)));
+  EXPECT_TRUE(Ok(quantize_filter({}, Place(weights, random).tensor(), codes.tensor(),
+                                 scales.tensor(), options)));
   return {codes.Read(), scales.Read()};
 }
 
@@ -119,18 +139,21 @@ TEST(Filter, QuantisesNearlyAsWellAsEachWidthAllows) {
   }
   constexpr int32_t kLevels[] = {10, -3, 3, -10};
   // The best root-mean-square errors for a normal distribution are 0.60, 0.44, 0.39, 0.11 and 0.34.
-  const std::pair<FilterOptions, double> cases[] = {{{.weight_bits = 1}, 0.62},  {{.weight_bits = LW_TERNARY}, 0.45},
-                                                    {{.weight_bits = 2}, 0.41},  {{.weight_bits = 4}, 0.12},
-                                                    {{.weight_bits = 8}, 0.01},  {{.weight_levels = kLevels}, 0.36}};
+  const std::pair<FilterOptions, double> cases[] = {
+      {{.weight_bits = 1}, 0.62}, {{.weight_bits = LW_TERNARY}, 0.45},
+      {{.weight_bits = 2}, 0.41}, {{.weight_bits = 4}, 0.12},
+      {{.weight_bits = 8}, 0.01}, {{.weight_levels = kLevels}, 0.36}};
   for (const auto& [options, bound] : cases) {
     const auto [codes, scales] = QuantizeFilter(weights, options);
     double error = 0;
     for (size_t i = 0; i < codes.values.size(); ++i) {
-      const double code = codes.values[i], value = options.weight_levels ? kLevels[static_cast<int>(code) + 2] : code;
+      const double code = codes.values[i],
+                   value = options.weight_levels ? kLevels[static_cast<int>(code) + 2] : code;
       error += std::pow(value * scales.values[i / 2700] - weights.values[i], 2);
     }
     EXPECT_LT(std::sqrt(error / 8100), bound) << options.weight_bits;
-    EXPECT_TRUE(Ok(Packed::Attempt(Layer{weights, codes, options.weight_bits, 2}.Packer(Place(codes).tensor()))));
+    EXPECT_TRUE(Ok(Packed::Attempt(
+        Layer{weights, codes, options.weight_bits, 2}.Packer(Place(codes).tensor()))));
   }
 }
 
@@ -144,7 +167,8 @@ TEST(Filter, RecoversWeightsThatLieOnAGrid) {
     EXPECT_TRUE(SameValues(codes, want));
     EXPECT_TRUE(SameValues(scales, Array::Filled({2}, 0.375f)));
   }
-  EXPECT_TRUE(SameValues(QuantizeFilter(Array::Filled({1, 1, 1, 3}, 0), {}).codes, Array::Filled({3}, 0)));
+  EXPECT_TRUE(
+      SameValues(QuantizeFilter(Array::Filled({1, 1, 1, 3}, 0), {}).codes, Array::Filled({3}, 0)));
 }
 
 TEST(Filter, RefusesBadWidthsCodesAndWeights) {
@@ -155,22 +179,32 @@ TEST(Filter, RefusesBadWidthsCodesAndWeights) {
     });
   };
   const Typed codes({1, 1, 2, 2}, LW_I8, {-1, 0, -2, 2});
-  EXPECT_TRUE(Refused(attempt(codes, {}), "codes[0, 0, 1, 1] is 2, but codes for 2 bits are -2 to 1", LW_INVALID_DATA));
-  EXPECT_TRUE(Refused(attempt(codes, {.weight_bits = 1}), "codes[0, 0, 0, 1] is 0", LW_INVALID_DATA));
-  EXPECT_TRUE(Refused(attempt(codes, {.weight_bits = LW_TERNARY}), "codes[0, 0, 1, 0] is -2", LW_INVALID_DATA));
-  EXPECT_TRUE(Refused(attempt({{1, 1, 1, 1}, LW_I8, {-9}}, {.weight_bits = 4}), "is -9", LW_INVALID_DATA));
-  EXPECT_TRUE(Refused(attempt(codes, {.weight_bits = 3}), "weight_bits is 3 but must be 1, 2, 4, 8 or ternary"));
+  EXPECT_TRUE(Refused(attempt(codes, {}),
+                      "codes[0, 0, 1, 1] is 2, but codes for 2 bits are -2 to 1", LW_INVALID_DATA));
+  EXPECT_TRUE(
+      Refused(attempt(codes, {.weight_bits = 1}), "codes[0, 0, 0, 1] is 0", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(attempt(codes, {.weight_bits = LW_TERNARY}), "codes[0, 0, 1, 0] is -2",
+                      LW_INVALID_DATA));
+  EXPECT_TRUE(
+      Refused(attempt({{1, 1, 1, 1}, LW_I8, {-9}}, {.weight_bits = 4}), "is -9", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(attempt(codes, {.weight_bits = 3}),
+                      "weight_bits is 3 but must be 1, 2, 4, 8 or ternary"));
   EXPECT_TRUE(Refused(attempt(codes, {.activation_bits = 0}), "activation_bits is 0"));
   constexpr int32_t kLevels[] = {-1, 0, 1, 200};
   EXPECT_TRUE(Refused(attempt(codes, {.weight_levels = kLevels}), "weight_levels[3] is 200"));
-  EXPECT_TRUE(Refused(attempt(codes, {.activation_levels = kLevels}), "activation_levels run from -1 to 200"));
-  EXPECT_TRUE(Refused(attempt(codes, {.weight_bits = 4, .weight_levels = kLevels}), "need weights of 2 bits"));
+  EXPECT_TRUE(Refused(attempt(codes, {.activation_levels = kLevels}),
+                      "activation_levels run from -1 to 200"));
+  EXPECT_TRUE(Refused(attempt(codes, {.weight_bits = 4, .weight_levels = kLevels}),
+                      "need weights of 2 bits"));
   EXPECT_TRUE(Refused(attempt({{1, 0, 1, 1}, LW_I8, {}}, {}), "a kernel cannot be empty"));
-  EXPECT_TRUE(Refused(attempt({{1, 1, 1, 1}, LW_U8, {0}}, {}), "codes is u8 but must be i8", LW_UNSUPPORTED));
+  EXPECT_TRUE(Refused(attempt({{1, 1, 1, 1}, LW_U8, {0}}, {}), "codes is u8 but must be i8",
+                      LW_UNSUPPORTED));
 
   const Array weights = {{2, 1, 1, 2}, {1, 2, INFINITY, NAN}};
-  const GuardedTensor out = Place({Array::Filled(weights.shape, 0), LW_I8}), scales = Place(Array::Filled({2}, 0));
-  EXPECT_TRUE(Refused(quantize_filter({}, weights.tensor(), out.tensor(), scales.tensor()), "weights[1, 0, 0, 0] is not finite", LW_INVALID_DATA));
+  const GuardedTensor out = Place({Array::Filled(weights.shape, 0), LW_I8}),
+                      scales = Place(Array::Filled({2}, 0));
+  EXPECT_TRUE(Refused(quantize_filter({}, weights.tensor(), out.tensor(), scales.tensor()),
+                      "weights[1, 0, 0, 0] is not finite", LW_INVALID_DATA));
 }
 
 }  // namespace

@@ -9,8 +9,8 @@ namespace {
 constexpr lw_bits kWeightBits[] = {1, LW_TERNARY, 2, 4, 8}, kActivationBits[] = {1, 2, 4, 8};
 
 /// Any kernel size, stride, dilation, padding and zero point.
-Layer RandomGeometry(Random& random, lw_bits weight_bits, lw_bits activation_bits, int64_t groups, int64_t inputs,
-                     int64_t outputs) {
+Layer RandomGeometry(Random& random, lw_bits weight_bits, lw_bits activation_bits, int64_t groups,
+                     int64_t inputs, int64_t outputs) {
   const Shape x = {random.Int(1, 2), random.Int(1, 6), random.Int(1, 6), groups * inputs};
   const Shape w = {groups * outputs, random.Int(1, 3), random.Int(1, 3), inputs};
   Layer layer = RandomLayer(random, weight_bits, activation_bits, x, w);
@@ -19,7 +19,8 @@ Layer RandomGeometry(Random& random, lw_bits weight_bits, lw_bits activation_bit
     o.stride[i] = random.Int(1, 3);
     o.dilation[i] = random.Coin() ? 1 : random.Int(2, 5);
     o.padding[i] = random.Int(0, 2);
-    o.padding[i + 2] = std::max(random.Int(0, 2), o.dilation[i] * (w[i + 1] - 1) + 1 - x[i + 1] - o.padding[i]);
+    o.padding[i + 2] =
+        std::max(random.Int(0, 2), o.dilation[i] * (w[i + 1] - 1) + 1 - x[i + 1] - o.padding[i]);
   }
   o.zero_point = static_cast<int32_t>(random.Int(0, (1 << activation_bits) - 1));
   return layer;
@@ -28,8 +29,9 @@ Layer RandomGeometry(Random& random, lw_bits weight_bits, lw_bits activation_bit
 void ExpectRandomLayers(uint64_t count, int64_t most_inputs, int64_t most_outputs) {
   ForEachSeed(count, [&](Random& random, uint64_t seed) {
     const int64_t groups = random.Int(0, 3) == 0 ? random.Int(2, 3) : 1;
-    RandomGeometry(random, kWeightBits[seed % 5], kActivationBits[seed % 4], groups, random.Int(2, most_inputs),
-                   random.Int(8, most_outputs)).ExpectSums(seed);
+    RandomGeometry(random, kWeightBits[seed % 5], kActivationBits[seed % 4], groups,
+                   random.Int(2, most_inputs), random.Int(8, most_outputs))
+        .ExpectSums(seed);
   });
 }
 
@@ -39,23 +41,28 @@ TEST(ConvAtScale, IsExactForEveryPairOfWidths) { ExpectRandomLayers(160, 200, 20
 TEST(Conv, IsExactForDepthwiseAndSmallGroups) {
   ForEachSeed(20, [](Random& random, uint64_t seed) {
     const bool depthwise = seed % 3 != 0;
-    RandomGeometry(random, kWeightBits[seed % 5], kActivationBits[seed % 4], depthwise ? random.Int(1, 70) : 9,
-                   depthwise ? 1 : random.Int(2, 5), seed % 3 == 1 ? 1 : random.Int(1, 17)).ExpectSums(seed);
+    RandomGeometry(random, kWeightBits[seed % 5], kActivationBits[seed % 4],
+                   depthwise ? random.Int(1, 70) : 9, depthwise ? 1 : random.Int(2, 5),
+                   seed % 3 == 1 ? 1 : random.Int(1, 17))
+        .ExpectSums(seed);
   });
 }
 
 TEST(Conv, TakesSignedAndUnsignedBytesWithZeroPoints) {
   ForEachSeed(18, [](Random& random, uint64_t seed) {
     const bool depthwise = seed % 3 == 2;
-    Layer layer = RandomGeometry(random, seed % 6 == 0 ? 2 : 8, 8, depthwise ? 67 : random.Int(1, 2),
-                                 depthwise ? 1 : random.Int(1, 70), depthwise ? 1 : random.Int(1, 40));
+    Layer layer =
+        RandomGeometry(random, seed % 6 == 0 ? 2 : 8, 8, depthwise ? 67 : random.Int(1, 2),
+                       depthwise ? 1 : random.Int(1, 70), depthwise ? 1 : random.Int(1, 40));
     if (random.Coin()) {
       layer.x = RandomValues(random, layer.x.shape, LW_I8);
       layer.options.zero_point -= 128;
     }
-    if (layer.weight_bits == 8 && random.Coin()) layer.weights = RandomValues(random, layer.weights.shape, LW_U8);
+    if (layer.weight_bits == 8 && random.Coin())
+      layer.weights = RandomValues(random, layer.weights.shape, LW_U8);
     if (seed % 5 != 4)
-      layer.weight_zero = RandomValues(random, seed % 5 == 3 ? Shape{} : Shape{layer.weights.shape[0]}, layer.weights.dtype);
+      layer.weight_zero = RandomValues(
+          random, seed % 5 == 3 ? Shape{} : Shape{layer.weights.shape[0]}, layer.weights.dtype);
     layer.ExpectSums(seed);
   });
 }
@@ -64,11 +71,15 @@ TEST(Conv, TakesLevelsOfAnySize) {
   ForEachSeed(18, [](Random& random, uint64_t seed) {
     const int64_t reach = seed % 3 == 0 ? 3 : seed % 3 == 1 ? 9 : 127;
     const bool both = seed % 4 != 0;
-    Layer layer = RandomGeometry(random, both ? 2 : LW_TERNARY, seed % 5 == 0 ? 1 : 2, 1, random.Int(1, 30), random.Int(1, 70));
-    const auto level = [&](int64_t shift) { return static_cast<int32_t>(random.Int(-reach - 1, reach) + shift); };
+    Layer layer = RandomGeometry(random, both ? 2 : LW_TERNARY, seed % 5 == 0 ? 1 : 2, 1,
+                                 random.Int(1, 30), random.Int(1, 70));
+    const auto level = [&](int64_t shift) {
+      return static_cast<int32_t>(random.Int(-reach - 1, reach) + shift);
+    };
     for (int i = 0; both && i < 4; ++i) layer.weight_levels.push_back(level(0));
     const bool is_signed = random.Coin();
-    for (int i = 0; i < 1 << layer.activation_bits; ++i) layer.activation_levels.push_back(level(is_signed ? 0 : reach + 1));
+    for (int i = 0; i < 1 << layer.activation_bits; ++i)
+      layer.activation_levels.push_back(level(is_signed ? 0 : reach + 1));
     if (is_signed) layer.activation_levels[1] = -1;
     layer.options.zero_point = level(is_signed ? 0 : reach + 1);
     layer.ExpectSums(seed);
@@ -77,7 +88,8 @@ TEST(Conv, TakesLevelsOfAnySize) {
 
 TEST(Conv, FillerLanesAndPaddingAddNothing) {
   Random random(1);
-  for (Layer layer : {RandomLayer(random, 2, 2, {1, 3, 4, 23}, {19, 2, 4, 23}), RandomLayer(random, 1, 1, {1, 2, 2, 65}, {65, 5, 5, 65})}) {
+  for (Layer layer : {RandomLayer(random, 2, 2, {1, 3, 4, 23}, {19, 2, 4, 23}),
+                      RandomLayer(random, 1, 1, {1, 2, 2, 65}, {65, 5, 5, 65})}) {
     layer.options = {.padding = {3, 1, 0, 2}, .zero_point = 1};
     layer.ExpectSums();
   }
@@ -89,11 +101,15 @@ TEST(Conv, NoNarrowSumOverflows) {
     for (const lw_bits activation_bits : kActivationBits) {
       // The lowest and highest weights, against the lowest and highest activations.
       constexpr int64_t kChannels = 16384, kOutputs = 16;
-      Layer layer = RandomLayer(random, weight_bits, activation_bits, {1, 1, 2, kChannels}, {kOutputs, 1, 1, kChannels});
+      Layer layer = RandomLayer(random, weight_bits, activation_bits, {1, 1, 2, kChannels},
+                                {kOutputs, 1, 1, kChannels});
       const auto [low, high] = std::ranges::minmax(layer.weights.values);
-      for (int64_t i = 0; i < kOutputs * kChannels; ++i) layer.weights.values[i] = i / kChannels % 3 == 0 ? high : low;
-      for (int64_t i = 0; i < 2 * kChannels; ++i) layer.x.values[i] = i < kChannels ? 0 : (1 << activation_bits) - 1;
-      const GuardedTensor x = Place(layer.x), y = Place({Array::Filled({1, 1, 2, kOutputs}, 0), LW_I32});
+      for (int64_t i = 0; i < kOutputs * kChannels; ++i)
+        layer.weights.values[i] = i / kChannels % 3 == 0 ? high : low;
+      for (int64_t i = 0; i < 2 * kChannels; ++i)
+        layer.x.values[i] = i < kChannels ? 0 : (1 << activation_bits) - 1;
+      const GuardedTensor x = Place(layer.x),
+                          y = Place({Array::Filled({1, 1, 2, kOutputs}, 0), LW_I32});
       const Packed filter(layer.Packer(Place(layer.weights).tensor()));
       const Typed want = layer.Sums();
       ForEachIsa(1, [&](DeviceRef device) {
@@ -106,10 +122,11 @@ TEST(Conv, NoNarrowSumOverflows) {
 
 TEST(ConvAtScale, CutsLargeImagesAndBatchesIntoBlocks) {
   Random random(3);
-  const Shape cases[][2] = {{{1, 29, 31, 64}, {128, 3, 3, 64}},   {{1, 2, 700, 3}, {64, 2, 7, 3}},
-                            {{70, 1, 2, 300}, {200, 1, 1, 300}},  {{3, 7, 7, 512}, {256, 3, 3, 512}},
-                            {{2, 30, 30, 128}, {128, 3, 3, 1}},   {{1, 12, 12, 3000}, {64, 1, 1, 3000}},
-                            {{1, 20, 20, 1}, {40, 19, 19, 1}},    {{1, 20, 20, 2}, {2, 19, 19, 1}}};
+  const Shape cases[][2] = {
+      {{1, 29, 31, 64}, {128, 3, 3, 64}},  {{1, 2, 700, 3}, {64, 2, 7, 3}},
+      {{70, 1, 2, 300}, {200, 1, 1, 300}}, {{3, 7, 7, 512}, {256, 3, 3, 512}},
+      {{2, 30, 30, 128}, {128, 3, 3, 1}},  {{1, 12, 12, 3000}, {64, 1, 1, 3000}},
+      {{1, 20, 20, 1}, {40, 19, 19, 1}},   {{1, 20, 20, 2}, {2, 19, 19, 1}}};
   for (const auto& [x, w] : cases) {
     for (const lw_bits bits : {1, 2, 8}) {
       Layer layer = RandomLayer(random, bits, bits, x, w);
@@ -125,7 +142,10 @@ TEST(Conv, TakesHugeStepsAndEmptyTensors) {
   Random random(4);
   Layer layer = RandomLayer(random, 2, 2, {1, 3, 3, 5}, {4, 3, 3, 5});
   constexpr int64_t kFar = INT32_MAX;
-  layer.options = {.stride = {1, kFar}, .dilation = {kFar, 1}, .padding = {kFar, 1, kFar, kFar}, .zero_point = 2};
+  layer.options = {.stride = {1, kFar},
+                   .dilation = {kFar, 1},
+                   .padding = {kFar, 1, kFar, kFar},
+                   .zero_point = 2};
   layer.ExpectSums();
   RandomLayer(random, 2, 2, {0, 3, 3, 5}, {4, 3, 3, 5}).ExpectSums();
   RandomLayer(random, 2, 2, {1, 3, 3, 5}, {0, 3, 3, 5}).ExpectSums();
@@ -144,8 +164,9 @@ TEST(Conv, NeedsLessScratchThanItsInput) {
       Report report;
       BorrowedDevice planner;
       ASSERT_TRUE(Ok(planner.borrow(device, {.report = &report, .dry_run = 1})));
-      ASSERT_TRUE(Ok(conv2d(planner, Tensor(static_cast<uint8_t*>(nullptr), shape), filter.tensor(),
-                            Tensor(static_cast<int32_t*>(nullptr), shape), {.padding = {1, 1, 1, 1}})));
+      ASSERT_TRUE(
+          Ok(conv2d(planner, Tensor(static_cast<uint8_t*>(nullptr), shape), filter.tensor(),
+                    Tensor(static_cast<int32_t*>(nullptr), shape), {.padding = {1, 1, 1, 1}})));
       EXPECT_LT(report.workspace_bytes, 56 * 56 * 64);
     });
   }
@@ -171,18 +192,21 @@ TEST(Conv, RefusesACodeOutsideItsWidthWhereverItLies) {
   ForEachSeed(24, [](Random& random, uint64_t seed) {
     const lw_bits bits = kActivationBits[seed % 3];
     const bool depthwise = seed % 4 == 0;
-    Layer layer = RandomGeometry(random, 2, bits, depthwise ? 70 : 1, depthwise ? 1 : random.Int(1, 70), depthwise ? 1 : 40);
+    Layer layer = RandomGeometry(random, 2, bits, depthwise ? 70 : 1,
+                                 depthwise ? 1 : random.Int(1, 70), depthwise ? 1 : 40);
     if (seed % 2 == 0) layer.options = {.padding = {2, 2, 2, 2}, .groups = layer.options.groups};
     const Shape& shape = layer.x.shape;
     const int64_t at = random.Int(0, Count(shape) - 1), code = random.Coin() ? 1 << bits : 255;
     layer.x.values[at] = static_cast<double>(code);
-    const std::string cause = std::to_string(at / shape[3] % shape[2]) + ", " + std::to_string(at % shape[3]) +
-                              "] is " + std::to_string(code) + ", but codes for";
+    const std::string cause = std::to_string(at / shape[3] % shape[2]) + ", " +
+                              std::to_string(at % shape[3]) + "] is " + std::to_string(code) +
+                              ", but codes for";
     const Packed filter = layer.Filter();
     const GuardedTensor x = seed % 5 == 0 ? Place(layer.x, random) : Place(layer.x);
     const GuardedTensor y = Place({Array::Filled(layer.OutputShape(), 0), LW_I32});
     ForEachIsa(2, [&](DeviceRef device) {
-      EXPECT_TRUE(Refused(conv2d(device, x.tensor(), filter.tensor(), y.tensor(), layer.options), cause, LW_INVALID_DATA));
+      EXPECT_TRUE(Refused(conv2d(device, x.tensor(), filter.tensor(), y.tensor(), layer.options),
+                          cause, LW_INVALID_DATA));
     });
   });
 }
@@ -191,25 +215,36 @@ TEST(Conv, RefusesWhatDoesNotFit) {
   Random random(7);
   const Packed packed = RandomLayer(random, 2, 2, {1, 1, 1, 4}, {6, 3, 3, 4}).Filter();
   const Tensor& f = packed.tensor();
-  const Untouchable x({1, 5, 5, 4}, LW_U8), sums({1, 3, 3, 6}, LW_I32), y({1, 3, 3, 6}), codes({1, 3, 3, 6}, LW_U8);
+  const Untouchable x({1, 5, 5, 4}, LW_U8), sums({1, 3, 3, 6}, LW_I32), y({1, 3, 3, 6}),
+      codes({1, 3, 3, 6}, LW_U8);
   const Untouchable wide({1, 5, 5, 16}, LW_U8), five({5}), one({}), matrix({4, 4});
-  EXPECT_TRUE(Refused(conv2d({}, wide, f, sums), "x has 16 channels, but the filter takes 4 and groups is 1"));
-  EXPECT_TRUE(Refused(conv2d({}, wide, f, sums, {.groups = 4}), "does not divide the filter's 6 outputs"));
+  EXPECT_TRUE(Refused(conv2d({}, wide, f, sums),
+                      "x has 16 channels, but the filter takes 4 and groups is 1"));
+  EXPECT_TRUE(
+      Refused(conv2d({}, wide, f, sums, {.groups = 4}), "does not divide the filter's 6 outputs"));
   EXPECT_TRUE(Refused(conv2d({}, x, f, sums, {.groups = 0}), "groups is 0"));
   EXPECT_TRUE(Refused(conv2d({}, x, f, sums, {.stride = {1, 0}}), "stride is 0"));
   EXPECT_TRUE(Refused(conv2d({}, x, f, sums, {.padding = {0, 0, -1, 0}}), "padding is -1"));
-  EXPECT_TRUE(Refused(conv2d({}, x, f, sums, {.dilation = {1, 3}}), "the kernel spans 7 columns, but x has only 5"));
-  EXPECT_TRUE(Refused(conv2d({}, x, f, sums, {.stride = {2, 1}}), "y is 1x3x3x6 but must be 1x2x3x6"));
-  EXPECT_TRUE(Refused(conv2d({}, x, f, sums, {.zero_point = 4}), "zero_point is 4, outside 0 to 3"));
+  EXPECT_TRUE(Refused(conv2d({}, x, f, sums, {.dilation = {1, 3}}),
+                      "the kernel spans 7 columns, but x has only 5"));
+  EXPECT_TRUE(
+      Refused(conv2d({}, x, f, sums, {.stride = {2, 1}}), "y is 1x3x3x6 but must be 1x2x3x6"));
+  EXPECT_TRUE(
+      Refused(conv2d({}, x, f, sums, {.zero_point = 4}), "zero_point is 4, outside 0 to 3"));
   EXPECT_TRUE(Refused(conv2d({}, x, f, sums, {.scale = one.get()}), "scale needs a float y"));
-  EXPECT_TRUE(Refused(conv2d({}, x, f, sums, {.bias = one.get()}), "bias is f32 but must be i32", LW_UNSUPPORTED));
+  EXPECT_TRUE(Refused(conv2d({}, x, f, sums, {.bias = one.get()}), "bias is f32 but must be i32",
+                      LW_UNSUPPORTED));
   EXPECT_TRUE(Refused(conv2d({}, x, f, y, {.scale = five.get()}), "scale is 5 but must be 6"));
   EXPECT_TRUE(Refused(conv2d({}, x, f, y, {.activation = LW_GELU}), "must be none or ReLU"));
   EXPECT_TRUE(Refused(conv2d({}, x, f, y, {.residual_scale = one.get()}), "there is no residual"));
-  EXPECT_TRUE(Refused(conv2d({}, x, f, y, {.code_bits = 2}), "code_bits is set, but codes is null"));
+  EXPECT_TRUE(
+      Refused(conv2d({}, x, f, y, {.code_bits = 2}), "code_bits is set, but codes is null"));
   EXPECT_TRUE(Refused(conv2d({}, x, f, {.code_bits = 3, .codes = codes.get()}), "code_bits is 3"));
-  EXPECT_TRUE(Refused(conv2d({}, x, f, {.codes = codes.get(), .code_scale = 0}), "code_scale must be"));
-  EXPECT_TRUE(Refused(conv2d({}, x, f, {.code_bits = 1, .codes = codes.get(), .code_zero_point = 2}), "code_zero_point is 2"));
+  EXPECT_TRUE(
+      Refused(conv2d({}, x, f, {.codes = codes.get(), .code_scale = 0}), "code_scale must be"));
+  EXPECT_TRUE(
+      Refused(conv2d({}, x, f, {.code_bits = 1, .codes = codes.get(), .code_zero_point = 2}),
+              "code_zero_point is 2"));
   EXPECT_TRUE(Refused(conv2d({}, x, f, Conv2dOptions{}), "y is null"));
   EXPECT_TRUE(Refused(conv2d({}, y, f, y), "x is f32 but must be u8", LW_UNSUPPORTED));
   const Tensor inside(static_cast<uint8_t*>(Tensor(x).data), {1, 3, 3, 6});

@@ -53,7 +53,8 @@ inline Typed Gemm(const Product& p, uint64_t seed = 0, bool packed = false) {
     }
     return gemm(device, in[0], packed ? Packed(device, in[1]).tensor() : in[1], c, options);
   };
-  return RunEverywhere({inputs, p.c, op, false, seed, BytesOf(p.a.dtype) == 1 ? Levels::kDots : Levels::kFloats});
+  return RunEverywhere(
+      {inputs, p.c, op, false, seed, BytesOf(p.a.dtype) == 1 ? Levels::kDots : Levels::kFloats});
 }
 
 /// The arithmetic that the header and docs/reproducibility.md specify, in plain scalar code.

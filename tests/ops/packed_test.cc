@@ -41,7 +41,12 @@ void ExpectWeights(const Bytes& bytes, const Typed& b) {
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& c) {
     return gemm(device, in[0], packed, c, {.a_zero_point = integer ? &in[1] : nullptr});
   };
-  EXPECT_TRUE(SameValues(RunEverywhere({{p.a, p.a_zero.value_or(p.a)}, p.c, op, false, 0, integer ? Levels::kDots : Levels::kFloats}),
+  EXPECT_TRUE(SameValues(RunEverywhere({{p.a, p.a_zero.value_or(p.a)},
+                                        p.c,
+                                        op,
+                                        false,
+                                        0,
+                                        integer ? Levels::kDots : Levels::kFloats}),
                          Reference(p)));
 }
 
@@ -75,13 +80,15 @@ TEST(Packed, OpensFrozenQuantizedWeights) {
   for (const lw_bits bits : kCodings) {
     Quantized q = RandomQuantized(random, bits, 16, 37, 17);
     const int count = bits == LW_TERNARY ? 3 : 1 << q.width();
-    for (int i = 0; i < 17 * 37; ++i) q.codes.values[i] = i * 7 % 251 % count + (bits == LW_TERNARY ? 1 : 0);
+    for (int i = 0; i < 17 * 37; ++i)
+      q.codes.values[i] = i * 7 % 251 % count + (bits == LW_TERNARY ? 1 : 0);
     q.zeros = bits == 4 || bits == 8 ? Extra(q.scales) : std::nullopt;
     for (int i = 0; i < 17 * 3; ++i) {
       q.scales.values[i] = (i - 20) / 8.0;
       if (q.zeros) q.zeros->values[i] = bits == 4 ? i % 16 : i / 4.0;
     }
-    const Bytes bytes = ReadFile(fs::path(LW_FROZEN_DIR) / ("quantized-v1-" + std::to_string(bits) + ".bin"));
+    const Bytes bytes =
+        ReadFile(fs::path(LW_FROZEN_DIR) / ("quantized-v1-" + std::to_string(bits) + ".bin"));
     Tensor packed;
     ASSERT_TRUE(Ok(Open(bytes, packed)));
     EXPECT_TRUE(SameValues(Dequantized(packed), q.Weights()));
@@ -105,7 +112,8 @@ TEST(Packed, OpensFrozenFilters) {
     }
     if (bits == 8) layer.weight_zero = Typed({}, LW_I8, {-7});
     layer.options.zero_point = 1;
-    const Bytes bytes = ReadFile(fs::path(LW_FROZEN_DIR) / ("filter-v1-" + std::to_string(bits) + ".bin"));
+    const Bytes bytes =
+        ReadFile(fs::path(LW_FROZEN_DIR) / ("filter-v1-" + std::to_string(bits) + ".bin"));
     Tensor filter;
     ASSERT_TRUE(Ok(Open(bytes, filter)));
     layer.ExpectSums(filter);

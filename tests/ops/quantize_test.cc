@@ -56,7 +56,8 @@ TEST(Quantize, SaturatesToAWidthOrPicksTheNearestLevel) {
   const Array x = {{7}, {-INFINITY, -3, NAN, 1.1f, 4, 9, INFINITY}}, scale = {{}, {2}};
   const auto run = [&](const Typed& from, lw_dtype dtype, const QuantizeOptions& options) {
     const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
-      return (dtype == LW_F32 ? dequantize_linear : quantize_linear)(device, in[0], in[1], y, options);
+      return (dtype == LW_F32 ? dequantize_linear : quantize_linear)(device, in[0], in[1], y,
+                                                                     options);
     };
     return RunEverywhere({{from, scale}, {Array::Filled({7}, 7), dtype}, op});
   };
@@ -66,7 +67,8 @@ TEST(Quantize, SaturatesToAWidthOrPicksTheNearestLevel) {
   constexpr int32_t kLevels[] = {0, 1, 7, -2};
   const Typed codes = run(x, LW_U8, {.bits = 2, .levels = kLevels});
   EXPECT_TRUE(SameValues(codes, Array{{7}, {3, 3, 0, 1, 1, 2, 2}}));
-  EXPECT_TRUE(SameValues(run(codes, LW_F32, {.bits = 2, .levels = kLevels}), Array{{7}, {-4, -4, 0, 2, 2, 14, 14}}));
+  EXPECT_TRUE(SameValues(run(codes, LW_F32, {.bits = 2, .levels = kLevels}),
+                         Array{{7}, {-4, -4, 0, 2, 2, 14, 14}}));
 }
 
 TEST(Quantize, RefusesWhatDoesNotFit) {

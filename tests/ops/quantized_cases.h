@@ -11,10 +11,22 @@ namespace lanewise::test {
 inline constexpr lw_bits kCodings[] = {2, LW_TERNARY, 4, LW_NF4, 8};
 
 /// QLoRA's published table.
-inline constexpr double kNf4[] = {-1.0, -0.6961928009986877, -0.5250730514526367, -0.39491748809814453,
-                                  -0.28444138169288635, -0.18477343022823334, -0.09105003625154495, 0.0,
-                                  0.07958029955625534, 0.16093020141124725, 0.24611230194568634, 0.33791524171829224,
-                                  0.44070982933044434, 0.5626170039176941, 0.7229568362236023, 1.0};
+inline constexpr double kNf4[] = {-1.0,
+                                  -0.6961928009986877,
+                                  -0.5250730514526367,
+                                  -0.39491748809814453,
+                                  -0.28444138169288635,
+                                  -0.18477343022823334,
+                                  -0.09105003625154495,
+                                  0.0,
+                                  0.07958029955625534,
+                                  0.16093020141124725,
+                                  0.24611230194568634,
+                                  0.33791524171829224,
+                                  0.44070982933044434,
+                                  0.5626170039176941,
+                                  0.7229568362236023,
+                                  1.0};
 
 /// `codes` is [n, k], and the others [n, groups], with one element for each value.
 struct Quantized {
@@ -25,7 +37,9 @@ struct Quantized {
   int64_t n() const { return codes.shape[0]; }
   int64_t k() const { return codes.shape[1]; }
   int width() const { return options.bits & 0xFF; }
-  int Code(int64_t row, int64_t col) const { return static_cast<int>(codes.values[col * k() + row]); }
+  int Code(int64_t row, int64_t col) const {
+    return static_cast<int>(codes.values[col * k() + row]);
+  }
   float Of(const Typed& table, int64_t row, int64_t col) const {
     return static_cast<float>(table.values[col * table.shape[1] + row / options.group]);
   }
@@ -47,12 +61,15 @@ struct Quantized {
       if (random.Coin()) table.shape = {Count(table.shape)};
       return Place(table, random);
     };
-    const GuardedTensor a = Place(Fields(codes, groups * options.group, {n(), groups, options.group * width() / 8}), random);
+    const GuardedTensor a = Place(
+        Fields(codes, groups * options.group, {n(), groups, options.group * width() / 8}), random);
     const GuardedTensor b = place(scales);
-    const GuardedTensor c = place(zeros && zeros->dtype == LW_U8 ? Fields(*zeros, zero_bytes * 8 / width(), {n(), zero_bytes})
-                                                                 : zeros.value_or(scales));
+    const GuardedTensor c = place(zeros && zeros->dtype == LW_U8
+                                      ? Fields(*zeros, zero_bytes * 8 / width(), {n(), zero_bytes})
+                                      : zeros.value_or(scales));
     return Packed([&](void* buffer, size_t& bytes, Tensor& packed) {
-      return pack_quantized({}, a.tensor(), b.tensor(), zeros ? &c.tensor() : nullptr, k(), buffer, bytes, packed, options);
+      return pack_quantized({}, a.tensor(), b.tensor(), zeros ? &c.tensor() : nullptr, k(), buffer,
+                            bytes, packed, options);
     });
   }
 
@@ -62,7 +79,9 @@ struct Quantized {
       const int64_t row = i / n(), col = i % n();
       const float zero = zeros ? Of(*zeros, row, col) : static_cast<float>(1 << (width() - 1));
       const int code = Code(row, col);
-      weights.push_back((options.bits == LW_NF4 ? static_cast<float>(kNf4[code]) : static_cast<float>(code) - zero) * Of(scales, row, col));
+      weights.push_back((options.bits == LW_NF4 ? static_cast<float>(kNf4[code])
+                                                : static_cast<float>(code) - zero) *
+                        Of(scales, row, col));
     }
     return {{k(), n()}, LW_F32, weights};
   }
@@ -81,18 +100,24 @@ struct Quantized {
       for (int64_t first = 0; first < k(); first += block) {
         const auto x = std::span(a.values).subspan(row * k() + first, std::min(block, k() - first));
         float scale = 0;
-        for (const double value : x) scale = std::max(scale, std::abs(static_cast<float>(value)) / 127);
+        for (const double value : x)
+          scale = std::max(scale, std::abs(static_cast<float>(value)) / 127);
         std::vector<int> q;
         for (const double value : x)
-          q.push_back(scale == 0 ? 0 : static_cast<int>(std::clamp(std::rint(static_cast<float>(value) / scale), -127.0f, 127.0f)));
+          q.push_back(scale == 0
+                          ? 0
+                          : static_cast<int>(std::clamp(
+                                std::rint(static_cast<float>(value) / scale), -127.0f, 127.0f)));
         if (options.bits == LW_NF4) scale /= 127;
         const auto total = static_cast<float>(std::accumulate(q.begin(), q.end(), 0));
         for (int64_t col = 0; col < n(); ++col) {
           int sum = 0;
           for (int64_t i = 0; i < std::ssize(q); ++i) sum += q[i] * levels[Code(first + i, col)];
-          const float centred = std::fma(zeros ? -Of(*zeros, first, col) : 0, total, static_cast<float>(sum));
+          const float centred =
+              std::fma(zeros ? -Of(*zeros, first, col) : 0, total, static_cast<float>(sum));
           chains[col] = std::fma(centred, Of(scales, first, col) * scale, chains[col]);
-          if ((first + block) % 256 == 0 || first + block >= k()) sums[row * n() + col] += std::exchange(chains[col], 0);
+          if ((first + block) % 256 == 0 || first + block >= k())
+            sums[row * n() + col] += std::exchange(chains[col], 0);
         }
       }
     }
@@ -100,7 +125,8 @@ struct Quantized {
   }
 };
 
-inline Quantized RandomQuantized(Random& random, lw_bits bits, int64_t group, int64_t k, int64_t n) {
+inline Quantized RandomQuantized(Random& random, lw_bits bits, int64_t group, int64_t k,
+                                 int64_t n) {
   constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
   const int64_t highest = (1 << (bits & 0xFF)) - 1;
   const Shape groups = {n, (k + group - 1) / group};
@@ -109,20 +135,31 @@ inline Quantized RandomQuantized(Random& random, lw_bits bits, int64_t group, in
                  RandomValues(random, groups, kFloats[random.Int(0, 2)])};
   const int64_t zeros = bits > 8 ? 0 : random.Int(0, 2);
   if (zeros == 1) q.zeros = RandomIntegers(random, groups, LW_U8, 0, highest);
-  if (zeros == 2) q.zeros = Typed(Array::Uniform(random, groups, 0, static_cast<float>(highest)), q.scales.dtype);
+  if (zeros == 2)
+    q.zeros = Typed(Array::Uniform(random, groups, 0, static_cast<float>(highest)), q.scales.dtype);
   return q;
 }
 
 inline Typed Dequantized(const Tensor& packed, lw_dtype dtype = LW_F32) {
-  const Op op = [&](DeviceRef device, Inputs, const Tensor& y) { return dequantize(device, packed, nullptr, y); };
+  const Op op = [&](DeviceRef device, Inputs, const Tensor& y) {
+    return dequantize(device, packed, nullptr, y);
+  };
   return RunEverywhere({{}, {Array::Filled({packed.shape[0], packed.shape[1]}, 7), dtype}, op});
 }
 
-inline Typed Multiplied(const Typed& a, const Tensor& packed, const GemmOptions& options = {}, uint64_t seed = 0) {
-  const Op op = [&](DeviceRef device, Inputs in, const Tensor& c) { return gemm(device, in[0], packed, c, options); };
+inline Typed Multiplied(const Typed& a, const Tensor& packed, const GemmOptions& options = {},
+                        uint64_t seed = 0) {
+  const Op op = [&](DeviceRef device, Inputs in, const Tensor& c) {
+    return gemm(device, in[0], packed, c, options);
+  };
   Shape shape = a.shape;
   shape.back() = packed.shape[1];
-  return RunEverywhere({{a}, Array::Filled(shape, 7), op, false, seed, options.float_activations ? Levels::kFloats : Levels::kBytes});
+  return RunEverywhere({{a},
+                        Array::Filled(shape, 7),
+                        op,
+                        false,
+                        seed,
+                        options.float_activations ? Levels::kFloats : Levels::kBytes});
 }
 
 }  // namespace lanewise::test

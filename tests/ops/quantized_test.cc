@@ -6,15 +6,19 @@ namespace lanewise::test {
 namespace {
 
 Packed::Packer Quantizer(const Tensor& b, const WeightOptions& options, DeviceRef device = {}) {
-  return [=](void* buffer, size_t& bytes, Tensor& packed) { return quantize(device, b, buffer, bytes, packed, options); };
+  return [=](void* buffer, size_t& bytes, Tensor& packed) {
+    return quantize(device, b, buffer, bytes, packed, options);
+  };
 }
 
 void ExpectRandomProducts(uint64_t count, int64_t most_m, int64_t most_n, int64_t most_k) {
   ForEachSeed(count, [&](Random& random, uint64_t seed) {
     const int64_t m = random.Int(1, most_m), n = random.Int(1, most_n), k = random.Int(1, most_k);
-    const Quantized q = RandomQuantized(random, kCodings[seed % 5], 16 << random.Int(0, seed % 3 == 0 ? 6 : 2), k, n);
+    const Quantized q = RandomQuantized(random, kCodings[seed % 5],
+                                        16 << random.Int(0, seed % 3 == 0 ? 6 : 2), k, n);
     const Packed packed = q.Pack(seed);
-    const Typed a = RandomValues(random, {m, k}, seed % 4 == 0 ? LW_F16 : LW_F32), weights = q.Weights();
+    const Typed a = RandomValues(random, {m, k}, seed % 4 == 0 ? LW_F16 : LW_F32),
+                weights = q.Weights();
     EXPECT_TRUE(SameValues(Dequantized(packed.tensor()), weights));
     EXPECT_TRUE(SameValues(Multiplied(a, packed.tensor(), {}, seed), q.Times(a)));
     EXPECT_TRUE(SameValues(Multiplied(a, packed.tensor(), {.float_activations = 1}, seed),
@@ -31,7 +35,8 @@ TEST(QuantizedGemm, NoNarrowSumOverflows) {
     for (const bool has_zeros : {false, bits <= 8}) {
       Quantized q = RandomQuantized(random, bits, 32, 64, 2);
       q.zeros = has_zeros ? Extra(Typed(Array::Filled({2, 2}, 0), LW_U8)) : std::nullopt;
-      for (int i = 0; i < 128; ++i) q.codes.values[i] = i < 64 ? (1 << q.width()) - 1 : bits == LW_TERNARY ? 1 : 0;
+      for (int i = 0; i < 128; ++i)
+        q.codes.values[i] = i < 64 ? (1 << q.width()) - 1 : bits == LW_TERNARY ? 1 : 0;
       Array a = Array::Filled({3, 64}, 1);
       for (int i = 64; i < 192; ++i) a.values[i] = i < 128 || i % 4 < 2 ? -1 : 1;
       EXPECT_TRUE(SameValues(Multiplied(a, q.Pack().tensor()), q.Times(a))) << bits;
@@ -77,10 +82,14 @@ TEST(QuantizedGemm, TakesBatchesEndingsAndEmptyAxes) {
     want.values[i] = std::max(2 * static_cast<float>(want.values[i]) + bias.values[i % 300], 0.0f);
   a.shape = {2, 3, 40};
   const Tensor bias_tensor = bias.tensor();
-  EXPECT_TRUE(SameValues(Multiplied(a, q.Pack().tensor(), {.alpha = 2, .bias = &bias_tensor, .activation = LW_RELU}), want));
+  EXPECT_TRUE(SameValues(
+      Multiplied(a, q.Pack().tensor(), {.alpha = 2, .bias = &bias_tensor, .activation = LW_RELU}),
+      want));
   for (const int64_t floats : {0, 1}) {
-    EXPECT_TRUE(SameValues(Multiplied(Array::Filled({2, 0}, 0), RandomQuantized(random, 4, 32, 0, 3).Pack().tensor(), {.float_activations = floats}),
-                           Array::Filled({2, 3}, 0)));
+    EXPECT_TRUE(SameValues(
+        Multiplied(Array::Filled({2, 0}, 0), RandomQuantized(random, 4, 32, 0, 3).Pack().tensor(),
+                   {.float_activations = floats}),
+        Array::Filled({2, 3}, 0)));
   }
 }
 
@@ -90,13 +99,19 @@ TEST(QuantizedWeights, DequantisesChosenColumns) {
   const Packed packed = q.Pack();
   const Typed columns({4}, LW_I32, {36, 0, 17, 17}), all = q.Weights();
   std::vector<double> want(600);
-  for (int i = 0; i < 600; ++i) want[i] = all.values[i / 4 * 37 + static_cast<int>(columns.values[i % 4])];
-  const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) { return dequantize(device, packed.tensor(), in.data(), y); };
-  EXPECT_TRUE(SameValues(RunEverywhere({{columns}, {Array::Filled({150, 4}, 7), LW_BF16}, op}), {{150, 4}, LW_BF16, want}));
+  for (int i = 0; i < 600; ++i)
+    want[i] = all.values[i / 4 * 37 + static_cast<int>(columns.values[i % 4])];
+  const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
+    return dequantize(device, packed.tensor(), in.data(), y);
+  };
+  EXPECT_TRUE(SameValues(RunEverywhere({{columns}, {Array::Filled({150, 4}, 7), LW_BF16}, op}),
+                         {{150, 4}, LW_BF16, want}));
 
   const GuardedTensor beyond = Place({{2}, LW_I32, {0, 37}});
-  EXPECT_TRUE(Refused(dequantize({}, packed.tensor(), &beyond.tensor(), Untouchable({150, 2})), "columns[1] is 37", LW_INVALID_DATA));
-  EXPECT_TRUE(Refused(dequantize({}, packed.tensor(), nullptr, Untouchable({150, 2})), "y is 150x2 but must be 150x37"));
+  EXPECT_TRUE(Refused(dequantize({}, packed.tensor(), &beyond.tensor(), Untouchable({150, 2})),
+                      "columns[1] is 37", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(dequantize({}, packed.tensor(), nullptr, Untouchable({150, 2})),
+                      "y is 150x2 but must be 150x37"));
 }
 
 TEST(QuantizedWeights, StayWithinTheirBounds) {
@@ -108,7 +123,8 @@ TEST(QuantizedWeights, StayWithinTheirBounds) {
     const int64_t group = 16 << random.Int(0, 3), k = random.Int(100, 200), n = 19;
     const float reach = seed < 5 ? 1 : seed < 10 ? 1e-20f : FLT_MAX;
     const Typed b(Array::Uniform(random, {k, n}, -reach, reach), seed < 5 ? LW_F16 : LW_F32);
-    const WeightOptions options = {.bits = kCodings[seed % 5], .scale_type = seed % 2 ? LW_F32 : LW_BF16, .group = group};
+    const WeightOptions options = {
+        .bits = kCodings[seed % 5], .scale_type = seed % 2 ? LW_F32 : LW_BF16, .group = group};
     const Typed got = Dequantized(Packed(Quantizer(Place(b, random).tensor(), options)).tensor());
     double error = 0, size = 0;
     for (int64_t i = 0; i < k * n; ++i) {
@@ -127,7 +143,8 @@ TEST(QuantizedWeights, ComeBackExactlyFromAGrid) {
   Random random(6);
   Array b = RandomIntegers(random, {64, 5}, LW_F32, -1, 1).Floats();
   for (size_t i = 0; i < b.values.size(); ++i) b.values[i] *= i % 5 == 0 ? 0 : 0.37f;
-  const Typed got = Dequantized(Packed(Quantizer(b.tensor(), {.bits = LW_TERNARY, .scale_type = LW_F32})).tensor());
+  const Typed got = Dequantized(
+      Packed(Quantizer(b.tensor(), {.bits = LW_TERNARY, .scale_type = LW_F32})).tensor());
   EXPECT_EQ(got.Floats().values, b.values);
 }
 
@@ -135,20 +152,27 @@ TEST(QuantizedWeights, AreTheSameBytesForAnyLayoutAndThreadCount) {
   Random random(7);
   const Typed b = RandomValues(random, {70, 150}, LW_F32);
   const Packed first(Quantizer(Place(b).tensor(), {}));
-  ForEachIsa(3, [&](DeviceRef device) { EXPECT_EQ(Packed(Quantizer(Place(b, random).tensor(), {}, device)).Copy(), first.Copy()); });
+  ForEachIsa(3, [&](DeviceRef device) {
+    EXPECT_EQ(Packed(Quantizer(Place(b, random).tensor(), {}, device)).Copy(), first.Copy());
+  });
   PackedInfo info;
   ASSERT_TRUE(Ok(get_packed_info(first.tensor(), info)));
-  EXPECT_EQ(std::tuple(info.kind, info.bits, info.group, info.bytes), std::tuple(LW_PACKED_QUANTIZED, 4, 32, 64 + 160 * 3 * (16 + 2)));
+  EXPECT_EQ(std::tuple(info.kind, info.bits, info.group, info.bytes),
+            std::tuple(LW_PACKED_QUANTIZED, 4, 32, 64 + 160 * 3 * (16 + 2)));
 }
 
 TEST(QuantizedWeights, RefuseWhatDoesNotFit) {
   const Array b = {{2, 2}, {1, 2, NAN, INFINITY}};
-  EXPECT_TRUE(Refused(Packed::Attempt(Quantizer(b.tensor(), {})), "b[1, 0] is not finite", LW_INVALID_DATA));
-  EXPECT_TRUE(Refused(Packed::Attempt(Quantizer(b.tensor(), {.bits = 3})), "bits is 3 but must be 2, 4, 8"));
+  EXPECT_TRUE(Refused(Packed::Attempt(Quantizer(b.tensor(), {})), "b[1, 0] is not finite",
+                      LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(Packed::Attempt(Quantizer(b.tensor(), {.bits = 3})),
+                      "bits is 3 but must be 2, 4, 8"));
   for (const int64_t group : {0, 8, 48})
-    EXPECT_TRUE(Refused(Packed::Attempt(Quantizer(b.tensor(), {.group = group})), "must be a power of two from 16"));
+    EXPECT_TRUE(Refused(Packed::Attempt(Quantizer(b.tensor(), {.group = group})),
+                        "must be a power of two from 16"));
 
-  const Untouchable codes({2, 1, 8}, LW_U8), scales({2, 1}), zeros({3}, LW_U8), bytes({2, 2}, LW_I8), square({2, 2});
+  const Untouchable codes({2, 1, 8}, LW_U8), scales({2, 1}), zeros({3}, LW_U8),
+      bytes({2, 2}, LW_I8), square({2, 2});
   const auto import = [&](const Tensor& scale, const Tensor* zero, int64_t k, lw_bits bits) {
     return Packed::Attempt([&](void* buffer, size_t& size, Tensor& packed) {
       return pack_quantized({}, codes, scale, zero, k, buffer, size, packed, {.bits = bits});
@@ -159,11 +183,14 @@ TEST(QuantizedWeights, RefuseWhatDoesNotFit) {
   EXPECT_TRUE(Refused(import(scales, zeros.get(), 32, 2), "zero_points is 3 but must be 2"));
   EXPECT_TRUE(Refused(import(scales, zeros.get(), 32, LW_TERNARY), "ternary takes no zero_points"));
   EXPECT_TRUE(Refused(import(scales, nullptr, 32, LW_TERNARY), "not ternary", LW_INVALID_DATA));
-  EXPECT_TRUE(Refused(import(Array{{2}, {1, NAN}}.tensor(), nullptr, 32, 2), "in group 0 of column 1, the scale is not finite", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(import(Array{{2}, {1, NAN}}.tensor(), nullptr, 32, 2),
+                      "in group 0 of column 1, the scale is not finite", LW_INVALID_DATA));
 
   const Packed packed(Quantizer(square, {}));
-  EXPECT_TRUE(Refused(gemm({}, bytes, packed.tensor(), square), "as b is quantised", LW_UNSUPPORTED));
-  EXPECT_TRUE(Refused(dequantize({}, Packed({}, square).tensor(), nullptr, square), "not quantised weights"));
+  EXPECT_TRUE(
+      Refused(gemm({}, bytes, packed.tensor(), square), "as b is quantised", LW_UNSUPPORTED));
+  EXPECT_TRUE(Refused(dequantize({}, Packed({}, square).tensor(), nullptr, square),
+                      "not quantised weights"));
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ def test_read_only_broadcast_and_unaligned_inputs_work():
     unaligned = np.frombuffer(bytes(17), np.float32, offset=1)
     field = np.zeros(4, [("pad", "u1"), ("x", "f4")])["x"]
     broadcast = np.broadcast_to(np.float32(0), 4)
-    for x in (unaligned, field, broadcast, OnlyDlpack(broadcast)):
+    for x in (unaligned, field, broadcast, OnlyDlpack(broadcast), OnlyDlpack(unaligned)):
         assert lw.softmax(x).tolist() == [0.25] * 4
 
 

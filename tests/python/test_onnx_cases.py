@@ -40,7 +40,25 @@ def qlinear_matmul(a, a_scale, a_zero, b, b_scale, b_zero, scale, zero):
     )
 
 
+def convolve(x, w, x_zero, w_zero, pads=0, **ending):
+    """ONNX puts channels first, which is a matter of strides."""
+    f = lw.pack_filter(w.transpose(0, 2, 3, 1), 8, 8, zero_point=w_zero)
+    y = lw.conv2d(x.transpose(0, 2, 3, 1), f, padding=pads, zero_point=int(x_zero), **ending)
+    return y.transpose(0, 3, 1, 2)
+
+
+def conv_integer(x, w, x_zero=0, w_zero=None, **attributes):
+    return convolve(x, w, x_zero, w_zero, **attributes)
+
+
+def qlinear_conv(x, x_scale, x_zero, w, w_scale, w_zero, scale, zero):
+    ending = {"returns": "codes", "code_zero_point": int(zero), "code_dtype": zero.dtype}
+    return convolve(x, w, x_zero, w_zero, scale=x_scale * w_scale / scale, **ending)
+
+
 OPS = {
+    "convinteger": conv_integer,
+    "qlinearconv": qlinear_conv,
     "gemm": gemm,
     "matmul": lw.gemm,
     "matmulinteger": matmul_integer,

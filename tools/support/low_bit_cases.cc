@@ -11,25 +11,42 @@ struct Layer {
 };
 
 Status RunLayer(const Layer& layer, DeviceRef device, Random& random, Digest& digest) {
-  const int64_t side = layer.side, out = (side - 1) / layer.stride + 1, inputs = layer.channels / layer.groups;
-  const Values floats(random, LW_F32, {1, side, side, layer.channels}), x(random, LW_U8, {1, side, side, layer.channels});
-  const Values weights(random, LW_F32, {layer.outputs, 3, 3, inputs}), codes(random, LW_I8, {layer.outputs, 3, 3, inputs});
+  const int64_t side = layer.side, out = (side - 1) / layer.stride + 1,
+                inputs = layer.channels / layer.groups;
+  const Values floats(random, LW_F32, {1, side, side, layer.channels}),
+      x(random, LW_U8, {1, side, side, layer.channels});
+  const Values weights(random, LW_F32, {layer.outputs, 3, 3, inputs}),
+      codes(random, LW_I8, {layer.outputs, 3, 3, inputs});
   const Values scale(random, LW_F32, {layer.outputs}), bias(random, LW_F32, {layer.outputs});
-  const Values y(random, LW_F32, {1, out, out, layer.outputs}), next(random, LW_U8, {1, out, out, layer.outputs});
+  const Values y(random, LW_F32, {1, out, out, layer.outputs}),
+      next(random, LW_U8, {1, out, out, layer.outputs});
   const float step = 1.0f / static_cast<float>(1 << layer.activation_bits);
-  const FilterOptions options = {.weight_bits = layer.weight_bits, .activation_bits = layer.activation_bits};
+  const FilterOptions options = {.weight_bits = layer.weight_bits,
+                                 .activation_bits = layer.activation_bits};
   std::vector<double> storage;
   Tensor filter;
-  Status status = quantize_linear(device, *floats.get(), Tensor(&step, {1}), *x.get(), {.bits = layer.activation_bits});
-  if (status.ok()) status = quantize_filter(device, *weights.get(), *codes.get(), *scale.get(), options);
+  Status status = quantize_linear(device, *floats.get(), Tensor(&step, {1}), *x.get(),
+                                  {.bits = layer.activation_bits});
+  if (status.ok())
+    status = quantize_filter(device, *weights.get(), *codes.get(), *scale.get(), options);
   if (status.ok()) {
-    status = PackInto(storage, [&](void* to, size_t& bytes) { return pack_filter(device, *codes.get(), to, bytes, filter, options); });
+    status = PackInto(storage, [&](void* to, size_t& bytes) {
+      return pack_filter(device, *codes.get(), to, bytes, filter, options);
+    });
   }
   if (!status.ok()) return status;
   status = conv2d(device, *x.get(), filter, *y.get(),
-                  {.stride = {layer.stride, layer.stride}, .padding = {1, 1, 1, 1}, .groups = layer.groups, .zero_point = 1,
-                   .scale = scale.get(), .bias = bias.get(), .residual = y.get(), .code_bits = 4, .codes = next.get(),
-                   .code_scale = 0.9f, .code_zero_point = 8});
+                  {.stride = {layer.stride, layer.stride},
+                   .padding = {1, 1, 1, 1},
+                   .groups = layer.groups,
+                   .zero_point = 1,
+                   .scale = scale.get(),
+                   .bias = bias.get(),
+                   .residual = y.get(),
+                   .code_bits = 4,
+                   .codes = next.get(),
+                   .code_scale = 0.9f,
+                   .code_zero_point = 8});
   y.AddTo(digest);
   next.AddTo(digest);
   return status;
@@ -38,7 +55,9 @@ Status RunLayer(const Layer& layer, DeviceRef device, Random& random, Digest& di
 }  // namespace
 
 Status QuantizedGemm(std::string_view op, DeviceRef device, Digest& digest) {
-  const lw_bits bits = op == "gemm_ternary" ? LW_TERNARY : op == "gemm_nf4" ? LW_NF4 : op.back() - '0';
+  const lw_bits bits = op == "gemm_ternary" ? LW_TERNARY
+                       : op == "gemm_nf4"   ? LW_NF4
+                                            : op.back() - '0';
   constexpr int64_t kShapes[][4] = {{1, 17, 300, 128}, {7, 5, 23, 16}, {75, 49, 290, 32}};
   Random random(5);
   for (const auto& [m, n, k, group] : kShapes) {
@@ -49,7 +68,8 @@ Status QuantizedGemm(std::string_view op, DeviceRef device, Digest& digest) {
       return quantize(device, *b.get(), to, bytes, weights, {.bits = bits, .group = size});
     });
     if (status.ok()) status = gemm(device, *a.get(), weights, *c.get());
-    if (status.ok() && m < 10) status = gemm(device, *a.get(), weights, *c.get(), {.beta = -1, .float_activations = 1});
+    if (status.ok() && m < 10)
+      status = gemm(device, *a.get(), weights, *c.get(), {.beta = -1, .float_activations = 1});
     if (!status.ok()) return status;
     c.AddTo(digest);
   }
@@ -57,8 +77,9 @@ Status QuantizedGemm(std::string_view op, DeviceRef device, Digest& digest) {
 }
 
 Status Conv(std::string_view, DeviceRef device, Digest& digest) {
-  constexpr Layer kLayers[] = {{1, 1, 4, 65, 33, 1, 1}, {LW_TERNARY, 4, 5, 8, 32, 1, 2}, {2, 2, 12, 26, 70, 1, 1},
-                               {4, 4, 3, 46, 38, 2, 1}, {8, 8, 5, 3, 20, 1, 2},          {4, 8, 4, 70, 70, 70, 1}};
+  constexpr Layer kLayers[] = {{1, 1, 4, 65, 33, 1, 1},  {LW_TERNARY, 4, 5, 8, 32, 1, 2},
+                               {2, 2, 12, 26, 70, 1, 1}, {4, 4, 3, 46, 38, 2, 1},
+                               {8, 8, 5, 3, 20, 1, 2},   {4, 8, 4, 70, 70, 70, 1}};
   Random random(6);
   for (const Layer& layer : kLayers) {
     if (Status status = RunLayer(layer, device, random, digest); !status.ok()) return status;

@@ -123,7 +123,9 @@ Status Gemm(std::string_view op, DeviceRef device, Digest& digest) {
     Tensor weights = *b.get();
     std::vector<double> buffer;
     if (has("_packed")) {
-      const auto packer = [&](void* to, size_t& bytes) { return pack(device, *b.get(), to, bytes, weights); };
+      const auto packer = [&](void* to, size_t& bytes) {
+        return pack(device, *b.get(), to, bytes, weights);
+      };
       if (Status status = PackInto(buffer, packer); !status.ok()) return status;
     }
     const Status status = gemm(device, *a.get(), weights, *c.get(),

@@ -5,6 +5,7 @@ NumPy array, or `out` if that is given. Refusals raise ValueError or TypeError.
 """
 
 from . import _core
+from ._conv import conv2d, pack_filter, quantize_filter
 from ._device import Device, isas
 from ._gemm import dequantize_linear, gemm, quantize_linear
 from ._math import (
@@ -48,14 +49,24 @@ from ._math import (
     tan,
     tanh,
 )
-from ._packed import PackedWeights, load, pack
+from ._packed import (
+    PackedFilter,
+    PackedWeights,
+    QuantizedWeights,
+    load,
+    pack,
+    pack_quantized,
+    quantize,
+)
 from ._rows import layer_norm, log_softmax, logsumexp, rms_norm, softmax
 
 __version__: str = _core.version
 
 __all__ = [
     "Device",
+    "PackedFilter",
     "PackedWeights",
+    "QuantizedWeights",
     "arccos",
     "arccosh",
     "arcsin",
@@ -64,6 +75,7 @@ __all__ = [
     "arctan2",
     "arctanh",
     "cbrt",
+    "conv2d",
     "convert",
     "cos",
     "cosh",
@@ -91,8 +103,12 @@ __all__ = [
     "log_softmax",
     "logsumexp",
     "pack",
+    "pack_filter",
+    "pack_quantized",
     "pow",
     "power",
+    "quantize",
+    "quantize_filter",
     "quantize_linear",
     "rms_norm",
     "sigmoid",

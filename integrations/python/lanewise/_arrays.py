@@ -68,6 +68,21 @@ def aligned_bytes(count: int) -> npt.NDArray[np.uint8]:
     return memory[-memory.ctypes.data % 64 :][:count]
 
 
+def indices(name: str, value: Any) -> npt.NDArray[np.int32]:
+    """Integers of any type, such as a tokeniser's, as int32."""
+    array = (
+        np.asarray(value)
+        if hasattr(value, "__array__") or not hasattr(value, "__dlpack__")
+        else np.from_dlpack(value)
+    )
+    if array.size and array.dtype.kind not in "iu":
+        raise TypeError(f"{name} must be integers, not {array.dtype}")
+    result = array.astype(np.int32, copy=False)
+    if result is not array and not np.array_equal(result, array):
+        raise ValueError(f"{name} holds a value beyond the range of int32")
+    return result
+
+
 def is_bool(value: Any) -> bool:
     """Whether a number or list holds only bools. A ragged list is left for `adopt` to refuse."""
     try:

@@ -1,15 +1,14 @@
 """Matrix products, and linear quantisation."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
-import numpy as np
 import numpy.typing as npt
 
 from . import _core
 from ._arrays import Input, Output, Result
 from ._device import Device, resolve
-from ._options import choice, integer, real
+from ._options import Levels, choice, element_type, flag, integer, level_list, real
 from ._packed import PackedWeights
 
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu"] | tuple[float, float] | None
@@ -31,10 +30,6 @@ def _activation(activation: Activation, wide: bool) -> tuple[int, float, float]:
     return choice("activation", activation, _ACTIVATIONS), -math.inf, math.inf
 
 
-def _dtype(dtype: npt.DTypeLike | None) -> np.dtype[Any] | None:
-    return None if dtype is None else np.dtype(dtype)
-
-
 def gemm(
     a: Input,
     b: Input | PackedWeights,
@@ -45,6 +40,7 @@ def gemm(
     *,
     residual: Input | None = None,
     precision: Literal["exact", "fast"] = "exact",
+    float_activations: bool = False,
     a_zero_point: Input | None = None,
     b_zero_point: Input | None = None,
     scale: Input | None = None,
@@ -63,6 +59,9 @@ def gemm(
     The result has the type of `a` and `b`, or float32 if they differ, unless `dtype` or `out` says
     otherwise. `precision="fast"` lets bfloat16 use dot instructions, whose bits differ by device.
 
+    With quantised weights, `a` is rounded to int8 in blocks of at most 32, each with its own scale.
+    `float_activations` keeps it in float32, and gives the bits of `gemm(a, b.dequantize())`.
+
     uint8 and int8 give (a - a_zero_point) @ (b - b_zero_point) in int32, exact modulo 2**32. A zero
     point may vary by row of `a` or column of `b`, and an int32 `bias` joins that sum. With `scale`
     the sum is multiplied by it, giving float32. With `out_zero_point` or an 8-bit `dtype`, that is
@@ -80,9 +79,13 @@ def gemm(
         )
     if beta != 0 and out is None:
         raise ValueError("gemm: beta scales out, so it needs one")
-    options = *numbers, choice("precision", precision, _PRECISIONS)
+    options = (
+        *numbers,
+        choice("precision", precision, _PRECISIONS),
+        flag("float_activations", float_activations),
+    )
     arrays = bias, residual, scale, a_zero_point, b_zero_point, out_zero_point
-    return _core.gemm(resolve(device), a, b, out, _dtype(dtype), *options, *arrays)
+    return _core.gemm(resolve(device), a, b, out, element_type(dtype), *options, *arrays)
 
 
 def quantize_linear(
@@ -91,6 +94,8 @@ def quantize_linear(
     zero_point: Input | None = None,
     axis: int = -1,
     *,
+    bits: int = 8,
+    levels: Levels = None,
     dtype: npt.DTypeLike | None = None,
     out: Output = None,
     device: Device | None = None,
@@ -98,9 +103,17 @@ def quantize_linear(
     """saturate(round_half_even(x / scale) + zero_point), where NaN counts as zero.
 
     `scale` and `zero_point` broadcast to `x`, except that a vector lies along `axis`. The result is
-    uint8, unless `zero_point`, `dtype` or `out` is int8.
+    uint8, unless `zero_point`, `dtype` or `out` is int8. It saturates to an integer of 1, 2, 4 or 8
+    `bits`. With `levels`, one integer for each code of 1 or 2 bits, it is the code of the level
+    that is nearest to x / scale + zero_point.
     """
-    options = out, _dtype(dtype), integer("axis", axis)
+    options = (
+        out,
+        element_type(dtype),
+        integer("axis", axis),
+        integer("bits", bits),
+        level_list("levels", levels, bits),
+    )
     return _core.quantize_linear(resolve(device), x, scale, zero_point, *options)
 
 
@@ -110,6 +123,8 @@ def dequantize_linear(
     zero_point: Input | None = None,
     axis: int = -1,
     *,
+    bits: int = 8,
+    levels: Levels = None,
     dtype: npt.DTypeLike | None = None,
     out: Output = None,
     device: Device | None = None,
@@ -118,5 +133,11 @@ def dequantize_linear(
 
     The arguments are as in `quantize_linear`. By default the result has the type of `scale`.
     """
-    options = out, _dtype(dtype), integer("axis", axis)
+    options = (
+        out,
+        element_type(dtype),
+        integer("axis", axis),
+        integer("bits", bits),
+        level_list("levels", levels, bits),
+    )
     return _core.dequantize_linear(resolve(device), x, scale, zero_point, *options)

@@ -3,9 +3,15 @@
 import math
 import numbers
 import operator
-from typing import SupportsFloat, SupportsIndex
+from collections.abc import Iterable
+from typing import Any, Literal, SupportsFloat, SupportsIndex, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
+
+Bits: TypeAlias = int | Literal["ternary", "nf4"]
+Levels: TypeAlias = Iterable[SupportsIndex] | None
+BIT_NAMES: dict[int, Bits] = {0x102: "ternary", 0x104: "nf4"}
 
 # The magnitudes that float32 rounds to neither zero nor infinity.
 _TINY = 2.0**-150
@@ -43,6 +49,28 @@ def choice(name: str, value: object, codes: dict[str, int]) -> int:
         return codes[value]
     error = ValueError if isinstance(value, str) else TypeError
     raise error(f"{name} is {value!r}, which is none of {', '.join(map(repr, codes))}")
+
+
+def width(name: str, value: Bits) -> int:
+    if isinstance(value, str):
+        return choice(name, value, {str(text): code for code, text in BIT_NAMES.items()})
+    return integer(name, value, 9)
+
+
+def level_list(name: str, levels: Levels, bits: int) -> list[int] | None:
+    """One for each code. The library refuses widths that take no levels, without reading them."""
+    if levels is None:
+        return None
+    if not isinstance(levels, Iterable):
+        raise TypeError(f"{name} must be a sequence, not {type(levels).__name__}")
+    result = [integer(f"each of {name}", level) for level in levels]
+    if not result or (bits in (1, 2) and len(result) != 2**bits):
+        raise ValueError(f"{name} has {len(result)} values but must have one for each code")
+    return result
+
+
+def element_type(dtype: npt.DTypeLike | None) -> np.dtype[Any] | None:
+    return None if dtype is None else np.dtype(dtype)
 
 
 def flag(name: str, value: object) -> bool:

@@ -2,39 +2,150 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import numpy.typing as npt
 
 from . import _core
-from ._arrays import Input, aligned_bytes
+from ._arrays import Input, Output, Result, aligned_bytes, indices
 from ._device import Device, resolve
-from ._options import flag
+from ._options import BIT_NAMES, Bits, choice, element_type, flag, integer, width
+
+_SCALE_TYPES = {"float32": 1, "bfloat16": 4}
 
 
-class PackedWeights(_core.Packed):
-    """A matrix from `pack` or `load`. It never changes, and any device or thread may use it."""
-
+class _Stored(_core.Packed):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file that `load` opens on any machine. A failure leaves an old file whole."""
         self._save(os.fsencode(path))
-
-    def __repr__(self) -> str:
-        return f"<lanewise.PackedWeights of shape {self.shape} and type {self.dtype}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (self._memory.tobytes(),)
 
 
-def _from_bytes(data: bytes) -> PackedWeights:
+class PackedWeights(_Stored):
+    """A matrix from `pack` or `load`. It never changes, and any device or thread may use it."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """As before packing; float32 for quantised weights."""
+        return self._dtype
+
+    def __repr__(self) -> str:
+        return f"<lanewise.PackedWeights of shape {self.shape} and type {self.dtype}>"
+
+
+class QuantizedWeights(PackedWeights):
+    """A low-bit matrix from `quantize`, `pack_quantized` or `load`."""
+
+    @property
+    def bits(self) -> Bits:
+        return BIT_NAMES.get(self._bits, self._bits)
+
+    @property
+    def group(self) -> int:
+        return self._group
+
+    def dequantize(
+        self,
+        columns: Input | None = None,
+        *,
+        dtype: npt.DTypeLike | None = None,
+        out: Output = None,
+        device: Device | None = None,
+    ) -> Result:
+        """The weights as floats, of shape (k, n); or only these columns, for tied embeddings."""
+        chosen = None if columns is None else indices("columns", columns)
+        return _core.dequantize(resolve(device), self, chosen, out, element_type(dtype))
+
+    def __repr__(self) -> str:
+        return (
+            f"<lanewise.QuantizedWeights of shape {self.shape}, "
+            f"bits={self.bits!r}, group={self.group}>"
+        )
+
+
+class PackedFilter(_Stored):
+    """A filter from `pack_filter` or `load`. It never changes, and any device or thread may use it."""
+
+    @property
+    def weight_bits(self) -> Bits:
+        return BIT_NAMES.get(self._bits, self._bits)
+
+    @property
+    def activation_bits(self) -> int:
+        return self._activation_bits
+
+    def __repr__(self) -> str:
+        return (
+            f"<lanewise.PackedFilter of shape {self.shape}, "
+            f"weight_bits={self.weight_bits!r}, activation_bits={self.activation_bits}>"
+        )
+
+
+def _open(device: _core.Device, memory: npt.NDArray[np.uint8], verify: bool) -> _Stored:
+    kind = _core.Packed(device, memory, verify)._kind
+    return (PackedWeights, QuantizedWeights, PackedFilter)[kind - 1](device, memory, False)
+
+
+def _from_bytes(data: bytes) -> _Stored:
     memory = aligned_bytes(len(data))
     memory[:] = np.frombuffer(data, np.uint8)
-    return PackedWeights(resolve(None), memory, True)
+    return _open(resolve(None), memory, True)
 
 
 def pack(b: Input, *, device: Device | None = None) -> PackedWeights:
     """Rearranges `b`, of shape (k, n), so that `gemm` need not on each call."""
-    return PackedWeights(resolve(device), b)
+    on = resolve(device)
+    return PackedWeights(on, _core.pack(on, b), False)
+
+
+def quantize(
+    b: Input,
+    bits: Bits = 4,
+    group: int = 32,
+    *,
+    scale_type: Literal["bfloat16", "float32"] = "bfloat16",
+    device: Device | None = None,
+) -> QuantizedWeights:
+    """Rounds `b`, of shape (k, n), to 2, 4 or 8 bits, "ternary" or "nf4", for `gemm`.
+
+    Each `group` weights along k share a scale; it is a power of two from 16. float32 scales matter
+    only for weights that already lie on a grid and should come back exactly.
+    """
+    on = resolve(device)
+    options = (
+        width("bits", bits),
+        integer("group", group),
+        choice("scale_type", scale_type, _SCALE_TYPES),
+    )
+    return QuantizedWeights(on, _core.quantize(on, b, *options), False)
+
+
+def pack_quantized(
+    codes: Input,
+    scales: Input,
+    zero_points: Input | None = None,
+    *,
+    k: int | None = None,
+    bits: Bits = 4,
+    group: int = 32,
+    device: Device | None = None,
+) -> QuantizedWeights:
+    """Takes weights as ONNX Runtime's MatMulNBits stores them, whose block_size is `group`.
+
+    `codes` is uint8 of shape (n, groups, group * bits // 8), and `scales` is (n, groups) or flat.
+    `zero_points` is uint8 packed like the codes, or floats like the scales; None is
+    2 ** (bits - 1). Give `k` unless it fills the last group.
+    """
+    on = resolve(device)
+    if k is not None and integer("k", k, 64) < 0:
+        raise ValueError(f"k is {k}, which is no extent")
+    options = -1 if k is None else int(k), width("bits", bits), integer("group", group)
+    return QuantizedWeights(
+        on, _core.pack_quantized(on, codes, scales, zero_points, *options), False
+    )
 
 
 def load(
@@ -43,11 +154,12 @@ def load(
     mmap: bool = False,
     verify: bool = True,
     device: Device | None = None,
-) -> PackedWeights:
-    """Opens a saved file. One that is truncated, altered or too new raises ValueError.
+) -> Any:
+    """Opens a saved file as the `PackedWeights`, `QuantizedWeights` or `PackedFilter` that it was.
 
-    With `mmap`, processes share the file's pages; it must then not be changed in place, though
-    `save` may replace it. Without `verify`, only the header is checked.
+    One that is truncated, altered or too new raises ValueError. With `mmap`, processes share the
+    file's pages; it must then not be changed in place, though `save` may replace it. Without
+    `verify`, only the header is checked.
     """
     with Path(os.fsdecode(path)).open("rb") as file:
         size = os.fstat(file.fileno()).st_size
@@ -57,7 +169,7 @@ def load(
             memory = aligned_bytes(size)
             memory = memory[: file.readinto(memory.data)]
     try:
-        return PackedWeights(resolve(device), memory, flag("verify", verify))
+        return _open(resolve(device), memory, flag("verify", verify))
     except ValueError as error:
         raise ValueError(
             f"{os.fsdecode(path)}: {str(error).removeprefix('open_packed: ')}"

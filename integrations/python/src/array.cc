@@ -120,6 +120,7 @@ Array Array::Adopt(const char* name, nb::handle object, lw_dtype plain_dtype, bo
                                 .attr("adopt")(name, object, NumpyDtype(plain_dtype), writable);
   if (PyCapsule_CheckExact(usable.ptr())) {
     array.ViewDlpack(name, usable, writable);
+    if (!writable) return array.Aligned();
   } else if (!array.ViewNumpy(name, usable, writable)) {
     RaiseTypeError(std::string(name) + " is " + nb::str("{.dtype}").format(usable).c_str() +
                    ", which lanewise does not support");
@@ -127,6 +128,19 @@ Array Array::Adopt(const char* name, nb::handle object, lw_dtype plain_dtype, bo
     array.owner_ = usable;
   }
   return array;
+}
+
+Array Array::Aligned() const {
+  const auto element = static_cast<int64_t>(dlpack_.itemsize());
+  if (tensor_.location.kind != LW_CPU || reinterpret_cast<intptr_t>(tensor_.data) % element == 0)
+    return *this;
+  npy_intp strides[LW_MAX_RANK];
+  for (int i = 0; i < tensor_.rank; ++i) strides[i] = tensor_.strides[i] * element;
+  auto* descriptor = reinterpret_cast<PyArray_Descr*>(NumpyDtype(tensor_.dtype).release().ptr());
+  const nb::object view = nb::steal(PyArray_NewFromDescr(
+      &PyArray_Type, descriptor, tensor_.rank, tensor_.shape, strides, tensor_.data, 0, nullptr));
+  if (!view.is_valid()) throw nb::python_error();
+  return Input("the copy", view.attr("copy")(), tensor_.dtype);
 }
 
 bool Array::ViewNumpy(const char* name, nb::handle object, bool writable) {

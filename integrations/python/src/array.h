@@ -57,6 +57,8 @@ class Array {
 
  private:
   static Array Adopt(const char* name, nb::handle object, lw_dtype plain_dtype, bool writable);
+  /// This DLPack tensor, or a copy if it is not aligned, as those mapped from a file may not be.
+  Array Aligned() const;
   bool ViewNumpy(const char* name, nb::handle object, bool writable);
   void ViewDlpack(const char* name, nb::handle capsule, bool writable);
 

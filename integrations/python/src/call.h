@@ -1,6 +1,9 @@
 // Calling the library from Python.
 #pragma once
 
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
 #include "array.h"
 #include "device.h"
 #include "status.h"
@@ -23,6 +26,20 @@ nb::object Map(Function function, const ThreadedDevice& device, const Array& x, 
   return y.Result();
 }
 
+/// An output of `dtype` if that is not None, and else of `usual`.
+inline Array TypedOutput(nb::handle out, nb::handle dtype, lw_dtype usual,
+                         std::span<const int64_t> shape) {
+  const lw_dtype type = dtype.is_none() ? usual : DtypeFrom(dtype);
+  Array result = Array::Output(out, type, shape);
+  if (!dtype.is_none() && result->dtype != type)
+    RaiseTypeError("out does not have the given dtype");
+  return result;
+}
+
+/// The package has checked that there is one for each code.
+using Levels = std::optional<std::vector<int32_t>>;
+inline const int32_t* DataOf(const Levels& levels) { return levels ? levels->data() : nullptr; }
+
 /// The extent of the i-th axis from the end, counting from 1.
 inline int64_t FromEnd(const lw_tensor& tensor, int i) {
   return i <= tensor.rank ? tensor.shape[tensor.rank - i] : 1;
@@ -33,6 +50,7 @@ inline int64_t BroadcastExtent(const lw_tensor& a, const lw_tensor& b, int i) {
 }
 
 void DefineGemm(nb::module_& module);
+void DefineLowBit(nb::module_& module);
 void DefineRows(nb::module_& module);
 void DefineMath(nb::module_& module);
 

@@ -23,16 +23,6 @@ void InsertAxis(lw_tensor& tensor, int after) {
 
 bool IsByte(lw_dtype dtype) { return dtype == LW_U8 || dtype == LW_I8; }
 
-/// An output of `dtype` if that is not None, and else of `usual`.
-Array TypedOutput(nb::handle out, nb::handle dtype, lw_dtype usual,
-                  std::span<const int64_t> shape) {
-  const lw_dtype type = dtype.is_none() ? usual : DtypeFrom(dtype);
-  Array result = Array::Output(out, type, shape);
-  if (!dtype.is_none() && result->dtype != type)
-    RaiseTypeError("out does not have the given dtype");
-  return result;
-}
-
 /// The options that are arrays, or None.
 struct Extras {
   nb::handle bias, residual, scale, a_zero_point, b_zero_point, out_zero_point;
@@ -51,16 +41,18 @@ lw_dtype UsualResult(lw_dtype a, lw_dtype b, const Extras& extras) {
 nb::object Gemm(const ThreadedDevice& device, nb::handle a_object, nb::handle b_object,
                 nb::handle out, nb::handle dtype, double alpha, double beta,
                 lw_activation activation, double min, double max, lw_precision precision,
-                const nb::args& arrays) {
+                bool float_activations, const nb::args& arrays) {
   const Extras extras = {arrays[0], arrays[1], arrays[2], arrays[3], arrays[4], arrays[5]};
   const Packed* packed =
       nb::isinstance<Packed>(b_object) ? nb::cast<const Packed*>(b_object) : nullptr;
+  if (packed != nullptr && packed->info().kind == LW_PACKED_FILTER)
+    RaiseTypeError("gemm: b is a filter, which only conv2d takes");
   // A list takes the type of the array beside it.
   Array a_array, b_array;
   if (!IsPlain(a_object)) a_array = Array::Input("a", a_object, LW_F32);
   if (packed == nullptr)
     b_array = Array::Input("b", b_object, a_array.get() ? a_array->dtype : LW_F32);
-  const lw_dtype b_type = packed != nullptr ? packed->dtype() : b_array->dtype;
+  const lw_dtype b_type = packed != nullptr ? packed->info().dtype : b_array->dtype;
   if (a_array.get() == nullptr) a_array = Array::Input("a", a_object, b_type);
   lw_tensor a = *a_array.get();
   lw_tensor b = packed != nullptr ? packed->tensor() : *b_array.get();
@@ -107,7 +99,8 @@ nb::object Gemm(const ThreadedDevice& device, nb::handle a_object, nb::handle b_
                                .a_zero_point = all[3].get(),
                                .b_zero_point = all[4].get(),
                                .scale = all[2].get(),
-                               .c_zero_point = all[5].get()};
+                               .c_zero_point = all[5].get(),
+                               .float_activations = float_activations};
   Check(Call(lw_gemm, device, &a, &b, &c, &options),
         {{"c", "out"}, {"c_zero_point", "out_zero_point"}});
   return result.Result();
@@ -115,16 +108,23 @@ nb::object Gemm(const ThreadedDevice& device, nb::handle a_object, nb::handle b_
 
 template <bool kEncodes>
 nb::object Linear(const ThreadedDevice& device, nb::handle x_object, nb::handle scale_object,
-                  nb::handle zero_object, nb::handle out, nb::handle dtype, int32_t axis) {
+                  nb::handle zero_object, nb::handle out, nb::handle dtype, int32_t axis,
+                  int32_t bits, const Levels& levels) {
   const Array x = Array::Input("x", x_object, kEncodes ? LW_F32 : LW_I32);
   const Array scale = Array::Beside("scale", scale_object, LW_F32);
-  const bool typed_zero = kEncodes && !zero_object.is_none() && !IsPlain(zero_object);
+  const bool typed_zero = kEncodes && !levels && !zero_object.is_none() && !IsPlain(zero_object);
   const lw_dtype usual = typed_zero ? Array::Input("zero_point", zero_object, LW_U8)->dtype
                          : kEncodes ? LW_U8
                                     : scale->dtype;
   const Array y = TypedOutput(out, dtype, usual, x.shape());
-  const Array zero = Array::Optional("zero_point", zero_object, kEncodes ? y->dtype : x->dtype);
-  const QuantizeOptions options = {.zero_point = zero.get(), .axis = axis};
+  const bool is_negative =
+      levels && nb::isinstance<nb::int_>(zero_object) && zero_object < nb::int_(0);
+  const Array zero = Array::Optional("zero_point", zero_object,
+                                     is_negative ? LW_I8
+                                     : kEncodes  ? y->dtype
+                                                 : x->dtype);
+  const QuantizeOptions options = {
+      .zero_point = zero.get(), .axis = axis, .bits = bits, .levels = DataOf(levels)};
   Check(Call(kEncodes ? lw_quantize_linear : lw_dequantize_linear, device, x.get(), scale.get(),
              y.get(), &options),
         {{"y", "out"}});
@@ -135,11 +135,12 @@ nb::object Linear(const ThreadedDevice& device, nb::handle x_object, nb::handle 
 
 void DefineGemm(nb::module_& module) {
   module.def("gemm", Gemm, "device"_a, "a"_a.none(), "b"_a.none(), "out"_a.none(), "dtype"_a.none(),
-             "alpha"_a, "beta"_a, "activation"_a, "min"_a, "max"_a, "precision"_a, "arrays"_a);
+             "alpha"_a, "beta"_a, "activation"_a, "min"_a, "max"_a, "precision"_a,
+             "float_activations"_a, "arrays"_a);
   for (const auto& [name, function] :
        {std::pair{"quantize_linear", &Linear<true>}, {"dequantize_linear", &Linear<false>}}) {
     module.def(name, function, "device"_a, "x"_a.none(), "scale"_a.none(), "zero_point"_a.none(),
-               "out"_a.none(), "dtype"_a.none(), "axis"_a);
+               "out"_a.none(), "dtype"_a.none(), "axis"_a, "bits"_a, "levels"_a.none());
   }
 }
 

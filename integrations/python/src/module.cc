@@ -36,6 +36,7 @@ NB_MODULE(_core, module) {
   DefineDevice(module);
   DefinePacked(module);
   DefineGemm(module);
+  DefineLowBit(module);
   DefineRows(module);
   DefineMath(module);
 }

@@ -9,13 +9,14 @@ namespace lanewise::python {
 
 using namespace nb::literals;
 
-Packed::Packed(const ThreadedDevice& device, nb::handle plain) {
-  const Array b = Array::Input("b", plain, LW_F32);
+nb::object PackBytes(const std::function<lw_status(void*, size_t*, lw_tensor*)>& packer) {
   size_t bytes = 0;
-  Check(lw_packed_size(device.handle(), b.get(), &bytes));
-  memory_ = Array::Output(nb::module_::import_("lanewise._arrays").attr("aligned_bytes")(bytes),
-                          LW_U8, {});
-  Check(Call(lw_pack, device, b.get(), memory_->data, bytes, &tensor_));
+  lw_tensor packed;
+  Check(packer(nullptr, &bytes, &packed));
+  const Array memory = Array::Output(
+      nb::module_::import_("lanewise._arrays").attr("aligned_bytes")(bytes), LW_U8, {});
+  Check(packer(memory->data, &bytes, &packed));
+  return memory.Result();
 }
 
 Packed::Packed(const ThreadedDevice& device, nb::handle bytes, bool verify)
@@ -26,10 +27,10 @@ Packed::Packed(const ThreadedDevice& device, nb::handle bytes, bool verify)
   if (Call(lw_open_packed, device, memory_->data, size, &tensor_, &options) != LW_OK) {
     RaiseValueError(lw_last_error());
   }
-  size_t used = 0;
-  Check(lw_packed_size(device.handle(), &tensor_, &used));
-  if (used != size)
-    RaiseValueError("the weights are followed by " + std::to_string(size - used) + " stray bytes");
+  Check(lw_get_packed_info(&tensor_, &info_));
+  if (info_.bytes != size)
+    RaiseValueError("the weights are followed by " + std::to_string(size - info_.bytes) +
+                    " stray bytes");
 }
 
 void Packed::Save(const nb::bytes& path) const {
@@ -49,19 +50,30 @@ void Packed::Save(const nb::bytes& path) const {
 }
 
 void DefinePacked(nb::module_& module) {
+  module.def(
+      "pack",
+      [](const ThreadedDevice& device, nb::handle plain) {
+        const Array b = Array::Input("b", plain, LW_F32);
+        return PackBytes([&](auto... to) { return Call(lw_pack, device, b.get(), to...); });
+      },
+      "device"_a, "b"_a.none());
   nb::class_<Packed>(module, "Packed")
-      .def(nb::init<const ThreadedDevice&, nb::handle>(), "device"_a, "b"_a.none())
       .def(nb::init<const ThreadedDevice&, nb::handle, bool>(), "device"_a, "bytes"_a, "verify"_a)
       .def("_save", &Packed::Save)
       .def_prop_ro("_memory", [](const Packed& packed) { return packed.memory().Result(); })
+      .def_prop_ro("_kind", [](const Packed& packed) { return packed.info().kind; })
+      .def_prop_ro("_dtype", [](const Packed& packed) { return NumpyDtype(packed.info().dtype); })
+      .def_prop_ro("_bits", [](const Packed& packed) { return packed.info().bits; })
+      .def_prop_ro("_activation_bits",
+                   [](const Packed& packed) { return packed.info().activation_bits; })
+      .def_prop_ro("_group", [](const Packed& packed) { return packed.info().group; })
       .def_prop_ro(
           "shape",
           [](const Packed& packed) {
-            return nb::make_tuple(packed.tensor().shape[0], packed.tensor().shape[1]);
+            nb::list extents;
+            for (int i = 0; i < packed.tensor().rank; ++i) extents.append(packed.tensor().shape[i]);
+            return nb::tuple(extents);
           },
-          "(k, n), as before packing.")
-      .def_prop_ro(
-          "dtype", [](const Packed& packed) { return NumpyDtype(packed.dtype()); },
           "As before packing.")
       .def_prop_ro(
           "nbytes", [](const Packed& packed) { return packed.memory()->shape[0]; },

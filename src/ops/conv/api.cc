@@ -9,14 +9,16 @@ using namespace lw_internal::conv;
 
 namespace {
 
-lw_status CheckRange(const char* op, const char* name, int64_t value, int64_t low, int64_t high = INT32_MAX) {
+lw_status CheckRange(const char* op, const char* name, int64_t value, int64_t low,
+                     int64_t high = INT32_MAX) {
   if (value >= low && value <= high) return LW_OK;
-  return LW_INVALID(op, "%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, name, value, low, high);
+  return LW_INVALID(op, "%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, name, value, low,
+                    high);
 }
 
 /// `index` is 0 for rows and 1 for columns.
-lw_status ReadAxis(const char* op, const lw_conv2d_options& options, int index, int64_t input, int64_t taps,
-                   Axis& axis) {
+lw_status ReadAxis(const char* op, const lw_conv2d_options& options, int index, int64_t input,
+                   int64_t taps, Axis& axis) {
   axis = {input, 0, taps, options.stride[index], options.dilation[index], options.padding[index]};
   const int64_t after = options.padding[index + 2];
   LW_TRY(CheckRange(op, "stride", axis.stride, 1));
@@ -27,8 +29,9 @@ lw_status ReadAxis(const char* op, const lw_conv2d_options& options, int index, 
   if (span <= padded) {
     axis.output = (padded - span) / axis.stride + 1;
   } else if (input != 0) {
-    return LW_INVALID(op, "the kernel spans %" PRId64 " %s, but x has only %" PRId64 " with its padding", span,
-                      index == 0 ? "rows" : "columns", padded);
+    return LW_INVALID(
+        op, "the kernel spans %" PRId64 " %s, but x has only %" PRId64 " with its padding", span,
+        index == 0 ? "rows" : "columns", padded);
   }
   return LW_OK;
 }
@@ -36,20 +39,24 @@ lw_status ReadAxis(const char* op, const lw_conv2d_options& options, int index, 
 Image ImageOf(const Operand& operand) {
   if (operand.tensor == nullptr) return {};
   Image image = {static_cast<char*>(operand->data), operand->dtype};
-  for (int axis = 0; axis < 4 && operand.count != 0; ++axis) image.strides[axis] = BroadcastStride(*operand.tensor, 4, axis);
+  for (int axis = 0; axis < 4 && operand.count != 0; ++axis)
+    image.strides[axis] = BroadcastStride(*operand.tensor, 4, axis);
   return image;
 }
 
-lw_status ReadGeometry(const Call& call, const Operand& x, const lw_conv2d_options& options, Problem& p) {
+lw_status ReadGeometry(const Call& call, const Operand& x, const lw_conv2d_options& options,
+                       Problem& p) {
   const FilterLayout& filter = p.filter;
   LW_TRY(call.Rank(x, 4));
   LW_TRY(CheckRange(call.op(), "groups", options.groups, 1));
   if (x->shape[3] != options.groups * filter.inputs) {
-    return LW_INVALID(call.op(), "x has %" PRId64 " channels, but the filter takes %d and groups is %" PRId64,
+    return LW_INVALID(call.op(),
+                      "x has %" PRId64 " channels, but the filter takes %d and groups is %" PRId64,
                       x->shape[3], filter.inputs, options.groups);
   }
   if (filter.outputs % options.groups != 0) {
-    return LW_INVALID(call.op(), "groups is %" PRId64 ", which does not divide the filter's %d outputs",
+    return LW_INVALID(call.op(),
+                      "groups is %" PRId64 ", which does not divide the filter's %d outputs",
                       options.groups, filter.outputs);
   }
   p.batch = x->shape[0];
@@ -58,7 +65,8 @@ lw_status ReadGeometry(const Call& call, const Operand& x, const lw_conv2d_optio
   LW_TRY(ReadAxis(call.op(), options, 1, x->shape[2], filter.width, p.cols));
 
   const bool has_levels = HasActivationLevels(filter);
-  const bool is_signed = has_levels ? std::ranges::min(filter.activation_levels) < 0 : x->dtype == LW_I8;
+  const bool is_signed =
+      has_levels ? std::ranges::min(filter.activation_levels) < 0 : x->dtype == LW_I8;
   const int64_t lowest = is_signed ? -128 : 0;
   p.zero_point = options.zero_point;
   return CheckRange(call.op(), "zero_point", options.zero_point, lowest,
@@ -67,11 +75,11 @@ lw_status ReadGeometry(const Call& call, const Operand& x, const lw_conv2d_optio
 
 /// The first option that is set, of those that need `codes`.
 const char* CodeOption(const lw_conv2d_options& o) {
-  return o.code_bits != 8            ? "code_bits"
-         : o.code_levels != nullptr  ? "code_levels"
-         : !IsOne(o.code_scale)      ? "code_scale"
-         : o.code_zero_point != 0    ? "code_zero_point"
-                                     : nullptr;
+  return o.code_bits != 8           ? "code_bits"
+         : o.code_levels != nullptr ? "code_levels"
+         : !IsOne(o.code_scale)     ? "code_scale"
+         : o.code_zero_point != 0   ? "code_zero_point"
+                                    : nullptr;
 }
 
 lw_status ReadNumbers(const char* op, const lw_conv2d_options& options, lw_dtype y, Problem& p) {
@@ -84,7 +92,8 @@ lw_status ReadNumbers(const char* op, const lw_conv2d_options& options, lw_dtype
                                                      : nullptr;
     if (name != nullptr) return LW_INVALID(op, "%s needs a float y, but y is i32", name);
   }
-  if (options.residual == nullptr && (options.residual_scale != nullptr || options.residual_zero_point != 0))
+  if (options.residual == nullptr &&
+      (options.residual_scale != nullptr || options.residual_zero_point != 0))
     return LW_INVALID(op, "there is no residual for its scale or zero point");
   LW_TRY(CheckRange(op, "residual_zero_point", options.residual_zero_point, -128, 255));
   p.relu = options.activation == LW_RELU;
@@ -94,11 +103,13 @@ lw_status ReadNumbers(const char* op, const lw_conv2d_options& options, lw_dtype
     return name == nullptr ? LW_OK : LW_INVALID(op, "%s is set, but codes is null", name);
   }
   quantize::Codes& values = p.code_values;
-  LW_TRY(DescribeCodes(op, "code_", options.codes->dtype, options.code_bits, options.code_levels, values));
+  LW_TRY(DescribeCodes(op, "code_", options.codes->dtype, options.code_bits, options.code_levels,
+                       values));
   if (!IsFinite(options.code_scale) || MagnitudeBits(options.code_scale) == 0)
     return LW_INVALID(op, "code_scale must be finite and not zero");
   const bool has_levels = values.level_count != 0;
-  LW_TRY(CheckRange(op, "code_zero_point", options.code_zero_point, has_levels ? -128 : static_cast<int>(values.lowest),
+  LW_TRY(CheckRange(op, "code_zero_point", options.code_zero_point,
+                    has_levels ? -128 : static_cast<int>(values.lowest),
                     has_levels ? 255 : static_cast<int>(values.highest)));
   p.code_scale = options.code_scale;
   p.code_zero_point = static_cast<float>(options.code_zero_point);
@@ -115,7 +126,8 @@ lw_status PerChannel(const Call& call, const char* name, const lw_tensor* tensor
   return operand.count == 1 && tensor->rank <= 1 ? LW_OK : call.Shape(operand, {channels});
 }
 
-lw_status ReadResidual(const Call& call, const lw_tensor* tensor, const Operand& output, Operand& residual) {
+lw_status ReadResidual(const Call& call, const lw_tensor* tensor, const Operand& output,
+                       Operand& residual) {
   if (tensor == nullptr) return LW_OK;
   if (!IsFloat(tensor->dtype) && !IsByte(tensor->dtype) && tensor->dtype != LW_I32)
     return call.RefuseType("residual", tensor->dtype, "f32, f16, bf16, u8, i8 or i32");
@@ -125,8 +137,9 @@ lw_status ReadResidual(const Call& call, const lw_tensor* tensor, const Operand&
 
 }  // namespace
 
-lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor, const lw_tensor* filter_tensor,
-                    const lw_tensor* y_tensor, const lw_conv2d_options* given) {
+lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
+                    const lw_tensor* filter_tensor, const lw_tensor* y_tensor,
+                    const lw_conv2d_options* given) {
   Call call("conv2d");
   lw_conv2d_options options;
   LW_TRY(call.Begin(device, given, options));
@@ -134,7 +147,8 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor, const lw
   Packed packed;
   LW_TRY(OpenPacked(call, "filter", filter_tensor, filter, packed));
   if (packed.layout.kind != LW_PACKED_FILTER)
-    return LW_INVALID(call.op(), "filter is %s, which only gemm takes", KindText(packed.layout.kind));
+    return LW_INVALID(call.op(), "filter is %s, which only gemm takes",
+                      KindText(packed.layout.kind));
   Problem p = {};
   p.filter = packed.layout.As<FilterLayout>();
   p.body = packed.body;
@@ -143,10 +157,12 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor, const lw
   LW_TRY(call.Input("x", x_tensor, dtype, x));
   LW_TRY(ReadGeometry(call, x, options, p));
 
-  const std::initializer_list<int64_t> shape = {p.batch, p.rows.output, p.cols.output, p.filter.outputs};
+  const std::initializer_list<int64_t> shape = {p.batch, p.rows.output, p.cols.output,
+                                                p.filter.outputs};
   if (y_tensor != nullptr || options.codes == nullptr) {
     dtype = y_tensor == nullptr ? LW_I32 : y_tensor->dtype;
-    if (dtype != LW_I32 && !IsFloat(dtype)) return call.RefuseType("y", dtype, "i32, f32, f16 or bf16");
+    if (dtype != LW_I32 && !IsFloat(dtype))
+      return call.RefuseType("y", dtype, "i32, f32, f16 or bf16");
     LW_TRY(call.Output("y", y_tensor, dtype, y));
     LW_TRY(call.Shape(y, shape));
   }
@@ -162,7 +178,8 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor, const lw
     return call.RefuseType("bias", options.bias->dtype, "i32, as y is");
   LW_TRY(PerChannel(call, "scale", options.scale, false, p.filter.outputs, scale));
   LW_TRY(PerChannel(call, "bias", options.bias, true, p.filter.outputs, bias));
-  LW_TRY(PerChannel(call, "residual_scale", options.residual_scale, false, p.filter.outputs, residual_scale));
+  LW_TRY(PerChannel(call, "residual_scale", options.residual_scale, false, p.filter.outputs,
+                    residual_scale));
   LW_TRY(ReadResidual(call, options.residual, output, residual));
   for (const Operand* written : {&y, &codes}) {
     if (written->tensor == nullptr) continue;

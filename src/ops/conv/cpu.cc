@@ -21,7 +21,9 @@ int64_t FindBits(const uint8_t* bytes, int64_t stride, int64_t count, uint8_t fo
   int64_t i = 0;
   for (uint64_t words[4]; stride == 1 && i + 32 <= count; i += 32) {
     std::memcpy(words, bytes + i, sizeof words);
-    if (((words[0] | words[1] | words[2] | words[3]) & forbidden * uint64_t{0x0101010101010101}) != 0) break;
+    if (((words[0] | words[1] | words[2] | words[3]) & forbidden * uint64_t{0x0101010101010101}) !=
+        0)
+      break;
   }
   while (i < count && (bytes[i * stride] & forbidden) == 0) ++i;
   return i;
@@ -37,15 +39,16 @@ lw_status CheckCodes(const Device& device, const Problem& p) {
   ForEachRange(device, split, [&](int64_t, int64_t begin, int64_t end) {
     int64_t index = begin;
     elements.ForEachRun(begin, end, [&](const Nest<1>::Steps& at, int64_t count) {
-      const int64_t found = FindBits(x + at[0], elements.innermost().strides[0], count, static_cast<uint8_t>(0xFF << bits));
+      const int64_t found = FindBits(x + at[0], elements.innermost().strides[0], count,
+                                     static_cast<uint8_t>(0xFF << bits));
       if (found < count) fault.Report(index + found);
       index += count;
     });
   });
   if (!fault) return LW_OK;
   return LW_FAIL(LW_INVALID_DATA, "conv2d", "%s is %d, but codes for %s are 0 to %d",
-                 ElementText("x", *p.x_tensor, fault.index()).c_str(), x[elements.At(fault.index())[0]],
-                 quantize::BitsText(bits), (1 << bits) - 1);
+                 ElementText("x", *p.x_tensor, fault.index()).c_str(),
+                 x[elements.At(fault.index())[0]], quantize::BitsText(bits), (1 << bits) - 1);
 }
 
 }  // namespace
@@ -58,11 +61,14 @@ lw_status RunOnCpu(const Device& device, const Problem& problem) {
   if (device.dry_run) return LW_OK;
   if (!ReadsAll(problem.rows) || !ReadsAll(problem.cols)) LW_TRY(CheckCodes(device, problem));
 
-  const auto scratch_of = [&](int64_t task) { return static_cast<char*>(scratch.data()) + task * plan.task_bytes; };
+  const auto scratch_of = [&](int64_t task) {
+    return static_cast<char*>(scratch.data()) + task * plan.task_bytes;
+  };
   for (int64_t task = 0; task < plan.tasks; ++task) ResetScratch(scratch_of(task));
   std::atomic<bool> valid = true;
   ForEachUnit(device, plan.tasks, plan.units, [&](int64_t task, int64_t unit) {
-    if (valid.load(std::memory_order_relaxed) && !RunUnit(kernels, problem, plan, unit, scratch_of(task)))
+    if (valid.load(std::memory_order_relaxed) &&
+        !RunUnit(kernels, problem, plan, unit, scratch_of(task)))
       valid.store(false, std::memory_order_relaxed);
   });
   if (valid) return LW_OK;

@@ -15,8 +15,8 @@ class ElementText {
  public:
   ElementText(const char* name, const lw_tensor& t, int64_t index) {
     const int64_t pixel = index / t.shape[3], row = pixel / t.shape[2];
-    std::snprintf(text_, sizeof text_, "%s[%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "]", name,
-                  row / t.shape[1], row % t.shape[1], pixel % t.shape[2], index % t.shape[3]);
+    std::snprintf(text_, sizeof text_, "%s[%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "]",
+                  name, row / t.shape[1], row % t.shape[1], pixel % t.shape[2], index % t.shape[3]);
   }
   const char* c_str() const { return text_; }
 
@@ -27,7 +27,8 @@ class ElementText {
 /// The tensor's elements in row-major order.
 inline Nest<1> ElementsOf(const lw_tensor& tensor) {
   Nest<1> elements;
-  for (int axis = 0; axis < tensor.rank; ++axis) elements.Push(tensor.shape[axis], {tensor.strides[axis]});
+  for (int axis = 0; axis < tensor.rank; ++axis)
+    elements.Push(tensor.shape[axis], {tensor.strides[axis]});
   return elements;
 }
 

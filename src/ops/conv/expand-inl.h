@@ -21,10 +21,11 @@ LW_INLINE U8 Field(const char* lines, int64_t bit, int count) {
 
 /// Calls `body(lines, step, to)` for each step of one vector of bytes, with its tap's lines.
 template <class Body>
-LW_INLINE void ForEachStep(const Recipe& recipe, const Chunk& chunk, int64_t col, char* to, int64_t pitch,
-                           const Body& body) {
+LW_INLINE void ForEachStep(const Recipe& recipe, const Chunk& chunk, int64_t col, char* to,
+                           int64_t pitch, const Body& body) {
   const int64_t steps = recipe.steps, tap_bytes = chunk.tap_bytes;
-  const char* lines = chunk.lines + col / kLine * chunk.panel_bytes + col % kLine + chunk.first_step / steps * tap_bytes;
+  const char* lines = chunk.lines + col / kLine * chunk.panel_bytes + col % kLine +
+                      chunk.first_step / steps * tap_bytes;
   int64_t step = chunk.first_step % steps;
   for (int64_t left = chunk.steps; left > 0; lines += tap_bytes, step = 0) {
     const int64_t end = Least(steps, step + left);
@@ -37,8 +38,8 @@ LW_INLINE void ExpandIndices(const Recipe& recipe, const Chunk& chunk) {
   const int64_t lanes = Lanes<uint8_t>(), pitch = Table::kBundle * lanes;
   const auto bits = static_cast<int>(recipe.channels) * recipe.weight_bits;
   for (int64_t col = 0; col < chunk.cols; col += lanes) {
-    ForEachStep(recipe, chunk, col, chunk.to + col / pitch * pitch * chunk.steps + col % pitch, pitch,
-                [&](const char* lines, int64_t step, char* to) LW_INLINE_LAMBDA {
+    ForEachStep(recipe, chunk, col, chunk.to + col / pitch * pitch * chunk.steps + col % pitch,
+                pitch, [&](const char* lines, int64_t step, char* to) LW_INLINE_LAMBDA {
                   StoreBytes(Field(lines, step * bits, bits), to);
                 });
   }
@@ -52,7 +53,9 @@ LW_INLINE void ExpandValues(const Recipe& recipe, const Chunk& chunk) {
     if (bits == 8) return Xor(LoadBytes(lines + channel * kLine), 0x80);
     return Lookup16(recipe.weights, Field(lines, channel * bits, bits));
   };
-  const auto sign = [](U8 v) LW_INLINE_LAMBDA { return AsBytes(hn::BroadcastSignBit(hn::BitCast(Tag<int8_t>(), v))); };
+  const auto sign = [](U8 v) LW_INLINE_LAMBDA {
+    return AsBytes(hn::BroadcastSignBit(hn::BitCast(Tag<int8_t>(), v)));
+  };
   for (int64_t col = 0; col < chunk.cols; col += lanes) {
     const auto expand = [&](const char* lines, int64_t step, char* to) LW_INLINE_LAMBDA {
       const int64_t first = step * channels;
@@ -63,14 +66,16 @@ LW_INLINE void ExpandValues(const Recipe& recipe, const Chunk& chunk) {
       hn::StoreInterleaved4(a, b, c, d, U8Tag(), reinterpret_cast<uint8_t*>(to));
       auto* words = reinterpret_cast<int32_t*>(to);
       for (int64_t i = 0; chunk.zero_points != nullptr && i < lanes; i += Lanes())
-        Store(Sub(Load(words, i, Whole()), Load(chunk.zero_points, col + i, Whole())), words, i, Whole());
+        Store(Sub(Load(words, i, Whole()), Load(chunk.zero_points, col + i, Whole())), words, i,
+              Whole());
     };
     ForEachStep(recipe, chunk, col, chunk.to + 4 * col * chunk.steps, 4 * lanes, expand);
   }
 }
 
 inline void Expand(const Recipe& recipe, const Chunk& chunk) {
-  kShuffleEntries != 0 && recipe.form == kTable ? ExpandIndices(recipe, chunk) : ExpandValues(recipe, chunk);
+  kShuffleEntries != 0 && recipe.form == kTable ? ExpandIndices(recipe, chunk)
+                                                : ExpandValues(recipe, chunk);
 }
 
 }  // namespace lw_internal::conv::inline LW_ISA

@@ -16,14 +16,16 @@ lw_status ReadFilterOptions(const char* op, const lw_filter_options& options, Fi
 inline int WeightValue(const FilterLayout& filter, int stored) {
   if ((filter.flags & FilterLayout::kWeightLevels) != 0) return filter.weight_levels[stored];
   if (filter.weight_bits == LW_TERNARY && stored == 0) return 0;  // Only filler has this code.
-  return filter.weight_bits == 1 ? 2 * stored - 1 : stored - (1 << (StoredBits(filter.weight_bits) - 1));
+  return filter.weight_bits == 1 ? 2 * stored - 1
+                                 : stored - (1 << (StoredBits(filter.weight_bits) - 1));
 }
 
 inline int LargestWeight(const FilterLayout& filter) {
   if (filter.weight_bits == LW_TERNARY) return 1;
   if (filter.weight_bits != 2) return -WeightValue(filter, 0);
   int largest = 1;
-  for (int code = 0; code < 4; ++code) largest = std::max(largest, std::abs(WeightValue(filter, code)));
+  for (int code = 0; code < 4; ++code)
+    largest = std::max(largest, std::abs(WeightValue(filter, code)));
   return largest;
 }
 

@@ -14,7 +14,8 @@ class PerChannel {
   LW_INLINE PerChannel(const Ending& e, const Image& image, float otherwise) {
     for (int64_t i = 0; i < e.cols; i += Lanes()) Store(Splat(otherwise), values_, i, Whole());
     if (!image.present() || image.dtype == LW_I32) return;
-    const float* staged = Staged(image.Channel(e.first_channel), image.dtype, image.strides[3], e.cols, values_);
+    const float* staged =
+        Staged(image.Channel(e.first_channel), image.dtype, image.strides[3], e.cols, values_);
     if (staged != values_) CopyRow(staged, values_, e.cols);
   }
   LW_INLINE F32 operator[](int64_t i) const { return Load(values_, i, Whole()); }
@@ -47,36 +48,46 @@ LW_INLINE void FinishIntegers(const Ending& e) {
 LW_INLINE void FinishFloats(const Ending& e) {
   const Problem& p = *e.problem;
   // Negative zero is the bias that changes nothing.
-  const PerChannel scale(e, p.scale, 1), bias(e, p.bias, -0.0f), residual_scale(e, p.residual_scale, 1);
-  const F32 floor = Splat(p.relu ? 0 : -__builtin_inff()), residual_zero = Splat(p.residual_zero_point);
+  const PerChannel scale(e, p.scale, 1), bias(e, p.bias, -0.0f),
+      residual_scale(e, p.residual_scale, 1);
+  const F32 floor = Splat(p.relu ? 0 : -__builtin_inff()),
+            residual_zero = Splat(p.residual_zero_point);
   const F32 code_scale = Splat(p.code_scale), code_zero = Splat(p.code_zero_point);
   const quantize::Codes code_values = p.code_values;
-  const bool y_in_place = p.y.dtype == LW_F32 && p.y.strides[3] == 1;
+  const bool divides = p.code_scale != 1;
+  const bool y_is_direct = p.y.dtype == LW_F32 && p.y.strides[3] == 1,
+             codes_are_direct = p.codes.strides[3] == 1;
+  const bool keeps_values = p.y.present() && !y_is_direct, has_codes = p.codes.present();
   const int64_t cols = e.cols;
   char* const y = p.y.Channel(e.first_channel);
   char* const codes = p.codes.Channel(e.first_channel);
   const char* const residuals = p.residual.Channel(e.first_channel);
   alignas(kAlignment) float buffer[kMaxSlab];
+  alignas(kAlignment) uint8_t code_buffer[kMaxSlab];
 
   for (int64_t pixel = 0; pixel < e.count; ++pixel) {
     int32_t* sums = e.sums + pixel * e.sums_stride;
-    auto* values = reinterpret_cast<float*>(sums);
     const float* residual = nullptr;
     if (p.residual.present())
-      residual = Staged(residuals + e.residual[pixel], p.residual.dtype, p.residual.strides[3], cols, buffer);
-    float* direct = y_in_place ? reinterpret_cast<float*>(y + e.y[pixel]) : nullptr;
+      residual = Staged(residuals + e.residual[pixel], p.residual.dtype, p.residual.strides[3],
+                        cols, buffer);
+    auto* values =
+        y_is_direct ? reinterpret_cast<float*>(y + e.y[pixel]) : reinterpret_cast<float*>(sums);
+    auto* bytes =
+        codes_are_direct ? reinterpret_cast<uint8_t*>(codes + e.codes[pixel]) : code_buffer;
     ForEachVector(0, cols, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
       F32 v = Fma(hn::ConvertTo(F32Tag(), Load(sums, i, Whole())), scale[i], bias[i]);
-      if (residual != nullptr) v = Fma(Sub(Load(residual, i, width), residual_zero), residual_scale[i], v);
+      if (residual != nullptr)
+        v = Fma(Sub(Load(residual, i, width), residual_zero), residual_scale[i], v);
       v = AtLeast(v, floor);
-      Store(v, values, i, Whole());
-      if (direct != nullptr) Store(v, direct, i, width);
+      Store(v, values, i, width);
+      if (has_codes)
+        StoreLowBytes(quantize::Encode(code_values, divides ? Div(v, code_scale) : v, code_zero),
+                      bytes + i, width);
     });
-    if (p.y.present() && !y_in_place) Unstage(values, y + e.y[pixel], p.y.dtype, p.y.strides[3], cols);
-    if (!p.codes.present()) continue;
-    for (int64_t i = 0; i < cols; i += Lanes())
-      Store(quantize::Encode(code_values, Div(Load(values, i, Whole()), code_scale), code_zero), values, i, Whole());
-    Unstage(values, codes + e.codes[pixel], p.codes.dtype, p.codes.strides[3], cols);
+    if (keeps_values) Unstage(values, y + e.y[pixel], p.y.dtype, p.y.strides[3], cols);
+    if (has_codes && !codes_are_direct)
+      CopyStrided(bytes, 1, codes + e.codes[pixel], p.codes.strides[3], cols, 1);
   }
 }
 

@@ -26,11 +26,11 @@ inline constexpr int64_t kMaxSlab = 128;
 /// How codes become the operands of steps.
 struct Recipe {
   Form form;
-  int64_t channels;      // In one step.
-  int64_t inputs;        // In one tap.
-  int64_t steps;         // In one tap.
-  int64_t step_bytes;    // In the patch.
-  int64_t period;        // Narrow sums are widened after this many steps.
+  int64_t channels;    // In one step.
+  int64_t inputs;      // In one tap.
+  int64_t steps;       // In one tap.
+  int64_t step_bytes;  // In the patch.
+  int64_t period;      // Narrow sums are widened after this many steps.
   int activation_bits, weight_bits;
 
   // For tables. The last step of a tap has a table of its own if it lacks some channels.
@@ -62,7 +62,7 @@ struct Chunk {
   char* to;
 };
 
-/// Adds one chunk's products to the sums of some pixels, an even number.
+/// Adds one chunk's products to the sums of some pixels. It may take one more than `count`.
 struct Tiles {
   const char* const* pixels;  // In the patch.
   int64_t count;
@@ -87,7 +87,7 @@ struct Ending {
 
 struct Method {
   void (*multiply)(const Tiles&);  // Null if this ISA has a better form for all it could do.
-  int64_t tile_pixels, tile_vectors;
+  int64_t tile_vectors;
   int cost;  // Of a step for one vector, in half-instructions.
 };
 

@@ -13,11 +13,15 @@
 namespace lw_internal::conv::inline LW_ISA {
 
 inline constexpr bool kHasPairDot = HWY_ARCH_X86 && !kEmulatesFma;
+inline constexpr bool kFewRegisters = HWY_REGISTERS < 32;
 inline constexpr int64_t kMaxBytes = 4 * kMaxLanes;
 
 /// What the forms with 32-bit lanes share. Weights come in bundles of four vectors for each step.
 struct WordForm {
-  static constexpr int kPixels = kEmulatesFma ? 4 : 6, kVectors = HWY_REGISTERS < 32 || kEmulatesFma ? 2 : 4;
+  static constexpr int kSums = kEmulatesFma    ? 8
+                               : kFewRegisters ? 12
+                                               : 24,
+                       kVectors = kEmulatesFma ? 2 : 4;
   static constexpr int kBundle = 4, kColumnBytes = 4;
   static constexpr bool kNarrow = false;
 
@@ -36,7 +40,9 @@ struct Halves : WordForm {
 
 struct Depthwise : WordForm {
   LW_INLINE static I32 Step(const char* a, int64_t col, I32 weights, const uint8_t*, I32 sum) {
-    const I32 values = hn::PromoteTo(I32Tag(), hn::LoadU(hn::Rebind<uint8_t, I32Tag>(), reinterpret_cast<const uint8_t*>(a) + col));
+    const I32 values = hn::PromoteTo(
+        I32Tag(),
+        hn::LoadU(hn::Rebind<uint8_t, I32Tag>(), reinterpret_cast<const uint8_t*>(a) + col));
     return HWY_ARCH_X86 ? DotHalves(values, weights, sum) : hn::MulAdd(values, weights, sum);
   }
 };
@@ -61,20 +67,21 @@ struct Bytes : WordForm {
 };
 
 struct Table {
-  static constexpr int kVectors = HWY_TARGET_IS_NEON ? 4 : 2;
-  static constexpr int kPixels = HWY_REGISTERS < 32 || kVectors == 4 ? 6 : 8;
+  static constexpr int kVectors = kMaxBytes < 64 ? 4 : 2;
+  static constexpr int kSums = kFewRegisters ? 12 : kVectors == 4 ? 24 : 16;
   static constexpr int kBundle = kVectors, kColumnBytes = 1;
   static constexpr bool kNarrow = true;
 
   LW_INLINE static I32 Step(const char* a, int64_t, I32 weights, const uint8_t* table, I32 sum) {
     const uint8_t* row = table + *reinterpret_cast<const uint16_t*>(a);
-    return AsWords(AddBytes(LookupBytes(row, AsBytes(weights)), AsBytes(sum)));
+    return AddBytes(LookupBytes(row, AsBytes(weights)), sum);
   }
 
   /// One 16-bit sum takes the odd bytes. The other takes both, which saves masking each time.
   LW_INLINE static void Widen(I32 sum, uint8_t* wide) {
     StoreBytes(Add(AsHalves(LoadBytes(wide)), AsHalves(sum)), wide);
-    StoreBytes(Add(AsHalves(LoadBytes(wide + kMaxBytes)), ShiftRight<8>(AsHalves(sum))), wide + kMaxBytes);
+    StoreBytes(Add(AsHalves(LoadBytes(wide + kMaxBytes)), ShiftRight<8>(AsHalves(sum))),
+               wide + kMaxBytes);
   }
 
   LW_INLINE static void Close(I32, uint8_t* wide, const int32_t* from, int32_t* to) {
@@ -84,7 +91,8 @@ struct Table {
     hn::StoreInterleaved2(even, odd, U16Tag(), ordered);
 #pragma GCC unroll 4
     for (int64_t i = 0; i < 4; ++i) {
-      const I32 sum = hn::PromoteTo(I32Tag(), hn::LoadU(hn::Rebind<uint16_t, I32Tag>(), ordered + i * Lanes()));
+      const I32 sum =
+          hn::PromoteTo(I32Tag(), hn::LoadU(hn::Rebind<uint16_t, I32Tag>(), ordered + i * Lanes()));
       Store(Add(sum, Load(from, i * Lanes(), Whole())), to, i * Lanes(), Whole());
     }
   }
@@ -110,8 +118,17 @@ LW_INLINE void MultiplyTile(const Tiles& t, int64_t first, int64_t col, const ch
     const int64_t* const end = offset + Least(left, t.period);
     do {
       const int64_t at = *offset;
+      const I32 first_weights = AsWords(LoadBytes(weights));
+      const I32 second_weights = AsWords(LoadBytes(weights + (kVectors > 1 ? bytes : 0)));
+      const auto weights_of = [&](int64_t v) LW_INLINE_LAMBDA {
+        // With no registers left for them, each pixel takes the others from memory again.
+        if (kFewRegisters && v == 2) asm volatile("" : "+r"(weights));
+        return v == 0   ? first_weights
+               : v == 1 ? second_weights
+                        : AsWords(LoadBytes(weights + v * bytes));
+      };
       ((sum = F::Step(pixels[kIndex / kVectors] + at, col + vector(kIndex) * width,
-                      AsWords(LoadBytes(weights + vector(kIndex) * bytes)), table, sum)),
+                      weights_of(vector(kIndex)), table, sum)),
        ...);
       weights += F::kBundle * bytes;
     } while (++offset != end);
@@ -124,29 +141,37 @@ LW_INLINE void MultiplyTile(const Tiles& t, int64_t first, int64_t col, const ch
   const int64_t from_stride = t.from_stride;
   const int64_t* const to_offsets = t.to_offsets + first;
   char* const to = t.to + 4 * col;
-  (F::Close(sum, wide[kIndex], from + static_cast<int64_t>(kIndex / kVectors) * from_stride + vector(kIndex) * width,
-            reinterpret_cast<int32_t*>(to + to_offsets[kIndex / kVectors]) + vector(kIndex) * width),
+  (F::Close(
+       sum, wide[kIndex],
+       from + static_cast<int64_t>(kIndex / kVectors) * from_stride + vector(kIndex) * width,
+       reinterpret_cast<int32_t*>(to + to_offsets[kIndex / kVectors]) + vector(kIndex) * width),
    ...);
 }
 
-/// Runs whole tiles from pixel `first` on, and returns the next pixel.
+/// Runs tiles from pixel `first` on, and returns the next pixel. Only a pair may run over the end.
 template <class F, int kPixels, int kVectors>
 [[gnu::noinline]] int64_t MultiplyPixels(const Tiles& t, int64_t first, int64_t col) {
   const int64_t bytes = Lanes<uint8_t>(), vector = col * F::kColumnBytes / bytes;
-  const char* weights = t.weights + (vector / F::kBundle * t.steps * F::kBundle + vector % F::kBundle) * bytes;
-  for (; first + kPixels <= t.count; first += kPixels) {
+  const char* weights =
+      t.weights + (vector / F::kBundle * t.steps * F::kBundle + vector % F::kBundle) * bytes;
+  for (; first + (kPixels == 2 ? 1 : kPixels) <= t.count; first += kPixels) {
     [&]<size_t... kIndex>(std::index_sequence<kIndex...> indices) LW_INLINE_LAMBDA {
-      MultiplyTile<F, kVectors>(t, first, col, weights, indices, ((void)kIndex, hn::Zero(I32Tag()))...);
+      MultiplyTile<F, kVectors>(t, first, col, weights, indices,
+                                ((void)kIndex, hn::Zero(I32Tag()))...);
     }(std::make_index_sequence<size_t{kPixels} * kVectors>());
   }
   return first;
 }
 
+/// Each pixel of a tile takes a scalar register.
+inline constexpr int kMostPixels = kFewRegisters ? 6 : 8;
+
 template <class F, int kVectors = F::kVectors>
 void Multiply(const Tiles& t, int64_t col) {
   const int64_t width = Lanes<uint8_t>() / F::kColumnBytes;
   for (; t.cols - col > (kVectors - 1) * width; col += kVectors * width)
-    MultiplyPixels<F, 2, kVectors>(t, MultiplyPixels<F, F::kPixels, kVectors>(t, 0, col), col);
+    MultiplyPixels<F, 2, kVectors>(
+        t, MultiplyPixels<F, Least(F::kSums / kVectors, kMostPixels), kVectors>(t, 0, col), col);
   if constexpr (kVectors > 1) Multiply<F, kVectors / 2>(t, col);
 }
 
@@ -158,7 +183,7 @@ void Multiply(const Tiles& t) {
 template <class F, bool kIsBuilt = true>
 constexpr Method MethodOf(int cost) {
   if constexpr (kIsBuilt) {
-    return {Multiply<F>, F::kPixels, F::kVectors, cost};
+    return {Multiply<F>, F::kVectors, cost};
   } else {
     return {};
   }

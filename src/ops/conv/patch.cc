@@ -10,7 +10,8 @@ namespace {
 
 class PatchWriter {
  public:
-  PatchWriter(const Kernels& kernels, const Problem& p, const Plan& plan, int64_t group, char* scratch)
+  PatchWriter(const Kernels& kernels, const Problem& p, const Plan& plan, int64_t group,
+              char* scratch)
       : kernels_(kernels), p_(p), plan_(plan), scratch_(scratch), to_(scratch + plan.patch) {
     const bool depthwise = plan.recipe.form == kDepthwise;
     first_ = group * (depthwise ? plan.group_outputs : p.filter.inputs);
@@ -39,7 +40,8 @@ class PatchWriter {
   void Convert(int64_t image, int64_t row, int64_t col, int64_t step, int64_t pixels) {
     const Image& x = p_.x;
     const auto* from = reinterpret_cast<const uint8_t*>(x.data + x.PixelBytes(image, row, col));
-    const int64_t stride = pixels == 1 ? 0 : step * x.strides[2], all = p_.groups * p_.filter.inputs;
+    const int64_t stride = pixels == 1 ? 0 : step * x.strides[2],
+                  all = p_.groups * p_.filter.inputs;
     if (repeats_ > 1 || (x.strides[3] != 1 && all > 1)) {
       for (int64_t pixel = 0; pixel < pixels; ++pixel) Gather(from + pixel * stride);
       return;
@@ -47,7 +49,9 @@ class PatchWriter {
     const int64_t readable = x.strides[2] == all ? (p_.cols.input - col) * all - first_ : 0;
     Codes codes = {from + first_, pixels, stride, channels_, readable, to_, plan_.pixel_bytes};
     const Recipe& recipe = plan_.recipe;
-    const bool fills_steps = channels_ == (recipe.form == kDepthwise ? plan_.pixel_bytes : recipe.steps * recipe.channels);
+    const bool fills_steps =
+        channels_ ==
+        (recipe.form == kDepthwise ? plan_.pixel_bytes : recipe.steps * recipe.channels);
     if (stride == channels_ && fills_steps) {
       codes.channels *= pixels;
       codes.pixels = 1;
@@ -62,12 +66,14 @@ class PatchWriter {
     if (repeats_ == 1) {
       CopyStrided(pixel + first_ * stride, stride, dense, 1, channels_, 1);
     } else {
-      for (int64_t i = 0, channel = first_ / repeats_, used = first_ % repeats_; i < channels_; ++i) {
+      for (int64_t i = 0, channel = first_ / repeats_, used = first_ % repeats_; i < channels_;
+           ++i) {
         dense[i] = pixel[channel * stride];
         if (++used == repeats_) used = 0, ++channel;
       }
     }
-    valid_ &= kernels_.prepare(plan_.recipe, {dense, 1, 0, channels_, plan_.patch - plan_.gathered, to_, plan_.pixel_bytes});
+    valid_ &= kernels_.prepare(plan_.recipe, {dense, 1, 0, channels_, plan_.patch - plan_.gathered,
+                                              to_, plan_.pixel_bytes});
     to_ += plan_.pixel_bytes;
   }
 
@@ -87,10 +93,12 @@ int64_t FirstInput(const Axis& axis, int64_t output, int64_t tap) {
 
 }  // namespace
 
-bool FillPatch(const Kernels& kernels, const Problem& p, const Plan& plan, const Block& block, char* scratch) {
+bool FillPatch(const Kernels& kernels, const Problem& p, const Plan& plan, const Block& block,
+               char* scratch) {
   if (plan.pixel_bytes == 0) return true;
   PatchWriter writer(kernels, p, plan, block.group, scratch);
-  for (int64_t image = block.images.first; image < block.images.first + block.images.count; ++image) {
+  for (int64_t image = block.images.first; image < block.images.first + block.images.count;
+       ++image) {
     for (int64_t run = 0; run < plan.rows.runs; ++run) {
       int64_t row = FirstInput(p.rows, block.rows.first, run);
       for (int64_t i = 0; i < plan.rows.run_length; ++i, row += plan.rows.input_step) {
@@ -98,7 +106,8 @@ bool FillPatch(const Kernels& kernels, const Problem& p, const Plan& plan, const
           writer.Pad(plan.cols.positions());
           continue;
         }
-        for (int64_t tap = 0; tap < plan.cols.runs; ++tap) writer.Run(image, row, FirstInput(p.cols, block.cols.first, tap));
+        for (int64_t tap = 0; tap < plan.cols.runs; ++tap)
+          writer.Run(image, row, FirstInput(p.cols, block.cols.first, tap));
       }
     }
   }

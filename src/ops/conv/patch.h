@@ -17,6 +17,7 @@ struct Block {
 };
 
 /// Returns false if a code is outside its width.
-bool FillPatch(const Kernels& kernels, const Problem& problem, const Plan& plan, const Block& block, char* scratch);
+bool FillPatch(const Kernels& kernels, const Problem& problem, const Plan& plan, const Block& block,
+               char* scratch);
 
 }  // namespace lw_internal::conv

@@ -11,6 +11,7 @@ namespace {
 
 // Each block expands the filter again, so more pixels are faster; but they take more scratch.
 constexpr int64_t kBlockPixels = 128;
+constexpr int64_t kFewestPixels = 12;
 constexpr int64_t kPatchBytes = 128 * 1024;
 constexpr int64_t kChunkBytes = 20 * 1024;
 constexpr double kMinTaskProducts = 1 << 20;
@@ -23,7 +24,9 @@ Window WindowOf(const Axis& axis, int64_t most) {
   return {outputs, blocks, axis.taps, outputs, axis.stride, 1, outputs};
 }
 
-int64_t Positions(const Plan& plan) { return plan.images * plan.rows.positions() * plan.cols.positions(); }
+int64_t Positions(const Plan& plan) {
+  return plan.images * plan.rows.positions() * plan.cols.positions();
+}
 int64_t Blocks(const Plan& plan) { return plan.image_blocks * plan.rows.blocks * plan.cols.blocks; }
 
 void ShapeBlocks(const Problem& p, int64_t pixels, Plan& plan) {
@@ -35,9 +38,11 @@ void ShapeBlocks(const Problem& p, int64_t pixels, Plan& plan) {
 }
 
 void ShareOut(const Device& device, const Problem& p, Plan& plan) {
-  const double products = static_cast<double>(p.batch * p.rows.output * p.cols.output * p.filter.outputs) *
-                          static_cast<double>(plan.steps * (plan.recipe.form == kDepthwise ? 16 : 4));
-  plan.tasks = TaskCount(device, static_cast<int64_t>(std::min(products / kMinTaskProducts, 0x1p40)), 1);
+  const double products =
+      static_cast<double>(p.batch * p.rows.output * p.cols.output * p.filter.outputs) *
+      static_cast<double>(plan.steps * (plan.recipe.form == kDepthwise ? 16 : 4));
+  plan.tasks =
+      TaskCount(device, static_cast<int64_t>(std::min(products / kMinTaskProducts, 0x1p40)), 1);
   const int64_t slabs = CeilDiv(plan.group_outputs, plan.slab);
   const auto balanced = [&](int64_t parts) {
     const int64_t units = Blocks(plan) * plan.groups * parts;
@@ -46,7 +51,7 @@ void ShareOut(const Device& device, const Problem& p, Plan& plan) {
   // Parts each prepare the same patch, and smaller blocks each expand the same weights.
   int64_t parts = 1;
   while (!balanced(parts) && parts < slabs) ++parts;
-  while (!balanced(parts) && plan.pixels > 2 * plan.method.tile_pixels) ShapeBlocks(p, plan.pixels - 1, plan);
+  while (!balanced(parts) && plan.pixels > kFewestPixels) ShapeBlocks(p, plan.pixels - 1, plan);
   plan.part_outputs = CeilDiv(slabs, parts) * plan.slab;
   plan.parts = CeilDiv(plan.group_outputs, plan.part_outputs);
   plan.units = Blocks(plan) * plan.groups * plan.parts;
@@ -55,14 +60,17 @@ void ShareOut(const Device& device, const Problem& p, Plan& plan) {
 
 void LayOutScratch(const Problem& p, int64_t step_weights, Plan& plan) {
   int64_t end = kAlignment;  // What the task last prepared.
-  const auto take = [&](int64_t bytes) { return std::exchange(end, end + RoundUp(bytes, kAlignment)); };
+  const auto take = [&](int64_t bytes) {
+    return std::exchange(end, end + RoundUp(bytes, kAlignment));
+  };
   const bool one_chunk = plan.steps <= plan.chunk_steps;
   plan.table = take(TableBytes(plan.recipe));
   plan.padding = take(plan.pixel_bytes);
   plan.gathered = take(Most(p.filter.inputs, FilterLayout::kWidth) + int64_t{kAlignment});
   plan.patch = take(Positions(plan) * plan.pixel_bytes + 2 * int64_t{kAlignment});
   plan.weights = take(plan.chunk_steps * step_weights);
-  plan.sums = take((one_chunk ? Least(plan.batch_pixels, plan.pixels) : plan.pixels) * plan.slab * 4);
+  plan.sums =
+      take((one_chunk ? Least(kBatchPixels + 1, plan.pixels) : plan.pixels) * plan.slab * 4);
   plan.starts = take(2 * plan.slab * 4);
   plan.offsets = take(plan.chunk_steps * 8);
   plan.addresses = take(5 * plan.pixels * 8);
@@ -79,7 +87,7 @@ Plan MakePlan(const Device& device, const Problem& p, const Kernels& kernels) {
   const Recipe& recipe = plan.recipe;
   plan.method = kernels.methods[recipe.form];
   plan.pixel_bytes = recipe.steps * recipe.step_bytes;
-  while (plan.pixels > 2 * plan.method.tile_pixels && Positions(plan) > kPatchBytes / Most(plan.pixel_bytes, 1))
+  while (plan.pixels > kFewestPixels && Positions(plan) > kPatchBytes / Most(plan.pixel_bytes, 1))
     ShapeBlocks(p, plan.pixels * 3 / 4, plan);
 
   const bool depthwise = recipe.form == kDepthwise, table = recipe.form == kTable;
@@ -90,16 +98,17 @@ Plan MakePlan(const Device& device, const Problem& p, const Kernels& kernels) {
 
   const int64_t step_weights = plan.slab * (table ? 1 : 4);
   // A tile reads only its own part of a chunk, but that takes whole cache lines.
-  int64_t most_steps = Least(kChunkBytes / Most(plan.method.tile_vectors * kernels.vector_bytes(), 64), 2 * kChunkBytes / step_weights);
+  int64_t most_steps =
+      Least(kChunkBytes / Most(plan.method.tile_vectors * kernels.vector_bytes(), 64),
+            2 * kChunkBytes / step_weights);
   if (table) most_steps = Least(most_steps, UINT16_MAX / TableSpan(p, recipe.channels));
   plan.steps = p.filter.taps() * recipe.steps;
   plan.chunk_steps = plan.steps == 0 ? 0 : CeilDiv(plan.steps, CeilDiv(plan.steps, most_steps));
-  plan.batch_pixels = 4 * plan.method.tile_pixels;
   plan.sums_windows = (p.filter.flags & FilterLayout::kZeroPoints) != 0 && !depthwise;
   plan.sums_are_y = p.y.dtype == LW_I32 && p.y.strides[3] == 1 && !p.relu && !plan.sums_windows;
 
   ShareOut(device, p, plan);
-  plan.pixels = RoundUp(plan.pixels, 2);
+  ++plan.pixels;
   LayOutScratch(p, step_weights, plan);
   return plan;
 }

@@ -17,6 +17,9 @@ struct Window {
   int64_t positions() const { return runs * run_length; }
 };
 
+/// The ending follows the last chunk after this many pixels, a multiple of every tile's.
+inline constexpr int64_t kBatchPixels = 24;
+
 /// A unit of work is one block of pixels, for some of one group's outputs. Those are taken a slab
 /// at a time, and their steps a chunk at a time, whose weights stay in L1.
 struct Plan {
@@ -24,21 +27,21 @@ struct Plan {
   Method method;
   int64_t images, image_blocks;
   Window rows, cols;
-  int64_t pixels;  // The most in a block, rounded up to even.
+  int64_t pixels;  // The most in a block, and one to spare.
 
   /// For depthwise convolution, a group here is one panel of outputs.
   int64_t groups, group_outputs;
   int64_t parts, part_outputs;
   int64_t slab, granule;  // Sums are written in multiples of `granule`.
   int64_t steps, chunk_steps;
-  int64_t batch_pixels;  // The ending follows the last chunk after this many.
   int64_t pixel_bytes;
   bool sums_windows;
   bool sums_are_y;
   int64_t units, tasks;
 
   /// Offsets in each task's scratch.
-  int64_t table, padding, gathered, patch, weights, sums, starts, offsets, addresses, window_sums, task_bytes;
+  int64_t table, padding, gathered, patch, weights, sums, starts, offsets, addresses, window_sums,
+      task_bytes;
 };
 
 Plan MakePlan(const Device& device, const Problem& problem, const Kernels& kernels);

@@ -39,7 +39,8 @@ LW_INLINE U8 PrepareRows(const Recipe& recipe, const Codes& c) {
   constexpr int kSlot = kChannels == 2 ? 2 : kChannels <= 4 ? 4 : 8;
   const int64_t steps = Lanes<uint8_t>() / kSlot;
   uint8_t places[kSlot] = {};
-  for (int i = 0; i < kChannels; ++i) places[i] = static_cast<uint8_t>(1 << i * recipe.activation_bits);
+  for (int i = 0; i < kChannels; ++i)
+    places[i] = static_cast<uint8_t>(1 << i * recipe.activation_bits);
   uint64_t word = 0;
   for (int i = 0; i < 8; ++i) word |= uint64_t{places[i % kSlot]} << 8 * i;
   const I32 place_values = AsWords(hn::Set(Tag<uint64_t>(), word));
@@ -71,12 +72,13 @@ LW_INLINE U8 PrepareValues(const Recipe& recipe, const Codes& c) {
   const int64_t lanes = Lanes<uint8_t>();
   const bool widens = recipe.form == kHalves, has_levels = recipe.has_levels;
   const U8 offset = hn::Set(U8Tag(), recipe.offset);
-  return ConvertPixels(c, lanes, widens ? 2 * lanes : lanes, [&](U8 codes, char* to) LW_INLINE_LAMBDA {
-    const U8 values = Add(has_levels ? Lookup16(recipe.levels, And(codes, 15)) : codes, offset);
-    if (!widens) return StoreBytes(values, to);
-    StoreBytes(hn::PromoteLowerTo(U16Tag(), values), to);
-    StoreBytes(hn::PromoteUpperTo(U16Tag(), values), to + lanes);
-  });
+  return ConvertPixels(
+      c, lanes, widens ? 2 * lanes : lanes, [&](U8 codes, char* to) LW_INLINE_LAMBDA {
+        const U8 values = Add(has_levels ? Lookup16(recipe.levels, And(codes, 15)) : codes, offset);
+        if (!widens) return StoreBytes(values, to);
+        StoreBytes(hn::PromoteLowerTo(U16Tag(), values), to);
+        StoreBytes(hn::PromoteUpperTo(U16Tag(), values), to + lanes);
+      });
 }
 
 template <int kEntries = kShuffleEntries>
@@ -86,7 +88,8 @@ LW_INLINE U8 PrepareAnyForm(const Recipe& recipe, const Codes& c) {
     if (recipe.form == kTable && recipe.channels == 6) return PrepareRows<6>(recipe, c);
   }
   if constexpr (kEntries != 0) {
-    if (recipe.form == kTable) return recipe.channels == 2 ? PrepareRows<2>(recipe, c) : PrepareRows<4>(recipe, c);
+    if (recipe.form == kTable)
+      return recipe.channels == 2 ? PrepareRows<2>(recipe, c) : PrepareRows<4>(recipe, c);
   }
   return PrepareValues(recipe, c);
 }

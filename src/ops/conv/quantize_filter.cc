@@ -15,15 +15,18 @@ namespace {
 template <class Body>
 void ForEachWeight(const Nest<1>& elements, int64_t output, int64_t length, const Body& body) {
   int64_t i = 0;
-  elements.ForEachRun(output * length, (output + 1) * length, [&](const Nest<1>::Steps& at, int64_t count) {
-    for (int64_t j = 0; j < count; ++j) body(i++, at[0] + j * elements.innermost().strides[0]);
-  });
+  elements.ForEachRun(output * length, (output + 1) * length,
+                      [&](const Nest<1>::Steps& at, int64_t count) {
+                        for (int64_t j = 0; j < count; ++j)
+                          body(i++, at[0] + j * elements.innermost().strides[0]);
+                      });
 }
 
 }  // namespace
 
-lw_status lw_quantize_filter(const lw_device* device, const lw_tensor* weights_tensor, const lw_tensor* codes_tensor,
-                             const lw_tensor* scales_tensor, const lw_filter_options* given) {
+lw_status lw_quantize_filter(const lw_device* device, const lw_tensor* weights_tensor,
+                             const lw_tensor* codes_tensor, const lw_tensor* scales_tensor,
+                             const lw_filter_options* given) {
   Call call("quantize_filter");
   lw_filter_options options;
   FilterLayout layout;
@@ -67,7 +70,8 @@ lw_status lw_quantize_filter(const lw_device* device, const lw_tensor* weights_t
       if (options.weight_bits != 8) scale = coding.FittedScale(all, scale);
       static_cast<float*>(scales->data)[output * BroadcastStride(*scales_tensor, 1, 0)] = scale;
       ForEachWeight(to, output, length, [&](int64_t i, int64_t at) {
-        static_cast<int8_t*>(codes->data)[at] = static_cast<int8_t>(coding.Code(scale == 0 ? 0 : values[i] / scale));
+        static_cast<int8_t*>(codes->data)[at] =
+            static_cast<int8_t>(coding.Code(scale == 0 ? 0 : values[i] / scale));
       });
     }
   });

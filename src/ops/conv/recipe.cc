@@ -35,20 +35,24 @@ Recipe RecipeFor(const Problem& p, const Kernels& kernels, Form form) {
   r.step_bytes = form == kDepthwise ? FilterLayout::kWidth : 4;
   if (form == kTable) {
     // The weights must fit in an index, and the table in L1.
-    r.channels = std::min((kernels.table_entries == 64 ? 6 : 4) / r.weight_bits, 8 / r.activation_bits);
+    r.channels =
+        std::min((kernels.table_entries == 64 ? 6 : 4) / r.weight_bits, 8 / r.activation_bits);
     if (r.channels < 2 || HasZeroPoints(p)) return {};
     r.step_bytes = 2;
     r.period = 255 / TableSpan(p, r.channels);
     r.row_bytes = kernels.table_entries;
-    if (r.inputs % r.channels != 0) r.last_table = static_cast<int>(Rows(r, r.channels)) * r.row_bytes;
+    if (r.inputs % r.channels != 0)
+      r.last_table = static_cast<int>(Rows(r, r.channels)) * r.row_bytes;
   } else if (form == kBytes && kernels.sums_bytes_narrowly) {
     r.period = INT16_MAX / (2 * std::max(a.span, 1) * LargestWeight(p.filter));
   }
   r.steps = CeilDiv(r.inputs, r.channels);
 
   r.has_levels = HasActivationLevels(p.filter);
-  r.offset = static_cast<uint8_t>(-a.lowest - (form == kBytes && kernels.bytes_are_signed ? 128 : 0));
-  for (int code = 0; code < 4; ++code) r.levels[code] = static_cast<uint8_t>(p.filter.activation_levels[code]);
+  r.offset =
+      static_cast<uint8_t>(-a.lowest - (form == kBytes && kernels.bytes_are_signed ? 128 : 0));
+  for (int code = 0; code < 4; ++code)
+    r.levels[code] = static_cast<uint8_t>(p.filter.activation_levels[code]);
   for (int code = 0; r.weight_bits < 8 && code < 1 << r.weight_bits; ++code)
     r.weights[code] = static_cast<uint8_t>(WeightValue(p.filter, code));
   return r;
@@ -82,7 +86,8 @@ void FillRows(const Problem& p, const Recipe& r, int64_t channels, uint8_t* tabl
         const int weight = WeightValue(p.filter, i);
         products[i] = static_cast<uint8_t>((weight < 0 ? value - a.span : value) * weight);
       }
-      for (int64_t i = 0; i < bytes; ++i) term[i] = products[i >> channel * r.weight_bits & (weights - 1)];
+      for (int64_t i = 0; i < bytes; ++i)
+        term[i] = products[i >> channel * r.weight_bits & (weights - 1)];
       if (code == codes) AddRows(padding, term, bytes, padding);
       for (int64_t row = 0; code < codes && row < rows; ++row)
         AddRows(table + row * bytes, term, bytes, table + (code * rows + row) * bytes);
@@ -99,7 +104,8 @@ int PaddingValue(const Problem& p, const Recipe& r) {
 }  // namespace
 
 Activations ActivationsOf(const Problem& p) {
-  int lowest = p.x.dtype == LW_I8 ? -128 : 0, highest = lowest + (1 << p.filter.activation_bits) - 1;
+  int lowest = p.x.dtype == LW_I8 ? -128 : 0,
+      highest = lowest + (1 << p.filter.activation_bits) - 1;
   if (HasActivationLevels(p.filter)) {
     lowest = highest = p.zero_point;
     for (int code = 0; code < 1 << p.filter.activation_bits; ++code) {
@@ -124,8 +130,10 @@ Recipe ChooseRecipe(const Problem& p, const Kernels& kernels, int64_t pixels) {
     const Recipe recipe = RecipeFor(p, kernels, form);
     if (recipe.period == 0) continue;
     // In sixteenths of an instruction: the step, its share of widening, and of expanding weights.
-    const int64_t step = 8 * kernels.methods[form].cost + 64 / recipe.period + (form == kTable ? 48 : 112) / pixels;
-    const int64_t vectors = CeilDiv(Least(cols, 1024), kernels.vector_bytes() / (form == kTable ? 1 : 4));
+    const int64_t step =
+        8 * kernels.methods[form].cost + 64 / recipe.period + (form == kTable ? 48 : 112) / pixels;
+    const int64_t vectors =
+        CeilDiv(Least(cols, 1024), kernels.vector_bytes() / (form == kTable ? 1 : 4));
     if (const int64_t cost = step * recipe.steps * vectors; cost < least) {
       least = cost;
       best = recipe;
@@ -135,7 +143,8 @@ Recipe ChooseRecipe(const Problem& p, const Kernels& kernels, int64_t pixels) {
 }
 
 int64_t TableBytes(const Recipe& r) {
-  return r.form == kTable ? (Rows(r, r.channels) + Rows(r, r.inputs % r.channels)) * r.row_bytes : 0;
+  return r.form == kTable ? (Rows(r, r.channels) + Rows(r, r.inputs % r.channels)) * r.row_bytes
+                          : 0;
 }
 
 void FillTable(const Problem& p, const Recipe& r, uint8_t* table) {
@@ -156,8 +165,11 @@ void FillPadding(const Problem& p, const Recipe& r, int64_t bytes, char* pixel) 
 }
 
 void FillStarts(const Problem& p, const Recipe& r, int64_t first, int64_t count, int32_t* starts) {
-  const auto column = [&](FilterLayout::Column which) { return reinterpret_cast<const uint32_t*>(p.Column(which)) + first; };
-  const uint32_t *positive = column(FilterLayout::kPositiveSums), *negative = column(FilterLayout::kNegativeSums);
+  const auto column = [&](FilterLayout::Column which) {
+    return reinterpret_cast<const uint32_t*>(p.Column(which)) + first;
+  };
+  const uint32_t *positive = column(FilterLayout::kPositiveSums),
+                 *negative = column(FilterLayout::kNegativeSums);
   const uint32_t* zero_points = column(FilterLayout::kZeroPoint);
   const auto zero = static_cast<uint32_t>(PaddingValue(p, r));
   // Entries of tables are products less the lowest that their weight can give.
@@ -165,8 +177,10 @@ void FillStarts(const Problem& p, const Recipe& r, int64_t first, int64_t count,
   // Depthwise weights have already lost their zero points.
   const auto taps = static_cast<uint32_t>(r.form == kDepthwise ? p.filter.taps() : 0);
   for (int64_t i = 0; i < count; ++i) {
-    uint32_t start = lift * negative[i] - zero * (positive[i] + negative[i] - taps * zero_points[i]);
-    if (p.bias.dtype == LW_I32) start += *reinterpret_cast<const uint32_t*>(p.bias.Channel(first + i));
+    uint32_t start =
+        lift * negative[i] - zero * (positive[i] + negative[i] - taps * zero_points[i]);
+    if (p.bias.dtype == LW_I32)
+      start += *reinterpret_cast<const uint32_t*>(p.bias.Channel(first + i));
     starts[i] = static_cast<int32_t>(start);
   }
 }

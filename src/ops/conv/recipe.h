@@ -26,6 +26,7 @@ void FillTable(const Problem& problem, const Recipe& recipe, uint8_t* table);
 void FillPadding(const Problem& problem, const Recipe& recipe, int64_t bytes, char* pixel);
 
 /// What the sums of some outputs start at: their bias, and whatever cancels the offsets above.
-void FillStarts(const Problem& problem, const Recipe& recipe, int64_t first, int64_t count, int32_t* starts);
+void FillStarts(const Problem& problem, const Recipe& recipe, int64_t first, int64_t count,
+                int32_t* starts);
 
 }  // namespace lw_internal::conv

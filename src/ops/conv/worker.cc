@@ -38,7 +38,8 @@ class Worker {
     }
     const int64_t group_first = block.group * plan_.group_outputs;
     int64_t first = group_first + unit % plan_.parts * plan_.part_outputs;
-    const int64_t end = std::min({first + plan_.part_outputs, group_first + plan_.group_outputs, int64_t{p_.filter.outputs}});
+    const int64_t end = std::min({first + plan_.part_outputs, group_first + plan_.group_outputs,
+                                  int64_t{p_.filter.outputs}});
     for (int64_t cols = 0; first < end; first += cols) {
       const int64_t within = first % FilterLayout::kWidth;
       cols = Least(end - first, within == 0 ? plan_.slab : FilterLayout::kWidth - within);
@@ -55,7 +56,9 @@ class Worker {
   T* At(int64_t offset) const {
     return reinterpret_cast<T*>(scratch_ + offset);
   }
-  int64_t* Offsets(Address which) const { return At<int64_t>(plan_.addresses) + which * plan_.pixels; }
+  int64_t* Offsets(Address which) const {
+    return At<int64_t>(plan_.addresses) + which * plan_.pixels;
+  }
   const char** Pixels() const { return At<const char*>(plan_.addresses); }
 
   Block BlockOf(int64_t index) const {
@@ -80,18 +83,22 @@ class Worker {
     };
     for (int64_t image = 0, pixel = 0; image < block.images.count; ++image) {
       for (int64_t row = 0; row < block.rows.count; ++row, pixel += cols) {
-        fill(Pixels() + pixel, At<char>(plan_.patch) + Position(image, row * plan_.rows.output_step, 0) * plan_.pixel_bytes,
+        fill(Pixels() + pixel,
+             At<char>(plan_.patch) +
+                 Position(image, row * plan_.rows.output_step, 0) * plan_.pixel_bytes,
              plan_.cols.output_step * plan_.pixel_bytes);
         fill(Offsets(kSums) + pixel, 4 * plan_.slab * pixel, 4 * plan_.slab);
-        for (const auto& [which, tensor] : {std::pair{kY, &p_.y}, {kCodes, &p_.codes}, {kResidual, &p_.residual}}) {
+        for (const auto& [which, tensor] :
+             {std::pair{kY, &p_.y}, {kCodes, &p_.codes}, {kResidual, &p_.residual}}) {
           if (!tensor->present()) continue;
-          fill(Offsets(which) + pixel, tensor->PixelBytes(block.images.first + image, block.rows.first + row, block.cols.first),
+          fill(Offsets(which) + pixel,
+               tensor->PixelBytes(block.images.first + image, block.rows.first + row,
+                                  block.cols.first),
                tensor->PixelBytes(0, 0, 1));
         }
       }
     }
-    if (count_ % 2 == 0) return;
-    // Tiles take pairs, so the last pixel is computed twice.
+    // A last pair may compute the last pixel twice.
     Pixels()[count_] = Pixels()[count_ - 1];
     Offsets(kSums)[count_] = 4 * plan_.slab * count_;
     if (p_.y.present()) Offsets(kY)[count_] = Offsets(kY)[count_ - 1];
@@ -106,13 +113,16 @@ class Worker {
     const uint8_t flip = recipe.form == kBytes && kernels_.bytes_are_signed ? 0x80 : 0;
     const auto zero = static_cast<uint32_t>(recipe.inputs * ActivationsOf(p_).zero);
     for (int64_t i = 0; i < Position(block.images.count, 0, 0); ++i)
-      sums[i] = kernels_.sum_bytes(patch + i * plan_.pixel_bytes, recipe.inputs * 4 / recipe.channels, flip) - zero;
+      sums[i] = kernels_.sum_bytes(patch + i * plan_.pixel_bytes,
+                                   recipe.inputs * 4 / recipe.channels, flip) -
+                zero;
     for (int64_t pixel = 0; pixel < count_; ++pixel) {
       const uint32_t* corner = sums + (Pixels()[pixel] - patch) / Most(plan_.pixel_bytes, 1);
       windows[pixel] = 0;
       for (int64_t row = 0; row < p_.rows.taps; ++row) {
         for (int64_t col = 0; col < p_.cols.taps; ++col)
-          windows[pixel] += corner[Position(0, row * plan_.rows.tap_step, col * plan_.cols.tap_step)];
+          windows[pixel] +=
+              corner[Position(0, row * plan_.rows.tap_step, col * plan_.cols.tap_step)];
       }
     }
   }
@@ -126,14 +136,18 @@ class Worker {
       std::copy_n(p_.Column(FilterLayout::kZeroPoint) + first, plan_.slab, zero_points);
     }
     constexpr int64_t kWidth = FilterLayout::kWidth;
-    kernels_.expand(recipe, {p_.body + first / kWidth * filter.panel_bytes() + first % kWidth, filter.panel_bytes(),
-                             filter.tap_lines() * kWidth, first_step, steps, cols, zero_points, At<char>(plan_.weights)});
+    kernels_.expand(recipe, {p_.body + first / kWidth * filter.panel_bytes() + first % kWidth,
+                             filter.panel_bytes(), filter.tap_lines() * kWidth, first_step, steps,
+                             cols, zero_points, At<char>(plan_.weights)});
 
     auto* offset = At<int64_t>(plan_.offsets);
     const int64_t step_bytes = recipe.step_bytes;
-    for (int64_t tap = first_step / recipe.steps, step = first_step % recipe.steps; steps > 0; ++tap, step = 0) {
-      const int64_t position = Position(0, tap / filter.width * plan_.rows.tap_step, tap % filter.width * plan_.cols.tap_step);
-      const int64_t count = Least(steps, recipe.steps - step), start = position * plan_.pixel_bytes + step * step_bytes;
+    for (int64_t tap = first_step / recipe.steps, step = first_step % recipe.steps; steps > 0;
+         ++tap, step = 0) {
+      const int64_t position = Position(0, tap / filter.width * plan_.rows.tap_step,
+                                        tap % filter.width * plan_.cols.tap_step);
+      const int64_t count = Least(steps, recipe.steps - step),
+                    start = position * plan_.pixel_bytes + step * step_bytes;
       for (int64_t i = 0; i < count; ++i) *offset++ = start + i * step_bytes;
       steps -= count;
     }
@@ -150,15 +164,15 @@ class Worker {
       const int64_t steps = Least(plan_.chunk_steps, plan_.steps - step);
       if (!loaded && steps > 0) LoadChunk(first, cols, step, steps);
       const bool last = step + steps == plan_.steps, direct = last && writes_y;
-      const int64_t batch = last && !direct ? plan_.batch_pixels : plan_.pixels;
+      const int64_t batch = last && !direct ? kBatchPixels : plan_.pixels;
       for (int64_t pixel = 0; pixel < count_; pixel += batch) {
         const int64_t count = Least(batch, count_ - pixel), row = one_chunk ? 0 : pixel;
         int32_t* sums = At<int32_t>(plan_.sums) + row * plan_.slab;
-        plan_.method.multiply({Pixels() + pixel, RoundUp(count, 2), At<int64_t>(plan_.offsets), steps,
-                               plan_.recipe.period, cols, At<char>(plan_.weights), At<uint8_t>(plan_.table),
-                               step == 0 ? starts : sums, step == 0 ? 0 : plan_.slab,
-                               direct ? p_.y.Channel(first) : At<char>(plan_.sums),
-                               direct ? Offsets(kY) : Offsets(kSums) + row});
+        plan_.method.multiply(
+            {Pixels() + pixel, count, At<int64_t>(plan_.offsets), steps, plan_.recipe.period, cols,
+             At<char>(plan_.weights), At<uint8_t>(plan_.table), step == 0 ? starts : sums,
+             step == 0 ? 0 : plan_.slab, direct ? p_.y.Channel(first) : At<char>(plan_.sums),
+             direct ? Offsets(kY) : Offsets(kSums) + row});
         if (!last || direct) continue;
         kernels_.finish({&p_, first, cols, count, sums, plan_.slab,
                          plan_.sums_windows ? At<int32_t>(plan_.window_sums) + pixel : nullptr,
@@ -180,7 +194,8 @@ class Worker {
 
 void ResetScratch(char* scratch) { *reinterpret_cast<Held*>(scratch) = {}; }
 
-bool RunUnit(const Kernels& kernels, const Problem& problem, const Plan& plan, int64_t unit, char* scratch) {
+bool RunUnit(const Kernels& kernels, const Problem& problem, const Plan& plan, int64_t unit,
+             char* scratch) {
   return Worker(kernels, problem, plan, scratch).Run(unit);
 }
 

@@ -10,6 +10,7 @@ namespace lw_internal::conv {
 void ResetScratch(char* scratch);
 
 /// Returns false if a code is outside its width.
-bool RunUnit(const Kernels& kernels, const Problem& problem, const Plan& plan, int64_t unit, char* scratch);
+bool RunUnit(const Kernels& kernels, const Problem& problem, const Plan& plan, int64_t unit,
+             char* scratch);
 
 }  // namespace lw_internal::conv

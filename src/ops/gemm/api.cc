@@ -128,14 +128,13 @@ bool TryAsSmall(const Device& device, const Operand& a, const Operand& b, const 
       k > kDepth || m > kDepth || b.count * ElementBytes(dtype) > kSmallBytes) {
     return false;
   }
-  const SmallProblem problem = {
-      m,
-      n,
-      k,
-      AsMatrix(*a.tensor, 2),
-      width == 0 ? AsMatrix(*b.tensor, 2) : known.of[kB],
-      AsMatrix(*c.tensor, 2),
-      width};
+  const SmallProblem problem = {m,
+                                n,
+                                k,
+                                AsMatrix(*a.tensor, 2),
+                                width == 0 ? AsMatrix(*b.tensor, 2) : known.of[kB],
+                                AsMatrix(*c.tensor, 2),
+                                width};
   const bool b_is_near =
       width != 0 || (problem.b.has_dense_rows() &&
                      std::min(std::abs(problem.b.row_stride), kSmallBytes + 1) * k <= kSmallBytes);

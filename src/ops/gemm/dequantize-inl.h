@@ -14,7 +14,8 @@ LW_INLINE F32 LoadParameters(const char* row, lw_dtype dtype, int64_t col) {
   if (dtype == LW_BF16) return Load(reinterpret_cast<const Bf16*>(row), col, Whole());
   if (dtype == LW_F32) return Load(reinterpret_cast<const float*>(row), col, Whole());
   if (dtype == LW_F16) return Load(reinterpret_cast<const F16*>(row), col, Whole());
-  const auto bytes = hn::LoadU(hn::Rebind<uint8_t, F32Tag>(), reinterpret_cast<const uint8_t*>(row) + col);
+  const auto bytes =
+      hn::LoadU(hn::Rebind<uint8_t, F32Tag>(), reinterpret_cast<const uint8_t*>(row) + col);
   return hn::ConvertTo(F32Tag(), hn::PromoteTo(I32Tag(), bytes));
 }
 
@@ -52,7 +53,8 @@ inline void Dequantize(const Dequantizing& d) {
       const auto uniform = [&](I32 code) LW_INLINE_LAMBDA {
         return Mul(Sub(hn::ConvertTo(F32Tag(), code), zero), scale);
       };
-      const auto normal = [&](I32 code) LW_INLINE_LAMBDA { return Mul(Gather(kNf4Levels, code), scale); };
+      const auto normal = [&](I32 code)
+                              LW_INLINE_LAMBDA { return Mul(Gather(kNf4Levels, code), scale); };
 
       // A ragged last line goes through a buffer.
       alignas(kAlignment) float end[16 * kMaxLanes];

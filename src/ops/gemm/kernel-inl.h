@@ -37,8 +37,8 @@ inline constexpr Kernels kKernels = {MethodOf<Floats<float>>(Form::kF32, kDepth,
                                      MethodOf<Floats<double>>(Form::kF64, kDepth),
                                      Pack,
                                      Convert,
- Dequantize,
- StoreRow,
+                                     Dequantize,
+                                     StoreRow,
                                      Finish};
 
 }  // namespace lw_internal::gemm::inline LW_ISA

@@ -37,7 +37,8 @@ Plan MakePlan(const Device& device, const Problem& problem, gemm::TileShape tile
   plan.tile = tile;
   plan.blocks = CeilDiv(problem.k, problem.quantized.block());
   const int64_t row_bytes = plan.blocks * int64_t{sizeof(Block)};
-  const int64_t most_rows = std::clamp<int64_t>(kMaxActivationBytes / Most(row_bytes, 1), 1, kMaxRows);
+  const int64_t most_rows =
+      std::clamp<int64_t>(kMaxActivationBytes / Most(row_bytes, 1), 1, kMaxRows);
   const double work = static_cast<double>(problem.batches.count() * problem.n * (problem.m + 1)) *
                       static_cast<double>(problem.k) / 2;
   plan.tasks = TaskCount(device, static_cast<int64_t>(std::min(work, 0x1p60)), gemm::kMinTaskWork);
@@ -53,7 +54,8 @@ Plan MakePlan(const Device& device, const Problem& problem, gemm::TileShape tile
   plan.row_blocks = CeilDiv(problem.m, plan.rows);
   plan.units = others * plan.row_blocks;
   plan.tasks = std::min(plan.tasks, plan.units);
-  plan.task_bytes = int64_t{sizeof(Prepared)} + RoundUp(plan.rows * (4 * plan.cols + row_bytes), kAlignment);
+  plan.task_bytes =
+      int64_t{sizeof(Prepared)} + RoundUp(plan.rows * (4 * plan.cols + row_bytes), kAlignment);
   return plan;
 }
 
@@ -61,7 +63,8 @@ Plan MakePlan(const Device& device, const Problem& problem, gemm::TileShape tile
 template <class Body>
 void ForEachStrip(const Plan& plan, int64_t rows, const Body& body) {
   for (int64_t row = 0, count = 0; row < rows; row += count) {
-    count = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::min(plan.tile.rows, rows - row))));
+    count = static_cast<int64_t>(
+        std::bit_floor(static_cast<uint64_t>(std::min(plan.tile.rows, rows - row))));
     body(row, count);
   }
 }
@@ -84,7 +87,8 @@ void RunUnit(const Kernels& kernels, const gemm::Kernels& floats, const Problem&
     a.data += batch[gemm::kA];
     ForEachStrip(plan, rows, [&](int64_t row, int64_t count) {
       for (int64_t i = 0; i < count; ++i)
-        kernels.quantize_row(layout, a.From(first_row + row + i, 0), blocks + row * plan.blocks + i, count);
+        kernels.quantize_row(layout, a.From(first_row + row + i, 0), blocks + row * plan.blocks + i,
+                             count);
     });
   }
 
@@ -98,8 +102,15 @@ void RunUnit(const Kernels& kernels, const gemm::Kernels& floats, const Problem&
                         plan.cols});
     });
   }
-  floats.finish({&problem, batch.data(), first_row, first_col, rows, cols,
-                 {reinterpret_cast<char*>(sums), 4 * plan.cols, 4, LW_F32}, 0, nullptr});
+  floats.finish({&problem,
+                 batch.data(),
+                 first_row,
+                 first_col,
+                 rows,
+                 cols,
+                 {reinterpret_cast<char*>(sums), 4 * plan.cols, 4, LW_F32},
+                 0,
+                 nullptr});
 }
 
 }  // namespace

@@ -19,9 +19,11 @@ void CopyColumns(const gemm::Kernels& kernels, const Packed& packed, int64_t fir
   alignas(kAlignment) float panel[kDepth * kWidth], column[kDepth];
   for (int64_t k = 0; k < layout.k; k += kDepth) {
     const int64_t depth = Least(kDepth, layout.k - k);
-    kernels.dequantize({layout, packed.body, k, depth, first - within, within + count, kWidth, panel});
+    kernels.dequantize(
+        {layout, packed.body, k, depth, first - within, within + count, kWidth, panel});
     if (count > 1 && y.has_dense_rows()) {
-      for (int64_t i = 0; i < depth; ++i) kernels.store_row(panel + i * kWidth + within, y.From(k + i, 0), count);
+      for (int64_t i = 0; i < depth; ++i)
+        kernels.store_row(panel + i * kWidth + within, y.From(k + i, 0), count);
       continue;
     }
     for (int64_t col = 0; col < count; ++col) {
@@ -33,8 +35,8 @@ void CopyColumns(const gemm::Kernels& kernels, const Packed& packed, int64_t fir
 
 }  // namespace
 
-lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const lw_tensor* columns_tensor,
-                        const lw_tensor* y_tensor) {
+lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor,
+                        const lw_tensor* columns_tensor, const lw_tensor* y_tensor) {
   Call call("dequantize");
   LW_TRY(call.Begin(device));
   Operand b, columns, y;
@@ -60,19 +62,22 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const 
   };
   for (int64_t i = 0; i < columns.count; ++i) {
     if (index(i) >= 0 && index(i) < n) continue;
-    return LW_FAIL(LW_INVALID_DATA, call.op(), "columns[%" PRId64 "] is %" PRId64 " but the weights have %" PRId64,
-                   i, index(i), n);
+    return LW_FAIL(LW_INVALID_DATA, call.op(),
+                   "columns[%" PRId64 "] is %" PRId64 " but the weights have %" PRId64, i, index(i),
+                   n);
   }
   if (y.count == 0) return LW_OK;
   const gemm::Matrix out = gemm::AsMatrix(*y_tensor, 2);
-  ForEachRange(call.device(), chosen ? columns.count : CeilDiv(n, kWidth), k * kWidth, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      if (chosen) {
-        CopyColumns(kernels, packed, index(i), 1, out.From(0, i));
-      } else {
-        CopyColumns(kernels, packed, i * kWidth, Least(kWidth, n - i * kWidth), out.From(0, i * kWidth));
-      }
-    }
-  });
+  ForEachRange(call.device(), chosen ? columns.count : CeilDiv(n, kWidth), k * kWidth,
+               [&](int64_t begin, int64_t end) {
+                 for (int64_t i = begin; i < end; ++i) {
+                   if (chosen) {
+                     CopyColumns(kernels, packed, index(i), 1, out.From(0, i));
+                   } else {
+                     CopyColumns(kernels, packed, i * kWidth, Least(kWidth, n - i * kWidth),
+                                 out.From(0, i * kWidth));
+                   }
+                 }
+               });
   return LW_OK;
 }

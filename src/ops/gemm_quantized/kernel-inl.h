@@ -65,11 +65,11 @@ LW_INLINE int32_t Excess(const QuantizedLayout& q) {
   return q.bits == 8 ? middle + kLargeOffset - 128 : middle;
 }
 
-inline void QuantizeRow(const QuantizedLayout& q, const gemm::Matrix& a, Block* block, int64_t step) {
+inline void QuantizeRow(const QuantizedLayout& q, const gemm::Matrix& a, Block* block,
+                        int64_t step) {
   const int64_t length = q.block(), lanes = Lanes();
   const int32_t excess = Excess(q);
   const bool narrow = !LW_HAS_BYTE_DOT && StoredBits(q.bits) <= 4 && q.bits != LW_NF4;
-  const hn::Rebind<uint8_t, F32Tag> bytes;
   alignas(kAlignment) float buffer[kStageLength];
   for (int64_t k = 0; k < q.k; k += kStageLength) {
     const int64_t count = Least(kStageLength, q.k - k);
@@ -90,7 +90,7 @@ inline void QuantizeRow(const QuantizedLayout& q, const gemm::Matrix& a, Block* 
         const F32 ratio = Div(Load(x, i, Whole()), scale);
         const F32 held = AtMost(AtLeast(Select(Eq(ratio, ratio), ratio, 0), -127), 127);
         const I32 codes = Sub(hn::BitCast(I32Tag(), Add(held, 0x1.8p23f)), 0x4B400000);
-        hn::StoreU(hn::TruncateTo(bytes, Bits(codes)), bytes, reinterpret_cast<uint8_t*>(block->codes) + i);
+        StoreLowBytes(held, reinterpret_cast<uint8_t*>(block->codes) + i, Whole());
         sums = Add(sums, codes);
       }
       const int32_t sum = hn::ReduceSum(I32Tag(), sums);
@@ -122,7 +122,8 @@ LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... 
   const char* b = t.panel + 4 * t.col;
   for (int64_t k = 0; k < q.k;) {
     (Store(Splat(0), chains[kIndex], 0, Whole()), ...);
-    for (const int64_t end = Least(q.k, k + gemm::kDepth); k < end; k += block_length, a += kTileRows) {
+    for (const int64_t end = Least(q.k, k + gemm::kDepth); k < end;
+         k += block_length, a += kTileRows) {
       if ((k & (q.group - 1)) == 0) {
 #pragma GCC unroll 4
         for (int v = 0; v < kVectors; ++v) {
@@ -130,7 +131,8 @@ LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... 
           const int64_t col = t.col + v * next_col;
           Store(gemm::LoadParameters(head, q.scale_type, col), scales[v], 0, Whole());
           if (q.zero_type != 0)
-            Store(gemm::LoadParameters(head + q.zeros_offset(), q.zero_type, col), zeros[v], 0, Whole());
+            Store(gemm::LoadParameters(head + q.zeros_offset(), q.zero_type, col), zeros[v], 0,
+                  Whole());
         }
         Prefetch(reinterpret_cast<uintptr_t>(b) + kAhead);
         b += codes_offset;
@@ -143,8 +145,9 @@ LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... 
           Prefetch(reinterpret_cast<uintptr_t>(line) + kAhead);
           if (lanes == kWidth) Prefetch(reinterpret_cast<uintptr_t>(line + apart) + kAhead);
         }
-        ((sum = W::Dot(W::template Unpack<kQuad % kFields>(line + vector(kIndex) * (4 * next_col + apart)),
-                       SplatWord(a[row(kIndex)].codes + first + 4 * kQuad), sum)),
+        ((sum = W::Dot(
+              W::template Unpack<kQuad % kFields>(line + vector(kIndex) * (4 * next_col + apart)),
+              SplatWord(a[row(kIndex)].codes + first + 4 * kQuad), sum)),
          ...);
       };
 #pragma GCC unroll 1
@@ -167,7 +170,9 @@ LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... 
         (join(kIndex, sum, true), ...);
       }
     }
-    (Store(Add(Load(result(kIndex), 0, Whole()), Load(chains[kIndex], 0, Whole())), result(kIndex), 0, Whole()), ...);
+    (Store(Add(Load(result(kIndex), 0, Whole()), Load(chains[kIndex], 0, Whole())), result(kIndex),
+           0, Whole()),
+     ...);
   }
 }
 

@@ -1,9 +1,9 @@
 // GEMM of float activations, rounded to i8 in blocks, with quantised weights.
 //
 // For each block, the sum of products is an exact integer s. With the sum t of the block's
-// activations and any zero point z, f32(s) - z t (one FMA) times the product of the two scales joins
-// a chain (another FMA). As in f32 GEMM, each `gemm::kDepth` of k has a chain, and the chains are
-// added in order. That is part of the numerics version.
+// activations and any zero point z, f32(s) - z t (one FMA) times the product of the two scales
+// joins a chain (another FMA). As in f32 GEMM, each `gemm::kDepth` of k has a chain, and the chains
+// are added in order. That is part of the numerics version.
 #pragma once
 
 #include <cstdint>

@@ -19,16 +19,19 @@ float ChooseScale(const QuantizedLayout& layout, const quantize::Coding& coding,
   const bool fits = StoredBits(layout.bits) == 2;
   if (fits) scale = coding.FittedScale(weights, scale);
   // No level may overflow.
-  const float limit = (layout.scale_type == LW_F32 ? 0x1.fffffep127f : 0x1.fep127f) / coding.largest();
+  const float limit =
+      (layout.scale_type == LW_F32 ? 0x1.fffffep127f : 0x1.fep127f) / coding.largest();
   scale = std::clamp(scale, -limit, limit);
   if (layout.scale_type == LW_F32) return scale;
   // A covering scale is rounded away from zero, so that it still covers.
-  return std::bit_cast<float>((std::bit_cast<uint32_t>(scale) + (fits ? 0x8000 : 0xFFFF)) & 0xFFFF0000);
+  return std::bit_cast<float>((std::bit_cast<uint32_t>(scale) + (fits ? 0x8000 : 0xFFFF)) &
+                              0xFFFF0000);
 }
 
 /// Returns the row of the first weight that is not finite, or -1.
-int64_t QuantizeGroup(const lw_tensor& b, const QuantizedLayout& layout, const quantize::Coding& coding,
-                      int64_t group, int64_t col, float* weights, char* body) {
+int64_t QuantizeGroup(const lw_tensor& b, const QuantizedLayout& layout,
+                      const quantize::Coding& coding, int64_t group, int64_t col, float* weights,
+                      char* body) {
   const int64_t first = group * layout.group, count = Least(layout.group, layout.k - first);
   const int64_t row_stride = BroadcastStride(b, 2, 0), col_stride = BroadcastStride(b, 2, 1);
   for (int64_t i = 0; i < count; ++i) {
@@ -44,7 +47,8 @@ int64_t QuantizeGroup(const lw_tensor& b, const QuantizedLayout& layout, const q
   return -1;
 }
 
-lw_status Fill(const Call& call, const Operand& b, const QuantizedLayout& layout, const Packer& packer) {
+lw_status Fill(const Call& call, const Operand& b, const QuantizedLayout& layout,
+               const Packer& packer) {
   const Split split = SplitItems(call.device(), layout.n, 8 * layout.k, layout.width);
   const int64_t length = RoundUp(Least(layout.group, layout.k), 16);
   Scratch scratch(call.op(), call.device());
@@ -59,7 +63,8 @@ lw_status Fill(const Call& call, const Operand& b, const QuantizedLayout& layout
     for (int64_t panel = begin; panel < end; panel += layout.width) {
       for (int64_t group = 0; group < layout.groups(); ++group) {
         for (int64_t col = panel; col < Least(end, panel + layout.width); ++col) {
-          const int64_t row = QuantizeGroup(*b.tensor, layout, coding, group, col, weights, packer.body());
+          const int64_t row =
+              QuantizeGroup(*b.tensor, layout, coding, group, col, weights, packer.body());
           if (row >= 0) fault.Report(row * layout.n + col);
         }
       }
@@ -72,8 +77,8 @@ lw_status Fill(const Call& call, const Operand& b, const QuantizedLayout& layout
 
 }  // namespace
 
-lw_status lw_quantize(const lw_device* device, const lw_tensor* b_tensor, void* buffer, size_t* bytes,
-                      lw_tensor* packed, const lw_weight_options* given) {
+lw_status lw_quantize(const lw_device* device, const lw_tensor* b_tensor, void* buffer,
+                      size_t* bytes, lw_tensor* packed, const lw_weight_options* given) {
   Call call("quantize");
   lw_weight_options options;
   LW_TRY(call.Begin(device, given, options));
@@ -86,9 +91,15 @@ lw_status lw_quantize(const lw_device* device, const lw_tensor* b_tensor, void* 
   LW_TRY(call.FloatType("b", b_tensor, dtype));
   LW_TRY(packer.Input("b", b_tensor, dtype, b));
   LW_TRY(call.Rank(b, 2));
-  const QuantizedLayout layout = {b->shape[0], b->shape[1], options.bits, static_cast<int32_t>(options.group),
-                                  static_cast<int16_t>(options.scale_type), 0, QuantizedLayout::kWidth};
+  const QuantizedLayout layout = {b->shape[0],
+                                  b->shape[1],
+                                  options.bits,
+                                  static_cast<int32_t>(options.group),
+                                  static_cast<int16_t>(options.scale_type),
+                                  0,
+                                  QuantizedLayout::kWidth};
   LW_TRY(packer.Begin(AnyLayout::Of(layout), {&b}));
-  if (b.count != 0 && (!packer.measures() || call.device().dry_run)) LW_TRY(Fill(call, b, layout, packer));
+  if (b.count != 0 && (!packer.measures() || call.device().dry_run))
+    LW_TRY(Fill(call, b, layout, packer));
   return packer.End(AnyLayout::Of(layout));
 }

@@ -18,7 +18,8 @@ inline lw_status CheckOptions(const char* op, const lw_weight_options& options) 
   }
   if (options.group < 16 || options.group > 1 << 30 ||
       !std::has_single_bit(static_cast<uint64_t>(options.group))) {
-    return LW_INVALID(op, "group is %" PRId64 " but must be a power of two from 16 to 2^30", options.group);
+    return LW_INVALID(op, "group is %" PRId64 " but must be a power of two from 16 to 2^30",
+                      options.group);
   }
   return LW_OK;
 }
@@ -34,7 +35,9 @@ class GroupWriter {
         bits_(StoredBits(layout.bits)) {}
 
   void SetScale(const void* scale) const { Set(head_, layout_.scale_type, scale); }
-  void SetZeroPoint(const void* zero) const { Set(head_ + layout_.zeros_offset(), layout_.zero_type, zero); }
+  void SetZeroPoint(const void* zero) const {
+    Set(head_ + layout_.zeros_offset(), layout_.zero_type, zero);
+  }
 
   /// Each four k go to the same bits of a word's four bytes, so that one mask gives a dot
   /// instruction its operand.

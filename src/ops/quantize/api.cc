@@ -44,7 +44,8 @@ lw_status Run(bool encodes, const lw_device* device, const lw_tensor* x, const l
   LW_TRY(call.FloatType("scale", scale, dtypes[kScale]));
   dtypes[kZeroPoint] = options.zero_point == nullptr ? 0 : dtypes[encodes ? kY : kX];
   if (dtypes[kZeroPoint] == LW_I32) return LW_INVALID(call.op(), "an i32 x takes no zero_point");
-  LW_TRY(DescribeCodes(call.op(), "", dtypes[encodes ? kY : kX], options.bits, options.levels, problem.codes));
+  LW_TRY(DescribeCodes(call.op(), "", dtypes[encodes ? kY : kX], options.bits, options.levels,
+                       problem.codes));
   if (options.levels != nullptr && options.zero_point != nullptr)
     LW_TRY(call.ByteType("zero_point", options.zero_point, dtypes[kZeroPoint]));
 

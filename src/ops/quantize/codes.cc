@@ -14,7 +14,8 @@ lw_status DescribeCodes(const char* op, const char* prefix, lw_dtype dtype, int6
   const int count = 1 << bits, lowest = dtype == LW_U8 ? 0 : -count / 2;
   codes = {static_cast<float>(lowest), static_cast<float>(lowest + count - 1), 0, {}};
   if (levels == nullptr) return LW_OK;
-  if (bits > 2 || dtype != LW_U8) return LW_INVALID(op, "%slevels need u8 codes of 1 or 2 bits", prefix);
+  if (bits > 2 || dtype != LW_U8)
+    return LW_INVALID(op, "%slevels need u8 codes of 1 or 2 bits", prefix);
   codes.level_count = count;
   for (int i = 0; i < count; ++i) {
     if (levels[i] < -128 || levels[i] > 255)

@@ -10,10 +10,10 @@
 namespace lw_internal::quantize {
 
 /// From Dettmers et al., "QLoRA" (2023): quantiles of the normal distribution, with an exact zero.
-#define LW_NF4_LEVELS                                                                            \
-  {-1.0f,       -0.6961928f, -0.52507305f, -0.3949175f, -0.28444138f, -0.18477343f, -0.091050036f, \
-   0.0f,        0.0795803f,  0.1609302f,   0.2461123f,  0.33791524f,  0.44070983f,  0.562617f,   \
-   0.72295684f, 1.0f}
+#define LW_NF4_LEVELS                                                                 \
+  {-1.0f,         -0.6961928f, -0.52507305f, -0.3949175f, -0.28444138f, -0.18477343f, \
+   -0.091050036f, 0.0f,        0.0795803f,   0.1609302f,  0.2461123f,   0.33791524f,  \
+   0.44070983f,   0.562617f,   0.72295684f,  1.0f}
 
 /// For a message, such as "4 bits".
 const char* BitsText(lw_bits bits);
@@ -55,7 +55,7 @@ class Coding {
   }
 
   float lowest_, highest_;
-  int count_ = 0;  // Zero if the levels are consecutive integers.
+  int count_ = 0;                     // Zero if the levels are consecutive integers.
   float levels_[16] = LW_NF4_LEVELS;  // Ascending.
   float midpoints_[16] = {};
   int codes_[16] = {};
