@@ -8,7 +8,7 @@ if(NOT TARGET lanewise::tbb)
 endif()
 
 add_library(lanewise_bench_harness STATIC
-  contest.cc low_bit.cc machine_limits.cc main.cc measure.cc report.cc workloads.cc)
+  contest.cc low_bit.cc machine_limits.cc main.cc measure.cc rans.cc report.cc workloads.cc)
 target_include_directories(lanewise_bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanewise_bench_harness PUBLIC lanewise_support
   PRIVATE lanewise::tbb benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -35,7 +35,9 @@ if(LANEWISE_BENCH_PEERS)
   lanewise_fetch_conda(${peers} onednn=3.13=omp* libopenblas=0.3.34 blis=2 sleef=3.9 xsimd=14
     INSTEAD "turn LANEWISE_BENCH_PEERS off")
   add_executable(lanewise_bench_peers peers/all.cc peers/onednn.cc peers/blas.cc
-    peers/xnnpack.cc)
+    peers/scalar_rans.cc peers/xnnpack.cc)
+  set_source_files_properties(peers/scalar_rans.cc PROPERTIES
+    COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-fno-trapping-math")
   target_include_directories(lanewise_bench_peers SYSTEM PRIVATE ${peers}/include)
   target_compile_definitions(lanewise_bench_peers PRIVATE LW_PEERS_DIR="${peers}")
   target_link_libraries(lanewise_bench_peers PRIVATE

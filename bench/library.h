@@ -17,6 +17,7 @@ class Library {
   virtual Run Prepare(const GemmProblem&) { return {}; }
   virtual Run Prepare(const QuantizedProblem&) { return {}; }
   virtual Run Prepare(const ConvProblem&) { return {}; }
+  virtual Run Prepare(const RansProblem&) { return {}; }
   virtual Run Prepare(const RowProblem&) { return {}; }
   virtual Run Prepare(const MathProblem&) { return {}; }
 };

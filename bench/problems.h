@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string_view>
+#include <utility>
 
 namespace lanewise::bench {
 
@@ -52,6 +54,29 @@ struct RowProblem {
   const float* bias;
   float* y;
 };
+
+/// Symbols under Gaussian mixtures. Parameters are [components, count], and weights sum to 1.
+struct RansProblem {
+  bool decodes;
+  int64_t count, components;
+  int64_t step;  ///< How many symbols each call takes. It divides `count`.
+  const float *means, *scales, *weights;
+  const int32_t* symbols;
+  int32_t* output;
+};
+
+/// Streams differ between coders, so an encoder is checked by decoding: its first run does both.
+template <class Coder>
+Run RunOf(std::shared_ptr<Coder> coder, const RansProblem& problem) {
+  if (problem.decodes) {
+    coder->Encode();
+    return [coder] { coder->Decode(); };
+  }
+  return [coder, checked = std::make_shared<bool>()] {
+    coder->Encode();
+    if (!std::exchange(*checked, true)) coder->Decode();
+  };
+}
 
 struct MathProblem {
   std::string_view name;

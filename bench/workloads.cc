@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "low_bit.h"
+#include "rans.h"
 #include "support/math_functions.h"
 
 namespace lanewise::bench {
@@ -32,6 +33,7 @@ class OnDevice final : public Library {
   }
 
   Run Prepare(const QuantizedProblem& p) override { return PrepareOn(device_, p); }
+  Run Prepare(const RansProblem& p) override { return PrepareOn(device_, p); }
   Run Prepare(const ConvProblem& p) override { return PrepareOn(device_, p); }
 
   Run Prepare(const RowProblem& p) override {
@@ -216,6 +218,7 @@ std::vector<Workload> Workloads() {
   std::vector<Workload> all;
   AddGemms(all);
   AddLowBit(all);
+  AddRans(all);
   for (const RowCase& c : {RowCase{4096, 16},
                            {1536, 128},
                            {2364, 197},

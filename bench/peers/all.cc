@@ -10,6 +10,7 @@ std::vector<std::unique_ptr<Peer>> LoadPeers(const std::vector<std::string>& isa
   AddOneDnn(isas[0], peers);
   AddBlas(isas[0], peers);
   AddXnnpack(peers);
+  AddScalarRans(peers);
 #ifdef __x86_64__
   AddVectorMath(isas[0], peers);
 #endif

@@ -20,6 +20,7 @@
 #include "lanewise/packed.h"
 #include "lanewise/quantize.h"
 #include "lanewise/quantized_weights.h"
+#include "lanewise/rans.h"
 #include "lanewise/softmax.h"
 #include "lanewise/tensor.h"
 

@@ -19,6 +19,9 @@ struct Initialisers {
   lw_weight_options weights;
   lw_filter_options filter;
   lw_conv2d_options conv2d;
+  lw_rans_model rans_model;
+  lw_rans_options rans;
+  lw_rans_info rans_info;
 };
 
 void GetInitialisersFromC(struct Initialisers* out);

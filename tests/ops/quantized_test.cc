@@ -121,7 +121,7 @@ TEST(QuantizedWeights, StayWithinTheirBounds) {
   constexpr double kRootMeanSquares[] = {0.33, 0.34, 0.075, 0.11, 0.005};
   ForEachSeed(15, [&](Random& random, uint64_t seed) {
     const int64_t group = 16 << random.Int(0, 3), k = random.Int(100, 200), n = 19;
-    const float reach = seed < 5 ? 1 : seed < 10 ? 1e-20f : FLT_MAX;
+    const float reach = seed < 5 ? 1 : seed < 10 ? 1e-30f : 1e38f;
     const Typed b(Array::Uniform(random, {k, n}, -reach, reach), seed < 5 ? LW_F16 : LW_F32);
     const WeightOptions options = {
         .bits = kCodings[seed % 5], .scale_type = seed % 2 ? LW_F32 : LW_BF16, .group = group};
@@ -135,8 +135,16 @@ TEST(QuantizedWeights, StayWithinTheirBounds) {
       error += std::pow(got.values[i] - b.values[i], 2);
       size += std::pow(b.values[i], 2);
     }
-    EXPECT_LT(std::sqrt(error / size), kRootMeanSquares[seed % 5] * (seed < 10 ? 1 : 1.3));
+    EXPECT_LT(std::sqrt(error / size), kRootMeanSquares[seed % 5]);
   });
+}
+
+TEST(QuantizedWeights, StayFiniteAtTheEndsOfTheRange) {
+  const Array b = {{2, 2}, {FLT_MAX, FLT_TRUE_MIN, -FLT_MAX, 0}};
+  for (const lw_bits bits : kCodings) {
+    const Typed got = Dequantized(Packed(Quantizer(b.tensor(), {.bits = bits})).tensor());
+    for (int i = 0; i < 4; ++i) EXPECT_NEAR(got.values[i], b.values[i], i % 2 == 0 ? 0.51 * FLT_MAX : FLT_MIN);
+  }
 }
 
 TEST(QuantizedWeights, ComeBackExactlyFromAGrid) {

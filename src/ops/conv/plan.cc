@@ -30,7 +30,9 @@ int64_t Positions(const Plan& plan) {
 int64_t Blocks(const Plan& plan) { return plan.image_blocks * plan.rows.blocks * plan.cols.blocks; }
 
 void ShapeBlocks(const Problem& p, int64_t pixels, Plan& plan) {
-  plan.cols = WindowOf(p.cols, pixels);
+  // Under a tall kernel, a block of one or two rows would prepare mostly its neighbours' inputs.
+  const int64_t rows = p.rows.taps > p.rows.stride ? std::min({p.rows.output, p.rows.taps, int64_t{8}}) : 1;
+  plan.cols = WindowOf(p.cols, Most(pixels / rows, 1));
   plan.rows = WindowOf(p.rows, pixels / plan.cols.outputs);
   plan.images = std::clamp<int64_t>(pixels / (plan.rows.outputs * plan.cols.outputs), 1, p.batch);
   plan.image_blocks = CeilDiv(p.batch, plan.images);

@@ -1,0 +1,111 @@
+// Entropy coding of i32 symbols with interleaved rANS. docs/formats.md specifies the stream.
+//
+// Any i32 can be coded; one that the model finds impossible costs 4 to 9 bytes. The same symbols,
+// models and options give the same bytes on every ISA and thread count, and however they are cut
+// into steps. The decoder needs the encoder's parameters bit for bit. With others, or a damaged
+// stream, it gives `LW_INVALID_DATA`, by the last symbol at the latest, or else the right symbols;
+// a 32-bit checksum and the final states stand behind that.
+//
+// Symbols are an i32 vector, [n]. A step that fails leaves its encoder or decoder as it was.
+#ifndef LANEWISE_RANS_H_
+#define LANEWISE_RANS_H_
+
+#include "lanewise/device.h"
+
+LW_BEGIN_C
+
+#define LW_RANS_MAX_COMPONENTS 8
+
+typedef int32_t lw_rans_family;
+enum { LW_GAUSSIAN = 0, LW_LOGISTIC = 1, LW_TABLES = 2 };
+
+/// A distribution for each symbol of one call. A fault in it gives `LW_INVALID_DATA`, and the
+/// message names its index.
+typedef struct lw_rans_model {
+  size_t size LW_DEFAULT(sizeof(lw_rans_model));
+  lw_rans_family family LW_DEFAULT(LW_GAUSSIAN);
+  int32_t precision LW_DEFAULT(16);  ///< For tables, which end at 2^precision: from 1 to 20.
+
+  /// For mixtures: f32, f16 or bf16 tensors that broadcast to [K, n], with K from 1 to 8. Symbol s
+  /// has the mass from s - 1/2 to s + 1/2. Means are clamped to +-2^22, scales to [2^-8, 2^16] and
+  /// weights to 2^100, and the weights are then normalised. If they are null, or their sum is below
+  /// 2^-100, they are equal. NaN, a negative scale and a negative weight are faults.
+  const lw_tensor* means LW_DEFAULT(nullptr);  ///< Null is zero.
+  const lw_tensor* scales LW_DEFAULT(nullptr);
+  const lw_tensor* weights LW_DEFAULT(nullptr);
+
+  /// For tables, as CompressAI lays them out; all are i32. Symbol i uses row `indexes[i]` of `cdfs`,
+  /// whose first `sizes[row]` entries rise from 0 to 2^precision. Bin j is symbol `offsets[row] + j`,
+  /// except for the last. That one must not be empty, and stands for every symbol without a bin.
+  const lw_tensor* indexes LW_DEFAULT(nullptr);  ///< Broadcasts to [n].
+  const lw_tensor* cdfs LW_DEFAULT(nullptr);     ///< [rows, length].
+  const lw_tensor* sizes LW_DEFAULT(nullptr);    ///< Broadcasts to [rows]. Null is `length`.
+  const lw_tensor* offsets LW_DEFAULT(nullptr);  ///< Broadcasts to [rows]. Null is zero.
+} lw_rans_model;
+#define LW_RANS_MODEL_INIT \
+  {sizeof(lw_rans_model), LW_GAUSSIAN, 16, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
+
+/// Each state of each chunk costs about 4 bytes. Zero takes as many as 0.4% of the stream pays for.
+typedef struct lw_rans_options {
+  size_t size LW_DEFAULT(sizeof(lw_rans_options));
+  int64_t states LW_DEFAULT(0);  ///< 1, 2, 4, 8, 16 or 32. Vectors work across them.
+  int64_t chunk LW_DEFAULT(0);   ///< Symbols: a power of two from 2^8 to 2^31. Threads take one each.
+} lw_rans_options;
+#define LW_RANS_OPTIONS_INIT {sizeof(lw_rans_options), 0, 0}
+
+/// The most bytes that `count` symbols can take, under any model.
+LW_API lw_status lw_rans_bound(int64_t count, size_t* bytes, const lw_rans_options* options);
+
+/// What the symbols would add to a stream, from the coder's own probabilities, without encoding.
+LW_API lw_status lw_rans_cost(const lw_device* device, const lw_tensor* symbols,
+                              const lw_rans_model* model, double* bits);
+
+/// `*bytes` comes in as the size of `stream`, and goes out as the size needed. If that is more, the
+/// call gives `LW_INVALID_ARGUMENT` and writes nothing else.
+LW_API lw_status lw_rans_encode(const lw_device* device, const lw_tensor* symbols,
+                                const lw_rans_model* model, void* stream, size_t* bytes,
+                                const lw_rans_options* options);
+
+/// `bytes` must be the stream's exact size, and `symbols` its exact length. It needs no scratch.
+LW_API lw_status lw_rans_decode(const lw_device* device, const void* stream, size_t bytes,
+                                const lw_rans_model* model, const lw_tensor* symbols);
+
+typedef struct lw_rans_info {
+  size_t size LW_DEFAULT(sizeof(lw_rans_info));
+  size_t bytes LW_DEFAULT(0);
+  int64_t symbols LW_DEFAULT(0);  ///< What the header claims. A few bytes can claim any number.
+  int64_t states LW_DEFAULT(0);
+  int64_t chunks LW_DEFAULT(0);
+} lw_rans_info;
+#define LW_RANS_INFO_INIT {sizeof(lw_rans_info), 0, 0, 0, 0}
+
+/// Describes the stream at the start of `memory`, which may be followed by anything.
+LW_API lw_status lw_rans_get_info(const void* memory, size_t bytes, lw_rans_info* info);
+
+// Coding in steps, each with a model of its own. One thread at a time may use an encoder or decoder.
+// Its memory comes from the allocator of the device that creates it; any CPU device may then run it.
+
+/// rANS encodes backwards, so this keeps 8 bytes for each component of each symbol until the end.
+typedef struct lw_rans_encoder lw_rans_encoder;
+LW_API lw_status lw_rans_encoder_create(const lw_device* device, lw_rans_encoder** encoder);
+LW_API lw_status lw_rans_encoder_add(const lw_device* device, lw_rans_encoder* encoder,
+                                     const lw_tensor* symbols, const lw_rans_model* model);
+/// As `lw_rans_encode`. Success empties the encoder, which keeps its memory for the next message.
+LW_API lw_status lw_rans_encoder_finish(const lw_device* device, lw_rans_encoder* encoder,
+                                        void* stream, size_t* bytes, const lw_rans_options* options);
+LW_API void lw_rans_encoder_destroy(lw_rans_encoder* encoder);
+
+/// It borrows the stream, which must outlive it.
+typedef struct lw_rans_decoder lw_rans_decoder;
+LW_API lw_status lw_rans_decoder_create(const lw_device* device, const void* stream, size_t bytes,
+                                        lw_rans_decoder** decoder);
+/// The step that takes the last symbol verifies them all. Until then they may be wrong.
+LW_API lw_status lw_rans_decoder_decode(const lw_device* device, lw_rans_decoder* decoder,
+                                        const lw_rans_model* model, const lw_tensor* symbols);
+/// Gives `LW_INVALID_DATA` if symbols are left, and so nothing has been verified.
+LW_API lw_status lw_rans_decoder_finish(const lw_rans_decoder* decoder);
+LW_API void lw_rans_decoder_destroy(lw_rans_decoder* decoder);
+
+LW_END_C
+
+#endif  // LANEWISE_RANS_H_

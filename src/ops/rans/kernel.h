@@ -1,0 +1,42 @@
+// A symbol owns one run of slots in each component of its mixture. So a slot names a component, and
+// the decoder inverts one distribution rather than searching their sum.
+#pragma once
+
+#include <cstdint>
+
+#include "core/build.h"
+#include "ops/rans/model.h"
+#include "ops/rans/state.h"
+
+namespace lw_internal::rans {
+
+/// Symbols pass through L1 in blocks of this many. It divides every chunk.
+inline constexpr int64_t kBlock = 128;
+
+/// One component's runs, for a block of symbols. Positions count through a symbol's slots in order.
+///
+/// For an escape, every `end` is minus the number of escape slots, and the first `shift` is the
+/// symbol's `Distance`.
+struct alignas(kAlignment) Runs {
+  int32_t end[kBlock];    // The position after this run.
+  int32_t shift[kBlock];  // From a position within it to its slot.
+};
+
+/// Costs are in units of this many bits, so that their sums are exact in any order.
+inline constexpr double kCostUnit = 0x1p-24;
+
+struct Kernels {
+  /// Fills `runs[k]` from element `at` on, for symbols [first, first + count) of a mixture. Returns
+  /// false for a bad parameter. It prefetches the symbols that lie `ahead`.
+  bool (*find_runs)(const Model&, int64_t first, int64_t count, int64_t ahead, Runs* runs, int64_t at);
+  int64_t (*cost)(const Runs* runs, int64_t components, int64_t count);
+  void (*encode)(const Runs* runs, int64_t components, int64_t count, Writer&);
+  /// For a mixture. Returns false for a bad parameter or a damaged stream.
+  bool (*decode)(const Model&, int64_t first, int64_t count, Reader&);
+  /// What those symbols add to the checksum, if the first is number `index` of the message.
+  uint32_t (*checksum)(const Rows& symbols, int64_t first, int64_t count, int64_t index);
+};
+
+extern const Build<Kernels>* const kBuilds[];
+
+}  // namespace lw_internal::rans
