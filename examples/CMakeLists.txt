@@ -1,1 +1,4 @@
-add_subdirectory(vit)
+add_subdirectory(codec)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(vit)
+endif()

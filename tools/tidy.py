@@ -11,7 +11,7 @@ from pathlib import Path
 
 # A kernel is one source for all ISAs. These two builds cover its native and emulated branches.
 SKIPPED = re.compile(
-    r"\.cu$|/site-packages/|/generated/kernels/(?!\w+_avx2\.cc|probe_portable\.cc)"
+    r"\.cu$|/site-packages/|/stb\.cc$|/generated/kernels/(?!\w+_avx2\.cc|probe_portable\.cc)"
 )
 
 

@@ -1,7 +1,7 @@
 // Stand-ins for the two coders in the FlashGMM paper, which is not packaged. Both have one 64-bit
 // state and 16-bit probabilities. One finds each symbol by bisecting the mixture's CDF. The other
-// builds a table for each symbol, as CompressAI does. Their CDF is lanewise's quick polynomial, which
-// the compiler may fuse and vectorise, and they search only the range that the symbols span.
+// builds a table for each symbol, as CompressAI does. Their CDF is lanewise's quick polynomial,
+// which the compiler may fuse and vectorise, and they search only the range that the symbols span.
 #include <algorithm>
 #include <cmath>
 
@@ -78,14 +78,21 @@ class Coder {
   static uint32_t Evaluate(const Mixture& m, int bin) {
     float sum = 0;
     for (int k = 0; k < kComponents; ++k) {
-      const float z = (static_cast<float>(bin) - m.means[k]) * m.inverse_scales[k], size = std::abs(z), a = size < 8 ? size : 8;
-      float p = 1 + a * (0.049867347f + a * (0.021141006f + a * (0.0032776263f + a * (3.80036e-5f + a * (4.88906e-5f + a * 5.383e-6f)))));
+      const float z = (static_cast<float>(bin) - m.means[k]) * m.inverse_scales[k],
+                  size = std::abs(z), a = size < 8 ? size : 8;
+      float p =
+          1 +
+          a * (0.049867347f +
+               a * (0.021141006f +
+                    a * (0.0032776263f + a * (3.80036e-5f + a * (4.88906e-5f + a * 5.383e-6f)))));
       for (int i = 0; i < 4; ++i) p *= p;
       sum += m.weights[k] * (0.5f + std::copysign(0.5f - 0.5f / p, z));
     }
     return static_cast<uint32_t>(static_cast<int>(sum) + 2 * bin);
   }
-  uint32_t Below(const Mixture& m, int bin) const { return kBuildsTables ? table_[bin] : Evaluate(m, bin); }
+  uint32_t Below(const Mixture& m, int bin) const {
+    return kBuildsTables ? table_[bin] : Evaluate(m, bin);
+  }
 
   RansProblem p_;
   int lowest_, range_;

@@ -24,7 +24,8 @@ typedef struct lw_weight_options {
 ///     8 bits   g / 255      NF4               0.152 g
 ///     4 bits   g / 15       2 bits, ternary   g; their scales minimise the squared error instead
 ///
-/// for g from 1e-30 to 1e38. Beyond that, results are still finite. A weight that is not finite gives `LW_INVALID_DATA`.
+/// for g from 1e-30 to 1e38. Beyond that, results are still finite. A weight that is not finite
+/// gives `LW_INVALID_DATA`.
 LW_API lw_status lw_quantize(const lw_device* device, const lw_tensor* b, void* buffer,
                              size_t* bytes, lw_tensor* packed, const lw_weight_options* options);
 

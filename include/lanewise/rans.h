@@ -34,9 +34,10 @@ typedef struct lw_rans_model {
   const lw_tensor* scales LW_DEFAULT(nullptr);
   const lw_tensor* weights LW_DEFAULT(nullptr);
 
-  /// For tables, as CompressAI lays them out; all are i32. Symbol i uses row `indexes[i]` of `cdfs`,
-  /// whose first `sizes[row]` entries rise from 0 to 2^precision. Bin j is symbol `offsets[row] + j`,
-  /// except for the last. That one must not be empty, and stands for every symbol without a bin.
+  /// For tables, as CompressAI lays them out; all are i32. Symbol i uses row `indexes[i]` of
+  /// `cdfs`, whose first `sizes[row]` entries rise from 0 to 2^precision. Bin j is symbol
+  /// `offsets[row] + j`, except for the last. That one must not be empty, and stands for every
+  /// symbol without a bin.
   const lw_tensor* indexes LW_DEFAULT(nullptr);  ///< Broadcasts to [n].
   const lw_tensor* cdfs LW_DEFAULT(nullptr);     ///< [rows, length].
   const lw_tensor* sizes LW_DEFAULT(nullptr);    ///< Broadcasts to [rows]. Null is `length`.
@@ -49,7 +50,8 @@ typedef struct lw_rans_model {
 typedef struct lw_rans_options {
   size_t size LW_DEFAULT(sizeof(lw_rans_options));
   int64_t states LW_DEFAULT(0);  ///< 1, 2, 4, 8, 16 or 32. Vectors work across them.
-  int64_t chunk LW_DEFAULT(0);   ///< Symbols: a power of two from 2^8 to 2^31. Threads take one each.
+  int64_t chunk
+      LW_DEFAULT(0);  ///< Symbols: a power of two from 2^8 to 2^31. Threads take one each.
 } lw_rans_options;
 #define LW_RANS_OPTIONS_INIT {sizeof(lw_rans_options), 0, 0}
 
@@ -82,8 +84,9 @@ typedef struct lw_rans_info {
 /// Describes the stream at the start of `memory`, which may be followed by anything.
 LW_API lw_status lw_rans_get_info(const void* memory, size_t bytes, lw_rans_info* info);
 
-// Coding in steps, each with a model of its own. One thread at a time may use an encoder or decoder.
-// Its memory comes from the allocator of the device that creates it; any CPU device may then run it.
+// Coding in steps, each with a model of its own. One thread at a time may use an encoder or
+// decoder. Its memory comes from the allocator of the device that creates it; any CPU device may
+// then run it.
 
 /// rANS encodes backwards, so this keeps 8 bytes for each component of each symbol until the end.
 typedef struct lw_rans_encoder lw_rans_encoder;
@@ -92,7 +95,8 @@ LW_API lw_status lw_rans_encoder_add(const lw_device* device, lw_rans_encoder* e
                                      const lw_tensor* symbols, const lw_rans_model* model);
 /// As `lw_rans_encode`. Success empties the encoder, which keeps its memory for the next message.
 LW_API lw_status lw_rans_encoder_finish(const lw_device* device, lw_rans_encoder* encoder,
-                                        void* stream, size_t* bytes, const lw_rans_options* options);
+                                        void* stream, size_t* bytes,
+                                        const lw_rans_options* options);
 LW_API void lw_rans_encoder_destroy(lw_rans_encoder* encoder);
 
 /// It borrows the stream, which must outlive it.

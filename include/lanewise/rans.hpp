@@ -23,12 +23,13 @@ inline Status cost(DeviceRef device, const Tensor& symbols, const Model& model, 
   return Status(lw_rans_cost(device.handle(), &symbols, &model, &bits));
 }
 
-inline Status encode(DeviceRef device, const Tensor& symbols, const Model& model, void* stream, size_t& bytes,
-                     const Options& options = {}) {
+inline Status encode(DeviceRef device, const Tensor& symbols, const Model& model, void* stream,
+                     size_t& bytes, const Options& options = {}) {
   return Status(lw_rans_encode(device.handle(), &symbols, &model, stream, &bytes, &options));
 }
 
-inline Status decode(DeviceRef device, const void* stream, size_t bytes, const Model& model, const Tensor& symbols) {
+inline Status decode(DeviceRef device, const void* stream, size_t bytes, const Model& model,
+                     const Tensor& symbols) {
   return Status(lw_rans_decode(device.handle(), stream, bytes, &model, &symbols));
 }
 

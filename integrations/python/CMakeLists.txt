@@ -9,7 +9,7 @@ endif()
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
   src/array.cc src/device.cc src/gemm.cc src/low_bit.cc src/math.cc src/module.cc
-  src/packed.cc src/rows.cc src/status.cc)
+  src/packed.cc src/rans.cc src/rows.cc src/status.cc)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(_core PRIVATE lanewise::tbb Python::NumPy)
 # Where pip puts the tbb package's library: in an environment, and with --target.

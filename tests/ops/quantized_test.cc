@@ -143,7 +143,8 @@ TEST(QuantizedWeights, StayFiniteAtTheEndsOfTheRange) {
   const Array b = {{2, 2}, {FLT_MAX, FLT_TRUE_MIN, -FLT_MAX, 0}};
   for (const lw_bits bits : kCodings) {
     const Typed got = Dequantized(Packed(Quantizer(b.tensor(), {.bits = bits})).tensor());
-    for (int i = 0; i < 4; ++i) EXPECT_NEAR(got.values[i], b.values[i], i % 2 == 0 ? 0.51 * FLT_MAX : FLT_MIN);
+    for (int i = 0; i < 4; ++i)
+      EXPECT_NEAR(got.values[i], b.values[i], i % 2 == 0 ? 0.51 * FLT_MAX : FLT_MIN);
   }
 }
 

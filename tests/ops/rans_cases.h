@@ -28,14 +28,20 @@ using Message = std::vector<Passage>;
 /// Symbols [first, first + count) of a passage, as the library takes them.
 class View {
  public:
-  View(const Passage& p, int64_t first, int64_t count) : symbols(p.symbols.data() + first, {count}) {
+  View(const Passage& p, int64_t first, int64_t count)
+      : symbols(p.symbols.data() + first, {count}) {
     model.family = p.family;
     if (p.family == LW_TABLES) {
       tensors_[0] = Tensor(p.indexes.data() + first, {count});
       tensors_[1] = Tensor(p.cdfs.data(), {std::ssize(p.sizes), p.length});
       tensors_[2] = Tensor(p.sizes.data(), {std::ssize(p.sizes)});
       tensors_[3] = Tensor(p.offsets.data(), {std::ssize(p.sizes)});
-      model = {.family = p.family, .precision = p.precision, .indexes = tensors_, .cdfs = tensors_ + 1, .sizes = tensors_ + 2, .offsets = tensors_ + 3};
+      model = {.family = p.family,
+               .precision = p.precision,
+               .indexes = tensors_,
+               .cdfs = tensors_ + 1,
+               .sizes = tensors_ + 2,
+               .offsets = tensors_ + 3};
       return;
     }
     const std::vector<float>* all[] = {&p.means, &p.scales, &p.weights};
@@ -43,7 +49,8 @@ class View {
       tensors_[i] = Tensor(all[i]->data() + first, {p.components, count});
       tensors_[i].strides[0] = p.count();
     }
-    model = {.family = p.family, .means = tensors_, .scales = tensors_ + 1, .weights = tensors_ + 2};
+    model = {
+        .family = p.family, .means = tensors_, .scales = tensors_ + 1, .weights = tensors_ + 2};
   }
   explicit View(const Passage& p) : View(p, 0, p.count()) {}
   View(const View&) = delete;
@@ -57,7 +64,8 @@ class View {
 };
 
 /// Symbols are drawn from their mixtures, whose scales are spread evenly in their logarithm.
-Passage RandomMixture(Random& random, lw_rans_family family, int64_t components, int64_t count, double low, double high);
+Passage RandomMixture(Random& random, lw_rans_family family, int64_t components, int64_t count,
+                      double low, double high);
 /// Some bins are empty, and some symbols have none.
 Passage RandomTables(Random& random, int64_t count);
 /// In bits, from the exact distributions in double precision.
@@ -71,7 +79,8 @@ inline Bytes Encoded(DeviceRef device, const Passage& passage, const rans::Optio
   EXPECT_TRUE(Ok(rans::bound(passage.count(), bytes, options)));
   const GuardedBytes stream(bytes);
   const View view(passage);
-  const Status status = rans::encode(device, view.symbols, view.model, stream.data(), bytes, options);
+  const Status status =
+      rans::encode(device, view.symbols, view.model, stream.data(), bytes, options);
   EXPECT_TRUE(Ok(status));
   return {stream.data<uint8_t>(), stream.data<uint8_t>() + (status.ok() ? bytes : 0)};
 }
@@ -89,10 +98,12 @@ class GuardedStream {
   GuardedBytes memory_;
 };
 
-inline Status Decode(DeviceRef device, const Bytes& bytes, const Passage& passage, Symbols& symbols) {
+inline Status Decode(DeviceRef device, const Bytes& bytes, const Passage& passage,
+                     Symbols& symbols) {
   const GuardedBytes out(4 * passage.symbols.size());
-  const Status status = rans::decode(device, GuardedStream(bytes).data(), bytes.size(), View(passage).model,
-                                     Tensor(out.data<int32_t>(), {passage.count()}));
+  const Status status =
+      rans::decode(device, GuardedStream(bytes).data(), bytes.size(), View(passage).model,
+                   Tensor(out.data<int32_t>(), {passage.count()}));
   symbols.assign(out.data<int32_t>(), out.data<int32_t>() + passage.count());
   return status;
 }

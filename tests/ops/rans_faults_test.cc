@@ -18,7 +18,8 @@ void ExpectAllDamageFound(const Passage& p, const rans::Options& options) {
   ForEachIsa(1, [&](DeviceRef device) {
     Symbols symbols;
     for (size_t size = 0; size < good.size(); ++size)
-      EXPECT_TRUE(Refused(Decode(device, {good.data(), good.data() + size}, p, symbols), "truncated", LW_INVALID_DATA));
+      EXPECT_TRUE(Refused(Decode(device, {good.data(), good.data() + size}, p, symbols),
+                          "truncated", LW_INVALID_DATA));
     for (size_t bit = 0; bit < 8 * good.size(); ++bit) {
       Bytes bad = good;
       bad[bit / 8] ^= 1 << bit % 8;
@@ -46,18 +47,24 @@ TEST(RansFaultsAtScale, EveryTruncationAndFlippedBitIsFound) {
 TEST(RansFaults, NoiseBehindAValidHeaderIsRefused) {
   ForEachSeed(30, [](Random& random, uint64_t seed) {
     const Passage p = seed % 3 == 2 ? RandomTables(random, 100)
-                                    : RandomMixture(random, static_cast<lw_rans_family>(seed % 3), 2, 100, 0.01, 60000);
+                                    : RandomMixture(random, static_cast<lw_rans_family>(seed % 3),
+                                                    2, 100, 0.01, 60000);
     Bytes bad = Encoded({}, p, {.states = 1 << seed % 6});
-    for (size_t i = 9; i < bad.size(); ++i) bad[i] = static_cast<uint8_t>(seed % 5 == 0 ? 255 : random.Int(0, 255));
+    for (size_t i = 9; i < bad.size(); ++i)
+      bad[i] = static_cast<uint8_t>(seed % 5 == 0 ? 255 : random.Int(0, 255));
     Symbols symbols;
-    ForEachIsa(1, [&](DeviceRef device) { EXPECT_TRUE(Refused(Decode(device, bad, p, symbols), "stream", LW_INVALID_DATA)); });
+    ForEachIsa(1, [&](DeviceRef device) {
+      EXPECT_TRUE(Refused(Decode(device, bad, p, symbols), "stream", LW_INVALID_DATA));
+    });
   });
 }
 
 TEST(RansFaults, AHugeCountCostsNothing) {
-  const Bytes claim = {1, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x40, 8 << 3, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0};
+  const Bytes claim = {1, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x40, 8 << 3, 0,
+                       0, 0,    0,    0,    0,    0,    0,    1,    0};
   rans::Decoder decoder;
-  EXPECT_TRUE(Refused(decoder.create({}, claim.data(), claim.size()), "truncated", LW_INVALID_DATA));
+  EXPECT_TRUE(
+      Refused(decoder.create({}, claim.data(), claim.size()), "truncated", LW_INVALID_DATA));
 }
 
 TEST(RansFaults, OtherParametersGiveTheRightSymbolsOrAnError) {
@@ -65,12 +72,15 @@ TEST(RansFaults, OtherParametersGiveTheRightSymbolsOrAnError) {
   ForEachSeed(40, [&](Random& random, uint64_t seed) {
     Passage p = RandomMixture(random, LW_GAUSSIAN, 2, 100, 0.1, 9);
     const Bytes stream = Encoded({}, p);
-    float& value = (seed % 3 == 0 ? p.means : seed % 3 == 1 ? p.scales : p.weights)[random.Int(0, 199)];
+    float& value = (seed % 3 == 0   ? p.means
+                    : seed % 3 == 1 ? p.scales
+                                    : p.weights)[random.Int(0, 199)];
     value = seed % 2 == 0 ? std::nextafter(value, 99.0f) : value + 1;
     Symbols symbols;
     const Status status = Decode({}, stream, p, symbols);
     refusals += status.ok() ? 0 : 1;
-    EXPECT_TRUE(status.ok() ? symbols == p.symbols : bool{Refused(status, "the model differs", LW_INVALID_DATA)});
+    EXPECT_TRUE(status.ok() ? symbols == p.symbols
+                            : bool{Refused(status, "the model differs", LW_INVALID_DATA)});
   });
   EXPECT_GE(refusals, 15);
 
@@ -84,13 +94,16 @@ TEST(RansFaults, OtherParametersGiveTheRightSymbolsOrAnError) {
 
 TEST(RansFaults, AWrongCountIsRefused) {
   Random random(3);
-  const Passage p = RandomMixture(random, LW_GAUSSIAN, 1, 50, 1, 2), longer = RandomMixture(random, LW_GAUSSIAN, 1, 51, 1, 2);
+  const Passage p = RandomMixture(random, LW_GAUSSIAN, 1, 50, 1, 2),
+                longer = RandomMixture(random, LW_GAUSSIAN, 1, 51, 1, 2);
   Bytes stream = Encoded({}, p);
   Symbols symbols(51);
-  EXPECT_TRUE(Refused(Decode({}, stream, longer, symbols), "holds 50 symbols, not 51", LW_INVALID_DATA));
+  EXPECT_TRUE(
+      Refused(Decode({}, stream, longer, symbols), "holds 50 symbols, not 51", LW_INVALID_DATA));
   rans::Decoder decoder;
   ASSERT_TRUE(Ok(decoder.create({}, stream.data(), stream.size())));
-  EXPECT_TRUE(Refused(decoder.decode({}, View(longer).model, Tensor(symbols.data(), {51})), "50 symbols left", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(decoder.decode({}, View(longer).model, Tensor(symbols.data(), {51})),
+                      "50 symbols left", LW_INVALID_DATA));
   EXPECT_TRUE(Ok(decoder.decode({}, View(p, 0, 49).model, Tensor(symbols.data(), {49}))));
   EXPECT_TRUE(Refused(decoder.finish(), "1 of the stream's 50 symbols are left", LW_INVALID_DATA));
   stream.push_back(0);
@@ -99,7 +112,8 @@ TEST(RansFaults, AWrongCountIsRefused) {
 
 TEST(RansFaults, ABadParameterIsNamedAndLosesNothing) {
   Random random(4);
-  const Passage good = RandomMixture(random, LW_GAUSSIAN, 3, 300, 1, 2), start = RandomTables(random, 5);
+  const Passage good = RandomMixture(random, LW_GAUSSIAN, 3, 300, 1, 2),
+                start = RandomTables(random, 5);
   const std::tuple<std::vector<float> Passage::*, int, float, const char*> cases[] = {
       {&Passage::means, 0, NAN, "means[0, 0] is NaN"},
       {&Passage::scales, 599, -1, "scales[1, 299] is negative"},
@@ -113,7 +127,8 @@ TEST(RansFaults, ABadParameterIsNamedAndLosesNothing) {
     ForEachIsa(1, [&](DeviceRef device) {
       const View first(start), wrong(bad), right(good);
       double bits = 0;
-      EXPECT_TRUE(Refused(rans::cost(device, wrong.symbols, wrong.model, bits), cause, LW_INVALID_DATA));
+      EXPECT_TRUE(
+          Refused(rans::cost(device, wrong.symbols, wrong.model, bits), cause, LW_INVALID_DATA));
       rans::Encoder encoder;
       Bytes stream(999);
       size_t bytes = stream.size();
@@ -127,7 +142,8 @@ TEST(RansFaults, ABadParameterIsNamedAndLosesNothing) {
       Symbols symbols(300);
       ASSERT_TRUE(Ok(decoder.create(device, stream.data(), bytes)));
       ASSERT_TRUE(Ok(decoder.decode(device, first.model, Tensor(symbols.data(), {5}))));
-      EXPECT_TRUE(Refused(decoder.decode(device, wrong.model, Tensor(symbols.data(), {300})), cause, LW_INVALID_DATA));
+      EXPECT_TRUE(Refused(decoder.decode(device, wrong.model, Tensor(symbols.data(), {300})), cause,
+                          LW_INVALID_DATA));
       EXPECT_TRUE(Ok(decoder.decode(device, right.model, Tensor(symbols.data(), {300}))));
       EXPECT_EQ(symbols, good.symbols);
     });
@@ -135,7 +151,14 @@ TEST(RansFaults, ABadParameterIsNamedAndLosesNothing) {
 }
 
 TEST(RansFaults, BadTablesAreNamed) {
-  const Passage good = {.family = LW_TABLES, .symbols = {0, 1}, .precision = 3, .length = 4, .indexes = {0, 0}, .cdfs = {0, 3, 7, 8}, .sizes = {4}, .offsets = {0}};
+  const Passage good = {.family = LW_TABLES,
+                        .symbols = {0, 1},
+                        .precision = 3,
+                        .length = 4,
+                        .indexes = {0, 0},
+                        .cdfs = {0, 3, 7, 8},
+                        .sizes = {4},
+                        .offsets = {0}};
   const Bytes stream = Encoded({}, good);
   const std::tuple<Symbols Passage::*, Symbols, const char*> cases[] = {
       {&Passage::indexes, {0, 1}, "indexes[1] is 1, but cdfs has 1 rows"},
@@ -154,28 +177,36 @@ TEST(RansFaults, BadTablesAreNamed) {
 }
 
 TEST(RansFaults, WhatDoesNotFitIsRefused) {
-  const Untouchable symbols({4}, LW_I32), scales({4}), five({5}), nine({9, 4}), two({2, 4}), three({3, 1}), room({999}, LW_U8);
+  const Untouchable symbols({4}, LW_I32), scales({4}), five({5}), nine({9, 4}), two({2, 4}),
+      three({3, 1}), room({999}, LW_U8);
   void* stream = Tensor(room).data;
   const auto encode = [&](const rans::Model& model, const rans::Options& options = {}) {
     size_t bytes = 999;
     return rans::encode({}, symbols, model, stream, bytes, options);
   };
   EXPECT_TRUE(Refused(encode({}), "scales is null"));
-  EXPECT_TRUE(Refused(encode({.scales = five.get()}), "scales is 5, which does not broadcast to Kx4"));
+  EXPECT_TRUE(
+      Refused(encode({.scales = five.get()}), "scales is 5, which does not broadcast to Kx4"));
   EXPECT_TRUE(Refused(encode({.scales = nine.get()}), "a mixture has 1 to 8 components"));
-  EXPECT_TRUE(Refused(encode({.scales = two.get(), .weights = three.get()}), "the mixture has 2 components"));
+  EXPECT_TRUE(Refused(encode({.scales = two.get(), .weights = three.get()}),
+                      "the mixture has 2 components"));
   EXPECT_TRUE(Refused(encode({.scales = symbols.get()}), "scales is i32", LW_UNSUPPORTED));
   EXPECT_TRUE(Refused(encode({.family = 3}), "family is 3"));
-  EXPECT_TRUE(Refused(encode({.family = LW_TABLES, .scales = scales.get()}), "its family is tables"));
+  EXPECT_TRUE(
+      Refused(encode({.family = LW_TABLES, .scales = scales.get()}), "its family is tables"));
   EXPECT_TRUE(Refused(encode({.family = LW_TABLES, .precision = 21}), "precision is 21"));
   EXPECT_TRUE(Refused(encode({.scales = scales.get()}, {.states = 3}), "states is 3"));
   EXPECT_TRUE(Refused(encode({.scales = scales.get()}, {.chunk = 128}), "chunk is 128"));
 
   size_t bytes = 12;
-  EXPECT_TRUE(Refused(rans::encode({}, symbols, {.scales = scales.get()}, stream, bytes), "room for 12 bytes but needs 13"));
+  EXPECT_TRUE(Refused(rans::encode({}, symbols, {.scales = scales.get()}, stream, bytes),
+                      "room for 12 bytes but needs 13"));
   EXPECT_EQ(bytes, 13);
-  EXPECT_TRUE(Refused(rans::encode({}, symbols, {.scales = scales.get()}, Tensor(scales).data, bytes), "stream overlaps scales"));
-  EXPECT_TRUE(Refused(rans::decode({}, Tensor(symbols).data, 13, {.scales = scales.get()}, symbols), "symbols overlaps stream"));
+  EXPECT_TRUE(
+      Refused(rans::encode({}, symbols, {.scales = scales.get()}, Tensor(scales).data, bytes),
+              "stream overlaps scales"));
+  EXPECT_TRUE(Refused(rans::decode({}, Tensor(symbols).data, 13, {.scales = scales.get()}, symbols),
+                      "symbols overlaps stream"));
   EXPECT_TRUE(Refused(rans::bound(-1, bytes), "count is -1"));
   EXPECT_TRUE(Refused(rans::Encoder().add({}, symbols, {}), "encoder is null"));
 }
@@ -202,8 +233,12 @@ TEST(RansFaults, AnEncoderOutlivesEachFailedAllocation) {
     {
       Device device;
       rans::Encoder encoder;
-      const auto twice = [](const auto& call) { return call().code() != LW_OUT_OF_MEMORY || call().ok(); };
-      ASSERT_TRUE(twice([&] { return device.create({.allocator = {failing.allocate, failing.release, &heap}}); }));
+      const auto twice = [](const auto& call) {
+        return call().code() != LW_OUT_OF_MEMORY || call().ok();
+      };
+      ASSERT_TRUE(twice([&] {
+        return device.create({.allocator = {failing.allocate, failing.release, &heap}});
+      }));
       ASSERT_TRUE(twice([&] { return encoder.create(device); }));
       for (const int64_t first : {0, 1500}) {
         const View view(p, first, 1500);

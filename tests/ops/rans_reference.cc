@@ -48,15 +48,19 @@ Owner OwnerInTable(const Passage& p, int64_t i, int64_t slot) {
   int64_t bin = 0;
   while (cdf[bin + 1] * unit <= slot) ++bin;
   const bool escapes = bin == p.sizes[row] - 2;
-  return {p.offsets[row] + (escapes ? 0 : bin), (cdf[bin + 1] - cdf[bin]) * unit, slot - cdf[bin] * unit, escapes};
+  return {p.offsets[row] + (escapes ? 0 : bin), (cdf[bin + 1] - cdf[bin]) * unit,
+          slot - cdf[bin] * unit, escapes};
 }
 
 int64_t G(bool gaussian, float edge, float mean, float scale, float width) {
-  constexpr float kGaussian[] = {0x1.988368p-5, 0x1.5a5fcep-6, 0x1.ad9ae4p-9, 0x1.3ecc1cp-15, 0x1.9a1fc4p-15, 0x1.693f3cp-18};
-  constexpr float kLogistic[] = {0x1p-4, 0x1p-9, 0x1.555556p-15, 0x1.555556p-21, 0x1.111112p-27, 0x1.6c16c2p-34};
+  constexpr float kGaussian[] = {0x1.988368p-5,  0x1.5a5fcep-6,  0x1.ad9ae4p-9,
+                                 0x1.3ecc1cp-15, 0x1.9a1fc4p-15, 0x1.693f3cp-18};
+  constexpr float kLogistic[] = {0x1p-4,         0x1p-9,         0x1.555556p-15,
+                                 0x1.555556p-21, 0x1.111112p-27, 0x1.6c16c2p-34};
   const float* c = gaussian ? kGaussian : kLogistic;
   const float z = (edge - mean) * (1 / scale), a = std::min(std::abs(z), 16.0f);
-  float q = 1 + a * (c[0] + a * (c[1] + a * (c[2] + a * (c[3] + a * (c[4] + a * c[5])))));
+  const float b = a * a;
+  float q = ((1 + c[0] * a) + b * (c[1] + c[2] * a)) + (b * b) * ((c[3] + c[4] * a) + c[5] * b);
   for (int i = 0; i < 4; ++i) q *= q;
   const float t = std::rint(width / (gaussian ? q + q : q + 1));
   return static_cast<int64_t>(z < 0 ? t : width - t);
@@ -75,7 +79,8 @@ Owner OwnerInMixture(const Passage& p, int64_t i, int64_t slot) {
     std::fill_n(widths, count, 1);
     sum = static_cast<float>(count);
   }
-  for (int64_t k = 0; k < count; ++k) widths[k] = count == 1 ? 0x1p20f - 26 : 2 * std::rint(widths[k] * ((0x1p19f - 13) / sum));
+  for (int64_t k = 0; k < count; ++k)
+    widths[k] = count == 1 ? 0x1p20f - 26 : 2 * std::rint(widths[k] * ((0x1p19f - 13) / sum));
   const auto g = [&](int64_t k, int64_t s, float half) {
     return G(p.family == LW_GAUSSIAN, static_cast<float>(s) + half, means[k], scales[k], widths[k]);
   };
@@ -97,7 +102,8 @@ Owner OwnerInMixture(const Passage& p, int64_t i, int64_t slot) {
 }
 
 int32_t DecodeOne(const Passage& p, int64_t i, uint64_t& x, Source& words) {
-  const Owner owner = (p.family == LW_TABLES ? OwnerInTable : OwnerInMixture)(p, i, static_cast<int64_t>(x % (1 << 20)));
+  const Owner owner = (p.family == LW_TABLES ? OwnerInTable : OwnerInMixture)(
+      p, i, static_cast<int64_t>(x % (1 << 20)));
   x = owner.slots * (x >> 20) + owner.below;
   while (x < 1 << 24) x = x << 16 | words.Take(2);
   const auto d = static_cast<int64_t>(owner.escapes ? words.Varint(2, 3) : 0);
@@ -114,7 +120,8 @@ Symbols DecodeOrThrow(Source in, const Message& message) {
   Require(in.Take(1) == 1 && in.Varint(1, 8) == n);
   const uint64_t layout = n == 0 ? 0 : in.Take(1), states = 1 << layout % 8;
   const uint64_t chunk = layout < 8 ? n : uint64_t{1} << layout / 8;
-  Require(n == 0 || (states <= 32 && states < 2 * n && (layout < 8 || (chunk >= 256 && chunk < n))));
+  Require(n == 0 ||
+          (states <= 32 && states < 2 * n && (layout < 8 || (chunk >= 256 && chunk < n))));
   auto checksum = static_cast<uint32_t>(n == 0 ? 0 : in.Take(4));
   Symbols symbols;
   for (uint64_t first = 0; first < n; first += chunk) {
@@ -125,8 +132,11 @@ Symbols DecodeOrThrow(Source in, const Message& message) {
     Source words = {in.bytes.first(bytes)};
     in.bytes = in.bytes.subspan(bytes);
     for (uint64_t i = 0; i < count; ++i) {
-      symbols.push_back(DecodeOne(*places[first + i].first, places[first + i].second, x[i % states], words));
-      uint32_t h = (static_cast<uint32_t>(symbols.back()) ^ static_cast<uint32_t>(symbols.size()) * 0x9E3779B1) * 0x85EBCA6B;
+      symbols.push_back(
+          DecodeOne(*places[first + i].first, places[first + i].second, x[i % states], words));
+      uint32_t h = (static_cast<uint32_t>(symbols.back()) ^
+                    static_cast<uint32_t>(symbols.size()) * 0x9E3779B1) *
+                   0x85EBCA6B;
       h = (h ^ h >> 15) * 0xC2B2AE35;
       checksum -= h ^ h >> 16;
     }
@@ -146,11 +156,13 @@ std::optional<Symbols> DecodePlainly(const Bytes& stream, const Message& message
   }
 }
 
-Passage RandomMixture(Random& random, lw_rans_family family, int64_t components, int64_t count, double low, double high) {
+Passage RandomMixture(Random& random, lw_rans_family family, int64_t components, int64_t count,
+                      double low, double high) {
   Passage p = {family, Symbols(count), components};
   p.means = p.scales = p.weights = std::vector<float>(components * count);
   for (int64_t i = 0; i < count; ++i) {
-    const double scale = low * std::pow(high / low, random.Double(0, 1)), centre = static_cast<double>(random.Int(-9, 9));
+    const double scale = low * std::pow(high / low, random.Double(0, 1)),
+                 centre = static_cast<double>(random.Int(-9, 9));
     double total = 0;
     for (int64_t at = i; at < components * count; at += count) {
       p.scales[at] = static_cast<float>(scale * random.Double(1, 1.3));
@@ -158,24 +170,31 @@ Passage RandomMixture(Random& random, lw_rans_family family, int64_t components,
       total += p.weights[at] = random.Float(0.01f, 1);
     }
     int64_t at = i;
-    for (double pick = random.Double(0, total); (pick -= p.weights[at]) > 0 && at + count < components * count;) at += count;
+    for (double pick = random.Double(0, total);
+         (pick -= p.weights[at]) > 0 && at + count < components * count;)
+      at += count;
     const double u = random.Double(1e-12, 1);
     const double z = family == LW_LOGISTIC ? std::log(u / (1 - u))
-                                           : std::sqrt(-2 * std::log(u)) * std::cos(random.Double(0, 2 * std::numbers::pi));
+                                           : std::sqrt(-2 * std::log(u)) *
+                                                 std::cos(random.Double(0, 2 * std::numbers::pi));
     p.symbols[i] = static_cast<int32_t>(std::lround(p.means[at] + z * p.scales[at]));
   }
   return p;
 }
 
 Passage RandomTables(Random& random, int64_t count) {
-  Passage p = {.family = LW_TABLES, .symbols = {}, .precision = static_cast<int>(random.Int(1, 20)), .length = random.Int(2, 70)};
+  Passage p = {.family = LW_TABLES,
+               .symbols = {},
+               .precision = static_cast<int>(random.Int(1, 20)),
+               .length = random.Int(2, 70)};
   const int64_t rows = random.Int(1, 5), total = 1 << p.precision;
   p.cdfs.assign(rows * p.length, -1);
   for (int64_t row = 0; row < rows; ++row) {
     const int64_t size = p.sizes.emplace_back(random.Int(2, p.length));
     p.offsets.push_back(static_cast<int32_t>(random.Int(-40, 40)));
     int32_t* cdf = &p.cdfs[row * p.length];
-    for (int64_t i = 0; i < size; ++i) cdf[i] = static_cast<int32_t>(i == 0 ? 0 : i == size - 1 ? total : random.Int(0, total - 1));
+    for (int64_t i = 0; i < size; ++i)
+      cdf[i] = static_cast<int32_t>(i == 0 ? 0 : i == size - 1 ? total : random.Int(0, total - 1));
     std::sort(cdf, cdf + size);
   }
   for (int64_t i = 0; i < count; ++i) {
@@ -186,13 +205,16 @@ Passage RandomTables(Random& random, int64_t count) {
 }
 
 double IdealLength(const Passage& p) {
-  const auto tail = [&](double z) { return p.family == LW_GAUSSIAN ? std::erfc(z / std::numbers::sqrt2) / 2 : 1 / (1 + std::exp(z)); };
+  const auto tail = [&](double z) {
+    return p.family == LW_GAUSSIAN ? std::erfc(z / std::numbers::sqrt2) / 2 : 1 / (1 + std::exp(z));
+  };
   double bits = 0;
   for (int64_t i = 0; i < p.count(); ++i) {
     double mass = 0, total = 0;
     for (int64_t at = i; at < p.components * p.count(); at += p.count()) {
       const double distance = std::abs(p.symbols[i] - static_cast<double>(p.means[at]));
-      mass += p.weights[at] * (tail((distance - 0.5) / p.scales[at]) - tail((distance + 0.5) / p.scales[at]));
+      mass += p.weights[at] *
+              (tail((distance - 0.5) / p.scales[at]) - tail((distance + 0.5) / p.scales[at]));
       total += p.weights[at];
     }
     bits -= std::log2(mass / total);

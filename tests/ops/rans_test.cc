@@ -10,33 +10,41 @@ namespace {
 
 Symbols AllSymbols(const Message& message) {
   Symbols all;
-  for (const Passage& passage : message) all.insert(all.end(), passage.symbols.begin(), passage.symbols.end());
+  for (const Passage& passage : message)
+    all.insert(all.end(), passage.symbols.begin(), passage.symbols.end());
   return all;
 }
 
 /// Calls `body(view)` for steps of random sizes.
-void ForEachStep(const Message& message, Random& random, const std::function<void(const View&)>& body) {
+void ForEachStep(const Message& message, Random& random,
+                 const std::function<void(const View&)>& body) {
   const int64_t most = int64_t{1} << random.Int(0, 17);
   for (const Passage& passage : message) {
     for (int64_t first = 0, count = 0; first < passage.count(); first += count) {
-      count = std::min(passage.count() - first, random.Int(0, std::max(most, passage.count() / 300)));
+      count =
+          std::min(passage.count() - first, random.Int(0, std::max(most, passage.count() / 300)));
       body(View(passage, first, count));
     }
   }
 }
 
-Bytes EncodedInSteps(DeviceRef device, const Message& message, const rans::Options& options, Random& random) {
+Bytes EncodedInSteps(DeviceRef device, const Message& message, const rans::Options& options,
+                     Random& random) {
   rans::Encoder encoder;
   EXPECT_TRUE(Ok(encoder.create(device)));
-  ForEachStep(message, random, [&](const View& view) { EXPECT_TRUE(Ok(encoder.add(device, view.symbols, view.model))); });
+  ForEachStep(message, random, [&](const View& view) {
+    EXPECT_TRUE(Ok(encoder.add(device, view.symbols, view.model)));
+  });
   size_t bytes = 0;
-  EXPECT_TRUE(Refused(encoder.finish(device, nullptr, bytes, options), "has room for 0 bytes but needs"));
+  EXPECT_TRUE(
+      Refused(encoder.finish(device, nullptr, bytes, options), "has room for 0 bytes but needs"));
   Bytes stream(bytes);
   EXPECT_TRUE(Ok(encoder.finish(device, stream.data(), bytes, options)));
   return stream;
 }
 
-Symbols DecodedInSteps(DeviceRef device, const Bytes& bytes, const Message& message, Random& random) {
+Symbols DecodedInSteps(DeviceRef device, const Bytes& bytes, const Message& message,
+                       Random& random) {
   const GuardedStream stream(bytes);
   rans::Decoder decoder;
   EXPECT_TRUE(Ok(decoder.create(device, stream.data(), bytes.size())));
@@ -51,7 +59,8 @@ Symbols DecodedInSteps(DeviceRef device, const Bytes& bytes, const Message& mess
 }
 
 /// One stream on every ISA, thread count and choice of steps, which the plain decoder reads too.
-Bytes ExpectRoundTrip(const Message& message, const rans::Options& options = {}, uint64_t seed = 0) {
+Bytes ExpectRoundTrip(const Message& message, const rans::Options& options = {},
+                      uint64_t seed = 0) {
   Random random(seed);
   const Bytes want = EncodedInSteps({}, message, options, random);
   const Symbols symbols = AllSymbols(message);
@@ -74,11 +83,14 @@ Bytes ExpectRoundTrip(const Message& message, const rans::Options& options = {},
 Passage RandomPassage(Random& random, uint64_t kind, int64_t count) {
   if (kind % 3 == 2) return RandomTables(random, count);
   const double low = std::pow(2, random.Double(-5, 8));
-  return RandomMixture(random, static_cast<lw_rans_family>(kind % 3), 1 + static_cast<int64_t>(kind % 8), count, low, low * std::pow(2, random.Double(0, 8)));
+  return RandomMixture(random, static_cast<lw_rans_family>(kind % 3),
+                       1 + static_cast<int64_t>(kind % 8), count, low,
+                       low * std::pow(2, random.Double(0, 8)));
 }
 
 rans::Options RandomOptions(Random& random) {
-  return {.states = 1 << random.Int(0, 6) >> 1, .chunk = random.Coin() ? 0 : 256 << random.Int(0, 2)};
+  return {.states = 1 << random.Int(0, 6) >> 1,
+          .chunk = random.Coin() ? 0 : 256 << random.Int(0, 2)};
 }
 
 TEST(Rans, RoundTripsEveryFamilyAndLayout) {
@@ -90,7 +102,8 @@ TEST(Rans, RoundTripsEveryFamilyAndLayout) {
 TEST(Rans, MixesModelsInOneStream) {
   ForEachSeed(8, [](Random& random, uint64_t seed) {
     Message message;
-    for (int i = 0; i < 7; ++i) message.push_back(RandomPassage(random, random.Int(0, 23), random.Int(0, 150)));
+    for (int i = 0; i < 7; ++i)
+      message.push_back(RandomPassage(random, random.Int(0, 23), random.Int(0, 150)));
     ExpectRoundTrip(message, RandomOptions(random), seed);
   });
 }
@@ -100,16 +113,21 @@ TEST(RansAtScale, SharesLongMessagesBetweenThreads) {
   const Bytes stream = ExpectRoundTrip({RandomMixture(random, LW_GAUSSIAN, 2, 200001, 1, 20)});
   rans::Info info;
   ASSERT_TRUE(Ok(rans::get_info(stream.data(), stream.size(), info)));
-  EXPECT_EQ(std::tuple(info.bytes, info.symbols, info.states, info.chunks), std::tuple(stream.size(), 200001, 16, 4));
+  EXPECT_EQ(std::tuple(info.bytes, info.symbols, info.states, info.chunks),
+            std::tuple(stream.size(), 200001, 16, 4));
   ExpectRoundTrip({RandomTables(random, 70000)}, {.states = 32, .chunk = 256});
-  ExpectRoundTrip({RandomTables(random, 9001), RandomPassage(random, 7, 30000), RandomPassage(random, 3, 20000)}, {.chunk = 1024}, 2);
+  ExpectRoundTrip({RandomTables(random, 9001), RandomPassage(random, 7, 30000),
+                   RandomPassage(random, 3, 20000)},
+                  {.chunk = 1024}, 2);
 }
 
 TEST(Rans, CodesAnyInt32) {
-  constexpr int32_t kFar[] = {INT32_MIN, INT32_MAX, 1 << 14, -(1 << 14) - 1, 1 << 29, 1 << 23, 17, -13};
+  constexpr int32_t kFar[] = {INT32_MIN, INT32_MAX, 1 << 14, -(1 << 14) - 1,
+                              1 << 29,   1 << 23,   17,      -13};
   ForEachSeed(6, [&](Random& random, uint64_t seed) {
     Passage p = RandomPassage(random, seed, 200);
-    for (int32_t& symbol : p.symbols) symbol = seed >= 3 || random.Int(0, 9) == 0 ? kFar[random.Int(0, 7)] : symbol;
+    for (int32_t& symbol : p.symbols)
+      symbol = seed >= 3 || random.Int(0, 9) == 0 ? kFar[random.Int(0, 7)] : symbol;
     if (p.family == LW_TABLES) p.offsets[0] = seed == 2 ? INT32_MAX : INT32_MIN;
     ExpectRoundTrip({p}, {.states = 16}, seed);
   });
@@ -118,14 +136,19 @@ TEST(Rans, CodesAnyInt32) {
 TEST(Rans, CodesTheRarestSymbolsThatHaveSlots) {
   Random random(2);
   Passage p = RandomMixture(random, LW_GAUSSIAN, 1, 500, 30, 30);
-  for (int64_t i = 0; i < p.count(); i += 3) p.symbols[i] = static_cast<int32_t>(p.means[i] + p.scales[i] * random.Float(3, 5));
+  for (int64_t i = 0; i < p.count(); i += 3)
+    p.symbols[i] = static_cast<int32_t>(p.means[i] + p.scales[i] * random.Float(3, 5));
   ExpectRoundTrip({p}, {.states = 32});
 }
 
 TEST(Rans, ClampsAndNormalisesOddParameters) {
   constexpr float kOdd[] = {0, -0.0f, 1e30f, INFINITY, FLT_TRUE_MIN, 1e-35f, FLT_MAX, 60000};
   ForEachSeed(6, [&](Random& random, uint64_t seed) {
-    Passage p = RandomMixture(random, static_cast<lw_rans_family>(seed % 2), seed < 2 ? 1 : seed < 4 ? 2 : 8, 200, 0.5, 5);
+    Passage p = RandomMixture(random, static_cast<lw_rans_family>(seed % 2),
+                              seed < 2   ? 1
+                              : seed < 4 ? 2
+                                         : 8,
+                              200, 0.5, 5);
     for (std::vector<float>* values : {&p.means, &p.scales, &p.weights}) {
       for (float& value : *values) value = random.Coin() ? kOdd[random.Int(0, 7)] : value;
     }
@@ -137,7 +160,8 @@ TEST(Rans, ClampsAndNormalisesOddParameters) {
 TEST(Rans, TakesAFewBytesForNoSymbolsOrOne) {
   Random random(3);
   EXPECT_EQ(ExpectRoundTrip({RandomPassage(random, 0, 0)}).size(), 2);
-  EXPECT_EQ(ExpectRoundTrip({RandomMixture(random, LW_GAUSSIAN, 3, 1, 1, 2)}, {.states = 32}).size(), 13);
+  EXPECT_EQ(
+      ExpectRoundTrip({RandomMixture(random, LW_GAUSSIAN, 3, 1, 1, 2)}, {.states = 32}).size(), 13);
 }
 
 TEST(Rans, TakesAnyStridesTypesAndBroadcasts) {
@@ -145,28 +169,40 @@ TEST(Rans, TakesAnyStridesTypesAndBroadcasts) {
     constexpr int64_t kCount = 150;
     Passage p = RandomMixture(random, LW_GAUSSIAN, 3, kCount, 1, 4);
     const Typed means(Array{{3, kCount}, p.means}, seed % 2 ? LW_F16 : LW_F32);
-    const Typed scales(Array::Uniform(random, seed % 3 == 0 ? Shape{} : Shape{kCount}, 1, 4), LW_BF16);
+    const Typed scales(Array::Uniform(random, seed % 3 == 0 ? Shape{} : Shape{kCount}, 1, 4),
+                       LW_BF16);
     const Typed weights(Array::Uniform(random, {3, 1}, 0, 1));
     p.means = means.Floats().values;
     p.scales = scales.BroadcastTo({3, kCount}).Floats().values;
-    p.weights = seed < 3 ? weights.BroadcastTo({3, kCount}).Floats().values : std::vector<float>(3 * kCount, 1);
+    p.weights = seed < 3 ? weights.BroadcastTo({3, kCount}).Floats().values
+                         : std::vector<float>(3 * kCount, 1);
     const Bytes want = Encoded({}, p);
     const Typed symbols({kCount}, LW_I32, {p.symbols.begin(), p.symbols.end()});
-    const auto model = [&](Inputs in) { return rans::Model{.means = &in[1], .scales = &in[2], .weights = seed < 3 ? &in[3] : nullptr}; };
+    const auto model = [&](Inputs in) {
+      return rans::Model{.means = &in[1], .scales = &in[2], .weights = seed < 3 ? &in[3] : nullptr};
+    };
     const Op both_ways = [&](DeviceRef device, Inputs in, const Tensor& out) {
       Bytes stream(want.size());
       size_t bytes = stream.size();
-      if (Status status = rans::encode(device, in[0], model(in), stream.data(), bytes); !status.ok()) return status;
+      if (Status status = rans::encode(device, in[0], model(in), stream.data(), bytes);
+          !status.ok())
+        return status;
       EXPECT_TRUE(out.data == nullptr || stream == want);
       return rans::decode(device, stream.data(), bytes, model(in), out);
     };
-    EXPECT_TRUE(SameValues(RunEverywhere({{symbols, means, scales, weights}, {Array::Filled({kCount}, 7), LW_I32}, both_ways, false, seed}), symbols));
+    EXPECT_TRUE(SameValues(RunEverywhere({{symbols, means, scales, weights},
+                                          {Array::Filled({kCount}, 7), LW_I32},
+                                          both_ways,
+                                          false,
+                                          seed}),
+                           symbols));
   });
 }
 
 void ExpectNearlyIdeal(const Passage& p) {
   const double ideal = IdealLength(p) / 8, size = static_cast<double>(Encoded({}, p).size());
-  SCOPED_TRACE(::testing::Message() << p.count() << " symbols of " << 8 * ideal / static_cast<double>(p.count()) << " bits");
+  SCOPED_TRACE(::testing::Message() << p.count() << " symbols of "
+                                    << 8 * ideal / static_cast<double>(p.count()) << " bits");
   EXPECT_LE(size, 1.005 * ideal + 24);
   const View view(p);
   double first = -1;
@@ -181,7 +217,8 @@ void ExpectNearlyIdeal(const Passage& p) {
 TEST(RansAtScale, StaysWithinHalfAPercentAnd24BytesOfIdeal) {
   Random random(4);
   for (const double scale : {0.135, 0.2, 1.0, 15.0, 220.0}) {  // From 0.05 to 10 bits.
-    for (const int64_t count : {10, 70, 1000, 6000, 50000, 300000}) ExpectNearlyIdeal(RandomMixture(random, LW_GAUSSIAN, count % 7 + 1, count, scale, scale));
+    for (const int64_t count : {10, 70, 1000, 6000, 50000, 300000})
+      ExpectNearlyIdeal(RandomMixture(random, LW_GAUSSIAN, count % 7 + 1, count, scale, scale));
     ExpectNearlyIdeal(RandomMixture(random, LW_LOGISTIC, 3, 100000, scale / 2, scale / 2));
   }
 }
@@ -202,7 +239,9 @@ Message FrozenMessage() {
     p.means = random.Floats(130 * components, -5, 5);
     p.scales = random.Floats(130 * components, 0, 9);
     p.weights = random.Floats(130 * components, 0, 1);
-    for (int32_t& symbol : p.symbols) symbol = static_cast<int32_t>(random.Int(0, 30) == 0 ? random.Int(INT32_MIN, INT32_MAX) : random.Int(-9, 9));
+    for (int32_t& symbol : p.symbols)
+      symbol = static_cast<int32_t>(random.Int(0, 30) == 0 ? random.Int(INT32_MIN, INT32_MAX)
+                                                           : random.Int(-9, 9));
     message.push_back(p);
   }
   return message;
@@ -210,7 +249,8 @@ Message FrozenMessage() {
 
 // These files must never change.
 TEST(Rans, ReadsAndWritesTheFrozenStreams) {
-  const std::pair<const char*, rans::Options> cases[] = {{"rans-v1-usual.bin", {}}, {"rans-v1-chunks.bin", {.states = 32, .chunk = 256}}};
+  const std::pair<const char*, rans::Options> cases[] = {
+      {"rans-v1-usual.bin", {}}, {"rans-v1-chunks.bin", {.states = 32, .chunk = 256}}};
   for (const auto& [name, options] : cases) {
     std::ifstream file(std::filesystem::path(LW_FROZEN_DIR) / name, std::ios::binary);
     const Bytes frozen(std::istreambuf_iterator<char>(file), {});

@@ -31,15 +31,26 @@ cross_one() {
     info=$("${qemu[@]}" "$programs/lanewise" info) && echo "$info" &&
       grep -qx "isas *$detected" <<<"$info" &&
       "${qemu[@]}" "$programs/lanewise" verify &&
+      "${qemu[@]}" "$programs/codec" decode build/cross/image.coded "build/cross/$$.png" &&
+      cmp build/cross/image.png "build/cross/$$.png" &&
       LANEWISE_TEST_ISAS=$tested "${qemu[@]}" "$programs/lanewise_tests" --gtest_brief=1 \
         --gtest_filter='-*AtScale.*:CudaKernels.*:Guest.ServesMany*'
   ); then
-    printf '%-8s %-37s recorded digests on %s; %s (%s s)\n' "$arch" "$cpu" "$detected" \
+    printf '%-8s %-37s recorded digests on %s; the codec agrees; %s (%s s)\n' "$arch" "$cpu" "$detected" \
       "$(sed -n 's/^\[  PASSED  \] \(.*\)\./\1 passed/p' <<<"$log")" "$SECONDS"
   else
     printf '%s\n%s %s FAILED; it should have: %s\n' "$log" "$arch" "$cpu" "$detected"
     return 1
   fi
+}
+
+# Encodes a small image on this machine, for each emulated CPU to decode.
+encode_image() {
+  build default codec
+  rm -rf build/cross && mkdir build/cross
+  { printf 'P6 24 20 255\n' && head -c 1440 LICENSE; } >build/cross/image.ppm
+  build/default/bin/codec encode build/cross/image.ppm build/cross/image.coded
+  build/default/bin/codec decode build/cross/image.coded build/cross/image.png
 }
 
 dev_cross() {
@@ -52,8 +63,9 @@ dev_cross() {
   need qemu-user
   for arch in "${arches[@]}"; do
     cross_cpus | grep "^$arch|" >/dev/null || fail "$arch is not aarch64, riscv64 or x86_64"
-    build "${arch/x86_64/default}" lanewise_tests lanewise_cli
+    build "${arch/x86_64/default}" lanewise_tests lanewise_cli codec
   done
+  encode_image
   step "Testing on emulated CPUs"
   export -f cross_one
   # shellcheck disable=SC2016

@@ -16,7 +16,9 @@ Status RoundTrip(DeviceRef device, const std::vector<int32_t>& symbols, const ra
   double bits = 0;
   Status status = rans::encode(device, given, model, stream.data(), bytes, options);
   if (status.ok()) status = rans::cost(device, given, model, bits);
-  if (status.ok()) status = rans::decode(device, stream.data(), bytes, model, Tensor(decoded.data(), {std::ssize(decoded)}));
+  if (status.ok())
+    status = rans::decode(device, stream.data(), bytes, model,
+                          Tensor(decoded.data(), {std::ssize(decoded)}));
   std::vector<double> numbers(decoded.begin(), decoded.end());
   numbers.insert(numbers.end(), stream.data(), stream.data() + std::min(bytes, stream.size()));
   numbers.push_back(bits);
@@ -40,16 +42,23 @@ Status Rans(std::string_view, DeviceRef device, Digest& digest) {
   const Tensor cdfs(kCdf, {1, 7}), indexes(&kRow, {1});
   Random random(7);
   for (const auto& [family, components, count, options] : kCases) {
-    const std::vector<float> parameters[] = {random.Floats(components * count, -9, 9), random.Floats(components * count, 0, 30),
+    const std::vector<float> parameters[] = {random.Floats(components * count, -9, 9),
+                                             random.Floats(components * count, 0, 30),
                                              random.Floats(components * count, 0, 1)};
-    const Tensor means(parameters[0].data(), {components, count}), scales(parameters[1].data(), {components, count});
+    const Tensor means(parameters[0].data(), {components, count}),
+        scales(parameters[1].data(), {components, count});
     const Tensor weights(parameters[2].data(), {components, count});
     std::vector<int32_t> symbols(static_cast<size_t>(count));
     for (int32_t& symbol : symbols)
-      symbol = static_cast<int32_t>(random.Int(0, 200) == 0 ? random.Int(INT32_MIN, INT32_MAX) : random.Int(-2, 6));
-    const rans::Model model = family == LW_TABLES ? rans::Model{.family = family, .indexes = &indexes, .cdfs = &cdfs}
-                                                  : rans::Model{.family = family, .means = &means, .scales = &scales, .weights = &weights};
-    if (Status status = RoundTrip(device, symbols, model, options, digest); !status.ok()) return status;
+      symbol = static_cast<int32_t>(random.Int(0, 200) == 0 ? random.Int(INT32_MIN, INT32_MAX)
+                                                            : random.Int(-2, 6));
+    const rans::Model model =
+        family == LW_TABLES
+            ? rans::Model{.family = family, .indexes = &indexes, .cdfs = &cdfs}
+            : rans::Model{
+                  .family = family, .means = &means, .scales = &scales, .weights = &weights};
+    if (Status status = RoundTrip(device, symbols, model, options, digest); !status.ok())
+      return status;
   }
   return {};
 }

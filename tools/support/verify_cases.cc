@@ -173,7 +173,7 @@ constexpr VerifyCase kCases[] = {
     {"gemm_q8", QuantizedGemm, "2a3bf179070c49cf"},
     {"conv2d", Conv, "12fb3cd3f4457106"},
     {"quantize", Quantize, "ad25a085ef9ba6ed"},
-    {"rans", Rans, "60d9dc8e766874b9"},
+    {"rans", Rans, "db7449b3a9d8e5d5"},
     {"softmax", Softmax, "8f8fb13c892140b0"},
     {"log_softmax", Softmax, "c51b79aa4d19471d"},
     {"logsumexp", Softmax, "55e32943d4f37e3c"},

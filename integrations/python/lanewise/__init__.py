@@ -4,7 +4,7 @@ Arrays are NumPy's or anything with DLPack, with any strides, and are not copied
 NumPy array, or `out` if that is given. Refusals raise ValueError or TypeError.
 """
 
-from . import _core
+from . import _core, compressai, rans
 from ._conv import conv2d, pack_filter, quantize_filter
 from ._device import Device, isas
 from ._gemm import dequantize_linear, gemm, quantize_linear
@@ -75,6 +75,7 @@ __all__ = [
     "arctan2",
     "arctanh",
     "cbrt",
+    "compressai",
     "conv2d",
     "convert",
     "cos",
@@ -110,6 +111,7 @@ __all__ = [
     "quantize",
     "quantize_filter",
     "quantize_linear",
+    "rans",
     "rms_norm",
     "sigmoid",
     "silu",

@@ -51,6 +51,7 @@ inline int64_t BroadcastExtent(const lw_tensor& a, const lw_tensor& b, int i) {
 
 void DefineGemm(nb::module_& module);
 void DefineLowBit(nb::module_& module);
+void DefineRans(nb::module_& module);
 void DefineRows(nb::module_& module);
 void DefineMath(nb::module_& module);
 

@@ -37,6 +37,7 @@ NB_MODULE(_core, module) {
   DefinePacked(module);
   DefineGemm(module);
   DefineLowBit(module);
+  DefineRans(module);
   DefineRows(module);
   DefineMath(module);
 }

@@ -31,7 +31,8 @@ int64_t Blocks(const Plan& plan) { return plan.image_blocks * plan.rows.blocks *
 
 void ShapeBlocks(const Problem& p, int64_t pixels, Plan& plan) {
   // Under a tall kernel, a block of one or two rows would prepare mostly its neighbours' inputs.
-  const int64_t rows = p.rows.taps > p.rows.stride ? std::min({p.rows.output, p.rows.taps, int64_t{8}}) : 1;
+  const int64_t rows =
+      p.rows.taps > p.rows.stride ? std::min({p.rows.output, p.rows.taps, int64_t{8}}) : 1;
   plan.cols = WindowOf(p.cols, Most(pixels / rows, 1));
   plan.rows = WindowOf(p.rows, pixels / plan.cols.outputs);
   plan.images = std::clamp<int64_t>(pixels / (plan.rows.outputs * plan.cols.outputs), 1, p.batch);

@@ -8,7 +8,8 @@
 using namespace lw_internal;
 using namespace lw_internal::rans;
 
-lw_status lw_rans_cost(const lw_device* device, const lw_tensor* symbols, const lw_rans_model* given, double* bits) {
+lw_status lw_rans_cost(const lw_device* device, const lw_tensor* symbols,
+                       const lw_rans_model* given, double* bits) {
   Call call("rans_cost");
   LW_TRY(call.Begin(device));
   if (bits == nullptr) return LW_INVALID(call.op(), "bits is null");

@@ -1,17 +1,18 @@
 #pragma once
 
 #include "ops/rans/mixture-inl.h"
+#include "simd/compress.h"
 
 namespace lw_internal::rans::inline LW_ISA {
 
 /// The exact owner of each component's `slot`: steps that double, and then bisection.
 template <bool kLogistic>
-LW_OUTLINE F32 Search(F32 symbol, F32 slot, F32 mean, F32 scale, F32 width) {
+LW_OUTLINE F32 Search(F32 symbol, F32 slot, F32 mean, F32 inverse, F32 width) {
   // No component reaches this far.
   F32 least = Splat(-0x1.8p22f), most = Splat(0x1.8p22f);
   for (float step = 1;; step *= 2) {
     F32 low = slot, high = slot;
-    FindRun<kLogistic>(symbol, mean, scale, width, low, high);
+    FindRun<kLogistic>(symbol, mean, inverse, width, low, high);
     const auto too_high = Lt(slot, low), not_too_low = Lt(slot, high);
     if (hn::AllTrue(F32Tag(), hn::AndNot(too_high, not_too_low))) return symbol;
     most = Select(too_high, Sub(symbol, 1), Select(not_too_low, symbol, most));
@@ -22,12 +23,13 @@ LW_OUTLINE F32 Search(F32 symbol, F32 slot, F32 mean, F32 scale, F32 width) {
 }
 
 template <bool kLogistic, class V>
-LW_INLINE V SearchEach(V symbol, V slot, V mean, V scale, V width) {
+LW_INLINE V SearchEach(V symbol, V slot, V mean, V inverse, V width) {
   if constexpr (kIsPair<V>) {
-    return {Search<kLogistic>(symbol.first, slot.first, mean.first, scale.first, width.first),
-            Search<kLogistic>(symbol.second, slot.second, mean.second, scale.second, width.second)};
+    return {
+        Search<kLogistic>(symbol.first, slot.first, mean.first, inverse.first, width.first),
+        Search<kLogistic>(symbol.second, slot.second, mean.second, inverse.second, width.second)};
   } else {
-    return Search<kLogistic>(symbol, slot, mean, scale, width);
+    return Search<kLogistic>(symbol, slot, mean, inverse, width);
   }
 }
 
@@ -38,10 +40,10 @@ struct Found {
 
 /// For the first `count` lanes.
 template <bool kLogistic, class V>
-LW_INLINE void Identify(const Mixtures& m, int64_t components, int64_t i, const int32_t* slots, int64_t count,
-                        int32_t* symbols, Found& found) {
+LW_INLINE void Identify(const Mixtures& m, int64_t components, int64_t i, const int32_t* slots,
+                        int64_t count, int32_t* symbols, Found& found) {
   V slot = ToFloat(LoadBundle<Integers<V>>(slots));
-  V mean = LoadBundle<V>(m.of[0].means + i), scale = LoadBundle<V>(m.of[0].scales + i);
+  V mean = LoadBundle<V>(m.of[0].means + i), inverse = LoadBundle<V>(m.of[0].inverse_scales + i);
   V width = LoadBundle<V>(m.of[0].widths + i), top = width;
   if constexpr (!kIsPair<V>) slot = Padded(slot, Part{count}, kSlots / 2);
   V within = slot;
@@ -49,7 +51,7 @@ LW_INLINE void Identify(const Mixtures& m, int64_t components, int64_t i, const 
     const auto earlier = Lt(slot, top);
     const V next = LoadBundle<V>(m.of[k].widths + i);
     mean = Select(earlier, mean, LoadBundle<V>(m.of[k].means + i));
-    scale = Select(earlier, scale, LoadBundle<V>(m.of[k].scales + i));
+    inverse = Select(earlier, inverse, LoadBundle<V>(m.of[k].inverse_scales + i));
     width = Select(earlier, width, next);
     within = Select(earlier, within, Sub(slot, top));
     top = Add(top, next);
@@ -61,60 +63,69 @@ LW_INLINE void Identify(const Mixtures& m, int64_t components, int64_t i, const 
     within = SelectBySign(beyond, within, 0);
   }
 
-  V symbol = Guess<kLogistic>(within, mean, scale, width);
+  V symbol = Guess<kLogistic>(within, mean, inverse, width);
   for (bool searched = false;; searched = true) {
     V frequency = Const<V>(0), position = frequency, rest = slot, outside = Const<V>(1);
     for (int64_t k = 0; k < components; ++k) {
       const V own = LoadBundle<V>(m.of[k].widths + i);
+      m.Fetch(k, i);
       V low = own, high = own;
-      FindRun<kLogistic>(symbol, LoadBundle<V>(m.of[k].means + i), LoadBundle<V>(m.of[k].scales + i), own, low, high);
+      FindRun<kLogistic>(symbol, LoadBundle<V>(m.of[k].means + i),
+                         LoadBundle<V>(m.of[k].inverse_scales + i), own, low, high);
       frequency = Add(frequency, Sub(high, low));
       position = Add(position, Sub(AtMost(AtLeast(rest, low), high), low));
       outside = AtMost(outside, AtLeast(Sub(Sub(low, rest), 1), Sub(rest, high)));
       rest = Sub(rest, own);
     }
     if (searched || AllBelow(outside, 0)) [[likely]] {
-      StoreBundle(ToInteger(all_owned ? frequency : SelectBySign(beyond, frequency, 0)), found.frequencies);
+      StoreBundle(ToInteger(all_owned ? frequency : SelectBySign(beyond, frequency, 0)),
+                  found.frequencies);
       StoreBundle(ToInteger(position), found.positions);
       return StoreBundle(ToInteger(symbol), symbols);
     }
-    symbol = SearchEach<kLogistic>(symbol, within, mean, scale, width);
+    symbol = SearchEach<kLogistic>(symbol, within, mean, inverse, width);
   }
 }
 
 /// For escapes, symbols that may take two words, and the end of the words.
-LW_OUTLINE bool AdvanceOneByOne(const int32_t* frequencies, const int32_t* positions, const float* means, int64_t count,
-                                int32_t* symbols, Reader& r) {
+LW_OUTLINE bool AdvanceOneByOne(const int32_t* frequencies, const int32_t* positions,
+                                const float* means, int64_t count, int32_t* symbols, Reader& r) {
   for (int64_t i = 0; i < count; ++i) {
     if (frequencies[i] != 0) {
       if (!r.Take(frequencies[i], positions[i])) return false;
       continue;
     }
     const int32_t position = r.states.low[r.state] - (kSlots - kEscapeSlots);
-    if (position < 0 || !r.Take(kEscapeSlots, position) || !r.TakeEscaped(Origin(means[i]), symbols[i])) return false;
+    if (position < 0 || !r.Take(kEscapeSlots, position) ||
+        !r.TakeEscaped(Origin(means[i]), symbols[i]))
+      return false;
   }
   return true;
 }
 
 /// Moves `count` states past their symbols.
-LW_INLINE bool AdvanceStates(const int32_t* frequencies, const int32_t* positions, const float* means, int64_t count,
-                             int32_t* symbols, Reader& r) {
+LW_INLINE bool AdvanceStates(const int32_t* frequencies, const int32_t* positions,
+                             const float* means, int64_t count, int32_t* symbols, Reader& r) {
   const auto active = hn::FirstN(I32Tag(), static_cast<size_t>(count));
   const I32 frequency = Load(frequencies, 0, Whole());
-  const I32 old_high = Load(r.states.high, r.state, Whole()), old_low = Load(r.states.low, r.state, Whole());
+  const I32 old_high = Load(r.states.high, r.state, Whole()),
+            old_low = Load(r.states.low, r.state, Whole());
   // The state's low 32 bits correct a float's estimate of its high 20.
   const I32 bits = Add(Mul(frequency, old_high), Load(positions, 0, Whole()));
   const I32 estimate = ToInteger(Mul(ToFloat(frequency), Mul(ToFloat(old_high), 0x1p-20f)));
-  I32 high = Add(estimate, ShiftRight<20>(Sub(bits, ShiftLeft<20>(estimate)))), low = And(bits, kSlots - 1);
+  I32 high = Add(estimate, ShiftRight<20>(Sub(bits, ShiftLeft<20>(estimate)))),
+      low = And(bits, kSlots - 1);
   const auto refills = hn::And(active, Lt(high, 16));
-  const auto taken = static_cast<int64_t>(2 * hn::CountTrue(I32Tag(), refills)), left = r.end - r.next;
+  const auto taken = static_cast<int64_t>(2 * hn::CountTrue(I32Tag(), refills)),
+             left = r.end - r.next;
   if (taken > left || !hn::AllFalse(I32Tag(), hn::And(active, Lt(frequency, 16)))) [[unlikely]]
     return AdvanceOneByOne(frequencies, positions, means, count, symbols, r);
 
   const hn::Rebind<uint16_t, I32Tag> words;
   const hn::Repartition<uint8_t, decltype(words)> bytes;
-  const auto next = left >= 2 * Lanes() ? hn::LoadU(bytes, r.next) : hn::LoadN(bytes, r.next, static_cast<size_t>(taken));
-  const I32 word = hn::Expand(hn::PromoteTo(I32Tag(), hn::BitCast(words, next)), refills);
+  const auto next = left >= 2 * Lanes() ? hn::LoadU(bytes, r.next)
+                                        : hn::LoadN(bytes, r.next, static_cast<size_t>(taken));
+  const I32 word = ExpandLanes(hn::PromoteTo(I32Tag(), hn::BitCast(words, next)), refills);
   high = Select(refills, ShiftRight<4>(bits), high);
   low = Select(refills, Or(And(ShiftLeft<16>(bits), kSlots - 1), word), low);
   Store(Select(active, high, old_high), r.states.high, r.state, Whole());
@@ -125,12 +136,14 @@ LW_INLINE bool AdvanceStates(const int32_t* frequencies, const int32_t* position
 }
 
 template <bool kLogistic>
-LW_OUTLINE bool DecodeBlock(const Mixtures& m, int64_t components, int64_t count, int32_t* symbols, Reader& r) {
+LW_OUTLINE bool DecodeBlock(const Mixtures& m, int64_t components, int64_t count, int32_t* symbols,
+                            Reader& r) {
   using V = Bundle<float>;
   const int64_t lanes = Lanes();
   Found found;
   for (int64_t i = 0; i < count;) {
-    // Each state's symbols form a long chain, so it pays to take as many states at once as there are.
+    // Each state's symbols form a long chain, so it pays to take as many states at once as there
+    // are.
     const int64_t ready = Least(count - i, r.state_count - r.state);
     const bool pairs = kIsPair<V> && ready >= 2 * lanes;
     const int64_t taken = Least(ready, lanes);
@@ -140,7 +153,9 @@ LW_OUTLINE bool DecodeBlock(const Mixtures& m, int64_t components, int64_t count
       Identify<kLogistic, F32>(m, components, i, r.states.low + r.state, taken, symbols + i, found);
     }
     for (int64_t lane = 0; lane < (pairs ? 2 * lanes : 1); lane += lanes, i += taken) {
-      if (!AdvanceStates(found.frequencies + lane, found.positions + lane, m.of[0].means + i, taken, symbols + i, r)) return false;
+      if (!AdvanceStates(found.frequencies + lane, found.positions + lane, m.of[0].means + i, taken,
+                         symbols + i, r))
+        return false;
     }
   }
   return true;

@@ -22,16 +22,24 @@ struct Cursor {
 class Step {
  public:
   Step(const Device& device, const Stream& stream, const Model& model, int64_t start)
-      : device_(device), kernels_(SelectKernels(device, kBuilds)), stream_(stream), model_(model), start_(start) {}
+      : device_(device),
+        kernels_(SelectKernels(device, kBuilds)),
+        stream_(stream),
+        model_(model),
+        start_(start) {}
 
   /// Returns false for a bad parameter or a damaged stream.
   bool Run(Cursor& cursor) const {
     const Header& header = stream_.header;
     const int64_t end = start_ + model_.count;
     while (cursor.done < end) {
-      const int64_t index = cursor.done < header.chunk ? 0 : cursor.done / header.chunk, first = index * header.chunk;
-      const int64_t whole = cursor.done != first ? 0 : end == header.count ? header.chunks() - index : (end - first) / header.chunk;
-      const int64_t wave = Least(whole, kWave), tasks = Least(wave, MostTasks(device_, 4 * (end - first)));
+      const int64_t index = cursor.done < header.chunk ? 0 : cursor.done / header.chunk,
+                    first = index * header.chunk;
+      const int64_t whole = cursor.done != first  ? 0
+                            : end == header.count ? header.chunks() - index
+                                                  : (end - first) / header.chunk;
+      const int64_t wave = Least(whole, kWave),
+                    tasks = Least(wave, MostTasks(device_, 4 * (end - first)));
       if (tasks > 1) {
         if (!RunChunks(index, wave, tasks, cursor)) return false;
         continue;
@@ -48,7 +56,8 @@ class Step {
 
   bool RunWithinChunk(int64_t index, int64_t end, Cursor& cursor) const {
     const Header& header = stream_.header;
-    if (cursor.done == index * header.chunk && !OpenChunk(stream_, index, cursor.reader)) return false;
+    if (cursor.done == index * header.chunk && !OpenChunk(stream_, index, cursor.reader))
+      return false;
     for (int64_t count = 0; cursor.done < end; cursor.done += count) {
       const int64_t first = cursor.done - start_;
       count = Least(end - cursor.done, kBlock - cursor.reader.state);
@@ -56,7 +65,8 @@ class Step {
       if (!decode(model_, first, count, cursor.reader)) return false;
       cursor.checksum += kernels_.checksum(model_.symbols, first, count, cursor.done);
     }
-    return end < index * header.chunk + header.SymbolsIn(index) || IsSpent(header, index, cursor.reader);
+    return end < index * header.chunk + header.SymbolsIn(index) ||
+           IsSpent(header, index, cursor.reader);
   }
 
   bool RunChunks(int64_t first, int64_t count, int64_t tasks, Cursor& cursor) const {
@@ -90,7 +100,9 @@ lw_status Open(const char* op, const void* memory, size_t bytes, Stream& stream,
   LW_TRY(OpenStream(op, memory, bytes, stream));
   cursor.reader.end = stream.chunks;
   const size_t stray = bytes - static_cast<size_t>(stream.end - stream.begin);
-  return stray == 0 ? LW_OK : LW_FAIL(LW_INVALID_DATA, op, "the stream is damaged, or followed by %zu stray bytes", stray);
+  return stray == 0 ? LW_OK
+                    : LW_FAIL(LW_INVALID_DATA, op,
+                              "the stream is damaged, or followed by %zu stray bytes", stray);
 }
 
 lw_status Decode(const Call& call, const Stream& stream, const Model& model, Cursor& cursor) {
@@ -100,7 +112,8 @@ lw_status Decode(const Call& call, const Stream& stream, const Model& model, Cur
     return LW_OK;
   }
   LW_TRY(FindFault(call.op(), model));
-  return LW_FAIL(LW_INVALID_DATA, call.op(), "the stream is damaged, or the model differs from the encoder's");
+  return LW_FAIL(LW_INVALID_DATA, call.op(),
+                 "the stream is damaged, or the model differs from the encoder's");
 }
 
 }  // namespace
@@ -111,8 +124,8 @@ struct lw_rans_decoder {
   Cursor cursor;
 };
 
-lw_status lw_rans_decode(const lw_device* device, const void* memory, size_t bytes, const lw_rans_model* given,
-                         const lw_tensor* symbols) {
+lw_status lw_rans_decode(const lw_device* device, const void* memory, size_t bytes,
+                         const lw_rans_model* given, const lw_tensor* symbols) {
   Call call("rans_decode");
   LW_TRY(call.Begin(device));
   StreamMemory region;
@@ -124,12 +137,14 @@ lw_status lw_rans_decode(const lw_device* device, const void* memory, size_t byt
   Cursor cursor;
   LW_TRY(Open(call.op(), memory, bytes, stream, cursor));
   if (stream.header.count != model.count) {
-    return LW_FAIL(LW_INVALID_DATA, call.op(), "the stream holds %" PRId64 " symbols, not %" PRId64, stream.header.count, model.count);
+    return LW_FAIL(LW_INVALID_DATA, call.op(), "the stream holds %" PRId64 " symbols, not %" PRId64,
+                   stream.header.count, model.count);
   }
   return Decode(call, stream, model, cursor);
 }
 
-lw_status lw_rans_decoder_create(const lw_device* device, const void* stream, size_t bytes, lw_rans_decoder** decoder) {
+lw_status lw_rans_decoder_create(const lw_device* device, const void* stream, size_t bytes,
+                                 lw_rans_decoder** decoder) {
   Call call("rans_decoder_create");
   LW_TRY(call.Begin(device));
   if (decoder == nullptr) return LW_INVALID(call.op(), "decoder is null");
@@ -141,8 +156,8 @@ lw_status lw_rans_decoder_create(const lw_device* device, const void* stream, si
   return LW_OK;
 }
 
-lw_status lw_rans_decoder_decode(const lw_device* device, lw_rans_decoder* decoder, const lw_rans_model* given,
-                                 const lw_tensor* symbols) {
+lw_status lw_rans_decoder_decode(const lw_device* device, lw_rans_decoder* decoder,
+                                 const lw_rans_model* given, const lw_tensor* symbols) {
   Call call("rans_decoder_decode");
   LW_TRY(call.Begin(device));
   if (decoder == nullptr) return LW_INVALID(call.op(), "decoder is null");
@@ -153,7 +168,8 @@ lw_status lw_rans_decoder_decode(const lw_device* device, lw_rans_decoder* decod
   LW_TRY(ReadModel(call, symbols, true, given, region.operand(), model));
   if (call.device().dry_run) return LW_OK;
   if (const int64_t left = stream.header.count - decoder->cursor.done; model.count > left) {
-    return LW_FAIL(LW_INVALID_DATA, call.op(), "the stream has %" PRId64 " symbols left, not %" PRId64, left, model.count);
+    return LW_FAIL(LW_INVALID_DATA, call.op(),
+                   "the stream has %" PRId64 " symbols left, not %" PRId64, left, model.count);
   }
   return Decode(call, stream, model, decoder->cursor);
 }
@@ -163,7 +179,9 @@ lw_status lw_rans_decoder_finish(const lw_rans_decoder* decoder) {
   if (decoder == nullptr) return LW_INVALID(op, "decoder is null");
   const int64_t count = decoder->stream.header.count, left = count - decoder->cursor.done;
   if (left == 0) return LW_OK;
-  return LW_FAIL(LW_INVALID_DATA, op, "%" PRId64 " of the stream's %" PRId64 " symbols are left, so none is verified", left, count);
+  return LW_FAIL(LW_INVALID_DATA, op,
+                 "%" PRId64 " of the stream's %" PRId64 " symbols are left, so none is verified",
+                 left, count);
 }
 
 void lw_rans_decoder_destroy(lw_rans_decoder* decoder) {

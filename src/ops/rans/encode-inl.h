@@ -2,33 +2,39 @@
 
 #include "math/log.h"
 #include "ops/rans/mixture-inl.h"
+#include "simd/compress.h"
 
 namespace lw_internal::rans::inline LW_ISA {
 
 /// Only the first `count` lanes, if that is fewer than all.
 template <class V>
 LW_INLINE void StoreIntegers(V v, int32_t* to, int64_t count) {
-  if (count >= LanesIn<V>()) [[likely]] return StoreBundle(ToInteger(v), to);
+  if (count >= LanesIn<V>()) [[likely]]
+    return StoreBundle(ToInteger(v), to);
   alignas(kAlignment) int32_t all[2 * kMaxLanes];
   StoreBundle(ToInteger(v), all);
-  __builtin_memcpy(to, all, static_cast<size_t>(4 * count));
+  CopyStrided(all, 1, to, 1, count, sizeof(int32_t));
 }
 
 template <bool kLogistic, class V>
-LW_OUTLINE void FindRunsAs(const Mixtures& m, int64_t components, const int32_t* symbols, int64_t count, Runs* runs, int64_t at) {
+LW_OUTLINE void FindRunsAs(const Mixtures& m, int64_t components, const int32_t* symbols,
+                           int64_t count, Runs* runs, int64_t at) {
   for (int64_t i = 0; i < count; i += LanesIn<V>()) {
     const V symbol = ToFloat(LoadBundle<Integers<V>>(symbols + i));
     V end = Const<V>(0), base = end;
     for (int64_t k = 0; k < components; ++k) {
       const V width = LoadBundle<V>(m.of[k].widths + i);
+      m.Fetch(k, i);
       V low = end, high = end;
-      FindRun<kLogistic>(symbol, LoadBundle<V>(m.of[k].means + i), LoadBundle<V>(m.of[k].scales + i), width, low, high);
+      FindRun<kLogistic>(symbol, LoadBundle<V>(m.of[k].means + i),
+                         LoadBundle<V>(m.of[k].inverse_scales + i), width, low, high);
       StoreIntegers(Sub(Add(base, low), end), runs[k].shift + at + i, count - i);
       end = Add(end, Sub(high, low));
       base = Add(base, width);
       StoreIntegers(end, runs[k].end + at + i, count - i);
     }
-    if (AllBelow(Neg(end), 0)) [[likely]] continue;
+    if (AllBelow(Neg(end), 0)) [[likely]]
+      continue;
     for (int64_t j = i; j < Least(count, i + LanesIn<V>()); ++j) {
       if (runs[components - 1].end[at + j] != 0) continue;
       for (int64_t k = 0; k < components; ++k) runs[k].end[at + j] = -kEscapeSlots;
@@ -37,13 +43,16 @@ LW_OUTLINE void FindRunsAs(const Mixtures& m, int64_t components, const int32_t*
   }
 }
 
-inline bool FindRuns(const Model& model, int64_t first, int64_t count, int64_t ahead, Runs* runs, int64_t at) {
+inline bool FindRuns(const Model& model, int64_t first, int64_t count, int64_t ahead, Runs* runs,
+                     int64_t at) {
   using V = Bundle<float>;
   Mixtures m;
   if (!ReadMixtures(model, first, count, ahead, m)) return false;
   alignas(kAlignment) int32_t buffer[Mixtures::kPadded];
   const int32_t* symbols = &model.symbols.Integer(0, first);
   const int64_t padded = (count + LanesIn<V>() - 1) & -LanesIn<V>();
+  for (int64_t i = 0; i < count; i += 16)
+    Prefetch(reinterpret_cast<uintptr_t>(symbols) + static_cast<uintptr_t>(4 * (ahead + i)));
   if (model.symbols.stride != 1 || padded != count) {
     CopyStrided(symbols, model.symbols.stride, buffer, 1, count, 4);
     for (int64_t i = count; i < padded; ++i) buffer[i] = 0;
@@ -61,11 +70,13 @@ inline int64_t Cost(const Runs* runs, int64_t components, int64_t count) {
   const int32_t* frequencies = runs[components - 1].end;
   alignas(kAlignment) int32_t costs[kBlock];
   for (int64_t i = 0; i < count; i += Lanes()) {
-    const I32 frequency = hn::IfThenElse(hn::FirstN(I32Tag(), static_cast<size_t>(count - i)), Load(frequencies, i, Whole()), Const<I32>(1));
+    const I32 frequency = hn::IfThenElse(hn::FirstN(I32Tag(), static_cast<size_t>(count - i)),
+                                         Load(frequencies, i, Whole()), Const<I32>(1));
     const F32 bits = math::Log2(Mul(Abs(ToFloat(frequency)), 0x1p-20f));
     // Its whole part and its fraction, since the units would overflow a float's integers.
     const F32 scaled = Mul(bits, -0x1p4f), whole = RoundSmall(scaled);
-    Store(Add(ShiftLeft<20>(ToInteger(whole)), ToInteger(Mul(Sub(scaled, whole), 0x1p20f))), costs, i, Whole());
+    Store(Add(ShiftLeft<20>(ToInteger(whole)), ToInteger(Mul(Sub(scaled, whole), 0x1p20f))), costs,
+          i, Whole());
   }
   int64_t sum = 0;
   for (int64_t i = 0; i < count; ++i) {
@@ -77,16 +88,18 @@ inline int64_t Cost(const Runs* runs, int64_t components, int64_t count) {
 }
 
 /// For escapes, and symbols so rare that they may take two words.
-LW_OUTLINE void EncodeOneByOne(const Runs* runs, int64_t components, int64_t first, int64_t count, Writer& w) {
+LW_OUTLINE void EncodeOneByOne(const Runs* runs, int64_t components, int64_t first, int64_t count,
+                               Writer& w) {
   for (int64_t i = first + count - 1; i >= first; --i) {
     const int32_t frequency = runs[components - 1].end[i];
     if (frequency < 0) w.PutDistance(static_cast<uint32_t>(runs[0].shift[i]));
-    w.Put(i & (w.state_count - 1), frequency < 0 ? -frequency : frequency, [&](int32_t position) LW_INLINE_LAMBDA {
-      if (frequency < 0) return kSlots + frequency + position;
-      int64_t k = 0;
-      while (position >= runs[k].end[i]) ++k;
-      return position + runs[k].shift[i];
-    });
+    w.Put(i & (w.state_count - 1), frequency < 0 ? -frequency : frequency,
+          [&](int32_t position) LW_INLINE_LAMBDA {
+            if (frequency < 0) return kSlots + frequency + position;
+            int64_t k = 0;
+            while (position >= runs[k].end[i]) ++k;
+            return position + runs[k].shift[i];
+          });
   }
 }
 
@@ -103,31 +116,36 @@ inline void Encode(const Runs* runs, int64_t components, int64_t count, Writer& 
     const auto load = [&](const int32_t* row) LW_INLINE_LAMBDA {
       return step == lanes ? Load(row, i, Whole()) : Load(row, i, Part{step});
     };
-    const I32 frequency = hn::IfThenElse(active, load(runs[components - 1].end), Const<I32>(kSlots));
+    const I32 frequency =
+        hn::IfThenElse(active, load(runs[components - 1].end), Const<I32>(kSlots));
     if (!AllBelow(Neg(frequency), -15)) [[unlikely]] {
       w.next = next;
       EncodeOneByOne(runs, components, i, step, w);
       next = w.next;
       continue;
     }
-    I32 high = Load(w.states.high, i & last_state, Whole()), low = Load(w.states.low, i & last_state, Whole());
+    I32 high = Load(w.states.high, i & last_state, Whole()),
+        low = Load(w.states.low, i & last_state, Whole());
     const auto keeps = Lt(high, frequency);
     const I32 reversed = hn::Reverse(I32Tag(), Select(keeps, Const<I32>(-1), And(low, 0xFFFF)));
     const auto emits = hn::Ge(reversed, Const<I32>(0));
-    hn::StoreU(hn::DemoteTo(words, hn::Compress(reversed, emits)), words, next);
+    hn::StoreU(hn::DemoteTo(words, CompressLanes(reversed, emits)), words, next);
     next += hn::CountTrue(I32Tag(), emits);
     low = Select(keeps, low, And(Or(ShiftLeft<4>(high), ShiftRight<16>(low)), kSlots - 1));
     high = Select(keeps, high, ShiftRight<16>(high));
 
     // The estimate is within 0.2 of the true quotient, so rounding it is right or one too high.
-    const F32 estimate = Mul(RoughFma(ToFloat(high), 0x1p20f, ToFloat(low)), Div(1, ToFloat(frequency)));
+    const F32 estimate =
+        Mul(RoughFma(ToFloat(high), 0x1p20f, ToFloat(low)), Div(1, ToFloat(frequency)));
     const I32 quotient = ToInteger(estimate);
     I32 position = Sub(Or(ShiftLeft<20>(high), low), Mul(quotient, frequency));
     const I32 too_high = ShiftRight<31>(position);
     position = Add(position, And(too_high, frequency));
     I32 shift = load(runs[0].shift);
-    for (int64_t k = 1; k < components; ++k) shift = Select(Lt(position, load(runs[k - 1].end)), shift, load(runs[k].shift));
-    Store(hn::IfThenElseZero(active, Add(quotient, too_high)), w.states.high, i & last_state, Whole());
+    for (int64_t k = 1; k < components; ++k)
+      shift = Select(Lt(position, load(runs[k - 1].end)), shift, load(runs[k].shift));
+    Store(hn::IfThenElseZero(active, Add(quotient, too_high)), w.states.high, i & last_state,
+          Whole());
     Store(Add(position, shift), w.states.low, i & last_state, Whole());
   }
   w.next = next;

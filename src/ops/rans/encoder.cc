@@ -42,13 +42,16 @@ class RunStore {
   Mark mark_;
 };
 
-lw_status RunStore::Take(const char* op, const lw_allocator& allocator, int64_t count, Runs*& runs) {
-  if (Slab* slab = mark_.slab; slab == nullptr || mark_.used + LW_RANS_MAX_COMPONENTS > slab->capacity) {
+lw_status RunStore::Take(const char* op, const lw_allocator& allocator, int64_t count,
+                         Runs*& runs) {
+  if (Slab* slab = mark_.slab;
+      slab == nullptr || mark_.used + LW_RANS_MAX_COMPONENTS > slab->capacity) {
     Slab*& next = slab == nullptr ? first_ : slab->next;
     if (next == nullptr) {
       const int64_t capacity = slab == nullptr ? 16 : Least(2 * slab->capacity, 1024);
       void* memory = nullptr;
-      LW_TRY(Allocate(op, allocator, sizeof(Slab) + static_cast<size_t>(capacity) * sizeof(Runs), memory));
+      LW_TRY(Allocate(op, allocator, sizeof(Slab) + static_cast<size_t>(capacity) * sizeof(Runs),
+                      memory));
       next = new (memory) Slab{nullptr, capacity};
     }
     mark_ = {next, 0};
@@ -83,7 +86,8 @@ struct lw_rans_encoder {
   lw_status Add(const Call& call, const Model& model) {
     if (const int64_t at = count % kBlock; at != 0) {
       Block& last = blocks[count / kBlock];
-      const int64_t filled = std::exchange(last.components, Most(last.components, model.components));
+      const int64_t filled =
+          std::exchange(last.components, Most(last.components, model.components));
       store.Extend(last.components - filled);
       PadComponents(last, filled, 0, at);
     }
@@ -118,16 +122,20 @@ struct lw_rans_encoder {
     const int64_t first_block = count / kBlock, end = count + model.count;
     std::atomic<uint32_t> total = checksum;
     std::atomic<bool> valid = true;
-    ForEachRange(call.device(), CeilDiv(end, kBlock) - first_block, 4 * kBlock, [&](int64_t begin, int64_t stop) {
-      uint32_t sum = 0;
-      for (int64_t i = first_block + begin; i < first_block + stop; ++i) {
-        const int64_t from = Most(count, i * kBlock), length = Least(end, (i + 1) * kBlock) - from;
-        if (!FindRuns(kernels, model, from - count, length, kBlock, blocks[i].runs, from % kBlock)) return valid.store(false);
-        PadComponents(blocks[i], model.components, from % kBlock, length);
-        sum += kernels.checksum(model.symbols, from - count, length, from);
-      }
-      total += sum;
-    });
+    ForEachRange(call.device(), CeilDiv(end, kBlock) - first_block, 4 * kBlock,
+                 [&](int64_t begin, int64_t stop) {
+                   uint32_t sum = 0;
+                   for (int64_t i = first_block + begin; i < first_block + stop; ++i) {
+                     const int64_t from = Most(count, i * kBlock),
+                                   length = Least(end, (i + 1) * kBlock) - from;
+                     if (!FindRuns(kernels, model, from - count, length, kBlock, blocks[i].runs,
+                                   from % kBlock))
+                       return valid.store(false);
+                     PadComponents(blocks[i], model.components, from % kBlock, length);
+                     sum += kernels.checksum(model.symbols, from - count, length, from);
+                   }
+                   total += sum;
+                 });
     if (!valid) return RefuseModel(call.op(), model);
     count = end;
     checksum = total;
@@ -145,21 +153,22 @@ lw_status lw_rans_encoder_create(const lw_device* device, lw_rans_encoder** enco
   return LW_OK;
 }
 
-lw_status lw_rans_encoder_add(const lw_device* device, lw_rans_encoder* encoder, const lw_tensor* symbols,
-                              const lw_rans_model* given) {
+lw_status lw_rans_encoder_add(const lw_device* device, lw_rans_encoder* encoder,
+                              const lw_tensor* symbols, const lw_rans_model* given) {
   Call call("rans_encoder_add");
   LW_TRY(call.Begin(device));
   if (encoder == nullptr) return LW_INVALID(call.op(), "encoder is null");
   Model model;
   LW_TRY(ReadModel(call, symbols, false, given, {}, model));
-  if (model.count > kMaxSymbols - encoder->count) return LW_INVALID(call.op(), "a stream holds at most 2^48 symbols");
+  if (model.count > kMaxSymbols - encoder->count)
+    return LW_INVALID(call.op(), "a stream holds at most 2^48 symbols");
   if (call.device().dry_run || model.count == 0) return LW_OK;
   if (model.family == LW_TABLES) LW_TRY(FindTableFault(call.op(), model));
   return encoder->Add(call, model);
 }
 
-lw_status lw_rans_encoder_finish(const lw_device* device, lw_rans_encoder* encoder, void* stream, size_t* bytes,
-                                 const lw_rans_options* given) {
+lw_status lw_rans_encoder_finish(const lw_device* device, lw_rans_encoder* encoder, void* stream,
+                                 size_t* bytes, const lw_rans_options* given) {
   Call call("rans_encoder_finish");
   lw_rans_options options;
   LW_TRY(call.Begin(device));
@@ -168,7 +177,8 @@ lw_status lw_rans_encoder_finish(const lw_device* device, lw_rans_encoder* encod
     return LW_INVALID(call.op(), "%s is null", encoder == nullptr ? "encoder" : "bytes");
   StreamMemory region;
   LW_TRY(region.Check(call, stream, *bytes));
-  LW_TRY(WriteStream(call, {encoder->count, nullptr, encoder->blocks, encoder->checksum}, options, stream, *bytes));
+  LW_TRY(WriteStream(call, {encoder->count, nullptr, encoder->blocks, encoder->checksum}, options,
+                     stream, *bytes));
   if (call.device().dry_run) return LW_OK;
   encoder->store.GoBack({});
   encoder->count = encoder->checksum = 0;

@@ -5,7 +5,8 @@
 
 namespace lw_internal::rans::inline LW_ISA {
 
-/// A sum, so that steps and threads can take any share of it. Each term is one-to-one in its symbol.
+/// A sum, so that steps and threads can take any share of it. Each term is one-to-one in its
+/// symbol.
 inline uint32_t Checksum(const Rows& symbols, int64_t first, int64_t count, int64_t index) {
   const hn::RebindToUnsigned<I32Tag> u32;
   alignas(kAlignment) int32_t buffer[kBlock];

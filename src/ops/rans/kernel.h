@@ -28,7 +28,8 @@ inline constexpr double kCostUnit = 0x1p-24;
 struct Kernels {
   /// Fills `runs[k]` from element `at` on, for symbols [first, first + count) of a mixture. Returns
   /// false for a bad parameter. It prefetches the symbols that lie `ahead`.
-  bool (*find_runs)(const Model&, int64_t first, int64_t count, int64_t ahead, Runs* runs, int64_t at);
+  bool (*find_runs)(const Model&, int64_t first, int64_t count, int64_t ahead, Runs* runs,
+                    int64_t at);
   int64_t (*cost)(const Runs* runs, int64_t components, int64_t count);
   void (*encode)(const Runs* runs, int64_t components, int64_t count, Writer&);
   /// For a mixture. Returns false for a bad parameter or a damaged stream.

@@ -22,11 +22,13 @@ struct Message {
 };
 
 /// Fills in runs as `Kernels::find_runs` does, for any family. Tables must have been checked.
-bool FindRuns(const Kernels& kernels, const Model& model, int64_t first, int64_t count, int64_t ahead, Runs* runs, int64_t at);
+bool FindRuns(const Kernels& kernels, const Model& model, int64_t first, int64_t count,
+              int64_t ahead, Runs* runs, int64_t at);
 
 lw_status ReadLayoutOptions(const char* op, const lw_rans_options* given, lw_rans_options& options);
 
-lw_status WriteStream(const Call& call, const Message& message, const lw_rans_options& options, void* stream, size_t& bytes);
+lw_status WriteStream(const Call& call, const Message& message, const lw_rans_options& options,
+                      void* stream, size_t& bytes);
 
 /// Fails with the fault that made `FindRuns` fail.
 lw_status RefuseModel(const char* op, const Model& model);

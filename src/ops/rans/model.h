@@ -30,10 +30,10 @@ struct Model {
   int precision;
 };
 
-/// Checks the descriptors. No output may overlap `symbols` or the model; nor may `symbols`, if it is
-/// itself the output, overlap `stream`.
-lw_status ReadModel(const Call& call, const lw_tensor* symbols, bool decodes, const lw_rans_model* given,
-                    const Operand& stream, Model& model);
+/// Checks the descriptors. No output may overlap `symbols` or the model; nor may `symbols`, if it
+/// is itself the output, overlap `stream`.
+lw_status ReadModel(const Call& call, const lw_tensor* symbols, bool decodes,
+                    const lw_rans_model* given, const Operand& stream, Model& model);
 
 /// Fails with the first fault in the model's values, if there is one.
 lw_status FindFault(const char* op, const Model& model);

@@ -1,6 +1,6 @@
 // rANS (Duda, 2013) with 20-bit probabilities, 40-bit states and 16-bit words, one state at a time.
-// Sixteen bits of probability would cost 1% at 0.05 bit for each symbol. A state's floor is 16 times
-// the slots, which keeps the coder's own rounding far below that.
+// Sixteen bits of probability would cost 1% at 0.05 bit for each symbol. A state's floor is 16
+// times the slots, which keeps the coder's own rounding far below that.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +28,8 @@ struct States {
   }
 };
 
-/// An escaped symbol is stored as this: its distance from `origin`, with the sign in the lowest bit.
+/// An escaped symbol is stored as this: its distance from `origin`, with the sign in the lowest
+/// bit.
 [[gnu::always_inline]] inline uint32_t Distance(int32_t symbol, int32_t origin) {
   const uint32_t difference = static_cast<uint32_t>(symbol) - static_cast<uint32_t>(origin);
   return difference << 1 ^ (0 - (difference >> 31));
@@ -46,7 +47,8 @@ struct Writer {
 
   [[gnu::always_inline]] void PutDistance(uint32_t distance) {
     const int last = DistanceWords(distance) - 1;
-    for (int i = last; i >= 0; --i) *next++ = static_cast<uint16_t>((distance >> 15 * i & 0x7FFF) | (i < last ? 0x8000 : 0));
+    for (int i = last; i >= 0; --i)
+      *next++ = static_cast<uint16_t>((distance >> 15 * i & 0x7FFF) | (i < last ? 0x8000 : 0));
   }
 
   /// `slot_of` turns a position among the symbol's slots into that slot.
@@ -91,7 +93,8 @@ struct Reader {
       if (!TakeWord(word) || (shift > 0 && word == 0) || (shift == 30 && word > 3)) return false;
       distance |= (word & 0x7FFF) << shift;
     }
-    symbol = static_cast<int32_t>(static_cast<uint32_t>(origin) + (distance >> 1 ^ (0 - (distance & 1))));
+    symbol = static_cast<int32_t>(static_cast<uint32_t>(origin) +
+                                  (distance >> 1 ^ (0 - (distance & 1))));
     return true;
   }
 };

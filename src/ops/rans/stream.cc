@@ -64,11 +64,14 @@ void Output::PutHeader(const Header& header) {
   Put(kVersion, 1);
   PutVarint(static_cast<uint64_t>(header.count));
   if (header.count == 0) return;
-  Put(static_cast<uint64_t>(Log2(header.states) | (header.chunks() > 1 ? Log2(header.chunk) << 3 : 0)), 1);
+  Put(static_cast<uint64_t>(Log2(header.states) |
+                            (header.chunks() > 1 ? Log2(header.chunk) << 3 : 0)),
+      1);
   Put(header.checksum, 4);
 }
 
-void Output::PutChunk(const States& states, int64_t state_count, const uint16_t* reversed, int64_t words) {
+void Output::PutChunk(const States& states, int64_t state_count, const uint16_t* reversed,
+                      int64_t words) {
   PutVarint(static_cast<uint64_t>(words));
   for (int64_t i = 0; i < state_count; ++i) Put(states.Get(i), kStateBytes);
   if (uint8_t* to = buffer_) {
@@ -84,7 +87,9 @@ lw_status OpenStream(const char* op, const void* memory, size_t bytes, Stream& s
   Input in(stream.begin, stream.begin + bytes);
   const auto version = static_cast<int>(in.Take(1));
   if (!in.truncated() && version != kVersion) {
-    return LW_FAIL(LW_INVALID_DATA, op, "this is no stream, or its version, %d, is newer than lanewise " LW_VERSION, version);
+    return LW_FAIL(LW_INVALID_DATA, op,
+                   "this is no stream, or its version, %d, is newer than lanewise " LW_VERSION,
+                   version);
   }
   Header& header = stream.header = {in.TakeVarint()};
   bool valid = header.count <= kMaxSymbols;
@@ -102,7 +107,9 @@ lw_status OpenStream(const char* op, const void* memory, size_t bytes, Stream& s
     in.Skip(static_cast<uint64_t>(2 * in.TakeVarint() + kStateBytes * header.StatesIn(i)));
   stream.end = in.next();
   if (!valid || in.damaged()) return LW_FAIL(LW_INVALID_DATA, op, "the stream's header is damaged");
-  return in.truncated() ? LW_FAIL(LW_INVALID_DATA, op, "the stream is truncated at %zu bytes", bytes) : LW_OK;
+  return in.truncated()
+             ? LW_FAIL(LW_INVALID_DATA, op, "the stream is truncated at %zu bytes", bytes)
+             : LW_OK;
 }
 
 bool OpenChunk(const Stream& stream, int64_t index, Reader& reader) {
@@ -138,8 +145,8 @@ lw_status lw_rans_get_info(const void* memory, size_t bytes, lw_rans_info* info)
   LW_TRY(CheckStructSize(op, "info", info->size, sizeof *info));
   rans::Stream stream;
   LW_TRY(OpenStream(op, memory, bytes, stream));
-  const lw_rans_info all = {info->size, static_cast<size_t>(stream.end - stream.begin), stream.header.count,
-                            stream.header.states, stream.header.chunks()};
+  const lw_rans_info all = {info->size, static_cast<size_t>(stream.end - stream.begin),
+                            stream.header.count, stream.header.states, stream.header.chunks()};
   std::memcpy(static_cast<void*>(info), &all, all.size);
   return LW_OK;
 }

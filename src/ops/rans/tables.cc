@@ -28,19 +28,24 @@ class Table {
 lw_status CheckTable(const char* op, const Model& model, int64_t row) {
   const Table table(model, row);
   if (table.size() < 2 || table.size() > model.length) {
-    return LW_FAIL(LW_INVALID_DATA, op, "row %" PRId64 " of cdfs has size %" PRId64 ", outside 2 to %" PRId64, row,
+    return LW_FAIL(LW_INVALID_DATA, op,
+                   "row %" PRId64 " of cdfs has size %" PRId64 ", outside 2 to %" PRId64, row,
                    table.size(), model.length);
   }
   const int32_t total = 1 << model.precision, last = table[table.size() - 1];
   if (table[0] != 0 || last != total) {
-    return LW_FAIL(LW_INVALID_DATA, op, "row %" PRId64 " of cdfs runs from %d to %d, not from 0 to %d", row, table[0], last, total);
+    return LW_FAIL(LW_INVALID_DATA, op,
+                   "row %" PRId64 " of cdfs runs from %d to %d, not from 0 to %d", row, table[0],
+                   last, total);
   }
   for (int64_t i = 1; i < table.size(); ++i) {
     if (table[i] < table[i - 1])
-      return LW_FAIL(LW_INVALID_DATA, op, "cdfs[%" PRId64 ", %" PRId64 "] is below the entry before it", row, i);
+      return LW_FAIL(LW_INVALID_DATA, op,
+                     "cdfs[%" PRId64 ", %" PRId64 "] is below the entry before it", row, i);
   }
   if (table[table.escape()] != total) return LW_OK;
-  return LW_FAIL(LW_INVALID_DATA, op, "the last bin of row %" PRId64 " of cdfs is empty, but escapes need it", row);
+  return LW_FAIL(LW_INVALID_DATA, op,
+                 "the last bin of row %" PRId64 " of cdfs is empty, but escapes need it", row);
 }
 
 }  // namespace
@@ -52,7 +57,9 @@ lw_status FindTableFault(const char* op, const Model& model) {
   for (int64_t i = 0; i < model.count; ++i) {
     const int32_t row = model.indexes.Integer(0, i);
     if (row < 0 || row >= model.tables) {
-      return LW_FAIL(LW_INVALID_DATA, op, "indexes[%" PRId64 "] is %d, but cdfs has %" PRId64 " rows", i, row, model.tables);
+      return LW_FAIL(LW_INVALID_DATA, op,
+                     "indexes[%" PRId64 "] is %d, but cdfs has %" PRId64 " rows", i, row,
+                     model.tables);
     }
     int32_t& recent = checked[row % kRecent];
     if (recent != row) LW_TRY(CheckTable(op, model, recent = row));
@@ -87,7 +94,8 @@ bool DecodeByTables(const Model& given, int64_t first, int64_t count, Reader& re
     if (table.size() < 2 || table.size() > model.length) return false;
     const int32_t slot = reader.states.low[reader.state], key = slot >> shift;
     int64_t bin = 0;
-    for (int64_t bins = table.size() - 1; bins > 1; bins -= bins / 2) bin += table[bin + bins / 2] <= key ? bins / 2 : 0;
+    for (int64_t bins = table.size() - 1; bins > 1; bins -= bins / 2)
+      bin += table[bin + bins / 2] <= key ? bins / 2 : 0;
     const int32_t low = table[bin], high = table[bin + 1];
     if (low < 0 || low > key || high <= key || high > 1 << model.precision) return false;
     if (!reader.Take((high - low) << shift, slot - (low << shift))) return false;
