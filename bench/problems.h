@@ -67,7 +67,7 @@ struct RansProblem {
 
 /// Streams differ between coders, so an encoder is checked by decoding: its first run does both.
 template <class Coder>
-Run RunOf(std::shared_ptr<Coder> coder, const RansProblem& problem) {
+Run RunOf(const std::shared_ptr<Coder>& coder, const RansProblem& problem) {
   if (problem.decodes) {
     coder->Encode();
     return [coder] { coder->Decode(); };

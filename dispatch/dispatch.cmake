@@ -106,7 +106,8 @@ function(lanewise_add_kernels target folder)
     # Kernels are optimised in every build type: unoptimised ones are useless, and would hand the
     # linker shared inline functions that hold wide instructions.
     set_source_files_properties(${out}/${op}_${isa}.cc PROPERTIES
-      COMPILE_OPTIONS "-O2;${LANEWISE_ISA_${isa}_FLAGS}" SKIP_UNITY_BUILD_INCLUSION ON)
+      COMPILE_OPTIONS "-O2;${LANEWISE_ISA_${isa}_FLAGS}" SKIP_UNITY_BUILD_INCLUSION ON
+      SKIP_PRECOMPILE_HEADERS ON)
   endforeach()
   configure_file(${templates}/table.cc.in ${out}/${op}_table.cc)
   target_sources(${target} PRIVATE ${out}/${op}_table.cc)

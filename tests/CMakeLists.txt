@@ -26,6 +26,9 @@ target_link_libraries(lanewise_tests PRIVATE lanewise_harness)
 # Tests take longer to compile than to run. Kernels keep their own -O2.
 target_compile_options(lanewise_tests PRIVATE -O1)
 target_compile_definitions(lanewise_tests PRIVATE LW_FROZEN_DIR="${CMAKE_CURRENT_SOURCE_DIR}/frozen")
+target_precompile_headers(lanewise_tests PRIVATE
+  "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/harness/packed.h>"
+  "$<$<COMPILE_LANGUAGE:CXX>:<cmath$<ANGLE-R>>")
 lanewise_use_internals(lanewise_tests)
 lanewise_add_kernels(lanewise_tests probe ${LANEWISE_ALL_ISAS})
 target_sources(lanewise_tests PRIVATE integrations/cblas_test.cc)

@@ -1,6 +1,7 @@
 """4-bit weights beside MatMulNBits, and 2-bit convolution beside QNNPACK's 8-bit one."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -66,7 +67,12 @@ def convolution(kernel: int, side: int, inputs: int, outputs: int) -> Case:
         theirs = torch.ops.quantized.conv2d_prepack(
             quantized(codes, torch.qint8), None, [1, 1], [pad, pad], [1, 1], 1
         )
-        ending = {"scale": 1 / step, "returns": "codes", "code_bits": 8, "code_zero_point": 128}
+        ending: dict[str, Any] = {
+            "scale": 1 / step,
+            "returns": "codes",
+            "code_bits": 8,
+            "code_zero_point": 128,
+        }
         return {
             "lanewise": lambda: lw.conv2d(x, f, padding=pad, codes_out=y, device=device, **ending),
             "QNNPACK": lambda: torch.ops.quantized.conv2d(image, theirs, step, 128),

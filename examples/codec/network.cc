@@ -39,7 +39,8 @@ Network::Network(int64_t inputs)
       rows_(kBatch * width_),
       outputs_(3 * kPlane),
       errors_(3 * kPlane) {
-  std::minstd_rand random(1);  // The standard fixes its values, though not those of distributions.
+  // The standard fixes its values, though not those of distributions.
+  std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed)
   for (float& weight : hidden_.weights) weight = static_cast<float>(random() % 2001) / 5000 - 0.2f;
 }
 

@@ -32,10 +32,10 @@ class Layer(NamedTuple):
 
 def load_model(model: str) -> dict[str, torch.Tensor]:
     if Path(model).is_dir():
-        return load_file(Path(model, "model.safetensors"))
+        return dict(load_file(Path(model, "model.safetensors")))
     from huggingface_hub import hf_hub_download
 
-    return load_file(hf_hub_download(model, "model.safetensors"))
+    return dict(load_file(hf_hub_download(model, "model.safetensors")))
 
 
 def load_image(path: Path | None) -> torch.Tensor:

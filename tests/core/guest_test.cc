@@ -4,7 +4,7 @@
 #include <cfenv>
 #include <cfloat>
 
-#include "harness/harness.h"
+#include "harness/packed.h"
 #include "support/machine.h"
 #include "support/verify.h"
 
@@ -111,6 +111,36 @@ TEST(Guest, UsesUnder32KibOfStack) {
       expect("gemm", [&] { return gemm(device, a, b, c, {.bias = &a, .activation = LW_GELU}); });
       expect("pow", [&] { return pow(device, a.transposed(), a.transposed(), c.transposed()); });
     }
+
+    const std::vector<double> zeros(40000);
+    const auto zero = [&](lw_dtype dtype, const Shape& shape) {
+      return Tensor(
+          lw_dense_tensor(zeros.data(), dtype, static_cast<int32_t>(shape.size()), shape.data()));
+    };
+    const Packed weights([&](void* to, size_t& bytes, Tensor& packed) {
+      return quantize({}, zero(LW_F32, {20, 20}), to, bytes, packed);
+    });
+    const Packed filter([&](void* to, size_t& bytes, Tensor& packed) {
+      return pack_filter({}, zero(LW_I8, {64, 1, 1, 8}), to, bytes, packed);
+    });
+    const Tensor a = view(ones, LW_F16, 20), c = view(room, LW_F16, 20), bias = zero(LW_F16, {});
+    expect("quantised gemm", [&] { return gemm(device, a, weights.tensor(), c, {.bias = &a}); });
+    const Tensor y(reinterpret_cast<const float*>(room.data()), {1, 20, 20, 64});
+    expect("conv2d", [&] {
+      return conv2d(device, zero(LW_U8, {1, 20, 20, 8}), filter.tensor(), y,
+                    {.bias = &bias, .residual = &bias});
+    });
+    const Tensor scales = zero(LW_F16, {2, 8200}),
+                 symbols(reinterpret_cast<const int32_t*>(room.data()), {8200});
+    std::vector<uint8_t> stream(999);
+    size_t bytes = stream.size();
+    expect("rans::encode", [&] {
+      return rans::encode(device, zero(LW_I32, {8200}), {.scales = &scales}, stream.data(), bytes,
+                          {.states = 16, .chunk = 4096});
+    });
+    expect("rans::decode", [&] {
+      return rans::decode(device, stream.data(), bytes, {.scales = &scales}, symbols);
+    });
   });
 }
 

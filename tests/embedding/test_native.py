@@ -57,7 +57,8 @@ def test_the_docs_fetch_content_example_runs(shell):
 
 
 @pytest.mark.parametrize(
-    ("file", "output"), [("ops.cc", ""), ("gemm.cc", ""), ("conv.cc", ""), ("math.cc", "3\n")]
+    ("file", "output"),
+    [("ops.cc", ""), ("gemm.cc", ""), ("conv.cc", ""), ("rans.cc", ""), ("math.cc", "3\n")],
 )
 def test_the_docs_calls_of_each_op_run(shell, prefix, file, output):
     command = "c++ -std=c++20 -Wall -Werror $F -I$P/include -L$P/lib -llanewise -o ops && ./ops"

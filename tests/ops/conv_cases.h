@@ -9,7 +9,9 @@ struct Layer {
   Typed x, weights;
   lw_bits weight_bits, activation_bits;
   Conv2dOptions options = {};
+  // NOLINTBEGIN(readability-redundant-member-init): initialisers may then leave these out.
   std::vector<int32_t> weight_levels = {}, activation_levels = {};
+  // NOLINTEND(readability-redundant-member-init)
   Extra weight_zero = std::nullopt;
 
   Packed::Packer Packer(const Tensor& codes, const Tensor* zero_point = nullptr) const {

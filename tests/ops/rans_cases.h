@@ -15,11 +15,13 @@ struct Passage {
   lw_rans_family family;
   Symbols symbols;
   int64_t components = 1;
+  // NOLINTBEGIN(readability-redundant-member-init): initialisers may then leave these out.
   std::vector<float> means = {}, scales = {}, weights = {};  // [components, symbols].
 
   int precision = 16;
   int64_t length = 0;
   std::vector<int32_t> indexes = {}, cdfs = {}, sizes = {}, offsets = {};
+  // NOLINTEND(readability-redundant-member-init)
 
   int64_t count() const { return std::ssize(symbols); }
 };

@@ -20,7 +20,7 @@ def quantize_filter(
     weight_levels: Levels = None,
     device: Device | None = None,
 ) -> tuple[npt.NDArray[np.int8], npt.NDArray[np.float32]]:
-    """Codes for `pack_filter`, and a scale for each output, from floats of shape (out, kh, kw, in)."""
+    """Codes for `pack_filter` and each output's scale, from floats of shape (out, kh, kw, in)."""
     options = width("weight_bits", weight_bits), level_list("weight_levels", weight_levels, 2)
     codes, scales = _core.quantize_filter(resolve(device), weights, *options)
     return codes, scales

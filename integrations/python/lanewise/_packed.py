@@ -67,7 +67,7 @@ class QuantizedWeights(PackedWeights):
 
 
 class PackedFilter(_Stored):
-    """A filter from `pack_filter` or `load`. It never changes, and any device or thread may use it."""
+    """From `pack_filter` or `load`. It never changes, and any device or thread may use it."""
 
     @property
     def weight_bits(self) -> Bits:

@@ -23,7 +23,7 @@ _Model = TypeVar("_Model")
 def _used(
     indexes: Any, cdfs: Any, sizes: Any, offsets: Any
 ) -> tuple[npt.NDArray[np.int32], rans.Tables]:
-    """Models pass all their tables as lists at every step, so only the rows in use are converted."""
+    """Models pass all their tables as lists at every step, so convert only the rows in use."""
     indexes, sizes, offsets = (
         indices("indexes", indexes),
         indices("sizes", sizes),
@@ -173,5 +173,5 @@ def patch(model: _Model) -> _Model:
     if not any(hasattr(module, "entropy_coder") for module in modules):
         raise TypeError(f"{type(model).__name__} has no CompressAI entropy model")
     for module in modules:
-        module.__class__ = _subclass(type(module))
+        module.__class__ = _subclass(module.__class__)
     return model

@@ -91,9 +91,9 @@ def encode(
 ) -> bytes:
     """A stream for int32 `symbols` of shape (n,).
 
-    Vectors work across `states`, a power of two up to 32. Threads take `chunk` symbols each, a power
-    of two from 256. Each state of each chunk costs about 4 bytes, so by default there are as many
-    as 0.4% of the stream pays for.
+    Vectors work across `states`, a power of two up to 32. Threads take `chunk` symbols each, a
+    power of two from 256. Each state of each chunk costs about 4 bytes, so by default there are as
+    many as 0.4% of the stream pays for.
     """
     model = _mixture(means, scales, weights, family)
     stream: bytes = _core.rans_encode(resolve(device), symbols, model, *_layout(states, chunk))

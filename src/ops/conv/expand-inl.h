@@ -54,7 +54,7 @@ LW_INLINE void ExpandValues(const Recipe& recipe, const Chunk& chunk) {
     return Lookup16(recipe.weights, Field(lines, channel * bits, bits));
   };
   const auto sign = [](U8 v) LW_INLINE_LAMBDA {
-    return AsBytes(hn::BroadcastSignBit(hn::BitCast(Tag<int8_t>(), v)));
+    return AsBytes(hn::VecFromMask(Tag<int8_t>(), Lt(hn::BitCast(Tag<int8_t>(), v), 0)));
   };
   for (int64_t col = 0; col < chunk.cols; col += lanes) {
     const auto expand = [&](const char* lines, int64_t step, char* to) LW_INLINE_LAMBDA {

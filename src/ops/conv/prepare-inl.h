@@ -48,7 +48,8 @@ LW_INLINE U8 PrepareRows(const Recipe& recipe, const Codes& c) {
   return ConvertPixels(c, steps * kChannels, steps * 2, [&](U8 codes, char* to) LW_INLINE_LAMBDA {
     if constexpr (kChannels != kSlot) {
       // Byte i of slot s takes channel s kChannels + i. The spare bytes count for nothing.
-      const U8 lane = hn::Iota(U8Tag(), 0), slot = ShiftRight<kSlot / 4 + 1>(lane);
+      const U8 lane = hn::Iota(U8Tag(), 0),
+               slot = AsBytes(ShiftRight<kSlot / 4 + 1>(AsHalves(And(lane, 256 - kSlot))));
       const U8 gaps = kSlot == 4 ? slot : Add(slot, slot);
       codes = hn::TableLookupLanes(codes, hn::IndicesFromVec(U8Tag(), Sub(lane, gaps)));
     }

@@ -45,7 +45,7 @@ LW_INLINE void Identify(const Mixtures& m, int64_t components, int64_t i, const 
   V slot = ToFloat(LoadBundle<Integers<V>>(slots));
   V mean = LoadBundle<V>(m.of[0].means + i), inverse = LoadBundle<V>(m.of[0].inverse_scales + i);
   V width = LoadBundle<V>(m.of[0].widths + i), top = width;
-  if constexpr (!kIsPair<V>) slot = Padded(slot, Part{count}, kSlots / 2);
+  if constexpr (!kIsPair<V>) slot = Padded(slot, Part{count}, 0.5f * kSlots);
   V within = slot;
   for (int64_t k = 1; k < components; ++k) {
     const auto earlier = Lt(slot, top);

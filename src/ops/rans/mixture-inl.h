@@ -82,7 +82,7 @@ LW_OUTLINE bool ReadMixtures(const Model& model, int64_t first, int64_t count, i
   }
   // Widths are even, so that the two halves of a distribution meet. Rounding eight of them up still
   // leaves the escape slots free.
-  constexpr float kPairs = kSlots / 2 - 13;
+  constexpr float kPairs = 0.5f * kSlots - 13;
   alignas(kAlignment) float units[Mixtures::kPadded];
   for (int64_t i = 0; components > 1 && i <= padded; i += Lanes()) {
     F32 sum = Load(m.of[0].widths, i, Whole());
