@@ -22,7 +22,8 @@ allowed+='|mem(cpy|move|set|cmp)|bcmp|str(cmp|len)|(__isoc23_)?strtoul|v?snprint
 allowed+='|open|write|fsync|close|stat|access|realpath|fchmod|rename|unlink|getpid|strrchr|strerror'
 allowed+='|__errno_location|__(open_2|realpath_chk)'
 allowed+='|__(v?snprintf|memcpy|memset|fgets)_chk|__stack_chk_(fail|guard)|__tls_get_addr'
-allowed+='|__cpu_(indicator_init|model|features2)|__aarch64_[a-z0-9_]+|_GLOBAL_OFFSET_TABLE_'
+allowed+='|__cpu_(indicator_init|model|features2)|__popcountdi2'
+allowed+='|__aarch64_[a-z0-9_]+|_GLOBAL_OFFSET_TABLE_'
 refuse "calls outside a short list of C functions that neither print, abort nor throw" \
   "$(matching ' U ' <<<"$symbols" | matching -v " U (($allowed)\$|lw_|.*lw_internal)")"
 

@@ -95,19 +95,19 @@ TEST(Conv, FillerLanesAndPaddingAddNothing) {
   }
 }
 
-TEST(Conv, NoNarrowSumOverflows) {
+void ExpectExtremeCodes(int64_t channels) {
   Random random(2);
   for (const lw_bits weight_bits : kWeightBits) {
     for (const lw_bits activation_bits : kActivationBits) {
       // The lowest and highest weights, against the lowest and highest activations.
-      constexpr int64_t kChannels = 16384, kOutputs = 16;
-      Layer layer = RandomLayer(random, weight_bits, activation_bits, {1, 1, 2, kChannels},
-                                {kOutputs, 1, 1, kChannels});
+      constexpr int64_t kOutputs = 16;
+      Layer layer = RandomLayer(random, weight_bits, activation_bits, {1, 1, 2, channels},
+                                {kOutputs, 1, 1, channels});
       const auto [low, high] = std::ranges::minmax(layer.weights.values);
-      for (int64_t i = 0; i < kOutputs * kChannels; ++i)
-        layer.weights.values[i] = i / kChannels % 3 == 0 ? high : low;
-      for (int64_t i = 0; i < 2 * kChannels; ++i)
-        layer.x.values[i] = i < kChannels ? 0 : (1 << activation_bits) - 1;
+      for (int64_t i = 0; i < kOutputs * channels; ++i)
+        layer.weights.values[i] = i / channels % 3 == 0 ? high : low;
+      for (int64_t i = 0; i < 2 * channels; ++i)
+        layer.x.values[i] = i < channels ? 0 : (1 << activation_bits) - 1;
       const GuardedTensor x = Place(layer.x),
                           y = Place({Array::Filled({1, 1, 2, kOutputs}, 0), LW_I32});
       const Packed filter(layer.Packer(Place(layer.weights).tensor()));
@@ -119,6 +119,9 @@ TEST(Conv, NoNarrowSumOverflows) {
     }
   }
 }
+
+TEST(Conv, NoNarrowSumOverflows) { ExpectExtremeCodes(2048); }
+TEST(ConvAtScale, NoNarrowSumOverflows) { ExpectExtremeCodes(16384); }
 
 TEST(ConvAtScale, CutsLargeImagesAndBatchesIntoBlocks) {
   Random random(3);

@@ -59,8 +59,9 @@ need() {
     as_root=(sudo)
   fi
   step "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -q || true # One broken source need not stop the others.
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  local turn=(flock "$root/tools/dev") # Commands that run side by side take turns with apt.
+  "${turn[@]}" "${as_root[@]}" apt-get update -q || true # One broken source need not stop the others.
+  "${turn[@]}" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qy --no-install-recommends "${missing[@]}" ||
     fail "apt-get could not install: ${missing[*]}"
 }

@@ -35,11 +35,11 @@ LW_INLINE void ForEachStep(const Recipe& recipe, const Chunk& chunk, int64_t col
 }
 
 LW_INLINE void ExpandIndices(const Recipe& recipe, const Chunk& chunk) {
-  const int64_t lanes = Lanes<uint8_t>(), pitch = Table::kBundle * lanes;
+  const int64_t lanes = Lanes<uint8_t>();
   const auto bits = static_cast<int>(recipe.channels) * recipe.weight_bits;
   for (int64_t col = 0; col < chunk.cols; col += lanes) {
-    ForEachStep(recipe, chunk, col, chunk.to + col / pitch * pitch * chunk.steps + col % pitch,
-                pitch, [&](const char* lines, int64_t step, char* to) LW_INLINE_LAMBDA {
+    ForEachStep(recipe, chunk, col, chunk.to + WeightsOffset<Table>(col, chunk.steps),
+                Table::Pitch(), [&](const char* lines, int64_t step, char* to) LW_INLINE_LAMBDA {
                   StoreBytes(Field(lines, step * bits, bits), to);
                 });
   }
@@ -69,7 +69,8 @@ LW_INLINE void ExpandValues(const Recipe& recipe, const Chunk& chunk) {
         Store(Sub(Load(words, i, Whole()), Load(chunk.zero_points, col + i, Whole())), words, i,
               Whole());
     };
-    ForEachStep(recipe, chunk, col, chunk.to + 4 * col * chunk.steps, 4 * lanes, expand);
+    ForEachStep(recipe, chunk, col, chunk.to + WeightsOffset<WordForm>(col, chunk.steps),
+                WordForm::Pitch(), expand);
   }
 }
 

@@ -16,14 +16,17 @@ inline constexpr bool kHasPairDot = HWY_ARCH_X86 && !kEmulatesFma;
 inline constexpr bool kFewRegisters = HWY_REGISTERS < 32;
 inline constexpr int64_t kMaxBytes = 4 * kMaxLanes;
 
-/// What the forms with 32-bit lanes share. Weights come in bundles of four vectors for each step.
+/// What the forms with 32-bit lanes share.
 struct WordForm {
   static constexpr int kSums = kEmulatesFma    ? 8
                                : kFewRegisters ? 12
                                                : 24,
                        kVectors = kEmulatesFma ? 2 : 4;
-  static constexpr int kBundle = 4, kColumnBytes = 4;
+  static constexpr int kColumnBytes = 4;
   static constexpr bool kNarrow = false;
+
+  /// Expanded weights are strips, each with this many bytes for each step.
+  LW_INLINE static int64_t Pitch() { return 4 * Lanes<uint8_t>(); }
 
   /// `wide` is two vectors of memory, which start as zeros.
   LW_INLINE static void Widen(I32, uint8_t*) {}
@@ -69,8 +72,10 @@ struct Bytes : WordForm {
 struct Table {
   static constexpr int kVectors = kMaxBytes < 64 ? 4 : 2;
   static constexpr int kSums = kFewRegisters ? 12 : kVectors == 4 ? 24 : 16;
-  static constexpr int kBundle = kVectors, kColumnBytes = 1;
+  static constexpr int kColumnBytes = 1;
   static constexpr bool kNarrow = true;
+
+  LW_INLINE static int64_t Pitch() { return FilterLayout::kWidth; }
 
   LW_INLINE static I32 Step(const char* a, int64_t, I32 weights, const uint8_t* table, I32 sum) {
     const uint8_t* row = table + *reinterpret_cast<const uint16_t*>(a);
@@ -98,11 +103,18 @@ struct Table {
   }
 };
 
+/// Where a strip's first step has the weights for `col`.
+template <class F>
+LW_INLINE int64_t WeightsOffset(int64_t col, int64_t steps) {
+  const int64_t byte = col * F::kColumnBytes, within = byte & (F::Pitch() - 1);
+  return (byte - within) * steps + within;
+}
+
 template <class F, int kVectors, size_t... kIndex, class... V>
 LW_INLINE void MultiplyTile(const Tiles& t, int64_t first, int64_t col, const char* weights,
                             std::index_sequence<kIndex...>, V... sum) {
   constexpr size_t kPixels = sizeof...(V) / kVectors;
-  const int64_t bytes = Lanes<uint8_t>(), width = bytes / F::kColumnBytes;
+  const int64_t width = Lanes<uint8_t>() / F::kColumnBytes;
   const auto vector = [](size_t i) LW_INLINE_LAMBDA { return static_cast<int64_t>(i % kVectors); };
   const char* pixels[kPixels];
   ((pixels[kIndex / kVectors] = t.pixels[first + static_cast<int64_t>(kIndex / kVectors)]), ...);
@@ -111,26 +123,28 @@ LW_INLINE void MultiplyTile(const Tiles& t, int64_t first, int64_t col, const ch
     ((StoreBytes(sum, wide[kIndex]), StoreBytes(sum, wide[kIndex] + kMaxBytes)), ...);
   }
 
+  const int64_t steps = t.steps;
+  const auto apart = [&](int64_t v) LW_INLINE_LAMBDA { return WeightsOffset<F>(v * width, steps); };
   const uint8_t* const table = t.table;
   const int64_t* offset = t.offsets;
-  for (int64_t left = t.steps; left > 0; left -= t.period) {
+  for (int64_t left = steps; left > 0; left -= t.period) {
     ((sum = hn::Zero(I32Tag())), ...);
     const int64_t* const end = offset + Least(left, t.period);
     do {
       const int64_t at = *offset;
       const I32 first_weights = AsWords(LoadBytes(weights));
-      const I32 second_weights = AsWords(LoadBytes(weights + (kVectors > 1 ? bytes : 0)));
+      const I32 second_weights = AsWords(LoadBytes(weights + apart(kVectors > 1 ? 1 : 0)));
       const auto weights_of = [&](int64_t v) LW_INLINE_LAMBDA {
         // With no registers left for them, each pixel takes the others from memory again.
         if (kFewRegisters && v == 2) asm volatile("" : "+r"(weights));
         return v == 0   ? first_weights
                : v == 1 ? second_weights
-                        : AsWords(LoadBytes(weights + v * bytes));
+                        : AsWords(LoadBytes(weights + apart(v)));
       };
       ((sum = F::Step(pixels[kIndex / kVectors] + at, col + vector(kIndex) * width,
                       weights_of(vector(kIndex)), table, sum)),
        ...);
-      weights += F::kBundle * bytes;
+      weights += F::Pitch();
     } while (++offset != end);
     if constexpr (!F::kNarrow) break;
     asm volatile("" : : "r"(wide) : "memory");  // Keeps the wide sums out of the registers.
@@ -151,9 +165,7 @@ LW_INLINE void MultiplyTile(const Tiles& t, int64_t first, int64_t col, const ch
 /// Runs tiles from pixel `first` on, and returns the next pixel. Only a pair may run over the end.
 template <class F, int kPixels, int kVectors>
 [[gnu::noinline]] int64_t MultiplyPixels(const Tiles& t, int64_t first, int64_t col) {
-  const int64_t bytes = Lanes<uint8_t>(), vector = col * F::kColumnBytes / bytes;
-  const char* weights =
-      t.weights + (vector / F::kBundle * t.steps * F::kBundle + vector % F::kBundle) * bytes;
+  const char* weights = t.weights + WeightsOffset<F>(col, t.steps);
   for (; first + (kPixels == 2 ? 1 : kPixels) <= t.count; first += kPixels) {
     [&]<size_t... kIndex>(std::index_sequence<kIndex...> indices) LW_INLINE_LAMBDA {
       MultiplyTile<F, kVectors>(t, first, col, weights, indices,

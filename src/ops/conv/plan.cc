@@ -14,7 +14,7 @@ constexpr int64_t kBlockPixels = 128;
 constexpr int64_t kFewestPixels = 12;
 constexpr int64_t kPatchBytes = 128 * 1024;
 constexpr int64_t kChunkBytes = 20 * 1024;
-constexpr double kMinTaskProducts = 1 << 20;
+constexpr int64_t kMinTaskSteps = 1 << 18;  // Of one output each; a few microseconds.
 
 Window WindowOf(const Axis& axis, int64_t most) {
   const int64_t outputs = CeilDiv(axis.output, CeilDiv(axis.output, most));
@@ -41,11 +41,10 @@ void ShapeBlocks(const Problem& p, int64_t pixels, Plan& plan) {
 }
 
 void ShareOut(const Device& device, const Problem& p, Plan& plan) {
-  const double products =
-      static_cast<double>(p.batch * p.rows.output * p.cols.output * p.filter.outputs) *
-      static_cast<double>(plan.steps * (plan.recipe.form == kDepthwise ? 16 : 4));
-  plan.tasks =
-      TaskCount(device, static_cast<int64_t>(std::min(products / kMinTaskProducts, 0x1p40)), 1);
+  const int64_t outputs = p.batch * p.rows.output * p.cols.output * p.filter.outputs;
+  plan.tasks = TaskCount(
+      device, SaturatingProduct(outputs, plan.steps * (plan.recipe.form == kDepthwise ? 4 : 1)),
+      kMinTaskSteps);
   const int64_t slabs = CeilDiv(plan.group_outputs, plan.slab);
   const auto balanced = [&](int64_t parts) {
     const int64_t units = Blocks(plan) * plan.groups * parts;
@@ -97,13 +96,14 @@ Plan MakePlan(const Device& device, const Problem& p, const Kernels& kernels) {
   plan.groups = depthwise ? CeilDiv(p.filter.outputs, FilterLayout::kWidth) : p.groups;
   plan.group_outputs = depthwise ? FilterLayout::kWidth : p.filter.outputs / p.groups;
   plan.granule = kernels.vector_bytes() / (table ? 1 : 4);
-  plan.slab = Most(FilterLayout::kWidth, plan.method.tile_vectors * plan.granule);
+  plan.slab = RoundUp(Least(plan.group_outputs, plan.method.tile_vectors * plan.granule),
+                      FilterLayout::kWidth);
 
   const int64_t step_weights = plan.slab * (table ? 1 : 4);
-  // A tile reads only its own part of a chunk, but that takes whole cache lines.
-  int64_t most_steps =
-      Least(kChunkBytes / Most(plan.method.tile_vectors * kernels.vector_bytes(), 64),
-            2 * kChunkBytes / step_weights);
+  // With 32-bit lanes, a tile reads only part of each step's weights.
+  const int64_t tile_weights =
+      table ? step_weights : Most(plan.method.tile_vectors * kernels.vector_bytes(), 128);
+  int64_t most_steps = kChunkBytes / tile_weights;
   if (table) most_steps = Least(most_steps, UINT16_MAX / TableSpan(p, recipe.channels));
   plan.steps = p.filter.taps() * recipe.steps;
   plan.chunk_steps = plan.steps == 0 ? 0 : CeilDiv(plan.steps, CeilDiv(plan.steps, most_steps));

@@ -27,11 +27,6 @@ int64_t L1Bytes(const Device& device) { return CacheBytes(device, 1, 32, 16, 128
 // Larger ones are usually shared between cores.
 int64_t L2Bytes(const Device& device) { return CacheBytes(device, 2, 512, 256, 2048); }
 
-int64_t SaturatingProduct(int64_t a, int64_t b) {
-  int64_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
-}
-
 /// Cuts `size` into about `count` equal blocks, each a multiple of `step`.
 int64_t BlockSize(int64_t size, int64_t count, int64_t step) {
   return RoundUp(CeilDiv(size, count), step);

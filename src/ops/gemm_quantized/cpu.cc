@@ -39,9 +39,9 @@ Plan MakePlan(const Device& device, const Problem& problem, gemm::TileShape tile
   const int64_t row_bytes = plan.blocks * int64_t{sizeof(Block)};
   const int64_t most_rows =
       std::clamp<int64_t>(kMaxActivationBytes / Most(row_bytes, 1), 1, kMaxRows);
-  const double work = static_cast<double>(problem.batches.count() * problem.n * (problem.m + 1)) *
-                      static_cast<double>(problem.k) / 2;
-  plan.tasks = TaskCount(device, static_cast<int64_t>(std::min(work, 0x1p60)), gemm::kMinTaskWork);
+  const int64_t work =
+      SaturatingProduct(problem.batches.count() * problem.n * (problem.m + 1), problem.k / 2);
+  plan.tasks = TaskCount(device, work, gemm::kMinTaskWork);
 
   // Each task should get several units, so that they finish together.
   const int64_t wanted = plan.tasks == 1 ? 1 : 4 * plan.tasks;
