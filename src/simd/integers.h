@@ -22,7 +22,7 @@ LW_INLINE auto ToFloat(V x) {
 
 template <class V>
 LW_INLINE auto ToInteger(V x) {
-#if HWY_ARCH_X86 || HWY_TARGET_IS_NEON
+#if HWY_ARCH_X86
   return hn::NearestIntInRange(hn::RebindToSigned<hn::DFromV<V>>(), x);
 #else
   // Adding this leaves the magnitude in the low bits.

@@ -10,8 +10,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-# Kernels take most of a build's time, so only one route builds every ISA, and two this one.
+# Kernels take most of a build's time, so only one route builds every ISA, and one this one.
 ONE_ISA = "avx2" if platform.machine() == "x86_64" else "portable"
+
+# For routes whose speed does not matter. Kernels keep their own optimisation.
+QUICK = "-DLANEWISE_ISAS=portable -DCMAKE_CXX_FLAGS_RELEASE=-O0"
 
 
 def run_shell(script, folder, **environment):
@@ -55,7 +58,13 @@ def examples(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shell(source, examples):
     def run(script, folder=examples, **environment):
-        common = {"SOURCE": source, "EXAMPLES": examples, "ONE_ISA": ONE_ISA, "ROOT": ROOT}
+        common = {
+            "SOURCE": source,
+            "EXAMPLES": examples,
+            "ONE_ISA": ONE_ISA,
+            "QUICK": QUICK,
+            "ROOT": ROOT,
+        }
         return run_shell(script, folder, **common, **environment)
 
     return run

@@ -29,7 +29,7 @@ def variant(shell, highway, tmp_path_factory):
     def install(options):
         folder = tmp_path_factory.mktemp("variant")
         shell(
-            f"""cmake -G Ninja -S $SOURCE -B build -DLANEWISE_ISAS=$ONE_ISA -DLANEWISE_FETCH=OFF \
+            f"""cmake -G Ninja -S $SOURCE -B build $QUICK -DLANEWISE_FETCH=OFF \
                   -DLANEWISE_HIGHWAY_DIR={highway} -DLANEWISE_WERROR=ON {options}
                 cmake --build build && cmake --install build --prefix first && mv first moved""",
             folder,
@@ -52,7 +52,7 @@ def test_the_docs_example_runs_from_a_moved_prefix(shell, prefix, route, output)
 
 
 def test_the_docs_fetch_content_example_runs(shell):
-    script = "cmake -S fetched -B fetched/build -DLANEWISE_ISAS=portable && bash -e fetch_content"
+    script = "cmake -S fetched -B fetched/build $QUICK && bash -e fetch_content"
     assert shell(script, CMAKE_GENERATOR="Ninja").endswith(SOFTMAX)
 
 
@@ -128,7 +128,7 @@ def test_add_subdirectory_leaves_the_parent_alone(shell, highway, tmp_path):
 
 
 def test_the_shared_build_exports_the_c_interface_alone(shell, variant, tmp_path):
-    shared = variant("-DLANEWISE_SHARED=ON -DLANEWISE_ISAS=portable")
+    shared = variant("-DLANEWISE_SHARED=ON")
     headers = "".join(path.read_text() for path in (shared / "include/lanewise").glob("*.h"))
     declared = re.findall(r"^LW_API .*?(lw_\w+)\(", headers, re.MULTILINE)
     assert sorted(exported(shell, shared / "lib/liblanewise.so")) == sorted(declared)
@@ -142,7 +142,7 @@ def test_the_shared_build_exports_the_c_interface_alone(shell, variant, tmp_path
 
 
 def test_two_copies_and_another_highway_share_a_program(shell, prefix, variant, highway, tmp_path):
-    other = variant("-DLANEWISE_SYMBOL_PREFIX=other_ -DCMAKE_BUILD_TYPE=Debug")
+    other = variant("-DLANEWISE_SYMBOL_PREFIX=other_ -DLANEWISE_BUILD_CLI=OFF")
     output = shell(
         f"""c++ -std=c++20 -c {HERE}/two_copies/copy.cc -DCOPY=First -I{prefix}/include -o first.o
             c++ -std=c++20 -c {HERE}/two_copies/copy.cc -DCOPY=Second -I{other}/include -o second.o

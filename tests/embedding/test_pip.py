@@ -21,9 +21,9 @@ def without_conda(tmp_path_factory):
 
 @pytest.fixture
 def install(shell, without_conda, tmp_path):
-    def run(script, isa):
+    def run(script, options):
         output = shell(
-            f"""export CMAKE_ARGS="-DLANEWISE_ISAS={isa} -DLANEWISE_WERROR=ON"
+            f"""export CMAKE_ARGS="{options} -DLANEWISE_WERROR=ON"
                 {sys.executable} -m venv venv
                 {script}
                 venv/bin/lanewise verify
@@ -38,14 +38,14 @@ def install(shell, without_conda, tmp_path):
 
 
 def test_pip_installs_from_git(install):
-    install("venv/bin/pip install --quiet git+file://$SOURCE", "portable")
+    install("venv/bin/pip install --quiet git+file://$SOURCE", "$QUICK")
 
 
 def test_a_wheel_from_the_sdist_passes_the_packages_tests(shell, install, tmp_path):
     output = install(
         f"""{sys.executable} -m build --outdir dist $SOURCE
             venv/bin/pip install --quiet dist/*.whl pytest mypy onnx onnxruntime""",
-        "$ONE_ISA",
+        "-DLANEWISE_ISAS=$ONE_ISA",
     )
     assert "from sdist" in output
     print(shell("venv/bin/pytest -q -p no:cacheprovider $SOURCE/tests/python", tmp_path))

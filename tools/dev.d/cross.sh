@@ -2,19 +2,20 @@
 # For tools/dev: the tests on emulated CPUs.
 
 # Architecture, qemu's CPU, the ISAs that must be detected, and those that get the op tests.
-# `lanewise verify` checks the recorded digests on all that are detected.
+# `lanewise verify` checks the recorded digests on all that are detected. CPUs whose kernels
+# other lines test get only the tests of dispatch.
 cross_cpus() {
   cat <<'END'
 aarch64|max,sve-default-vector-length=16|sve2 sve neon_dot neon portable|sve2
-aarch64|max,sve-default-vector-length=32|sve2 sve neon_dot neon portable|sve
+aarch64|max,sve-default-vector-length=32|sve2 sve neon_dot neon portable|
 aarch64|max,sve-default-vector-length=256|sve2 sve neon_dot neon portable|sve
-aarch64|a64fx|sve neon portable|sve
+aarch64|a64fx|sve neon portable|
 aarch64|neoverse-n1|neon_dot neon portable|neon_dot
 aarch64|cortex-a53|neon portable|neon portable
 riscv64|rv64,v=true,vext_spec=v1.0,vlen=128|rvv portable|rvv
-riscv64|rv64,v=true,vext_spec=v1.0,vlen=256|rvv portable|rvv
+riscv64|rv64,v=true,vext_spec=v1.0,vlen=256|rvv portable|
 riscv64|rv64,v=true,vext_spec=v1.0,vlen=1024|rvv portable|rvv
-riscv64|rv64|portable|portable
+riscv64|rv64|portable|
 x86_64|Haswell,check=off|avx2 portable|avx2
 x86_64|Nehalem,check=off|portable|portable
 END
@@ -25,6 +26,8 @@ cross_one() {
   local arch cpu detected tested log
   IFS='|' read -r arch cpu detected tested <<<"$1"
   local programs=build/${arch/x86_64/default}/bin qemu=("qemu-$arch" -cpu "$cpu")
+  local filter='-*AtScale.*:CudaKernels.*:Guest.ServesMany*'
+  [[ -n $tested ]] || filter='Device*:Dispatch*:Probe*' tested=$detected
   unset LANEWISE_MAX_ISA
   if log=$(
     exec 2>&1
@@ -34,7 +37,7 @@ cross_one() {
       "${qemu[@]}" "$programs/codec" decode build/cross/image.coded "build/cross/$$.png" &&
       cmp build/cross/image.png "build/cross/$$.png" &&
       LANEWISE_TEST_ISAS=$tested "${qemu[@]}" "$programs/lanewise_tests" --gtest_brief=1 \
-        --gtest_filter='-*AtScale.*:CudaKernels.*:Guest.ServesMany*'
+        --gtest_filter="$filter"
   ); then
     printf '%-8s %-37s recorded digests on %s; the codec agrees; %s (%s s)\n' "$arch" "$cpu" "$detected" \
       "$(sed -n 's/^\[  PASSED  \] \(.*\)\./\1 passed/p' <<<"$log")" "$SECONDS"

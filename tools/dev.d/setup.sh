@@ -95,7 +95,7 @@ configure() {
   if has_command ccache; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   # Sanitized kernels are slow to compile, so leave out those that could not run.
   if [[ $1 == sanitize ]] && grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo; then
-    set -- "$@" "-DLANEWISE_ISAS=avx2;avx2_vnni"
+    set -- "$@" "-DLANEWISE_ISAS=avx2$(grep -qw avx_vnni /proc/cpuinfo && echo ';avx2_vnni')"
   fi
   cmake --preset "$@" >&2
 }
