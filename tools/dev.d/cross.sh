@@ -3,7 +3,7 @@
 
 # Architecture, qemu's CPU, the ISAs that must be detected, and those that get the op tests.
 # `lanewise verify` checks the recorded digests on all that are detected. CPUs whose kernels
-# other lines test get only the tests of dispatch.
+# other lines test get only the tests of dispatch and of the vector vocabulary.
 cross_cpus() {
   cat <<'END'
 aarch64|max,sve-default-vector-length=16|sve2 sve neon_dot neon portable|sve2
@@ -27,7 +27,7 @@ cross_one() {
   IFS='|' read -r arch cpu detected tested <<<"$1"
   local programs=build/${arch/x86_64/default}/bin qemu=("qemu-$arch" -cpu "$cpu")
   local filter='-*AtScale.*:CudaKernels.*:Guest.ServesMany*'
-  [[ -n $tested ]] || filter='Device*:Dispatch*:Probe*' tested=$detected
+  [[ -n $tested ]] || filter='Dispatch.*:Vocabulary.*' tested=$detected
   unset LANEWISE_MAX_ISA
   if log=$(
     exec 2>&1
