@@ -18,6 +18,11 @@ inline int64_t TaskCount(const Device& device, int64_t work, int64_t min_work) {
   return std::min(threads, work / min_work);
 }
 
+/// Whether equal units leave the tasks idle for at most a sixteenth of the work.
+inline bool SharesEvenly(int64_t units, int64_t tasks) {
+  return (RoundUp(units, tasks) - units) * 16 <= units;
+}
+
 /// Calls `body(task, unit)` for each unit below `units`. Tasks draw units from one counter, so a
 /// late thread delays nobody. `task` is below `tasks`, and no two running bodies share one: it
 /// stands in for the worker id that hosts do not give, and picks a body's scratch.

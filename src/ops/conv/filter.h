@@ -29,6 +29,10 @@ inline int LargestWeight(const FilterLayout& filter) {
   return largest;
 }
 
+inline bool HasZeroPoints(const FilterLayout& filter) {
+  return (filter.flags & FilterLayout::kZeroPoints) != 0;
+}
+
 inline bool HasActivationLevels(const FilterLayout& filter) {
   return (filter.flags & FilterLayout::kActivationLevels) != 0;
 }

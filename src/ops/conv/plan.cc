@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/parallel.h"
+#include "ops/conv/filter.h"
 #include "ops/conv/recipe.h"
 
 namespace lw_internal::conv {
@@ -47,8 +48,7 @@ void ShareOut(const Device& device, const Problem& p, Plan& plan) {
       kMinTaskSteps);
   const int64_t slabs = CeilDiv(plan.group_outputs, plan.slab);
   const auto balanced = [&](int64_t parts) {
-    const int64_t units = Blocks(plan) * plan.groups * parts;
-    return (RoundUp(units, plan.tasks) - units) * 16 <= units;
+    return SharesEvenly(Blocks(plan) * plan.groups * parts, plan.tasks);
   };
   // Parts each prepare the same patch, and smaller blocks each expand the same weights.
   int64_t parts = 1;
@@ -107,7 +107,7 @@ Plan MakePlan(const Device& device, const Problem& p, const Kernels& kernels) {
   if (table) most_steps = Least(most_steps, UINT16_MAX / TableSpan(p, recipe.channels));
   plan.steps = p.filter.taps() * recipe.steps;
   plan.chunk_steps = plan.steps == 0 ? 0 : CeilDiv(plan.steps, CeilDiv(plan.steps, most_steps));
-  plan.sums_windows = (p.filter.flags & FilterLayout::kZeroPoints) != 0 && !depthwise;
+  plan.sums_windows = HasZeroPoints(p.filter) && !depthwise;
   plan.sums_are_y = p.y.dtype == LW_I32 && p.y.strides[3] == 1 && !p.relu && !plan.sums_windows;
 
   ShareOut(device, p, plan);

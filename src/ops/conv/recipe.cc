@@ -10,8 +10,6 @@ namespace {
 
 constexpr int64_t kNever = INT32_MAX;
 
-bool HasZeroPoints(const Problem& p) { return (p.filter.flags & FilterLayout::kZeroPoints) != 0; }
-
 /// Without the lowest taken from it.
 int ActivationValue(const FilterLayout& filter, int code) {
   return HasActivationLevels(filter) ? filter.activation_levels[code] : code;
@@ -37,7 +35,7 @@ Recipe RecipeFor(const Problem& p, const Kernels& kernels, Form form) {
     // The weights must fit in an index, and the table in L1.
     r.channels =
         std::min((kernels.table_entries == 64 ? 6 : 4) / r.weight_bits, 8 / r.activation_bits);
-    if (r.channels < 2 || HasZeroPoints(p)) return {};
+    if (r.channels < 2 || HasZeroPoints(p.filter)) return {};
     r.step_bytes = 2;
     r.period = 255 / TableSpan(p, r.channels);
     r.row_bytes = kernels.table_entries;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/conv/filter.h"
 #include "ops/conv/patch.h"
 #include "ops/conv/recipe.h"
 
@@ -131,7 +132,7 @@ class Worker {
     const Recipe& recipe = plan_.recipe;
     const FilterLayout& filter = p_.filter;
     int32_t* zero_points = nullptr;
-    if (recipe.form == kDepthwise && (filter.flags & FilterLayout::kZeroPoints) != 0) {
+    if (recipe.form == kDepthwise && HasZeroPoints(filter)) {
       zero_points = At<int32_t>(plan_.starts) + plan_.slab;
       std::copy_n(p_.Column(FilterLayout::kZeroPoint) + first, plan_.slab, zero_points);
     }

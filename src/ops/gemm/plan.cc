@@ -88,11 +88,7 @@ void ChooseBlocks(const Device& device, const Problem& problem, int64_t steps, P
   // so cut the longer side, leaning to columns, since reading is the cheaper. A small b that is
   // read in place costs nothing to share, and then rows keep tasks out of each other's cache lines.
   const bool prefers_rows = plan.route == Route::kInPlace && !IsLarge(device, problem);
-  const auto balanced = [&] {
-    const int64_t units = batches * rows * cols;
-    return (RoundUp(units, plan.tasks) - units) * 16 <= units;
-  };
-  while (!balanced()) {
+  while (!SharesEvenly(batches * rows * cols, plan.tasks)) {
     const bool more_rows = rows < problem.m / plan.tile.rows;
     const bool more_cols = cols < CeilDiv(problem.n, plan.tile.cols);
     if (more_cols && (!more_rows || (!prefers_rows && problem.n / cols * 2 >= problem.m / rows))) {

@@ -7,11 +7,10 @@
 namespace lw_internal::quantize {
 namespace {
 
-lw_status CodeType(const Call& call, const char* name, const lw_tensor* codes, bool may_be_i32,
-                   lw_dtype& dtype) {
-  dtype = codes == nullptr ? LW_U8 : codes->dtype;
-  if (dtype == LW_U8 || dtype == LW_I8 || (may_be_i32 && dtype == LW_I32)) return LW_OK;
-  return call.RefuseType(name, dtype, may_be_i32 ? "u8, i8 or i32" : "u8 or i8");
+/// Dequantising takes sums as well as codes.
+lw_status IntegerType(const Call& call, const lw_tensor* x, lw_dtype& dtype) {
+  dtype = x == nullptr ? LW_U8 : x->dtype;
+  return IsByte(dtype) || dtype == LW_I32 ? LW_OK : call.RefuseType("x", dtype, "u8, i8 or i32");
 }
 
 /// Gives a scale's or zero point's stride along each axis of x.
@@ -39,8 +38,8 @@ lw_status Run(bool encodes, const lw_device* device, const lw_tensor* x, const l
   LW_TRY(call.Begin(device, given, options));
   Problem problem;
   lw_dtype(&dtypes)[kRoles] = problem.dtypes;
-  LW_TRY(encodes ? call.FloatType("x", x, dtypes[kX]) : CodeType(call, "x", x, true, dtypes[kX]));
-  LW_TRY(encodes ? CodeType(call, "y", y, false, dtypes[kY]) : call.FloatType("y", y, dtypes[kY]));
+  LW_TRY(encodes ? call.FloatType("x", x, dtypes[kX]) : IntegerType(call, x, dtypes[kX]));
+  LW_TRY(encodes ? call.ByteType("y", y, dtypes[kY]) : call.FloatType("y", y, dtypes[kY]));
   LW_TRY(call.FloatType("scale", scale, dtypes[kScale]));
   dtypes[kZeroPoint] = options.zero_point == nullptr ? 0 : dtypes[encodes ? kY : kX];
   if (dtypes[kZeroPoint] == LW_I32) return LW_INVALID(call.op(), "an i32 x takes no zero_point");
