@@ -27,6 +27,7 @@ include(cmake/config_header.cmake)
 include(dispatch/dispatch.cmake)
 
 add_subdirectory(src)
+include(cmake/cuda.cmake)
 if(LANEWISE_BUILD_CLI OR LANEWISE_BUILD_TESTS OR LANEWISE_BUILD_BENCH)
   add_subdirectory(tools)
 endif()

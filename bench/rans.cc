@@ -74,10 +74,10 @@ class Coder {
     const rans::Options options = {.states = 16};
     ForEachStep(p_.symbols, [&](const Tensor& symbols, const rans::Model& model) {
       return p_.step == p_.count
-                 ? rans::encode(device_, symbols, model, stream_.data(), bytes_, options)
+                 ? rans::encode(device_, symbols, model, stream_.data(), bytes_, &bytes_, options)
                  : encoder_.add(device_, symbols, model);
     });
-    if (p_.step != p_.count) Require(encoder_.finish(device_, stream_.data(), bytes_, options));
+    if (p_.step != p_.count) Require(encoder_.finish(device_, stream_.data(), bytes_, &bytes_, options));
   }
 
   void Decode() const {
@@ -86,7 +86,7 @@ class Coder {
     ForEachStep(p_.output, [&](const Tensor& symbols, const rans::Model& model) {
       return decoder.decode(device_, model, symbols);
     });
-    Require(decoder.finish());
+    Require(decoder.finish({}));
   }
 
  private:

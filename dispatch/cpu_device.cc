@@ -131,8 +131,9 @@ lw_status lw_device_create(const lw_device_options* given, lw_device** handle) {
 }
 
 void lw_device_destroy(lw_device* handle) {
-  const auto* device = reinterpret_cast<const Device*>(handle);
+  auto* device = reinterpret_cast<Device*>(handle);
   if (device == nullptr || device->borrowed) return;
+  if (device->backend != nullptr) return device->backend->destroy(device);
   const lw_allocator allocator = device->allocator;
   device->pool->Clear(allocator);
   Release(allocator, handle);
@@ -144,10 +145,12 @@ lw_status lw_device_describe(const lw_device* handle, lw_device_info* info) {
   LW_TRY(CheckStructSize(kOp, "info", info->size, sizeof *info));
   const Device* device = nullptr;
   LW_TRY(ResolveDevice(kOp, handle, device));
+  const Backend* backend = device->backend;
   lw_device_info whole = {.size = info->size,
                           .location = device->location,
-                          .isa = kIsas[device->isa].name,
-                          .threads = device->parallel_for.threads};
+                          .isa = backend != nullptr ? backend->isa : kIsas[device->isa].name,
+                          .threads = device->parallel_for.threads,
+ .name = backend != nullptr ? backend->name : "cpu"};
   std::memcpy(whole.cache_bytes, device->cache_bytes, sizeof whole.cache_bytes);
   std::memcpy(static_cast<void*>(info), &whole, whole.size);
   return LW_OK;

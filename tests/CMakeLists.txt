@@ -21,9 +21,6 @@ target_link_libraries(lanewise_harness PUBLIC lanewise_support GTest::gtest_main
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cc core/*.c ops/*.cc probe/*.cc)
 add_executable(lanewise_tests ${sources})
-if(NOT CMAKE_CROSSCOMPILING)
-  target_sources(lanewise_tests PRIVATE cuda/shim.cc cuda/shim_test.cc)
-endif()
 target_link_libraries(lanewise_tests PRIVATE lanewise_harness)
 # Tests take longer to compile than to run. Kernels keep their own -O2.
 target_compile_options(lanewise_tests PRIVATE -O1)

@@ -140,7 +140,7 @@ std::vector<uint8_t> Encode(Image image) {
   size_t bytes = 0;
   Check(lw::rans::bound(std::ssize(image.samples), bytes));
   file.resize(kHeaderBytes + bytes);
-  Check(encoder.finish({}, &file[kHeaderBytes], bytes));
+  Check(encoder.finish({}, &file[kHeaderBytes], bytes, &bytes));
   file.resize(kHeaderBytes + bytes);
   return file;
 }
@@ -170,6 +170,6 @@ Image Decode(std::span<const uint8_t> file) {
   Pass(image).Run([&](const lw::rans::Model& model, std::span<int32_t> samples) {
     Check(decoder.decode({}, model, View(samples)));
   });
-  Check(decoder.finish());
+  Check(decoder.finish({}));
   return image;
 }

@@ -34,7 +34,8 @@ enum {
   LW_UNSUPPORTED = 2,       ///< An element type, ISA or device that is not available for this call.
   LW_OUT_OF_MEMORY = 3,     ///< The allocator failed, or the workspace is too small.
   LW_INVALID_DATA = 4,      ///< A fault in what a tensor holds, such as damaged packed weights.
-  LW_IO_ERROR = 5           ///< The operating system refused; `errno` says why.
+  LW_IO_ERROR = 5,          ///< The operating system refused; `errno` says why.
+  LW_DEVICE_ERROR = 6 ///< A GPU's runtime failed. The message gives its reason.
 };
 
 /// Why the calling thread's last failed call failed, such as "softmax: y is 4x8 but x is 4x9".

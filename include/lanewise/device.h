@@ -60,8 +60,9 @@ typedef struct lw_device_info {
   const char* isa LW_DEFAULT(nullptr);
   size_t threads LW_DEFAULT(0);
   size_t cache_bytes[3] LW_DEFAULT({});  ///< Data caches, L1 first. Zero if unknown.
+  const char* name LW_DEFAULT(nullptr);  ///< "cpu", or a GPU's model. The device owns it.
 } lw_device_info;
-#define LW_DEVICE_INFO_INIT {sizeof(lw_device_info), {LW_CPU, 0}, NULL, 0, {0, 0, 0}}
+#define LW_DEVICE_INFO_INIT {sizeof(lw_device_info), {LW_CPU, 0}, NULL, 0, {0, 0, 0}, NULL}
 
 LW_API lw_status lw_device_describe(const lw_device* device, lw_device_info* info);
 
@@ -86,8 +87,10 @@ typedef struct lw_borrow_options {
   /// If not zero, ops check their arguments and update the report, but touch no tensor.
   /// Data pointers are ignored and may be null.
   int64_t dry_run LW_DEFAULT(0);
+  /// Replaces a CUDA device's, if set. `cudaStreamLegacy` names the default one.
+  void* stream LW_DEFAULT(nullptr);
 } lw_borrow_options;
-#define LW_BORROW_OPTIONS_INIT {sizeof(lw_borrow_options), {NULL, NULL, 0}, NULL, 0, NULL, 0}
+#define LW_BORROW_OPTIONS_INIT {sizeof(lw_borrow_options), {NULL, NULL, 0}, NULL, 0, NULL, 0, NULL}
 
 /// Room for a borrowed device, usually on the stack.
 typedef struct lw_device_storage {
@@ -107,6 +110,7 @@ LW_API lw_status lw_allocate(const lw_device* device, size_t bytes, void** memor
 LW_API void lw_free(const lw_device* device, void* memory);
 
 /// Copies between host memory and the device's, or within either. The ranges must not overlap.
+/// On a GPU it is queued like an op, so synchronise before the host reads or reuses its side.
 LW_API lw_status lw_copy(const lw_device* device, const void* from, void* to, size_t bytes);
 
 /// Waits for the device's calls. On a CPU, each has finished by the time that it returns.

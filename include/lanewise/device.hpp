@@ -6,11 +6,13 @@
 
 #include "lanewise/device.h"
 #include "lanewise/status.hpp"
+#include "lanewise/cuda.h"
 
 namespace lanewise::inline lw_abi {
 
 using Allocator = lw_allocator;
 using BorrowOptions = lw_borrow_options;
+using CudaOptions = lw_cuda_options;
 using DeviceInfo = lw_device_info;
 using DeviceOptions = lw_device_options;
 using ParallelFor = lw_parallel_for;
@@ -34,6 +36,14 @@ class Device {
   Status create(const DeviceOptions& options = {}) {
     lw_device* created = nullptr;
     const lw_status code = lw_device_create(&options, &created);
+    if (code == LW_OK) handle_.reset(created);
+    return Status(code);
+  }
+
+  /// The same for a GPU. It needs the library `lanewise::cuda`.
+  Status create_cuda(const CudaOptions& options = {}) {
+    lw_device* created = nullptr;
+    const lw_status code = lw_cuda_create(&options, &created);
     if (code == LW_OK) handle_.reset(created);
     return Status(code);
   }
@@ -65,6 +75,8 @@ class BorrowedDevice {
   lw_device_storage storage_;
   const lw_device* handle_ = nullptr;
 };
+
+inline Status cuda_count(int32_t& count) { return Status(lw_cuda_count(&count)); }
 
 inline Status describe(DeviceRef device, DeviceInfo& info) {
   return Status(lw_device_describe(device.handle(), &info));

@@ -23,5 +23,6 @@
 #include "lanewise/rans.h"
 #include "lanewise/softmax.h"
 #include "lanewise/tensor.h"
+#include "lanewise/cuda.h"
 
 #endif  // LANEWISE_LANEWISE_H_

@@ -6,7 +6,8 @@
 // stream, it gives `LW_INVALID_DATA`, by the last symbol at the latest, or else the right symbols;
 // a 32-bit checksum and the final states stand behind that.
 //
-// Symbols are an i32 vector, [n]. A step that fails leaves its encoder or decoder as it was.
+// Symbols are an i32 vector, [n]. Streams, `bits` and an encoder's `bytes` are in the device's memory.
+// A step that fails leaves its encoder or decoder as it was; but on a GPU, a fault in an encoder's data spoils its message.
 #ifndef LANEWISE_RANS_H_
 #define LANEWISE_RANS_H_
 
@@ -62,10 +63,10 @@ LW_API lw_status lw_rans_bound(int64_t count, size_t* bytes, const lw_rans_optio
 LW_API lw_status lw_rans_cost(const lw_device* device, const lw_tensor* symbols,
                               const lw_rans_model* model, double* bits);
 
-/// `*bytes` comes in as the size of `stream`, and goes out as the size needed. If that is more, the
+/// Sets `*bytes` to the stream's size. If that is more than `capacity`, the
 /// call gives `LW_INVALID_ARGUMENT` and writes nothing else.
 LW_API lw_status lw_rans_encode(const lw_device* device, const lw_tensor* symbols,
-                                const lw_rans_model* model, void* stream, size_t* bytes,
+                                const lw_rans_model* model, void* stream, size_t capacity, size_t* bytes,
                                 const lw_rans_options* options);
 
 /// `bytes` must be the stream's exact size, and `symbols` its exact length. It needs no scratch.
@@ -81,11 +82,11 @@ typedef struct lw_rans_info {
 } lw_rans_info;
 #define LW_RANS_INFO_INIT {sizeof(lw_rans_info), 0, 0, 0, 0}
 
-/// Describes the stream at the start of `memory`, which may be followed by anything.
+/// Describes the stream at the start of `memory`, which is the host's and may be followed by anything.
 LW_API lw_status lw_rans_get_info(const void* memory, size_t bytes, lw_rans_info* info);
 
 // Coding in steps, each with a model of its own. One thread at a time may use an encoder or
-// decoder. Its memory comes from the allocator of the device that creates it; any CPU device may
+// decoder. Its memory comes from the device that creates it, which must outlive it if it is a GPU. Any device at that location may
 // then run it.
 
 /// rANS encodes backwards, so this keeps 8 bytes for each component of each symbol until the end.
@@ -94,8 +95,9 @@ LW_API lw_status lw_rans_encoder_create(const lw_device* device, lw_rans_encoder
 LW_API lw_status lw_rans_encoder_add(const lw_device* device, lw_rans_encoder* encoder,
                                      const lw_tensor* symbols, const lw_rans_model* model);
 /// As `lw_rans_encode`. Success empties the encoder, which keeps its memory for the next message.
+/// A GPU cannot wait to learn the size, so there `capacity` must be at least `lw_rans_bound`.
 LW_API lw_status lw_rans_encoder_finish(const lw_device* device, lw_rans_encoder* encoder,
-                                        void* stream, size_t* bytes,
+                                        void* stream, size_t capacity, size_t* bytes,
                                         const lw_rans_options* options);
 LW_API void lw_rans_encoder_destroy(lw_rans_encoder* encoder);
 
@@ -107,7 +109,7 @@ LW_API lw_status lw_rans_decoder_create(const lw_device* device, const void* str
 LW_API lw_status lw_rans_decoder_decode(const lw_device* device, lw_rans_decoder* decoder,
                                         const lw_rans_model* model, const lw_tensor* symbols);
 /// Gives `LW_INVALID_DATA` if symbols are left, and so nothing has been verified.
-LW_API lw_status lw_rans_decoder_finish(const lw_rans_decoder* decoder);
+LW_API lw_status lw_rans_decoder_finish(const lw_device* device, const lw_rans_decoder* decoder);
 LW_API void lw_rans_decoder_destroy(lw_rans_decoder* decoder);
 
 LW_END_C

@@ -19,13 +19,13 @@ inline Status bound(int64_t count, size_t& bytes, const Options& options = {}) {
   return Status(lw_rans_bound(count, &bytes, &options));
 }
 
-inline Status cost(DeviceRef device, const Tensor& symbols, const Model& model, double& bits) {
-  return Status(lw_rans_cost(device.handle(), &symbols, &model, &bits));
+inline Status cost(DeviceRef device, const Tensor& symbols, const Model& model, double* bits) {
+  return Status(lw_rans_cost(device.handle(), &symbols, &model, bits));
 }
 
 inline Status encode(DeviceRef device, const Tensor& symbols, const Model& model, void* stream,
-                     size_t& bytes, const Options& options = {}) {
-  return Status(lw_rans_encode(device.handle(), &symbols, &model, stream, &bytes, &options));
+                     size_t capacity, size_t* bytes, const Options& options = {}) {
+  return Status(lw_rans_encode(device.handle(), &symbols, &model, stream, capacity, bytes, &options));
 }
 
 inline Status decode(DeviceRef device, const void* stream, size_t bytes, const Model& model,
@@ -49,8 +49,8 @@ class Encoder {
   Status add(DeviceRef device, const Tensor& symbols, const Model& model) {
     return Status(lw_rans_encoder_add(device.handle(), handle_.get(), &symbols, &model));
   }
-  Status finish(DeviceRef device, void* stream, size_t& bytes, const Options& options = {}) {
-    return Status(lw_rans_encoder_finish(device.handle(), handle_.get(), stream, &bytes, &options));
+  Status finish(DeviceRef device, void* stream, size_t capacity, size_t* bytes, const Options& options = {}) {
+    return Status(lw_rans_encoder_finish(device.handle(), handle_.get(), stream, capacity, bytes, &options));
   }
 
  private:
@@ -72,7 +72,7 @@ class Decoder {
   Status decode(DeviceRef device, const Model& model, const Tensor& symbols) {
     return Status(lw_rans_decoder_decode(device.handle(), handle_.get(), &model, &symbols));
   }
-  Status finish() const { return Status(lw_rans_decoder_finish(handle_.get())); }
+  Status finish(DeviceRef device) const { return Status(lw_rans_decoder_finish(device.handle(), handle_.get())); }
 
  private:
   struct Destroy {

@@ -24,7 +24,7 @@ inline constexpr lw_dtype kDtype = std::is_same_v<T, float>     ? LW_F32
 template <class T>
 concept Element = kDtype<T> != 0;
 
-/// A view of host memory; it owns nothing. Misuse gives a view that every op refuses.
+/// A view of memory, by default the host's; it owns nothing. Misuse gives a view that every op refuses.
 struct Tensor : lw_tensor {
   using Dims = std::span<const int64_t>;
   using DimList = std::initializer_list<int64_t>;
@@ -49,6 +49,13 @@ struct Tensor : lw_tensor {
   template <Element T>
   Tensor(const T* elements, DimList extents, DimList steps)
       : Tensor(elements, Dims(extents), Dims(steps)) {}
+
+  /// The same view, of memory that a device holds. `DeviceInfo` has its location.
+  Tensor on(lw_location where) const {
+    Tensor result = *this;
+    result.location = where;
+    return result;
+  }
 
   /// The same memory with two axes swapped, by default the last two.
   Tensor transposed(int32_t i = -2, int32_t j = -1) const {

@@ -100,6 +100,7 @@ lw_status Call::Input(const char* name, const lw_tensor* tensor, lw_dtype dtype,
       __builtin_add_overflow(operand.begin, span, &operand.end)) {
     return RefuseShape(op_, name, t, "with strides whose addresses overflow");
   }
+  if (backend() != nullptr) LW_TRY(backend()->check_memory(op_, *device_, name, t.data));
   return device_->workspace_bytes == 0 ? LW_OK : OutsideWorkspace(operand);
 }
 

@@ -51,6 +51,16 @@ void Release(const lw_allocator& allocator, void* memory) {
   }
 }
 
+lw_status Allocate(const char* op, const Device& device, size_t bytes, void*& memory) {
+  return device.backend != nullptr ? device.backend->allocate(op, device, bytes, memory)
+                                   : Allocate(op, device.allocator, bytes, memory);
+}
+
+void Release(const Device& device, void* memory) {
+  if (device.backend == nullptr) return Release(device.allocator, memory);
+  if (memory != nullptr) device.backend->release(device, memory);
+}
+
 }  // namespace lw_internal
 
 using namespace lw_internal;
@@ -75,6 +85,10 @@ lw_status lw_device_borrow(const lw_device* base, const lw_borrow_options* given
   } else if (options.workspace_bytes != 0) {
     return LW_INVALID(kOp, "workspace is null but has %zu bytes", options.workspace_bytes);
   }
+  if (options.stream != nullptr) {
+    if (borrowed.backend == nullptr) return LW_INVALID(kOp, "a CPU device takes no stream");
+    borrowed.stream = options.stream;
+  }
   if (options.report != nullptr) borrowed.report = options.report;
   if (options.dry_run != 0) borrowed.dry_run = true;
   *device = reinterpret_cast<const lw_device*>(new (storage) Device(borrowed));
@@ -85,7 +99,7 @@ lw_status lw_allocate(const lw_device* handle, size_t bytes, void** memory) {
   if (memory == nullptr) return LW_INVALID("allocate", "memory is null");
   const Device* device = nullptr;
   LW_TRY(ResolveDevice("allocate", handle, device));
-  if (bytes != 0) return Allocate("allocate", device->allocator, bytes, *memory);
+  if (bytes != 0) return Allocate("allocate", *device, bytes, *memory);
   *memory = nullptr;
   return LW_OK;
 }
@@ -93,7 +107,7 @@ lw_status lw_allocate(const lw_device* handle, size_t bytes, void** memory) {
 void lw_free(const lw_device* handle, void* memory) {
   const Device* device = nullptr;
   if (memory != nullptr && ResolveDevice("free", handle, device) == LW_OK) {
-    Release(device->allocator, memory);
+    Release(*device, memory);
   }
 }
 
@@ -106,11 +120,14 @@ lw_status lw_copy(const lw_device* handle, const void* from, void* to, size_t by
   const auto a = reinterpret_cast<uintptr_t>(from);
   const auto b = reinterpret_cast<uintptr_t>(to);
   if ((a < b ? b - a : a - b) < bytes) return LW_INVALID("copy", "to overlaps from");
+  if (device->backend != nullptr) return device->backend->copy("copy", *device, from, to, bytes);
   std::memcpy(to, from, bytes);
   return LW_OK;
 }
 
 lw_status lw_synchronize(const lw_device* handle) {
   const Device* device = nullptr;
-  return ResolveDevice("synchronize", handle, device);
+  LW_TRY(ResolveDevice("synchronize", handle, device));
+  if (device->backend == nullptr || device->dry_run) return LW_OK;
+  return device->backend->synchronize("synchronize", *device);
 }

@@ -7,6 +7,7 @@
 
 #include "core/status.h"
 #include "lanewise/device.h"
+#include "core/backend.h"
 
 namespace lw_internal {
 
@@ -22,6 +23,8 @@ struct Device {
   lw_parallel_for parallel_for = {.threads = 1};
   lw_allocator allocator = {};
   ScratchPool* pool = nullptr;  // Null in the default device, which has no state.
+  const Backend* backend = nullptr;  // Null on a CPU.
+  void* stream = nullptr;
 
   // Set by borrowing.
   bool borrowed = false;
@@ -53,5 +56,9 @@ lw_status LendThreads(const char* op, const lw_parallel_for& parallel_for, Devic
 /// Aligned to `kAlignment`.
 lw_status Allocate(const char* op, const lw_allocator& allocator, size_t bytes, void*& memory);
 void Release(const lw_allocator& allocator, void* memory);
+
+/// The same, in the device's own memory.
+lw_status Allocate(const char* op, const Device& device, size_t bytes, void*& memory);
+void Release(const Device& device, void* memory);
 
 }  // namespace lw_internal

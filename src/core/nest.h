@@ -22,7 +22,7 @@ class Nest {
   };
 
   /// A single iteration.
-  Nest() { loops_[0] = {1, {}}; }
+  constexpr Nest() { loops_[0] = {1, {}}; }
 
   /// Adds a loop inside the others, merging it with the last if they step through memory as one.
   void Push(int64_t extent, const Steps& strides) {
@@ -38,13 +38,13 @@ class Nest {
     }
   }
 
-  int64_t count() const { return count_; }
-  int depth() const { return depth_; }
-  const Loop& loop(int i) const { return loops_[i]; }
-  const Loop& innermost() const { return loops_[depth_ - 1]; }
+  constexpr int64_t count() const { return count_; }
+  constexpr int depth() const { return depth_; }
+  constexpr const Loop& loop(int i) const { return loops_[i]; }
+  constexpr const Loop& innermost() const { return loops_[depth_ - 1]; }
 
   /// The offsets of iteration `index`.
-  Steps At(int64_t index) const {
+  constexpr Steps At(int64_t index) const {
     Steps offsets = {};
     for (int i = depth_ - 1; i >= 0; --i) {
       int64_t position = index;

@@ -7,27 +7,18 @@
 
 #include "core/crc32.h"
 #include "core/files.h"
+#include "core/packed_header.h"
 
 namespace lw_internal {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "the format is little-endian");
 
 constexpr uint64_t kMagic = 0x0A44454B4341504C;  // "LPACKED\n"
 constexpr uint32_t kVersion = 1;
 
-struct Header {
-  uint64_t magic;
-  uint32_t version;
-  lw_packed_kind kind;
-  std::array<int64_t, 4> layout;
-  uint64_t bytes;
-  uint32_t body_crc;
-  uint32_t header_crc;
+using Header = PackedHeader;
 
-  uint32_t Checksum() const { return Crc32(this, offsetof(Header, header_crc)); }
-};
-static_assert(sizeof(Header) == kAlignment, "the body is aligned if the buffer is");
+uint32_t Checksum(const Header& header) { return Crc32(&header, offsetof(Header, header_crc)); }
 
 /// With the header; or zero if the layout is none that could exist.
 size_t TotalBytes(const AnyLayout& layout) {
@@ -74,6 +65,7 @@ lw_status CheckBuffer(const Call& call, const char* name, const void* buffer) {
 
 lw_status MatchHeader(const Call& call, const Operand& operand, const AnyLayout& layout) {
   LW_TRY(CheckBuffer(call, "the data of the packed weights", operand->data));
+  if (call.backend() != nullptr) return LW_OK;  // Reading a GPU's header would wait.
   Header header;
   std::memcpy(&header, operand->data, sizeof header);
   if (header.magic != kMagic) {
@@ -86,10 +78,36 @@ lw_status MatchHeader(const Call& call, const Operand& operand, const AnyLayout&
   return LW_OK;
 }
 
-lw_status ReadHeader(const char* op, const void* memory, size_t bytes, Header& header) {
+/// From the device's memory to the host's. It waits.
+lw_status Fetch(const Call& call, const void* from, void* to, size_t bytes) {
+  const Backend* backend = call.backend();
+  if (backend == nullptr) {
+    std::memcpy(to, from, bytes);
+    return LW_OK;
+  }
+  LW_TRY(backend->check_memory(call.op(), call.device(), "memory", from));
+  LW_TRY(backend->synchronize(call.op(), call.device()));  // Refuses a capture before it can hold the copy.
+  LW_TRY(backend->copy(call.op(), call.device(), from, to, bytes));
+  return backend->synchronize(call.op(), call.device());
+}
+
+lw_status CheckBody(const Call& call, const Header& header, const void* memory) {
+  const char* body = static_cast<const char*>(memory) + sizeof header;
+  uint32_t crc = 0;
+  if (const Backend* backend = call.backend()) {
+    LW_TRY(backend->crc32(call, body, header.bytes - sizeof header, crc));
+  } else {
+    crc = Crc32(body, header.bytes - sizeof header);
+  }
+  if (crc == header.body_crc) return LW_OK;
+  return LW_FAIL(LW_INVALID_DATA, call.op(), "the weights are damaged: their checksum differs");
+}
+
+lw_status ReadHeader(const Call& call, const void* memory, size_t bytes, Header& header) {
+  const char* op = call.op();
   header = {};
   header.magic = kMagic;  // So that a start of it counts as truncated.
-  if (bytes != 0) std::memcpy(&header, memory, std::min(bytes, sizeof header));
+  if (bytes != 0) LW_TRY(Fetch(call, memory, &header, std::min(bytes, sizeof header)));
   if (header.magic != kMagic) return LW_FAIL(LW_INVALID_DATA, op, "these are not packed weights");
   if (bytes < sizeof header) {
     return LW_FAIL(LW_INVALID_DATA, op, "the weights are truncated: %zu bytes hold no header",
@@ -101,7 +119,7 @@ lw_status ReadHeader(const char* op, const void* memory, size_t bytes, Header& h
         "the weights have format version %u, which is newer than the %u of lanewise " LW_VERSION,
         header.version, kVersion);
   }
-  if (header.header_crc != header.Checksum()) {
+  if (header.header_crc != Checksum(header)) {
     return LW_FAIL(LW_INVALID_DATA, op, "the weights' header is damaged: its checksum differs");
   }
   if (header.version == 0 || header.bytes == 0 ||
@@ -156,6 +174,7 @@ lw_status Packer::Begin(const AnyLayout& layout, std::initializer_list<const Ope
   Operand memory;
   LW_TRY(call_.Output("buffer", &used, LW_U8, memory));
   for (const Operand* input : inputs) LW_TRY(call_.Disjoint(memory, *input));
+  if (const Backend* backend = call_.backend()) return backend->clear(call_.op(), call_.device(), buffer_, needed);
   std::memset(buffer_, 0, sizeof(Header));  // A failure must not leave an old header on a new body.
   return LW_OK;
 }
@@ -165,10 +184,14 @@ size_t Packer::body_bytes() const { return *bytes_ - sizeof(Header); }
 
 lw_status Packer::End(const AnyLayout& layout) const {
   if (!measures()) {
-    Header header = {
-        kMagic, kVersion, layout.kind, layout.words, *bytes_, Crc32(body(), body_bytes()), 0};
-    header.header_crc = header.Checksum();
+    Header header = {kMagic, kVersion, layout.kind, layout.words, *bytes_, 0, 0};
+    if (const Backend* backend = call_.backend()) {
+      LW_TRY(backend->seal(call_, header, buffer_));
+    } else {
+    header.body_crc = Crc32(body(), body_bytes());
+    header.header_crc = Checksum(header);
     std::memcpy(buffer_, &header, sizeof header);
+    }
   }
   if (packed_ != nullptr) *packed_ = Describe(buffer_, call_.device().location, layout);
   return LW_OK;
@@ -186,11 +209,8 @@ lw_status lw_open_packed(const lw_device* device, const void* memory, size_t byt
   if (packed == nullptr) return LW_INVALID(call.op(), "packed is null");
   if (bytes != 0) LW_TRY(CheckBuffer(call, "memory", memory));
   Header header;
-  LW_TRY(ReadHeader(call.op(), memory, bytes, header));
-  if (options.skip_checksum == 0 && Crc32(static_cast<const char*>(memory) + sizeof header,
-                                          header.bytes - sizeof header) != header.body_crc) {
-    return LW_FAIL(LW_INVALID_DATA, call.op(), "the weights are damaged: their checksum differs");
-  }
+  LW_TRY(ReadHeader(call, memory, bytes, header));
+  if (options.skip_checksum == 0) LW_TRY(CheckBody(call, header, memory));
   *packed = Describe(memory, call.device().location, {header.kind, header.layout});
   return LW_OK;
 }
@@ -203,7 +223,14 @@ lw_status lw_save_packed(const lw_device* device, const lw_tensor* tensor, const
   LW_TRY(OpenPacked(call, "packed", tensor, operand, packed));
   if (path == nullptr) return LW_INVALID(call.op(), "path is null");
   if (call.device().dry_run) return LW_OK;
-  return ReplaceFile(call.op(), path, tensor->data, static_cast<size_t>(packed.memory.count));
+  const auto bytes = static_cast<size_t>(packed.memory.count);
+  if (call.backend() == nullptr) return ReplaceFile(call.op(), path, tensor->data, bytes);
+  void* copy = nullptr;
+  LW_TRY(Allocate(call.op(), lw_allocator(), bytes, copy));
+  lw_status status = Fetch(call, tensor->data, copy, bytes);
+  if (status == LW_OK) status = ReplaceFile(call.op(), path, copy, bytes);
+  Release(lw_allocator(), copy);
+  return status;
 }
 
 lw_status lw_get_packed_info(const lw_tensor* packed, lw_packed_info* info) {

@@ -7,6 +7,7 @@
 #include "core/tensor.h"
 #include "lanewise/packed.h"
 #include "lanewise/quantize.h"
+#include "core/anywhere.h"
 
 namespace lw_internal {
 
@@ -46,17 +47,17 @@ struct QuantizedLayout {
   int32_t width;
 
   /// How many k share one scale of the activations. Columns are padded to whole blocks.
-  [[gnu::always_inline]] int64_t block() const { return Least(group, 32); }
-  [[gnu::always_inline]] int64_t groups() const { return CeilDiv(k, group); }
-  [[gnu::always_inline]] int64_t zeros_offset() const { return kWidth * ElementBytes(scale_type); }
-  [[gnu::always_inline]] int64_t codes_offset() const {
+  LW_ANYWHERE int64_t block() const { return Least(group, 32); }
+  LW_ANYWHERE int64_t groups() const { return CeilDiv(k, group); }
+  LW_ANYWHERE int64_t zeros_offset() const { return kWidth * ElementBytes(scale_type); }
+  LW_ANYWHERE int64_t codes_offset() const {
     return zeros_offset() + kWidth * ElementBytes(zero_type);
   }
-  [[gnu::always_inline]] int64_t CodeBytes(int64_t depth) const {
+  LW_ANYWHERE int64_t CodeBytes(int64_t depth) const {
     return depth * StoredBits(bits) * (kWidth / 8);
   }
-  [[gnu::always_inline]] int64_t group_bytes() const { return codes_offset() + CodeBytes(group); }
-  [[gnu::always_inline]] int64_t panel_bytes() const {
+  LW_ANYWHERE int64_t group_bytes() const { return codes_offset() + CodeBytes(group); }
+  LW_ANYWHERE int64_t panel_bytes() const {
     return groups() * codes_offset() + CodeBytes(RoundUp(k, block()));
   }
 };
@@ -78,12 +79,12 @@ struct FilterLayout {
   int8_t weight_levels[4];  // By stored code.
   int16_t activation_levels[4];
 
-  [[gnu::always_inline]] int64_t taps() const { return int64_t{height} * width; }
-  [[gnu::always_inline]] int64_t tap_lines() const {
+  LW_ANYWHERE int64_t taps() const { return int64_t{height} * width; }
+  LW_ANYWHERE int64_t tap_lines() const {
     return CeilDiv(inputs * StoredBits(weight_bits), 8);
   }
-  [[gnu::always_inline]] int64_t panel_bytes() const { return taps() * tap_lines() * kWidth; }
-  [[gnu::always_inline]] int64_t ColumnOffset(int64_t column) const {
+  LW_ANYWHERE int64_t panel_bytes() const { return taps() * tap_lines() * kWidth; }
+  LW_ANYWHERE int64_t ColumnOffset(int64_t column) const {
     return CeilDiv(outputs, kWidth) * (panel_bytes() + column * kWidth * 4);
   }
 };

@@ -6,11 +6,12 @@
 #include <cstring>
 
 #include "lanewise/tensor.h"
+#include "core/anywhere.h"
 
 namespace lw_internal {
 
 /// Element `index` of an f32, f16 or bf16 array. Exact in any float mode.
-inline float ReadFloat(const void* data, lw_dtype dtype, int64_t index) {
+LW_ANYWHERE float ReadFloat(const void* data, lw_dtype dtype, int64_t index) {
   if (dtype == LW_F32) return static_cast<const float*>(data)[index];
   const uint32_t half = static_cast<const uint16_t*>(data)[index];
   if (dtype == LW_BF16) return std::bit_cast<float>(half << 16);
@@ -22,7 +23,7 @@ inline float ReadFloat(const void* data, lw_dtype dtype, int64_t index) {
 }
 
 /// Element `index` of a u8 or i8 array.
-inline int32_t ReadByte(const void* data, lw_dtype dtype, int64_t index) {
+LW_ANYWHERE int32_t ReadByte(const void* data, lw_dtype dtype, int64_t index) {
   const int32_t byte = static_cast<const uint8_t*>(data)[index];
   return dtype == LW_U8 ? byte : (byte ^ 0x80) - 0x80;
 }

@@ -45,11 +45,11 @@ void ScratchPool::Clear(const lw_allocator& allocator) {
 
 Scratch::~Scratch() {
   if (slot_ != nullptr) slot_->taken.store(false, std::memory_order_release);
-  if (allocated_ != nullptr) Release(device_.allocator, allocated_);
+  if (allocated_ != nullptr) Release(device_, allocated_);
 }
 
 lw_status Scratch::Reserve(size_t bytes) {
-  if (bytes <= kStackBytes) {
+  if (bytes <= (device_.backend == nullptr ? kStackBytes : 0)) {
     data_ = stack_;
     return LW_OK;
   }
@@ -65,13 +65,15 @@ lw_status Scratch::Reserve(size_t bytes) {
       return LW_FAIL(LW_OUT_OF_MEMORY, op_, "the workspace has %zu bytes but this call needs %zu",
                      device_.workspace_bytes, needed);
     }
+    if (const Backend* backend = device_.backend)
+ LW_TRY(backend->check_memory(op_, device_, "the workspace", device_.workspace));
     data_ = device_.workspace;
     std::align(kAlignment, bytes, data_, needed);
   } else if (device_.pool != nullptr) {
     LW_TRY(device_.pool->Take(op_, device_.allocator, bytes, slot_));
     data_ = slot_->memory;
   } else {
-    LW_TRY(Allocate(op_, device_.allocator, bytes, allocated_));
+    LW_TRY(Allocate(op_, device_, bytes, allocated_));
     data_ = allocated_;
   }
   return LW_OK;

@@ -4,10 +4,11 @@
 #include <cstdint>
 
 #include "core/nest.h"
+#include "core/anywhere.h"
 
 namespace lw_internal {
 
-[[gnu::always_inline]] inline void* Advance(const void* data, int64_t bytes) {
+LW_ANYWHERE void* Advance(const void* data, int64_t bytes) {
   return const_cast<char*>(static_cast<const char*>(data)) + bytes;
 }
 

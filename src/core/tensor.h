@@ -34,7 +34,7 @@ inline constexpr int64_t kMaxSpan = int64_t{1} << 58;
 
 /// The stride of `tensor` along `axis` of a result of `rank` axes that it broadcasts to.
 /// It is zero wherever the tensor has one element, so unused strides can hold anything.
-inline int64_t BroadcastStride(const lw_tensor& tensor, int rank, int axis) {
+constexpr int64_t BroadcastStride(const lw_tensor& tensor, int rank, int axis) {
   const int own = axis - (rank - tensor.rank);
   return own < 0 || tensor.shape[own] == 1 ? 0 : tensor.strides[own];
 }

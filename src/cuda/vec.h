@@ -1,6 +1,8 @@
 // The vocabulary of `simd/vec.h` for one CUDA thread, which is one lane. Build it with -fmad=false.
 #pragma once
 
+#include <cuda_runtime.h>
+
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -23,6 +25,8 @@ struct One {
 using F32 = One<float>;
 template <class V>
 using Lane = typename V::Type;
+
+LW_INLINE F32 Splat(float x) { return {x}; }
 
 template <class V, class X>
 LW_INLINE auto Const(X x) {
@@ -82,6 +86,8 @@ LW_LANE_OP(Round, (auto a), std::rint(a))
 LW_LANE_OP(Fma, (auto a, auto b, auto c), std::fma(a, b, c))
 LW_LANE_OP(Fnma, (auto a, auto b, auto c), std::fma(-a, b, c))
 LW_LANE_OP(Fms, (auto a, auto b, auto c), std::fma(a, b, -c))
+LW_LANE_OP(RoughFma, (auto a, auto b, auto c), std::fma(a, b, c))
+LW_LANE_OP(RoundSmall, (auto a), std::rint(a))
 LW_LANE_OP(Abs, (auto a), std::fabs(a))
 LW_LANE_OP(Neg, (auto a), -a)
 LW_LANE_OP(CopySign, (auto a, auto b), std::copysign(a, b))
@@ -112,6 +118,10 @@ LW_INLINE One<uint32_t> Bits(One<float> x) { return {single::BitCast<uint32_t>(x
 LW_INLINE One<uint64_t> Bits(One<double> x) { return {single::BitCast<uint64_t>(x.value)}; }
 LW_INLINE One<float> FromBits(One<uint32_t> x) { return {single::BitCast<float>(x.value)}; }
 LW_INLINE One<double> FromBits(One<uint64_t> x) { return {single::BitCast<double>(x.value)}; }
+
+LW_INLINE One<int32_t> SignedBits(F32 x) { return {single::BitCast<int32_t>(x.value)}; }
+LW_INLINE F32 FromBits(One<int32_t> x) { return {single::BitCast<float>(x.value)}; }
+LW_INLINE F32 ToFloat(One<int32_t> x) { return {static_cast<float>(x.value)}; }
 
 template <int kBits, class U>
 LW_INLINE One<U> ShiftLeft(One<U> x) {

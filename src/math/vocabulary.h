@@ -2,8 +2,9 @@
 // and for CUDA.
 #pragma once
 
-#ifdef __CUDACC__
+#ifdef LW_FOR_CUDA
 #include "cuda/vec.h"
 #else
+#include "simd/integers.h"
 #include "simd/vec.h"
 #endif

@@ -135,7 +135,7 @@ TEST(Guest, UsesUnder32KibOfStack) {
     std::vector<uint8_t> stream(999);
     size_t bytes = stream.size();
     expect("rans::encode", [&] {
-      return rans::encode(device, zero(LW_I32, {8200}), {.scales = &scales}, stream.data(), bytes,
+      return rans::encode(device, zero(LW_I32, {8200}), {.scales = &scales}, stream.data(), bytes, &bytes,
                           {.states = 16, .chunk = 4096});
     });
     expect("rans::decode", [&] {

@@ -82,7 +82,7 @@ inline Bytes Encoded(DeviceRef device, const Passage& passage, const rans::Optio
   const GuardedBytes stream(bytes);
   const View view(passage);
   const Status status =
-      rans::encode(device, view.symbols, view.model, stream.data(), bytes, options);
+      rans::encode(device, view.symbols, view.model, stream.data(), bytes, &bytes, options);
   EXPECT_TRUE(Ok(status));
   return {stream.data<uint8_t>(), stream.data<uint8_t>() + (status.ok() ? bytes : 0)};
 }

@@ -10,7 +10,7 @@ Status Encode(const Passage& passage, const rans::Options& options = {}) {
   Bytes stream(9999);
   size_t bytes = stream.size();
   const View view(passage);
-  return rans::encode({}, view.symbols, view.model, stream.data(), bytes, options);
+  return rans::encode({}, view.symbols, view.model, stream.data(), bytes, &bytes, options);
 }
 
 void ExpectAllDamageFound(const Passage& p, const rans::Options& options) {
@@ -105,7 +105,7 @@ TEST(RansFaults, AWrongCountIsRefused) {
   EXPECT_TRUE(Refused(decoder.decode({}, View(longer).model, Tensor(symbols.data(), {51})),
                       "50 symbols left", LW_INVALID_DATA));
   EXPECT_TRUE(Ok(decoder.decode({}, View(p, 0, 49).model, Tensor(symbols.data(), {49}))));
-  EXPECT_TRUE(Refused(decoder.finish(), "1 of the stream's 50 symbols are left", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(decoder.finish({}), "1 of the stream's 50 symbols are left", LW_INVALID_DATA));
   stream.push_back(0);
   EXPECT_TRUE(Refused(Decode({}, stream, p, symbols), "1 stray bytes", LW_INVALID_DATA));
 }
@@ -128,7 +128,7 @@ TEST(RansFaults, ABadParameterIsNamedAndLosesNothing) {
       const View first(start), wrong(bad), right(good);
       double bits = 0;
       EXPECT_TRUE(
-          Refused(rans::cost(device, wrong.symbols, wrong.model, bits), cause, LW_INVALID_DATA));
+          Refused(rans::cost(device, wrong.symbols, wrong.model, &bits), cause, LW_INVALID_DATA));
       rans::Encoder encoder;
       Bytes stream(999);
       size_t bytes = stream.size();
@@ -136,7 +136,7 @@ TEST(RansFaults, ABadParameterIsNamedAndLosesNothing) {
       ASSERT_TRUE(Ok(encoder.add(device, first.symbols, first.model)));
       EXPECT_TRUE(Refused(encoder.add(device, wrong.symbols, wrong.model), cause, LW_INVALID_DATA));
       ASSERT_TRUE(Ok(encoder.add(device, right.symbols, right.model)));
-      ASSERT_TRUE(Ok(encoder.finish(device, stream.data(), bytes)));
+      ASSERT_TRUE(Ok(encoder.finish(device, stream.data(), bytes, &bytes)));
 
       rans::Decoder decoder;
       Symbols symbols(300);
@@ -182,7 +182,7 @@ TEST(RansFaults, WhatDoesNotFitIsRefused) {
   void* stream = Tensor(room).data;
   const auto encode = [&](const rans::Model& model, const rans::Options& options = {}) {
     size_t bytes = 999;
-    return rans::encode({}, symbols, model, stream, bytes, options);
+    return rans::encode({}, symbols, model, stream, bytes, &bytes, options);
   };
   EXPECT_TRUE(Refused(encode({}), "scales is null"));
   EXPECT_TRUE(
@@ -199,11 +199,11 @@ TEST(RansFaults, WhatDoesNotFitIsRefused) {
   EXPECT_TRUE(Refused(encode({.scales = scales.get()}, {.chunk = 128}), "chunk is 128"));
 
   size_t bytes = 12;
-  EXPECT_TRUE(Refused(rans::encode({}, symbols, {.scales = scales.get()}, stream, bytes),
+  EXPECT_TRUE(Refused(rans::encode({}, symbols, {.scales = scales.get()}, stream, bytes, &bytes),
                       "room for 12 bytes but needs 13"));
   EXPECT_EQ(bytes, 13);
   EXPECT_TRUE(
-      Refused(rans::encode({}, symbols, {.scales = scales.get()}, Tensor(scales).data, bytes),
+      Refused(rans::encode({}, symbols, {.scales = scales.get()}, Tensor(scales).data, bytes, &bytes),
               "stream overlaps scales"));
   EXPECT_TRUE(Refused(rans::decode({}, Tensor(symbols).data, 13, {.scales = scales.get()}, symbols),
                       "symbols overlaps stream"));
@@ -246,7 +246,7 @@ TEST(RansFaults, AnEncoderOutlivesEachFailedAllocation) {
       }
       Bytes stream(want.size());
       size_t bytes = stream.size();
-      ASSERT_TRUE(twice([&] { return encoder.finish(device, stream.data(), bytes); }));
+      ASSERT_TRUE(twice([&] { return encoder.finish(device, stream.data(), bytes, &bytes); }));
       EXPECT_EQ(stream, want);
     }
     EXPECT_LT(heap.until_failure, 0);

@@ -37,9 +37,9 @@ Bytes EncodedInSteps(DeviceRef device, const Message& message, const rans::Optio
   });
   size_t bytes = 0;
   EXPECT_TRUE(
-      Refused(encoder.finish(device, nullptr, bytes, options), "has room for 0 bytes but needs"));
+      Refused(encoder.finish(device, nullptr, bytes, &bytes, options), "has room for 0 bytes but needs"));
   Bytes stream(bytes);
-  EXPECT_TRUE(Ok(encoder.finish(device, stream.data(), bytes, options)));
+  EXPECT_TRUE(Ok(encoder.finish(device, stream.data(), bytes, &bytes, options)));
   return stream;
 }
 
@@ -54,7 +54,7 @@ Symbols DecodedInSteps(DeviceRef device, const Bytes& bytes, const Message& mess
     EXPECT_TRUE(Ok(decoder.decode(device, view.model, Tensor(some.data(), {std::ssize(some)}))));
     all.insert(all.end(), some.begin(), some.end());
   });
-  EXPECT_TRUE(Ok(decoder.finish()));
+  EXPECT_TRUE(Ok(decoder.finish({})));
   return all;
 }
 
@@ -184,7 +184,7 @@ TEST(Rans, TakesAnyStridesTypesAndBroadcasts) {
     const Op both_ways = [&](DeviceRef device, Inputs in, const Tensor& out) {
       Bytes stream(want.size());
       size_t bytes = stream.size();
-      if (Status status = rans::encode(device, in[0], model(in), stream.data(), bytes);
+      if (Status status = rans::encode(device, in[0], model(in), stream.data(), bytes, &bytes);
           !status.ok())
         return status;
       EXPECT_TRUE(out.data == nullptr || stream == want);
@@ -208,7 +208,7 @@ void ExpectNearlyIdeal(const Passage& p) {
   double first = -1;
   ForEachIsa(3, [&](DeviceRef device) {
     double bits = 0;
-    ASSERT_TRUE(Ok(rans::cost(device, view.symbols, view.model, bits)));
+    ASSERT_TRUE(Ok(rans::cost(device, view.symbols, view.model, &bits)));
     EXPECT_NEAR(bits / 8, ideal, 0.002 * ideal + 3);
     EXPECT_EQ(bits, first = first < 0 ? bits : first);
   });

@@ -18,7 +18,7 @@ constexpr int kMisused = 2;
 
 constexpr char kUsage[] =
     "usage: lanewise info            the CPU, its ISAs and caches, devices and versions\n"
-    "       lanewise verify [OP...]  run ops on every ISA here and check their output digests\n";
+    "       lanewise verify [OP...]  run ops on every ISA and GPU and check their output digests\n";
 
 int Info() {
   lw::DeviceInfo info;
@@ -41,6 +41,14 @@ int Info() {
     std::printf(" L%d %s%s", level, size.c_str(), level < 3 ? "," : "\n");
   }
   std::printf("devices   cpu, using %s\n", info.isa);
+  std::string why;
+  for (const std::string& name : lw::support::Gpus(&why)) {
+    lw::Device gpu;
+    lw::Status status = lw::support::CreateDevice(name, 1, gpu);
+    if (status.ok()) status = lw::describe(gpu, info);
+    std::printf("          %s, %s\n", name.c_str(), status.ok() ? info.name : status.message());
+  }
+  if (!why.empty()) std::printf("          no GPU (%s)\n", why.c_str());
   return 0;
 }
 
@@ -60,11 +68,13 @@ int Verify(const std::vector<std::string_view>& ops) {
   if (ops.empty())
     cases.assign(lw::support::VerifyCases().begin(), lw::support::VerifyCases().end());
 
+  std::vector<std::string> devices = lw::support::Isas();
+  for (const std::string& gpu : lw::support::Gpus()) devices.push_back(gpu);
   int passed = 0;
   int failed = 0;
   std::printf("%-18s%-13s%-13s%s\n", "op", "isa", "kernel", "digest");
   for (const VerifyCase& verify_case : cases) {
-    for (const std::string& isa : lw::support::Isas()) {
+    for (const std::string& isa : devices) {
       const lw::support::Verdict verdict = lw::support::Verify(verify_case, isa);
       std::printf("%-18s%-13s%-13s%-18s%s%s\n", std::string(verify_case.op).c_str(), isa.c_str(),
                   verdict.kernel_isa.c_str(), verdict.digest.c_str(), verdict.ok ? "ok" : "FAILED ",

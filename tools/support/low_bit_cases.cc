@@ -24,29 +24,30 @@ Status RunLayer(const Layer& layer, DeviceRef device, Random& random, Digest& di
   const FilterOptions options = {.weight_bits = layer.weight_bits,
                                  .activation_bits = layer.activation_bits};
   std::vector<double> storage;
+ Mirror on(device);
   Tensor filter;
-  Status status = quantize_linear(device, *floats.get(), Tensor(&step, {1}), *x.get(),
+  Status status = quantize_linear(device, on(*floats.get()), on(Tensor(&step, {1})), on(*x.get()),
                                   {.bits = layer.activation_bits});
   if (status.ok())
-    status = quantize_filter(device, *weights.get(), *codes.get(), *scale.get(), options);
+    status = quantize_filter(device, on(*weights.get()), on(*codes.get()), on(*scale.get()), options);
   if (status.ok()) {
-    status = PackInto(storage, [&](void* to, size_t& bytes) {
-      return pack_filter(device, *codes.get(), to, bytes, filter, options);
+    status = PackInto(on, storage, [&](void* to, size_t& bytes) {
+      return pack_filter(device, on(*codes.get()), to, bytes, filter, options);
     });
   }
-  if (!status.ok()) return status;
-  status = conv2d(device, *x.get(), filter, *y.get(),
+  if (status.ok()) status = conv2d(device, on(*x.get()), filter, on(*y.get()),
                   {.stride = {layer.stride, layer.stride},
                    .padding = {1, 1, 1, 1},
                    .groups = layer.groups,
                    .zero_point = 1,
-                   .scale = scale.get(),
-                   .bias = bias.get(),
-                   .residual = y.get(),
+                   .scale = on(scale.get()),
+                   .bias = on(bias.get()),
+                   .residual = on(y.get()),
                    .code_bits = 4,
-                   .codes = next.get(),
+                   .codes = on(next.get()),
                    .code_scale = 0.9f,
                    .code_zero_point = 8});
+  status = on.Finish(status);
   y.AddTo(digest);
   next.AddTo(digest);
   return status;
@@ -63,14 +64,15 @@ Status QuantizedGemm(std::string_view op, DeviceRef device, Digest& digest) {
   for (const auto& [m, n, k, group] : kShapes) {
     const Values a(random, LW_F32, {m, k}), b(random, LW_F32, {k, n}), c(random, LW_F32, {m, n});
     std::vector<double> storage;
+ Mirror on(device);
     Tensor weights;
-    Status status = PackInto(storage, [&, size = group](void* to, size_t& bytes) {
-      return quantize(device, *b.get(), to, bytes, weights, {.bits = bits, .group = size});
+    Status status = PackInto(on, storage, [&, size = group](void* to, size_t& bytes) {
+      return quantize(device, on(*b.get()), to, bytes, weights, {.bits = bits, .group = size});
     });
-    if (status.ok()) status = gemm(device, *a.get(), weights, *c.get());
+    if (status.ok()) status = gemm(device, on(*a.get()), weights, on(*c.get()));
     if (status.ok() && m < 10)
-      status = gemm(device, *a.get(), weights, *c.get(), {.beta = -1, .float_activations = 1});
-    if (!status.ok()) return status;
+      status = gemm(device, on(*a.get()), weights, on(*c.get()), {.beta = -1, .float_activations = 1});
+    if (status = on.Finish(status); !status.ok()) return status;
     c.AddTo(digest);
   }
   return {};

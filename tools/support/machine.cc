@@ -13,6 +13,26 @@ std::vector<std::string> Isas() {
   return names;
 }
 
+std::vector<std::string> Gpus(std::string* why) {
+  int32_t count = 0;
+#ifdef LANEWISE_HAS_CUDA
+  const Status status = cuda_count(count);
+  if (why != nullptr) *why = status.message();
+#else
+  if (why != nullptr) *why = "this build leaves CUDA out";
+#endif
+  std::vector<std::string> names(static_cast<size_t>(count), "cuda:");
+  for (size_t i = 0; i < names.size(); ++i) names[i] += std::to_string(i);
+  return names;
+}
+
+Status CreateDevice(const std::string& name, size_t threads, Device& device) {
+#ifdef LANEWISE_HAS_CUDA
+  if (name.starts_with("cuda:")) return device.create_cuda({.index = std::strtol(name.c_str() + 5, nullptr, 10)});
+#endif
+  return device.create({.isa = name.c_str(), .parallel_for = FreshThreads(threads)});
+}
+
 std::string CpuName() {
   utsname system = {};
   std::string name = uname(&system) == 0 ? system.machine : "unknown";

@@ -12,6 +12,12 @@ namespace lanewise::support {
 /// Best first.
 std::vector<std::string> Isas();
 
+/// Such as "cuda:0". If there is none, `why` says so.
+std::vector<std::string> Gpus(std::string* why = nullptr);
+
+/// `name` is an ISA or a GPU, which takes no threads.
+Status CreateDevice(const std::string& name, size_t threads, Device& device);
+
 std::string CpuName();
 
 /// Starts a thread for each task. That is slow, but needs no library and hides no race.

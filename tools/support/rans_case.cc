@@ -3,22 +3,25 @@
 #include <vector>
 
 #include "support/random.h"
+#include "support/mirror.h"
 
 namespace lanewise::support {
 namespace {
 
-Status RoundTrip(DeviceRef device, const std::vector<int32_t>& symbols, const rans::Model& model,
+Status RoundTrip(DeviceRef device, const std::vector<int32_t>& symbols, rans::Model model,
                  const rans::Options& options, Digest& digest) {
-  const Tensor given(symbols.data(), {std::ssize(symbols)});
   std::vector<uint8_t> stream(10 * symbols.size() + 4096);
   std::vector<int32_t> decoded(symbols.size());
-  size_t bytes = stream.size();
+  size_t bytes = 0;
   double bits = 0;
-  Status status = rans::encode(device, given, model, stream.data(), bytes, options);
-  if (status.ok()) status = rans::cost(device, given, model, bits);
-  if (status.ok())
-    status = rans::decode(device, stream.data(), bytes, model,
-                          Tensor(decoded.data(), {std::ssize(decoded)}));
+  Mirror on(device);
+  const Tensor given = on(Tensor(symbols.data(), {std::ssize(symbols)}));
+  for (const lw_tensor** part : {&model.means, &model.scales, &model.weights, &model.indexes, &model.cdfs}) *part = on(*part);
+  uint8_t* memory = on(stream.data(), stream.size());
+  Status status = on.Finish(rans::encode(device, given, model, memory, stream.size(), on(&bytes, 1), options));
+  if (status.ok()) status = rans::cost(device, given, model, on(&bits, 1));
+  if (status.ok()) status = rans::decode(device, memory, bytes, model, on(Tensor(decoded.data(), {std::ssize(decoded)})));
+  status = on.Finish(status);
   std::vector<double> numbers(decoded.begin(), decoded.end());
   numbers.insert(numbers.end(), stream.data(), stream.data() + std::min(bytes, stream.size()));
   numbers.push_back(bits);

@@ -9,16 +9,17 @@
 #include "lanewise/lanewise.hpp"
 #include "support/digest.h"
 #include "support/random.h"
+#include "support/mirror.h"
 
 namespace lanewise::support {
 
-/// Calls `packer(buffer, bytes)` for the size, and again to fill `storage`.
+/// Calls `packer(buffer, bytes)` for the size, and again to fill the device's copy of `storage`.
 template <class Packer>
-Status PackInto(std::vector<double>& storage, const Packer& packer) {
+Status PackInto(Mirror& on, std::vector<double>& storage, const Packer& packer) {
   size_t bytes = 0;
   if (Status status = packer(nullptr, bytes); !status.ok()) return status;
   storage.resize(bytes / sizeof(double) + 1);
-  return packer(storage.data(), bytes);
+  return packer(on(storage.data(), storage.size()), bytes);
 }
 
 /// Seeded elements of any type.

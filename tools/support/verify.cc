@@ -14,11 +14,12 @@ const VerifyCase* FindVerifyCase(std::string_view op) {
 Verdict Verify(const VerifyCase& verify_case, const std::string& isa) {
   Verdict verdict;
   for (const size_t threads : {1, 3}) {
+    if (threads > 1 && isa.starts_with("cuda")) break;
     Device device;
     BorrowedDevice watched;
     Report report;
     Digest digest;
-    Status status = device.create({.isa = isa.c_str(), .parallel_for = FreshThreads(threads)});
+    Status status = CreateDevice(isa, threads, device);
     if (status.ok()) status = watched.borrow(device, {.report = &report});
     if (status.ok()) status = verify_case.run(verify_case.op, watched, digest);
     if (!status.ok()) {

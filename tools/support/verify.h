@@ -28,7 +28,7 @@ struct Verdict {
   std::string fault;       ///< Empty if `ok`.
 };
 
-/// Runs a case on one ISA, with one thread and with several.
+/// Runs a case on a GPU; or on one ISA, with one thread and with several.
 Verdict Verify(const VerifyCase& verify_case, const std::string& isa);
 
 }  // namespace lanewise::support

@@ -26,7 +26,8 @@ template <class T>
 Status MathIn(const MathFunction& function, DeviceRef device, Digest& digest) {
   // The functions share their planning, so one is enough to be split between threads.
   Arguments<T> in = HardArguments<T>(function, 1, function.name == "exp" ? 33000 : 1500);
-  const Status status = function.call(device, View(in.a), View(in.b), View(in.a));
+  Mirror on(device);
+ const Status status = on.Finish(function.call(device, on(View(in.a)), on(View(in.b)), on(View(in.a))));
   digest.Add(in.a);
   return status;
 }
@@ -39,7 +40,8 @@ Status Math(std::string_view op, DeviceRef device, Digest& digest) {
 
 Status SinCos(std::string_view, DeviceRef device, Digest& digest) {
   const auto run = [&](auto&& in) {
-    const Status status = sincos(device, View(in.a), View(in.a), View(in.b));
+    Mirror on(device);
+ const Status status = on.Finish(sincos(device, on(View(in.a)), on(View(in.a)), on(View(in.b))));
     digest.Add(in.a);
     digest.Add(in.b);
     return status;
@@ -55,8 +57,9 @@ Status Convert(std::string_view, DeviceRef device, Digest& digest) {
   for (const lw_dtype dtype : {LW_F32, LW_F16, LW_BF16}) {
     Tensor narrow = View(storage);
     narrow.dtype = dtype;
-    if (Status status = convert(device, View(in.a), narrow); !status.ok()) return status;
-    if (Status status = convert(device, narrow, View(in.b)); !status.ok()) return status;
+    Mirror on(device);
+    if (Status status = convert(device, on(View(in.a)), on(narrow)); !status.ok()) return on.Finish(status);
+    if (Status status = on.Finish(convert(device, on(narrow), on(View(in.b)))); !status.ok()) return status;
     digest.Add(in.b);
   }
   return {};
@@ -80,13 +83,14 @@ Status Softmax(std::string_view op, DeviceRef device, Digest& digest) {
   return OverRows(digest, -20, 20, [&](const Tensor& x, Random& random) {
     const std::vector<float> values = random.Floats(x.shape[1], -9, 9);
     const Tensor mask = View(values);
+    Mirror on(device);
     const SoftmaxOptions options = {.scale = random.Float(0.1f, 3.0f),
-                                    .mask = x.shape[1] > 100 ? &mask : nullptr,
+                                    .mask = x.shape[1] > 100 ? on(&mask) : nullptr,
                                     .causal = x.shape[1] == 33};
-    if (op == "softmax") return softmax(device, x, x, options);
-    if (op == "log_softmax") return log_softmax(device, x, x, options);
+    if (op == "softmax") return on.Finish(softmax(device, on(x), on(x), options));
+    if (op == "log_softmax") return on.Finish(log_softmax(device, on(x), on(x), options));
     std::vector<float> y(static_cast<size_t>(x.shape[0]));
-    const Status status = logsumexp(device, x, View(y), options);
+    const Status status = on.Finish(logsumexp(device, on(x), on(View(y)), options));
     digest.Add(y);
     return status;
   });
@@ -97,8 +101,8 @@ Status Norm(std::string_view op, DeviceRef device, Digest& digest) {
     const std::vector<float> values = random.Floats(2 * x.shape[1], -2, 2);
     const Tensor weight(values.data(), {x.shape[1]});
     const Tensor bias(values.data() + x.shape[1], {x.shape[1]});
-    if (op == "rms_norm") return rms_norm(device, x, x, {.weight = &weight});
-    return layer_norm(device, x, x, {.weight = &weight, .bias = &bias});
+    Mirror on(device);
+    return on.Finish(op == "rms_norm" ? rms_norm(device, on(x), on(x), {.weight = on(&weight)}) : layer_norm(device, on(x), on(x), {.weight = on(&weight), .bias = on(&bias)}));
   });
 }
 
@@ -121,20 +125,21 @@ Status Gemm(std::string_view op, DeviceRef device, Digest& digest) {
         b(random, type, {depth, n});
     const Values c(random, !integer ? type : m % 6 == 1 ? LW_U8 : LW_F32, {m, n});
     const Values bias(random, integer ? LW_F32 : type, {n}), zero(random, a.get()->dtype, {m, 1});
-    Tensor weights = *b.get();
+    Mirror on(device);
+    Tensor weights = on(*b.get());
     std::vector<double> buffer;
     if (has("_packed")) {
       const auto packer = [&](void* to, size_t& bytes) {
-        return pack(device, *b.get(), to, bytes, weights);
+        return pack(device, on(*b.get()), to, bytes, weights);
       };
-      if (Status status = PackInto(buffer, packer); !status.ok()) return status;
+      if (Status status = PackInto(on, buffer, packer); !status.ok()) return on.Finish(status);
     }
-    const Status status = gemm(device, *a.get(), weights, *c.get(),
+    const Status status = on.Finish(gemm(device, on(*a.get()), weights, on(*c.get()),
                                {.alpha = integer ? 3e-4 : 0.3,
                                 .beta = integer ? 0 : -1.7,
-                                .bias = bias.get(),
+                                .bias = on(bias.get()),
                                 .activation = activation,
-                                .a_zero_point = integer ? zero.get() : nullptr});
+                                .a_zero_point = integer ? on(zero.get()) : nullptr}));
     if (!status.ok()) return status;
     activation = std::max<lw_activation>(activation + 1, LW_GELU);
     c.AddTo(digest);
@@ -147,9 +152,11 @@ Status Quantize(std::string_view, DeviceRef device, Digest& digest) {
   const Values x(random, LW_F32, {130, 301}), codes(random, LW_I8, {130, 301});
   const Values zero(random, LW_I8, {301});
   const std::vector<float> scale = random.Floats(301, 0.004f, 0.04f);
-  const QuantizeOptions options = {.zero_point = zero.get()};
-  Status status = quantize_linear(device, *x.get(), View(scale), *codes.get(), options);
-  if (status.ok()) status = dequantize_linear(device, *codes.get(), View(scale), *x.get(), options);
+  Mirror on(device);
+  const QuantizeOptions options = {.zero_point = on(zero.get())};
+  Status status = quantize_linear(device, on(*x.get()), on(View(scale)), on(*codes.get()), options);
+  if (status.ok()) status = dequantize_linear(device, on(*codes.get()), on(View(scale)), on(*x.get()), options);
+  status = on.Finish(status);
   x.AddTo(digest);
   return status;
 }

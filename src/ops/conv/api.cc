@@ -197,5 +197,5 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
   p.bias = ImageOf(bias);
   p.residual = ImageOf(residual);
   p.residual_scale = ImageOf(residual_scale);
-  return RunOnCpu(call.device(), p);
+  return call.backend() != nullptr ? call.backend()->conv(call, p) : RunOnCpu(call.device(), p);
 }

@@ -4,6 +4,7 @@
 #include "core/parallel.h"
 #include "core/scratch.h"
 #include "ops/conv/element.h"
+#include "ops/conv/filter.h"
 #include "ops/conv/worker.h"
 #include "ops/quantize/coding.h"
 
@@ -51,9 +52,19 @@ lw_status CheckCodes(const Device& device, const Problem& p) {
                  x[elements.At(fault.index())[0]], quantize::BitsText(bits), (1 << bits) - 1);
 }
 
+/// Zero points are often given and all zero. Ignoring them only ever lowers the scratch that a dry
+/// run found, since these widths take no tables.
+void DropIdleZeroPoints(Problem& p) {
+  if (!HasZeroPoints(p.filter) || StoredBits(p.filter.weight_bits) <= 2) return;
+  const int32_t* zero_points = p.Column(FilterLayout::kZeroPoint);
+  if (std::count(zero_points, zero_points + p.filter.outputs, 0) == p.filter.outputs)
+    p.filter.flags &= static_cast<uint8_t>(~FilterLayout::kZeroPoints);
+}
+
 }  // namespace
 
-lw_status RunOnCpu(const Device& device, const Problem& problem) {
+lw_status RunOnCpu(const Device& device, Problem& problem) {
+  if (!device.dry_run) DropIdleZeroPoints(problem);
   const Kernels& kernels = SelectKernels(device, kBuilds);
   const Plan plan = MakePlan(device, problem, kernels);
   Scratch scratch("conv2d", device);

@@ -13,7 +13,7 @@ namespace lw_internal::conv {
 lw_status ReadFilterOptions(const char* op, const lw_filter_options& options, FilterLayout& layout);
 
 /// Stored codes count up from the lowest. Unsigned weights lose 128, and so do their zero points.
-inline int WeightValue(const FilterLayout& filter, int stored) {
+constexpr int WeightValue(const FilterLayout& filter, int stored) {
   if ((filter.flags & FilterLayout::kWeightLevels) != 0) return filter.weight_levels[stored];
   if (filter.weight_bits == LW_TERNARY && stored == 0) return 0;  // Only filler has this code.
   return filter.weight_bits == 1 ? 2 * stored - 1
@@ -29,11 +29,11 @@ inline int LargestWeight(const FilterLayout& filter) {
   return largest;
 }
 
-inline bool HasZeroPoints(const FilterLayout& filter) {
+constexpr bool HasZeroPoints(const FilterLayout& filter) {
   return (filter.flags & FilterLayout::kZeroPoints) != 0;
 }
 
-inline bool HasActivationLevels(const FilterLayout& filter) {
+constexpr bool HasActivationLevels(const FilterLayout& filter) {
   return (filter.flags & FilterLayout::kActivationLevels) != 0;
 }
 

@@ -1,9 +1,9 @@
+#include "ops/conv/pack_filter.h"
+
 #include <cstring>
 
 #include "core/parallel.h"
-#include "core/scalars.h"
 #include "ops/conv/element.h"
-#include "ops/conv/filter.h"
 #include "ops/quantize/coding.h"
 
 using namespace lw_internal;
@@ -11,69 +11,22 @@ using namespace lw_internal::conv;
 
 namespace {
 
-constexpr int64_t kWidth = FilterLayout::kWidth;
-
-/// Negative if the code is outside its width.
-int StoredCode(lw_bits bits, lw_dtype dtype, int code) {
-  if (dtype == LW_U8) return code;
-  if (bits == 1) return code == 1 ? 1 : code == -1 ? 0 : -1;
-  const int half = 1 << (StoredBits(bits) - 1);
-  return code >= half || (bits == LW_TERNARY && code == -2) ? -1 : code + half;
-}
-
-int32_t& Column(const FilterLayout& layout, char* body, FilterLayout::Column column,
-                int64_t output) {
-  return reinterpret_cast<int32_t*>(body + layout.ColumnOffset(column))[output];
-}
-
-void PackOutput(const lw_tensor& codes, const Nest<1>& elements, const FilterLayout& layout,
-                int64_t output, char* body, FirstFault& fault) {
-  const int64_t bits = StoredBits(layout.weight_bits), stride = BroadcastStride(codes, 4, 3);
-  auto* line =
-      reinterpret_cast<uint8_t*>(body + output / kWidth * layout.panel_bytes() + output % kWidth);
-  uint32_t positive = 0, negative = 0;
-  for (int64_t tap = 0; tap < layout.taps(); ++tap, line += layout.tap_lines() * kWidth) {
-    const int64_t first = (output * layout.taps() + tap) * layout.inputs,
-                  at = elements.At(first)[0];
-    for (int64_t i = 0; i < layout.inputs; ++i) {
-      const int stored = StoredCode(layout.weight_bits, codes.dtype,
-                                    ReadByte(codes.data, codes.dtype, at + i * stride));
-      if (stored < 0) return fault.Report(first + i);
-      line[i * bits / 8 * kWidth] |= static_cast<uint8_t>(stored << i * bits % 8);
-      const int value = WeightValue(layout, stored);
-      positive += static_cast<uint32_t>(std::max(value, 0));
-      negative += static_cast<uint32_t>(std::min(value, 0));
-    }
-  }
-  Column(layout, body, FilterLayout::kPositiveSums, output) = static_cast<int32_t>(positive);
-  Column(layout, body, FilterLayout::kNegativeSums, output) = static_cast<int32_t>(negative);
-}
-
 lw_status Fill(const Call& call, const Operand& codes, const Operand& zero_point,
-               const Packer& packer, FilterLayout& layout) {
+               const Packer& packer, const FilterLayout& layout) {
+  const Nest<1> elements = codes.count == 0 ? Nest<1>() : ElementsOf(*codes.tensor);
+  const bool has_zeros = zero_point.tensor != nullptr;
+  const FilterCodes from = {codes->data, codes->dtype, elements, BroadcastStride(*codes.tensor, 4, 3),
+      has_zeros ? zero_point->data : nullptr, has_zeros ? BroadcastStride(*zero_point.tensor, 1, 0) : 0};
   char* body = packer.body();
+  if (const Backend* backend = call.backend()) return backend->pack_filter(call, from, layout, body);
   std::memset(body, 0, packer.body_bytes());
-  bool any_zero_point = false;
-  for (int64_t output = 0; output < layout.outputs; ++output) {
-    int32_t zero = codes->dtype == LW_U8 ? -128 : 0;
-    if (zero_point.tensor != nullptr)
-      zero += ReadByte(zero_point->data, codes->dtype,
-                       output * BroadcastStride(*zero_point.tensor, 1, 0));
-    Column(layout, body, FilterLayout::kZeroPoint, output) = zero;
-    any_zero_point |= zero != 0;
-  }
-  // This only ever lowers the scratch that a dry run found, since these widths take no tables.
-  if (!any_zero_point && StoredBits(layout.weight_bits) > 2)
-    layout.flags &= static_cast<uint8_t>(~FilterLayout::kZeroPoints);
-  if (codes.count == 0) return LW_OK;
-
-  const Nest<1> elements = ElementsOf(*codes.tensor);
   FirstFault fault;
   ForEachRange(call.device(),
-               SplitItems(call.device(), layout.outputs, 4 * layout.taps() * layout.inputs, kWidth),
+               SplitItems(call.device(), layout.outputs, 4 * layout.taps() * layout.inputs, FilterLayout::kWidth),
                [&](int64_t, int64_t begin, int64_t end) {
-                 for (int64_t output = begin; output < end; ++output)
-                   PackOutput(*codes.tensor, elements, layout, output, body, fault);
+                 for (int64_t output = begin; output < end; ++output) {
+                   if (const int64_t bad = PackOutput(from, layout, output, body); bad >= 0) fault.Report(bad);
+                 }
                });
   if (!fault) return LW_OK;
   const lw_bits bits = layout.weight_bits;

@@ -5,6 +5,7 @@
 #include "core/device.h"
 #include "core/packed_layout.h"
 #include "ops/quantize/codes.h"
+#include "core/anywhere.h"
 
 namespace lw_internal::conv {
 
@@ -14,11 +15,11 @@ struct Image {
   lw_dtype dtype = 0;  // Zero if it is absent.
   int64_t strides[4] = {};
 
-  [[gnu::always_inline]] bool present() const { return dtype != 0; }
-  [[gnu::always_inline]] int64_t PixelBytes(int64_t image, int64_t row, int64_t col) const {
+  LW_ANYWHERE bool present() const { return dtype != 0; }
+  LW_ANYWHERE int64_t PixelBytes(int64_t image, int64_t row, int64_t col) const {
     return (image * strides[0] + row * strides[1] + col * strides[2]) * ElementBytes(dtype);
   }
-  [[gnu::always_inline]] char* Channel(int64_t channel) const {
+  LW_ANYWHERE char* Channel(int64_t channel) const {
     return data + channel * strides[3] * ElementBytes(dtype);
   }
 };
@@ -41,11 +42,12 @@ struct Problem {
   float residual_zero_point, code_scale, code_zero_point;
   quantize::Codes code_values;
 
-  [[gnu::always_inline]] const int32_t* Column(FilterLayout::Column column) const {
+  LW_ANYWHERE const int32_t* Column(FilterLayout::Column column) const {
     return reinterpret_cast<const int32_t*>(body + filter.ColumnOffset(column));
   }
 };
 
-lw_status RunOnCpu(const Device& device, const Problem& problem);
+/// May restate the problem.
+lw_status RunOnCpu(const Device& device, Problem& problem);
 
 }  // namespace lw_internal::conv

@@ -1,10 +1,13 @@
+#include "ops/conv/quantize_filter.h"
+
+#include <span>
+
 #include "core/float_bits.h"
 #include "core/parallel.h"
 #include "core/scalars.h"
 #include "core/scratch.h"
 #include "ops/conv/element.h"
 #include "ops/conv/filter.h"
-#include "ops/quantize/coding.h"
 
 using namespace lw_internal;
 using namespace lw_internal::conv;
@@ -48,13 +51,17 @@ lw_status lw_quantize_filter(const lw_device* device, const lw_tensor* weights_t
   if (scales.count == 0) return LW_OK;
 
   const int64_t length = weights.count / scales.count;
+  const Nest<1> from = length == 0 ? Nest<1>() : ElementsOf(*weights_tensor);
+  const Nest<1> to = length == 0 ? Nest<1>() : ElementsOf(*codes_tensor);
+  if (const Backend* backend = call.backend()) {
+    return backend->quantize_filter(call, {scales.count, length, options.weight_bits, options.weight_levels, weights->data, dtype,
+      static_cast<int8_t*>(codes->data), from, to, static_cast<float*>(scales->data), BroadcastStride(*scales_tensor, 1, 0)});
+  }
   const Split split = SplitItems(call.device(), scales.count, 16 * length);
   Scratch scratch(call.op(), call.device());
   LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * length) * sizeof(float)));
   if (call.device().dry_run) return LW_OK;
 
-  const Nest<1> from = length == 0 ? Nest<1>() : ElementsOf(*weights_tensor);
-  const Nest<1> to = length == 0 ? Nest<1>() : ElementsOf(*codes_tensor);
   FirstFault fault;
   ForEachRange(call.device(), split, [&](int64_t task, int64_t begin, int64_t end) {
     const quantize::Coding coding(options.weight_bits, options.weight_levels);
@@ -66,8 +73,7 @@ lw_status lw_quantize_filter(const lw_device* device, const lw_tensor* weights_t
         if (!IsFinite(values[i])) fault.Report(output * length + i);
       });
       if (fault.index() < (output + 1) * length) return;
-      float scale = coding.CoveringScale(all, false);
-      if (options.weight_bits != 8) scale = coding.FittedScale(all, scale);
+      const float scale = FilterScale(coding, options.weight_bits, all);
       static_cast<float*>(scales->data)[output * BroadcastStride(*scales_tensor, 1, 0)] = scale;
       ForEachWeight(to, output, length, [&](int64_t i, int64_t at) {
         static_cast<int8_t*>(codes->data)[at] =

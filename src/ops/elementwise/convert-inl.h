@@ -8,6 +8,7 @@
 #include "ops/elementwise/kernel.h"
 #include "simd/half.h"
 #include "simd/row.h"
+#include "ops/elementwise/round_to_odd.h"
 
 namespace lw_internal::elementwise::inline LW_ISA {
 
@@ -20,16 +21,6 @@ LW_INLINE void CastEach(const From* __restrict from, To* __restrict to, int64_t 
     for (int64_t j = 0; j < kBlock; ++j) to[i + j] = cast(from[i + j]);
   }
   for (; i < count; ++i) to[i] = cast(from[i]);
-}
-
-/// Cuts `x` to a float's 24 bits, and sets the last if that lost anything. Rounding this to 16 bits
-/// is then the same as rounding `x`.
-LW_INLINE float RoundToOdd(double x) {
-  const auto nearest = static_cast<float>(x);
-  const auto back = static_cast<double>(nearest);
-  const uint32_t towards_zero =
-      __builtin_bit_cast(uint32_t, nearest) - (__builtin_fabs(back) > __builtin_fabs(x) ? 1 : 0);
-  return __builtin_bit_cast(float, towards_zero | (back != x ? 1 : 0));
 }
 
 inline void ToF32(const void* from, lw_dtype type, float* to, int64_t count, bool to_odd) {

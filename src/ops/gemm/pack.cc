@@ -37,11 +37,14 @@ lw_status lw_pack(const lw_device* device, const lw_tensor* b_tensor, void* buff
   Operand b;
   LW_TRY(packer.Input("b", b_tensor, dtype, b));
   LW_TRY(call.Rank(b, 2));
-  const auto width = static_cast<int32_t>(PackedWidthOnCpu(call.device(), dtype));
+  const Backend* backend = call.backend();
+  const auto width = backend != nullptr ? kBackendPanelWidth : static_cast<int32_t>(PackedWidthOnCpu(call.device(), dtype));
   const MatrixLayout layout = {
       b->shape[0], b->shape[1], dtype, width, MatrixLayout::InterleaveOf(dtype), 0};
   LW_TRY(packer.Begin(AnyLayout::Of(layout), {&b}));
-  if (!packer.measures()) {
+  if (!packer.measures() && backend != nullptr) {
+    if (b.count != 0) LW_TRY(backend->pack(call, AsMatrix(*b_tensor, 2), layout, packer.body()));
+  } else if (!packer.measures()) {
     char* panels = packer.body();
     if (b.count != 0)
       PackOnCpu(call.device(), AsMatrix(*b_tensor, 2), layout.k, layout.n, width, panels);

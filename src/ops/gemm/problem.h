@@ -7,6 +7,7 @@
 #include "core/packed_layout.h"
 #include "core/tensor.h"
 #include "lanewise/gemm.h"
+#include "core/anywhere.h"
 
 namespace lw_internal::gemm {
 
@@ -21,17 +22,17 @@ struct Matrix {
   int64_t col_stride;
   lw_dtype dtype;  // Zero if it is absent.
 
-  [[gnu::always_inline]] char* At(int64_t row, int64_t col) const {
+  LW_ANYWHERE char* At(int64_t row, int64_t col) const {
     return data + row * row_stride + col * col_stride;
   }
-  [[gnu::always_inline]] Matrix From(int64_t row, int64_t col) const {
+  LW_ANYWHERE Matrix From(int64_t row, int64_t col) const {
     return {At(row, col), row_stride, col_stride, dtype};
   }
-  [[gnu::always_inline]] Matrix Transposed() const { return {data, col_stride, row_stride, dtype}; }
-  [[gnu::always_inline]] bool present() const { return dtype != 0; }
-  [[gnu::always_inline]] int64_t element() const { return ElementBytes(dtype); }
-  [[gnu::always_inline]] bool has_dense_rows() const { return col_stride == element(); }
-  [[gnu::always_inline]] bool has_dense_cols() const { return row_stride == element(); }
+  LW_ANYWHERE Matrix Transposed() const { return {data, col_stride, row_stride, dtype}; }
+  LW_ANYWHERE bool present() const { return dtype != 0; }
+  LW_ANYWHERE int64_t element() const { return ElementBytes(dtype); }
+  LW_ANYWHERE bool has_dense_rows() const { return col_stride == element(); }
+  LW_ANYWHERE bool has_dense_cols() const { return row_stride == element(); }
 };
 
 /// The last two axes of `tensor`, broadcast to `rank` axes.
@@ -59,12 +60,15 @@ struct Problem {
   bool reads_c;
   bool has_steps;  // Something comes between the product and c.
 
-  [[gnu::always_inline]] bool is_integer() const { return of[kA].element() == 1; }
-  [[gnu::always_inline]] bool is_quantized() const { return quantized.bits != 0; }
-  [[gnu::always_inline]] lw_dtype sum_type() const {
+  LW_ANYWHERE bool is_integer() const { return of[kA].element() == 1; }
+  LW_ANYWHERE bool is_quantized() const { return quantized.bits != 0; }
+  LW_ANYWHERE lw_dtype sum_type() const {
     return is_integer() ? LW_I32 : of[kA].dtype == LW_F64 ? LW_F64 : LW_F32;
   }
 };
+
+/// The panel width that back ends like best.
+inline constexpr int32_t kBackendPanelWidth = 32;
 
 /// May restate the problem.
 lw_status RunOnCpu(const Device& device, Problem& problem);

@@ -25,8 +25,7 @@ struct Nf4Bytes {
 inline constexpr Nf4Bytes kNf4Bytes = [] {
   Nf4Bytes bytes = {};
   for (int i = 0; i < 16; ++i) {
-    const float level = 127 * gemm::kNf4Levels[i];
-    bytes.levels[i] = static_cast<uint8_t>(static_cast<int>(level + 128.5f) - 128 + kLargeOffset);
+    bytes.levels[i] = static_cast<uint8_t>(quantize::Nf4Byte(gemm::kNf4Levels[i]) + kLargeOffset);
   }
   return bytes;
 }();

@@ -1,35 +1,20 @@
 #include <algorithm>
-#include <cmath>
+#include <span>
 
 #include "core/float_bits.h"
 #include "core/parallel.h"
 #include "core/scalars.h"
 #include "core/scratch.h"
-#include "ops/gemm_quantized/weights.h"
-#include "ops/quantize/coding.h"
+#include "ops/gemm/problem.h"
+#include "ops/gemm_quantized/quantize.h"
 
 using namespace lw_internal;
 using namespace lw_internal::gemm_quantized;
 
 namespace {
 
-float ChooseScale(const QuantizedLayout& layout, const quantize::Coding& coding,
-                  std::span<const float> weights) {
-  float scale = coding.CoveringScale(weights, true);
-  const bool fits = StoredBits(layout.bits) == 2;
-  if (fits) scale = coding.FittedScale(weights, scale);
-  // No level may overflow.
-  const float limit =
-      (layout.scale_type == LW_F32 ? 0x1.fffffep127f : 0x1.fep127f) / coding.largest();
-  scale = std::clamp(scale, -limit, limit);
-  if (layout.scale_type == LW_F32) return scale;
-  // A covering scale is rounded away from zero, so that it still covers.
-  return std::bit_cast<float>((std::bit_cast<uint32_t>(scale) + (fits ? 0x8000 : 0xFFFF)) &
-                              0xFFFF0000);
-}
-
 /// Returns the row of the first weight that is not finite, or -1.
-int64_t QuantizeGroup(const lw_tensor& b, const QuantizedLayout& layout,
+int64_t ReadAndQuantize(const lw_tensor& b, const QuantizedLayout& layout,
                       const quantize::Coding& coding, int64_t group, int64_t col, float* weights,
                       char* body) {
   const int64_t first = group * layout.group, count = Least(layout.group, layout.k - first);
@@ -38,17 +23,13 @@ int64_t QuantizeGroup(const lw_tensor& b, const QuantizedLayout& layout,
     weights[i] = ReadFloat(b.data, b.dtype, (first + i) * row_stride + col * col_stride);
     if (!IsFinite(weights[i])) return first + i;
   }
-  const float scale = ChooseScale(layout, coding, {weights, static_cast<size_t>(count)});
-  const GroupWriter writer(layout, body, group, col);
-  writer.SetScale(reinterpret_cast<const char*>(&scale) + 4 - ElementBytes(layout.scale_type));
-  const int middle = 1 << (StoredBits(layout.bits) - 1);
-  for (int64_t i = 0; i < count; ++i)
-    writer.SetCode(i, middle + coding.Code(scale == 0 ? 0 : weights[i] / scale));
+  QuantizeGroup(std::span(weights, static_cast<size_t>(count)), layout, coding, {layout, body, group, col});
   return -1;
 }
 
 lw_status Fill(const Call& call, const Operand& b, const QuantizedLayout& layout,
                const Packer& packer) {
+  if (const Backend* backend = call.backend()) return backend->quantize_weights(call, gemm::AsMatrix(*b.tensor, 2), layout, packer.body());
   const Split split = SplitItems(call.device(), layout.n, 8 * layout.k, layout.width);
   const int64_t length = RoundUp(Least(layout.group, layout.k), 16);
   Scratch scratch(call.op(), call.device());
@@ -64,7 +45,7 @@ lw_status Fill(const Call& call, const Operand& b, const QuantizedLayout& layout
       for (int64_t group = 0; group < layout.groups(); ++group) {
         for (int64_t col = panel; col < Least(end, panel + layout.width); ++col) {
           const int64_t row =
-              QuantizeGroup(*b.tensor, layout, coding, group, col, weights, packer.body());
+              ReadAndQuantize(*b.tensor, layout, coding, group, col, weights, packer.body());
           if (row >= 0) fault.Report(row * layout.n + col);
         }
       }

@@ -27,27 +27,27 @@ inline lw_status CheckOptions(const char* op, const lw_weight_options& options) 
 /// One group of one column, in a body that starts as zeros.
 class GroupWriter {
  public:
-  GroupWriter(const QuantizedLayout& layout, char* body, int64_t group, int64_t col)
+  LW_ANYWHERE GroupWriter(const QuantizedLayout& layout, char* body, int64_t group, int64_t col)
       : layout_(layout),
         head_(body + col / layout.width * layout.panel_bytes() + group * layout.group_bytes()),
         col_(col % layout.width),
         words_(reinterpret_cast<uint8_t*>(head_ + layout.codes_offset() + 4 * col_)),
         bits_(StoredBits(layout.bits)) {}
 
-  void SetScale(const void* scale) const { Set(head_, layout_.scale_type, scale); }
-  void SetZeroPoint(const void* zero) const {
+  LW_ANYWHERE void SetScale(const void* scale) const { Set(head_, layout_.scale_type, scale); }
+  LW_ANYWHERE void SetZeroPoint(const void* zero) const {
     Set(head_ + layout_.zeros_offset(), layout_.zero_type, zero);
   }
 
   /// Each four k go to the same bits of a word's four bytes, so that one mask gives a dot
   /// instruction its operand.
-  void SetCode(int64_t k, int code) const {
+  LW_ANYWHERE void SetCode(int64_t k, int code) const {
     const int64_t bit = k / 4 * bits_;
     words_[bit / 8 * 4 * QuantizedLayout::kWidth + k % 4] |= static_cast<uint8_t>(code << bit % 8);
   }
 
  private:
-  void Set(char* row, lw_dtype dtype, const void* value) const {
+  LW_ANYWHERE void Set(char* row, lw_dtype dtype, const void* value) const {
     std::memcpy(row + col_ * ElementBytes(dtype), value, static_cast<size_t>(ElementBytes(dtype)));
   }
 

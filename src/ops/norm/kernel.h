@@ -10,9 +10,6 @@ namespace lw_internal::norm {
 /// Rows whose statistics are found together, one in each lane.
 inline constexpr int64_t kBatch = 16;
 
-/// Each pass gains six digits, so the third starts from the float nearest to the mean.
-inline constexpr int kMaxPasses = 3;
-
 /// z = (x - origin) scale + shift. See `statistics.h`.
 struct alignas(kAlignment) Statistics {
   float origin[kBatch] = {};

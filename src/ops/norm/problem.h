@@ -12,6 +12,9 @@ namespace lw_internal::norm {
 enum Role : size_t { kX, kY, kWeight, kBias, kMean, kScale };
 inline constexpr size_t kRowTensors = 4;
 inline constexpr size_t kTensors = 6;
+/// Each pass gains six digits, so the third starts from the float nearest to the mean.
+inline constexpr int kMaxPasses = 3;
+
 using Rows = Nest<kTensors>;
 
 struct Problem {

@@ -12,9 +12,10 @@ lw_status lw_rans_cost(const lw_device* device, const lw_tensor* symbols,
                        const lw_rans_model* given, double* bits) {
   Call call("rans_cost");
   LW_TRY(call.Begin(device));
-  if (bits == nullptr) return LW_INVALID(call.op(), "bits is null");
+  LW_TRY(CheckResult(call, "bits", bits));
   Model model;
   LW_TRY(ReadModel(call, symbols, false, given, {}, model));
+  if (const Backend* backend = call.backend()) return backend->rans_cost(call, model, bits);
   const Kernels& kernels = SelectKernels(call.device(), kBuilds);
   const Split split = SplitItems(call.device(), model.count, 4, kBlock);
   Scratch scratch(call.op(), call.device());

@@ -119,7 +119,8 @@ lw_status Decode(const Call& call, const Stream& stream, const Model& model, Cur
 }  // namespace
 
 struct lw_rans_decoder {
-  lw_allocator allocator;
+  Device home;
+  Source source;  // A back end uses none of the rest.
   Stream stream;
   Cursor cursor;
 };
@@ -128,10 +129,11 @@ lw_status lw_rans_decode(const lw_device* device, const void* memory, size_t byt
                          const lw_rans_model* given, const lw_tensor* symbols) {
   Call call("rans_decode");
   LW_TRY(call.Begin(device));
-  StreamMemory region;
+  Memory region;
   Model model;
-  LW_TRY(region.Check(call, memory, bytes));
+  LW_TRY(region.Check(call, "stream", memory, bytes));
   LW_TRY(ReadModel(call, symbols, true, given, region.operand(), model));
+  if (const Backend* backend = call.backend()) return backend->rans_decode(call, {memory, bytes, nullptr}, model);
   if (call.device().dry_run) return LW_OK;
   Stream stream;
   Cursor cursor;
@@ -148,10 +150,18 @@ lw_status lw_rans_decoder_create(const lw_device* device, const void* stream, si
   Call call("rans_decoder_create");
   LW_TRY(call.Begin(device));
   if (decoder == nullptr) return LW_INVALID(call.op(), "decoder is null");
-  lw_rans_decoder opened = {call.device().allocator, {}, {}};
-  LW_TRY(Open(call.op(), stream, bytes, opened.stream, opened.cursor));
+  lw_rans_decoder opened = {call.device(), {stream, bytes, nullptr}, {}, {}};
+  if (const Backend* backend = call.backend()) {
+    LW_TRY(Memory().Check(call, "stream", stream, bytes));
+    LW_TRY(backend->rans_open(call, opened.source));
+  } else {
+    LW_TRY(Open(call.op(), stream, bytes, opened.stream, opened.cursor));
+  }
   void* memory = nullptr;
-  LW_TRY(Allocate(call.op(), opened.allocator, sizeof opened, memory));
+  if (const lw_status status = Allocate(call.op(), opened.home.allocator, sizeof opened, memory); status != LW_OK) {
+    Release(opened.home, opened.source.cursor);
+    return status;
+  }
   *decoder = new (memory) lw_rans_decoder(opened);
   return LW_OK;
 }
@@ -161,11 +171,13 @@ lw_status lw_rans_decoder_decode(const lw_device* device, lw_rans_decoder* decod
   Call call("rans_decoder_decode");
   LW_TRY(call.Begin(device));
   if (decoder == nullptr) return LW_INVALID(call.op(), "decoder is null");
+  LW_TRY(CheckHome(call, "decoder", decoder->home));
   const Stream& stream = decoder->stream;
-  StreamMemory region;
+  Memory region;
   Model model;
-  LW_TRY(region.Check(call, stream.begin, static_cast<size_t>(stream.end - stream.begin)));
+  LW_TRY(region.Check(call, "stream", decoder->source.stream, decoder->source.bytes));
   LW_TRY(ReadModel(call, symbols, true, given, region.operand(), model));
+  if (const Backend* backend = call.backend()) return backend->rans_decode(call, decoder->source, model);
   if (call.device().dry_run) return LW_OK;
   if (const int64_t left = stream.header.count - decoder->cursor.done; model.count > left) {
     return LW_FAIL(LW_INVALID_DATA, call.op(),
@@ -174,16 +186,21 @@ lw_status lw_rans_decoder_decode(const lw_device* device, lw_rans_decoder* decod
   return Decode(call, stream, model, decoder->cursor);
 }
 
-lw_status lw_rans_decoder_finish(const lw_rans_decoder* decoder) {
-  const char* op = "rans_decoder_finish";
-  if (decoder == nullptr) return LW_INVALID(op, "decoder is null");
+lw_status lw_rans_decoder_finish(const lw_device* device, const lw_rans_decoder* decoder) {
+  Call call("rans_decoder_finish");
+  LW_TRY(call.Begin(device));
+  if (decoder == nullptr) return LW_INVALID(call.op(), "decoder is null");
+  LW_TRY(CheckHome(call, "decoder", decoder->home));
+  if (const Backend* backend = call.backend()) return backend->rans_check_end(call, decoder->source);
   const int64_t count = decoder->stream.header.count, left = count - decoder->cursor.done;
-  if (left == 0) return LW_OK;
-  return LW_FAIL(LW_INVALID_DATA, op,
+  if (left == 0 || call.device().dry_run) return LW_OK;
+  return LW_FAIL(LW_INVALID_DATA, call.op(),
                  "%" PRId64 " of the stream's %" PRId64 " symbols are left, so none is verified",
                  left, count);
 }
 
 void lw_rans_decoder_destroy(lw_rans_decoder* decoder) {
-  if (decoder != nullptr) Release(lw_allocator(decoder->allocator), decoder);
+  if (decoder == nullptr) return;
+  Release(decoder->home, decoder->source.cursor);
+  Release(lw_allocator(decoder->home.allocator), decoder);
 }

@@ -76,7 +76,8 @@ void PadComponents(const Block& block, int64_t filled, int64_t at, int64_t count
 }  // namespace
 
 struct lw_rans_encoder {
-  lw_allocator allocator;
+  Device home;
+  StoredRuns remote;  // On a back end, which uses none of the rest.
   RunStore store;
   Block* blocks = nullptr;
   int64_t capacity = 0;  // Of `blocks`.
@@ -104,15 +105,15 @@ struct lw_rans_encoder {
     if (needed > capacity) {
       const int64_t grown = Most(needed, 2 * capacity + 16);
       void* memory = nullptr;
-      LW_TRY(Allocate(op, allocator, static_cast<size_t>(grown) * sizeof(Block), memory));
+      LW_TRY(Allocate(op, home, static_cast<size_t>(grown) * sizeof(Block), memory));
       std::copy_n(blocks, used, static_cast<Block*>(memory));
-      if (blocks != nullptr) Release(allocator, blocks);
+      Release(home, blocks);
       blocks = static_cast<Block*>(memory);
       capacity = grown;
     }
     for (int64_t i = used; i < needed; ++i) {
       blocks[i].components = model.components;
-      LW_TRY(store.Take(op, allocator, model.components, blocks[i].runs));
+      LW_TRY(store.Take(op, home.allocator, model.components, blocks[i].runs));
     }
     return LW_OK;
   }
@@ -149,7 +150,7 @@ lw_status lw_rans_encoder_create(const lw_device* device, lw_rans_encoder** enco
   if (encoder == nullptr) return LW_INVALID(call.op(), "encoder is null");
   void* memory = nullptr;
   LW_TRY(Allocate(call.op(), call.device().allocator, sizeof(lw_rans_encoder), memory));
-  *encoder = new (memory) lw_rans_encoder{call.device().allocator, {}};
+  *encoder = new (memory) lw_rans_encoder{call.device(), {}, {}};
   return LW_OK;
 }
 
@@ -158,27 +159,29 @@ lw_status lw_rans_encoder_add(const lw_device* device, lw_rans_encoder* encoder,
   Call call("rans_encoder_add");
   LW_TRY(call.Begin(device));
   if (encoder == nullptr) return LW_INVALID(call.op(), "encoder is null");
+  LW_TRY(CheckHome(call, "encoder", encoder->home));
   Model model;
   LW_TRY(ReadModel(call, symbols, false, given, {}, model));
-  if (model.count > kMaxSymbols - encoder->count)
+  if (model.count > kMaxSymbols - encoder->count - encoder->remote.count)
     return LW_INVALID(call.op(), "a stream holds at most 2^48 symbols");
-  if (call.device().dry_run || model.count == 0) return LW_OK;
+  if (model.count == 0) return LW_OK;
+  if (const Backend* backend = call.backend()) return backend->rans_add(call, model, encoder->remote);
+  if (call.device().dry_run) return LW_OK;
   if (model.family == LW_TABLES) LW_TRY(FindTableFault(call.op(), model));
   return encoder->Add(call, model);
 }
 
 lw_status lw_rans_encoder_finish(const lw_device* device, lw_rans_encoder* encoder, void* stream,
-                                 size_t* bytes, const lw_rans_options* given) {
+                                 size_t capacity, size_t* bytes, const lw_rans_options* options) {
   Call call("rans_encoder_finish");
-  lw_rans_options options;
   LW_TRY(call.Begin(device));
-  LW_TRY(ReadLayoutOptions(call.op(), given, options));
-  if (encoder == nullptr || bytes == nullptr)
-    return LW_INVALID(call.op(), "%s is null", encoder == nullptr ? "encoder" : "bytes");
-  StreamMemory region;
-  LW_TRY(region.Check(call, stream, *bytes));
-  LW_TRY(WriteStream(call, {encoder->count, nullptr, encoder->blocks, encoder->checksum}, options,
-                     stream, *bytes));
+  if (encoder == nullptr) return LW_INVALID(call.op(), "encoder is null");
+  LW_TRY(CheckHome(call, "encoder", encoder->home));
+  Destination to = {stream, capacity, bytes, {}};
+  Memory region;
+  LW_TRY(CheckDestination(call, options, to, region));
+  if (const Backend* backend = call.backend()) return backend->rans_finish(call, encoder->remote, to);
+  LW_TRY(WriteStream(call, {encoder->count, nullptr, encoder->blocks, encoder->checksum}, to));
   if (call.device().dry_run) return LW_OK;
   encoder->store.GoBack({});
   encoder->count = encoder->checksum = 0;
@@ -187,8 +190,9 @@ lw_status lw_rans_encoder_finish(const lw_device* device, lw_rans_encoder* encod
 
 void lw_rans_encoder_destroy(lw_rans_encoder* encoder) {
   if (encoder == nullptr) return;
-  const lw_allocator allocator = encoder->allocator;
+  const lw_allocator allocator = encoder->home.allocator;
+  Release(encoder->home, encoder->remote.memory);
   encoder->store.Free(allocator);
-  if (encoder->blocks != nullptr) Release(allocator, encoder->blocks);
+  Release(allocator, encoder->blocks);
   Release(allocator, encoder);
 }

@@ -6,12 +6,9 @@
 
 #include "core/build.h"
 #include "ops/rans/model.h"
-#include "ops/rans/state.h"
+#include "ops/rans/layout.h"
 
 namespace lw_internal::rans {
-
-/// Symbols pass through L1 in blocks of this many. It divides every chunk.
-inline constexpr int64_t kBlock = 128;
 
 /// One component's runs, for a block of symbols. Positions count through a symbol's slots in order.
 ///
@@ -21,9 +18,6 @@ struct alignas(kAlignment) Runs {
   int32_t end[kBlock];    // The position after this run.
   int32_t shift[kBlock];  // From a position within it to its slot.
 };
-
-/// Costs are in units of this many bits, so that their sums are exact in any order.
-inline constexpr double kCostUnit = 0x1p-24;
 
 struct Kernels {
   /// Fills `runs[k]` from element `at` on, for symbols [first, first + count) of a mixture. Returns

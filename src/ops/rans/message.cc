@@ -13,31 +13,6 @@
 namespace lw_internal::rans {
 namespace {
 
-constexpr int64_t kUsualStates = 16, kUsualChunk = 1 << 16;
-
-/// The encoder's choice of states and chunks, for a stream of about `bytes`. A state wastes at most
-/// five, and so does a chunk's length; the first two states fit within a fixed allowance.
-Header ChooseLayout(int64_t count, int64_t bytes, const lw_rans_options& options) {
-  const int64_t affordable = count <= 64 ? 1 : 2 + bytes / 1250;
-  const auto floor = [](int64_t x) {
-    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(x)));
-  };
-  Header header = {count, options.states, options.chunk};
-  if (header.states == 0) {
-    const int64_t chunks = options.chunk == 0 ? 1 : Most(CeilDiv(count, options.chunk), 1);
-    header.states = floor(std::clamp<int64_t>(affordable / chunks, 1, kUsualStates));
-  }
-  header.states = Least(header.states, floor(Most(2 * count - 1, 1)));
-  if (header.chunk == 0) {
-    header.chunk = kUsualChunk;
-    while (header.chunk < count && CeilDiv(count, header.chunk) * (header.states + 1) > affordable)
-      header.chunk *= 2;
-    if (header.chunk > kMaxChunk) header.chunk = count;
-  }
-  header.chunk = Least(header.chunk, count);
-  return header;
-}
-
 class StreamWriter {
  public:
   StreamWriter(const Call& call, const Message& message)
@@ -47,25 +22,22 @@ class StreamWriter {
         scratch_(call.op(), call.device()) {}
 
   lw_status Reserve(const lw_rans_options& options) {
-    chunks_ = Most(CeilDiv(message_.count, options.chunk == 0 ? kUsualChunk : options.chunk), 1);
+    chunks_ = Most(MostChunks(message_.count, options), 1);
     tasks_ = Least(chunks_, MostTasks(call_.device(), 4 * message_.count));
     components_ = message_.model == nullptr ? 0 : message_.model->components;
     return scratch_.Reserve(static_cast<size_t>(
         WordsOffset() + 2 * (kMaxSymbolWords * message_.count + chunks_ * kSlack)));
   }
 
-  /// From one block in 17, which no usual layout of latents keeps in step with.
-  bool EstimateBytes(int64_t& bytes) const {
+  bool Sample(int64_t& sum) const {
     const DefaultFloatMode mode;
     const int64_t blocks = CeilDiv(message_.count, kBlock),
-                  stride = std::clamp<int64_t>(blocks / 16 | 1, 1, 17);
-    int64_t sum = 0;
+                  stride = SampleStride(message_.count);
     for (int64_t index = stride / 2; index < blocks; index += stride) {
       Block block = {};
       if (!Fetch(0, index, stride, block)) return false;
       sum += kernels_.cost(block.runs, block.components, SymbolsIn(index)) >> 20;
     }
-    bytes = sum * stride >> 7;
     return true;
   }
 
@@ -101,8 +73,10 @@ class StreamWriter {
     out.PutHeader(header);
     for (int64_t chunk = 0; chunk < header.chunks(); ++chunk) {
       const uint16_t* words = Words(header, chunk);
-      out.PutChunk(Writers()[chunk].states, header.StatesIn(chunk), words,
-                   Writers()[chunk].next - words);
+      const int64_t count = Writers()[chunk].next - words;
+      const size_t start = out.PutChunk(Writers()[chunk].states, header.StatesIn(chunk), count);
+      for (int64_t i = 0; stream != nullptr && i < count; ++i)
+        std::memcpy(static_cast<char*>(stream) + start + 2 * i, words + count - 1 - i, 2);
     }
     return out.size();
   }
@@ -147,6 +121,17 @@ bool IsZeroOrPower(int64_t value, int64_t low, int64_t high) {
          (value >= low && value <= high && std::has_single_bit(static_cast<uint64_t>(value)));
 }
 
+lw_status ReadLayoutOptions(const char* op, const lw_rans_options* given,
+                            lw_rans_options& options) {
+  LW_TRY(ReadOptions(op, given, options));
+  if (!IsZeroOrPower(options.states, 1, kMaxStates))
+    return LW_INVALID(op, "states is %" PRId64 " but must be 1, 2, 4, 8, 16 or 32", options.states);
+  if (!IsZeroOrPower(options.chunk, kMinChunk, kMaxChunk))
+    return LW_INVALID(op, "chunk is %" PRId64 " but must be a power of two from 2^8 to 2^31",
+                      options.chunk);
+  return LW_OK;
+}
+
 }  // namespace
 
 bool FindRuns(const Kernels& kernels, const Model& model, int64_t first, int64_t count,
@@ -161,47 +146,31 @@ lw_status RefuseModel(const char* op, const Model& model) {
   return LW_FAIL(LW_INVALID_DATA, op, "the model changed during the call");
 }
 
-lw_status ReadLayoutOptions(const char* op, const lw_rans_options* given,
-                            lw_rans_options& options) {
-  LW_TRY(ReadOptions(op, given, options));
-  if (!IsZeroOrPower(options.states, 1, kMaxStates))
-    return LW_INVALID(op, "states is %" PRId64 " but must be 1, 2, 4, 8, 16 or 32", options.states);
-  if (!IsZeroOrPower(options.chunk, kMinChunk, kMaxChunk))
-    return LW_INVALID(op, "chunk is %" PRId64 " but must be a power of two from 2^8 to 2^31",
-                      options.chunk);
-  return LW_OK;
+lw_status CheckDestination(const Call& call, const lw_rans_options* given, Destination& to, Memory& stream) {
+  LW_TRY(ReadLayoutOptions(call.op(), given, to.options));
+  LW_TRY(CheckResult(call, "bytes", to.bytes));
+  return stream.Check(call, "stream", to.stream, to.capacity);
 }
 
-lw_status WriteStream(const Call& call, const Message& message, const lw_rans_options& options,
-                      void* stream, size_t& bytes) {
-  if (message.count > kMaxSymbols)
-    return LW_INVALID(call.op(), "a stream holds at most 2^48 symbols");
+lw_status WriteStream(const Call& call, const Message& message, const Destination& to) {
+  const lw_rans_options& options = to.options;
   StreamWriter writer(call, message);
   LW_TRY(writer.Reserve(options));
   if (call.device().dry_run) return LW_OK;
   const Model* model = message.model;
   if (model != nullptr && model->family == LW_TABLES) LW_TRY(FindTableFault(call.op(), *model));
 
-  const auto layout = [&](int64_t size) { return ChooseLayout(message.count, size, options); };
-  const auto states = [](const Header& header) { return header.states * header.chunks(); };
-  int64_t estimate = 0;
-  bool valid = states(layout(0)) == states(layout(2 * kMaxSymbolWords * message.count)) ||
-               writer.EstimateBytes(estimate);
-  Header header = layout(estimate * 7 / 8);
+  const int64_t count = message.count;
+  int64_t sample = 0;
+  bool valid = AllStates(ChooseLayout(count, 0, options)) == AllStates(ChooseLayout(count, 2 * kMaxSymbolWords * count, options)) || writer.Sample(sample);
+  Header header = FirstLayout(count, sample, options);
   valid = valid && writer.Encode(header);
-  // A sample that was far too high must not break the promise on size.
-  while (valid) {
-    const Header fitting = layout(static_cast<int64_t>(writer.Write(header, nullptr)));
-    if (states(fitting) >= states(header)) break;
-    valid = writer.Encode(header = fitting);
-  }
+  while (valid && Shrink(header, writer.Write(header, nullptr), options)) valid = writer.Encode(header);
   if (!valid) return RefuseModel(call.op(), *model);
-
-  const size_t room = bytes;
-  bytes = writer.Write(header, nullptr);
-  if (bytes > room)
-    return LW_INVALID(call.op(), "stream has room for %zu bytes but needs %zu", room, bytes);
-  writer.Write(header, stream);
+  const size_t bytes = *to.bytes = writer.Write(header, nullptr);
+  if (bytes > to.capacity)
+    return LW_INVALID(call.op(), "stream has room for %zu bytes but needs %zu", to.capacity, bytes);
+  writer.Write(header, to.stream);
   return LW_OK;
 }
 
@@ -217,25 +186,21 @@ lw_status lw_rans_bound(int64_t count, size_t* bytes, const lw_rans_options* giv
   if (bytes == nullptr) return LW_INVALID(op, "bytes is null");
   if (count < 0 || count > kMaxSymbols)
     return LW_INVALID(op, "count is %" PRId64 ", outside 0 to 2^48", count);
-  constexpr int64_t kHeaderBytes = 13, kLengthBytes = 8;
-  const int64_t chunks = CeilDiv(count, options.chunk == 0 ? kUsualChunk : options.chunk);
-  const int64_t states = options.states == 0 ? kUsualStates : options.states;
-  *bytes = static_cast<size_t>(kHeaderBytes + chunks * (kLengthBytes + states * kStateBytes) +
-                               2 * kMaxSymbolWords * count);
+  *bytes = MostBytes(count, options);
   return LW_OK;
 }
 
 lw_status lw_rans_encode(const lw_device* device, const lw_tensor* symbols,
-                         const lw_rans_model* given, void* stream, size_t* bytes,
-                         const lw_rans_options* given_options) {
+                         const lw_rans_model* given, void* stream, size_t capacity, size_t* bytes,
+                         const lw_rans_options* options) {
   Call call("rans_encode");
-  lw_rans_options options;
   LW_TRY(call.Begin(device));
-  LW_TRY(ReadLayoutOptions(call.op(), given_options, options));
-  if (bytes == nullptr) return LW_INVALID(call.op(), "bytes is null");
-  StreamMemory region;
+  Destination to = {stream, capacity, bytes, {}};
+  Memory region;
   Model model;
-  LW_TRY(region.Check(call, stream, *bytes));
+  LW_TRY(CheckDestination(call, options, to, region));
   LW_TRY(ReadModel(call, symbols, false, given, region.operand(), model));
-  return WriteStream(call, {model.count, &model, nullptr, 0}, options, stream, *bytes);
+  if (model.count > kMaxSymbols) return LW_INVALID(call.op(), "a stream holds at most 2^48 symbols");
+  if (const Backend* backend = call.backend()) return backend->rans_encode(call, model, to);
+  return WriteStream(call, {model.count, &model, nullptr, 0}, to);
 }

@@ -25,10 +25,10 @@ struct Message {
 bool FindRuns(const Kernels& kernels, const Model& model, int64_t first, int64_t count,
               int64_t ahead, Runs* runs, int64_t at);
 
-lw_status ReadLayoutOptions(const char* op, const lw_rans_options* given, lw_rans_options& options);
+/// Checks the options, and the memory that `to` names.
+lw_status CheckDestination(const Call& call, const lw_rans_options* given, Destination& to, Memory& stream);
 
-lw_status WriteStream(const Call& call, const Message& message, const lw_rans_options& options,
-                      void* stream, size_t& bytes);
+lw_status WriteStream(const Call& call, const Message& message, const Destination& to);
 
 /// Fails with the fault that made `FindRuns` fail.
 lw_status RefuseModel(const char* op, const Model& model);

@@ -95,6 +95,18 @@ lw_status CheckParameter(const char* op, const Model& model, const char* name, c
 
 }  // namespace
 
+lw_status CheckResult(const Call& call, const char* name, const void* result) {
+  if (call.device().dry_run) return LW_OK;
+  if (result == nullptr) return LW_INVALID(call.op(), "%s is null", name);
+  return call.backend() == nullptr ? LW_OK : call.backend()->check_memory(call.op(), call.device(), name, result);
+}
+
+lw_status CheckHome(const Call& call, const char* name, const Device& home) {
+  const lw_location here = call.device().location;
+  if (home.location.kind == here.kind && home.location.index == here.index) return LW_OK;
+  return LW_INVALID(call.op(), "the %s was made for another device", name);
+}
+
 lw_status ReadModel(const Call& call, const lw_tensor* symbols_tensor, bool decodes,
                     const lw_rans_model* given, const Operand& stream, Model& model) {
   if (given == nullptr) return LW_INVALID(call.op(), "model is null");

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include "core/anywhere.h"
 
 namespace lw_internal::rans {
 
@@ -19,10 +20,10 @@ inline constexpr int32_t kEscapeSlots = 16;
 struct States {
   int32_t high[2 * kMaxStates], low[2 * kMaxStates];
 
-  [[gnu::always_inline]] uint64_t Get(int64_t i) const {
+  LW_ANYWHERE uint64_t Get(int64_t i) const {
     return static_cast<uint64_t>(high[i]) << kSlotBits | static_cast<uint64_t>(low[i]);
   }
-  [[gnu::always_inline]] void Set(int64_t i, uint64_t x) {
+  LW_ANYWHERE void Set(int64_t i, uint64_t x) {
     high[i] = static_cast<int32_t>(x >> kSlotBits);
     low[i] = static_cast<int32_t>(x % kSlots);
   }
@@ -30,12 +31,16 @@ struct States {
 
 /// An escaped symbol is stored as this: its distance from `origin`, with the sign in the lowest
 /// bit.
-[[gnu::always_inline]] inline uint32_t Distance(int32_t symbol, int32_t origin) {
+LW_ANYWHERE uint32_t Distance(int32_t symbol, int32_t origin) {
   const uint32_t difference = static_cast<uint32_t>(symbol) - static_cast<uint32_t>(origin);
   return difference << 1 ^ (0 - (difference >> 31));
 }
 
-[[gnu::always_inline]] inline int DistanceWords(uint32_t distance) {
+LW_ANYWHERE int32_t FromDistance(uint32_t distance, int32_t origin) {
+  return static_cast<int32_t>(static_cast<uint32_t>(origin) + (distance >> 1 ^ (0 - (distance & 1))));
+}
+
+LW_ANYWHERE int DistanceWords(uint32_t distance) {
   return distance >> 30 != 0 ? 3 : distance >> 15 != 0 ? 2 : 1;
 }
 
@@ -45,7 +50,7 @@ struct Writer {
   int64_t state_count;
   uint16_t* next;  // A whole vector may be written here.
 
-  [[gnu::always_inline]] void PutDistance(uint32_t distance) {
+  LW_ANYWHERE void PutDistance(uint32_t distance) {
     const int last = DistanceWords(distance) - 1;
     for (int i = last; i >= 0; --i)
       *next++ = static_cast<uint16_t>((distance >> 15 * i & 0x7FFF) | (i < last ? 0x8000 : 0));
@@ -53,7 +58,7 @@ struct Writer {
 
   /// `slot_of` turns a position among the symbol's slots into that slot.
   template <class SlotOf>
-  [[gnu::always_inline]] void Put(int64_t state, int32_t frequency, const SlotOf& slot_of) {
+  LW_ANYWHERE void Put(int64_t state, int32_t frequency, const SlotOf& slot_of) {
     const auto f = static_cast<uint64_t>(frequency);
     uint64_t x = states.Get(state);
     for (; x >> kSlotBits >= f; x >>= 16) *next++ = static_cast<uint16_t>(x);
@@ -62,22 +67,44 @@ struct Writer {
   }
 };
 
-/// Decodes one chunk. Its functions return false for a stream that no encoder writes.
-struct Reader {
-  States states;
-  int64_t state_count;
-  int64_t state;  // The next symbol's.
+/// What a slot stands for.
+struct Owner {
+  int32_t symbol;  // For an escape, the origin.
+  int32_t frequency;
+  int32_t position;  // Of the slot, among the symbol's.
+  bool escapes;
+};
+
+/// A chunk's unread words. Its functions, and a reader's, return false for a stream that no encoder writes.
+struct Words {
   const uint8_t *next, *end;
 
-  [[gnu::always_inline]] bool TakeWord(uint32_t& word) {
+  LW_ANYWHERE bool TakeWord(uint32_t& word) {
     if (next == end) return false;
     word = next[0] | uint32_t{next[1]} << 8;
     next += 2;
     return true;
   }
 
+  LW_ANYWHERE bool TakeEscaped(int32_t origin, int32_t& symbol) {
+    uint32_t distance = 0, word = 0x8000;
+    for (int shift = 0; word >= 0x8000; shift += 15) {
+      if (!TakeWord(word) || (shift > 0 && word == 0) || (shift == 30 && word > 3)) return false;
+      distance |= (word & 0x7FFF) << shift;
+    }
+    symbol = FromDistance(distance, origin);
+    return true;
+  }
+};
+
+/// Decodes one chunk.
+struct Reader : Words {
+  States states;
+  int64_t state_count;
+  int64_t state;  // The next symbol's.
+
   /// Moves past a symbol, given the position of the state's slot among its slots.
-  [[gnu::always_inline]] bool Take(int32_t frequency, int32_t position) {
+  LW_ANYWHERE bool Take(int32_t frequency, int32_t position) {
     uint64_t x = static_cast<uint64_t>(int64_t{frequency} * states.high[state] + position);
     for (uint32_t word = 0; x < kLowestState; x = x << 16 | word) {
       if (!TakeWord(word)) return false;
@@ -87,16 +114,6 @@ struct Reader {
     return true;
   }
 
-  [[gnu::always_inline]] bool TakeEscaped(int32_t origin, int32_t& symbol) {
-    uint32_t distance = 0, word = 0x8000;
-    for (int shift = 0; word >= 0x8000; shift += 15) {
-      if (!TakeWord(word) || (shift > 0 && word == 0) || (shift == 30 && word > 3)) return false;
-      distance |= (word & 0x7FFF) << shift;
-    }
-    symbol = static_cast<int32_t>(static_cast<uint32_t>(origin) +
-                                  (distance >> 1 ^ (0 - (distance & 1))));
-    return true;
-  }
 };
 
 }  // namespace lw_internal::rans

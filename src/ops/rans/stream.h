@@ -1,15 +1,19 @@
-// The bytes around the words: the header, and each chunk's length and states.
+// The bytes around the words: the header, and each chunk's length and states. Every device reads
+// and writes them with this.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
-#include "core/call.h"
 #include "core/integers.h"
+#include "lanewise/rans.h"
 #include "ops/rans/state.h"
 
 namespace lw_internal::rans {
 
+inline constexpr uint8_t kVersion = 1;
 inline constexpr int64_t kMinChunk = 1 << 8, kMaxChunk = int64_t{1} << 31;
 inline constexpr int64_t kMaxSymbols = int64_t{1} << 48;
 inline constexpr int64_t kStateBytes = 5;
@@ -22,26 +26,87 @@ struct Header {
   int64_t chunk = 0;  // If there is only one, `count`.
   uint32_t checksum = 0;
 
-  int64_t chunks() const { return count == 0 ? 0 : CeilDiv(count, chunk); }
-  int64_t SymbolsIn(int64_t index) const { return Least(chunk, count - index * chunk); }
-  int64_t StatesIn(int64_t index) const { return Least(states, SymbolsIn(index)); }
+  constexpr int64_t chunks() const { return count == 0 ? 0 : CeilDiv(count, chunk); }
+  constexpr int64_t SymbolsIn(int64_t index) const { return Least(chunk, count - index * chunk); }
+  constexpr int64_t StatesIn(int64_t index) const { return Least(states, SymbolsIn(index)); }
 };
 
 /// Appends bytes; or, without a buffer, counts them.
 class Output {
  public:
-  explicit Output(void* buffer) : buffer_(static_cast<uint8_t*>(buffer)) {}
-  size_t size() const { return size_; }
+  LW_ANYWHERE explicit Output(void* buffer) : buffer_(static_cast<uint8_t*>(buffer)) {}
+  constexpr size_t size() const { return size_; }
 
-  void PutHeader(const Header& header);
-  void PutChunk(const States& states, int64_t state_count, const uint16_t* reversed, int64_t words);
+  LW_ANYWHERE void PutHeader(const Header& header) {
+    Put(kVersion, 1);
+    PutVarint(static_cast<uint64_t>(header.count));
+    if (header.count == 0) return;
+    Put(Log2(header.states) | (header.chunks() > 1 ? Log2(header.chunk) << 3 : 0), 1);
+    Put(header.checksum, 4);
+  }
+
+  /// Returns where the chunk's words belong, and leaves room for them.
+  LW_ANYWHERE size_t PutChunk(const States& states, int64_t state_count, int64_t words) {
+    PutVarint(static_cast<uint64_t>(words));
+    for (int64_t i = 0; i < state_count; ++i) Put(states.Get(i), kStateBytes);
+    const size_t start = size_;
+    size_ += static_cast<size_t>(2 * words);
+    return start;
+  }
 
  private:
-  void Put(uint64_t value, int bytes);
-  void PutVarint(uint64_t value);
+  static constexpr uint64_t Log2(int64_t power) {
+    uint64_t log = 0;
+    while (power >> log > 1) ++log;
+    return log;
+  }
+  LW_ANYWHERE void Put(uint64_t value, size_t bytes) {
+    if (buffer_ != nullptr) std::memcpy(buffer_ + size_, &value, bytes);
+    size_ += bytes;
+  }
+  LW_ANYWHERE void PutVarint(uint64_t value) {
+    for (; value >= 0x80; value >>= 7) Put((value & 0x7F) | 0x80, 1);
+    Put(value, 1);
+  }
 
   uint8_t* buffer_;
   size_t size_ = 0;
+};
+
+/// Reading past the end gives zeros, and is remembered.
+class Input {
+ public:
+  LW_ANYWHERE Input(const uint8_t* next, const uint8_t* end) : next_(next), end_(end) {}
+  LW_ANYWHERE const uint8_t* next() const { return next_; }
+  LW_ANYWHERE bool truncated() const { return truncated_; }
+  LW_ANYWHERE bool damaged() const { return damaged_; }
+
+  LW_ANYWHERE void Skip(uint64_t bytes) {
+    truncated_ |= bytes > static_cast<uint64_t>(end_ - next_);
+    next_ = truncated_ ? end_ : next_ + bytes;
+  }
+
+  LW_ANYWHERE uint64_t Take(size_t bytes) {
+    const uint8_t* from = next_;
+    uint64_t value = 0;
+    Skip(bytes);
+    if (!truncated_) std::memcpy(&value, from, bytes);
+    return value;
+  }
+
+  LW_ANYWHERE int64_t TakeVarint() {
+    uint64_t value = 0, byte = 0x80;
+    for (int shift = 0; byte >= 0x80 && !damaged_; shift += 7) {
+      byte = Take(1);
+      damaged_ |= !truncated_ && shift > 0 && (byte == 0 || (shift == 49 && byte >= 0x80));
+      value |= (byte & 0x7F) << shift;
+    }
+    return static_cast<int64_t>(value);
+  }
+
+ private:
+  const uint8_t *next_, *end_;
+  bool truncated_ = false, damaged_ = false;
 };
 
 /// A stream whose header and lengths have passed their checks.
@@ -49,25 +114,57 @@ struct Stream {
   Header header;
   const uint8_t *begin, *chunks, *end;
 };
+
+enum class Flaw { kNone, kUnknownVersion, kDamaged, kTruncated };
+
+LW_ANYWHERE Flaw ParseStream(const void* memory, size_t bytes, Stream& stream) {
+  stream.begin = static_cast<const uint8_t*>(memory);
+  Input in(stream.begin, stream.begin + bytes);
+  if (in.Take(1) != kVersion && !in.truncated()) return Flaw::kUnknownVersion;
+  Header& header = stream.header = {in.TakeVarint()};
+  bool valid = header.count <= kMaxSymbols;
+  if (header.count != 0) {
+    const uint64_t layout = in.Take(1);
+    header.states = int64_t{1} << (layout & 7);
+    header.chunk = layout < 8 ? header.count : int64_t{1} << (layout >> 3);
+    header.checksum = static_cast<uint32_t>(in.Take(4));
+    valid &= header.states <= kMaxStates && header.states / 2 < header.count &&
+             (layout < 8 || (header.chunk >= kMinChunk && header.chunk < header.count));
+  }
+  stream.chunks = in.next();
+  // Each chunk takes some bytes, so a false count cannot make this long.
+  for (int64_t i = 0; valid && !in.truncated() && !in.damaged() && i < header.chunks(); ++i)
+    in.Skip(static_cast<uint64_t>(2 * in.TakeVarint() + kStateBytes * header.StatesIn(i)));
+  stream.end = in.next();
+  return !valid || in.damaged() ? Flaw::kDamaged : in.truncated() ? Flaw::kTruncated : Flaw::kNone;
+}
+
+/// The same, with a message.
 lw_status OpenStream(const char* op, const void* memory, size_t bytes, Stream& stream);
 
 /// Starts on chunk `index`, which lies at `reader.end`. Returns false if it is damaged.
-bool OpenChunk(const Stream& stream, int64_t index, Reader& reader);
-/// Whether the chunk has ended as its encoder began it.
-bool IsSpent(const Header& header, int64_t index, const Reader& reader);
-
-/// Describes a stream's memory, for overlap checks.
-class StreamMemory {
- public:
-  lw_status Check(const Call& call, const void* stream, size_t bytes) {
-    tensor_ = ByteTensor(stream, call.device().location, std::min<size_t>(bytes, kMaxSpan / 2));
-    return call.Input("stream", &tensor_, LW_U8, operand_);
+LW_ANYWHERE bool OpenChunk(const Stream& stream, int64_t index, Reader& reader) {
+  Input in(reader.end, stream.end);
+  const int64_t words = in.TakeVarint();
+  reader = {};
+  reader.state_count = stream.header.states;
+  bool valid = true;
+  for (int64_t i = 0; i < stream.header.StatesIn(index); ++i) {
+    reader.states.Set(i, in.Take(kStateBytes));
+    valid &= reader.states.Get(i) >= kLowestState;
   }
-  const Operand& operand() const { return operand_; }
+  reader.next = in.next();
+  in.Skip(static_cast<uint64_t>(2 * words));
+  reader.end = in.next();
+  return valid && !in.truncated();
+}
 
- private:
-  lw_tensor tensor_;
-  Operand operand_;
-};
+/// Whether the chunk has ended as its encoder began it.
+LW_ANYWHERE bool IsSpent(const Header& header, int64_t index, const Reader& reader) {
+  for (int64_t i = 0; i < header.StatesIn(index); ++i) {
+    if (reader.states.Get(i) != kLowestState) return false;
+  }
+  return reader.next == reader.end;
+}
 
 }  // namespace lw_internal::rans

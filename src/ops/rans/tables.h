@@ -7,6 +7,59 @@
 
 namespace lw_internal::rans {
 
+class Table {
+ public:
+  LW_ANYWHERE Table(const Model& model, int64_t row)
+      : cdf_(&model.cdfs.Integer(row, 0)),
+        stride_(model.cdfs.stride),
+        size_(model.sizes.dtype == 0 ? model.length : model.sizes.Integer(0, row)),
+        offset_(model.offsets.dtype == 0 ? 0 : model.offsets.Integer(0, row)),
+        shift_(kSlotBits - model.precision) {}
+
+  constexpr int32_t operator[](int64_t i) const { return cdf_[i * stride_]; }
+  constexpr int64_t size() const { return size_; }
+  constexpr int64_t escape() const { return size_ - 2; }
+
+  /// As `Runs` holds it. The table must have no fault.
+  LW_ANYWHERE void FindRun(int32_t symbol, int32_t& end, int32_t& shift) const {
+    const Table& cdf = *this;
+    const int64_t bin = int64_t{symbol} - offset_;
+    if (bin >= 0 && bin < escape() && cdf[bin + 1] > cdf[bin]) {
+      end = (cdf[bin + 1] - cdf[bin]) << shift_;
+      shift = cdf[bin] << shift_;
+    } else {
+      end = (cdf[escape()] << shift_) - kSlots;
+      shift = static_cast<int32_t>(Distance(symbol, offset_));
+    }
+  }
+
+  /// The size must be valid. Returns false for any other fault that it meets.
+  LW_ANYWHERE bool FindOwner(int32_t slot, Owner& owner) const {
+    const Table& cdf = *this;
+    const int32_t key = slot >> shift_;
+    int64_t bin = 0;
+    for (int64_t bins = size_ - 1; bins > 1; bins -= bins / 2) bin += cdf[bin + bins / 2] <= key ? bins / 2 : 0;
+    const int32_t low = cdf[bin], high = cdf[bin + 1];
+    if (low < 0 || low > key || high <= key || high > kSlots >> shift_) return false;
+    owner = {static_cast<int32_t>(offset_ + (bin == escape() ? 0 : bin)), (high - low) << shift_, slot - (low << shift_), bin == escape()};
+    return true;
+  }
+
+ private:
+  const int32_t* cdf_;
+  int64_t stride_, size_;
+  int32_t offset_;
+  int shift_;
+};
+
+/// For symbol `i`. Returns false for a fault in its index or table.
+LW_ANYWHERE bool FindTableOwner(const Model& model, int64_t i, int32_t slot, Owner& owner) {
+  const int32_t row = model.indexes.Integer(0, i);
+  if (row < 0 || row >= model.tables) return false;
+  const Table table(model, row);
+  return table.size() >= 2 && table.size() <= model.length && table.FindOwner(slot, owner);
+}
+
 /// Fails unless every row that the model uses is a CDF with an escape bin. The decoder needs less,
 /// so it calls this only to explain a failure.
 lw_status FindTableFault(const char* op, const Model& model);

@@ -1,0 +1,127 @@
+// Finding GPUs, and creating their devices.
+#include <cinttypes>
+#include <cstdio>
+#include <new>
+
+#include "core/options.h"
+#include "cuda/blas.h"
+#include "cuda/entries.h"
+#include "cuda/gpu.h"
+#include "lanewise/cuda.h"
+
+using namespace lw_internal;
+
+namespace {
+
+struct CudaDevice {
+  Device device;  // First, so that the handle is also the allocation.
+  Gpu gpu;
+};
+
+void Destroy(Device* device) {
+  const Gpu& gpu = Gpu::Of(*device);
+  {
+    const CurrentGpu current(*device);
+    UnloadBlas(gpu.blas);
+    Release(*device, gpu.fault);
+    // The runtime keeps the pool until all that came from it is freed.
+    if (gpu.pool != nullptr && cudaMemPoolDestroy(gpu.pool) != cudaSuccess) cudaGetLastError();
+  }
+  Release(lw_allocator(), device);
+}
+
+constexpr Backend kBackend = {.isa = "cuda",
+                              .name = nullptr,
+                              .destroy = Destroy,
+                              .allocate = AllocateOnGpu,
+                              .release = ReleaseOnGpu,
+                              .copy = CopyOnGpu,
+                              .clear = ClearOnGpu,
+                              .synchronize = SynchronizeGpu,
+                              .check_memory = CheckGpuMemory,
+                              .crc32 = Crc32OnCuda,
+                              .seal = SealOnCuda,
+                              .pack = gemm::PackOnCuda,
+                              .quantize_weights = gemm_quantized::QuantizeOnCuda,
+                              .import_weights = gemm_quantized::ImportOnCuda,
+                              .dequantize = gemm_quantized::DequantizeOnCuda,
+                              .pack_filter = conv::PackOnCuda,
+                              .quantize_filter = conv::QuantizeOnCuda,
+                              .conv = conv::RunOnCuda,
+                              .elementwise = elementwise::RunOnCuda,
+                              .gemm = gemm::RunOnCuda,
+                              .norm = norm::RunOnCuda,
+                              .quantize = quantize::RunOnCuda,
+                              .softmax = softmax::RunOnCuda,
+                              .rans_cost = rans::CostOnCuda,
+                              .rans_encode = rans::EncodeOnCuda,
+                              .rans_add = rans::AddOnCuda,
+                              .rans_finish = rans::FinishOnCuda,
+                              .rans_open = rans::OpenOnCuda,
+                              .rans_decode = rans::DecodeOnCuda,
+                              .rans_check_end = rans::CheckEndOnCuda};
+
+lw_status CountGpus(const char* op, int32_t& count) {
+  count = 0;  // Without a driver, the runtime leaves it unwritten.
+  LW_TRY(CheckCuda(op, cudaGetDeviceCount(&count)));
+  return CheckCuda(op, count == 0 ? cudaErrorNoDevice : cudaSuccess);
+}
+
+lw_status Start(const char* op, const Device& device, Gpu& gpu) {
+  const int index = device.location.index;
+  const CurrentGpu current(index);
+  LW_TRY(current.Check(op));
+  cudaDeviceProp properties = {};
+  LW_TRY(CheckCuda(op, cudaGetDeviceProperties(&properties, index)));
+  if (properties.memoryPoolsSupported == 0)
+    return LW_FAIL(LW_UNSUPPORTED, op, "cuda:%d has no stream-ordered allocation", index);
+  gpu.multiprocessors = properties.multiProcessorCount;
+  gpu.major = properties.major;
+  std::snprintf(gpu.model, sizeof gpu.model, "%.64s (sm_%d%d)", properties.name, properties.major, properties.minor);
+  gpu.name = gpu.model;
+
+  cudaMemPoolProps pool = {};
+  pool.allocType = cudaMemAllocationTypePinned;
+  pool.location.type = cudaMemLocationTypeDevice;
+  pool.location.id = index;
+  LW_TRY(CheckCuda(op, cudaMemPoolCreate(&gpu.pool, &pool)));
+  // By default a pool gives all that is free back at each wait, and the next call would ask again.
+  uint64_t kept = uint64_t{1} << 30;
+  LW_TRY(CheckCuda(op, cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolAttrReleaseThreshold, &kept)));
+  void* fault = nullptr;
+  LW_TRY(Allocate(op, device, sizeof(FaultRecord), fault));
+  gpu.fault = static_cast<FaultRecord*>(fault);
+  LW_TRY(ClearOnGpu(op, device, fault, sizeof(FaultRecord)));
+  return SynchronizeGpu(op, device);  // Borrowers' streams may now use the record.
+}
+
+}  // namespace
+
+lw_status lw_cuda_count(int32_t* count) {
+  return count == nullptr ? LW_INVALID("cuda_count", "count is null") : CountGpus("cuda_count", *count);
+}
+
+lw_status lw_cuda_create(const lw_cuda_options* given, lw_device** handle) {
+  constexpr const char* kOp = "cuda_create";
+  if (handle == nullptr) return LW_INVALID(kOp, "device is null");
+  lw_cuda_options options;
+  LW_TRY(ReadOptions(kOp, given, options));
+  int32_t count = 0;
+  LW_TRY(CountGpus(kOp, count));
+  if (options.index < 0 || options.index >= count)
+    return LW_INVALID(kOp, "index is %" PRId64 ", but the GPUs are 0 to %d", options.index, count - 1);
+
+  void* memory = nullptr;
+  LW_TRY(Allocate(kOp, lw_allocator(), sizeof(CudaDevice), memory));
+  auto* created = new (memory) CudaDevice{{}, {kBackend}};
+  Device& device = created->device;
+  device.location = {LW_CUDA, static_cast<int32_t>(options.index)};
+  device.backend = &created->gpu;
+  device.stream = options.stream;
+  if (const lw_status status = Start(kOp, device, created->gpu); status != LW_OK) {
+    Destroy(&device);
+    return status;
+  }
+  *handle = reinterpret_cast<lw_device*>(&device);
+  return LW_OK;
+}

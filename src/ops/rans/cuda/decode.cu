@@ -1,0 +1,223 @@
+// A warp decodes each chunk, with a state in each lane. The place in the stream is kept on the GPU,
+// so a step that is captured in a graph moves on each time that it is replayed.
+#include "core/scratch.h"
+#include "cuda/entries.h"
+#include "cuda/launch.h"
+#include "ops/rans/cuda/mixture.h"
+#include "ops/rans/tables.h"
+
+namespace lw_internal::rans {
+namespace {
+
+struct Cursor {
+  Stream stream;
+  Flaw flaw;
+  int64_t done;
+  uint32_t checksum;
+  Reader reader;  // Between chunks, its `end` is where the next lies.
+};
+
+/// A step works on a copy, which replaces the cursor only if all goes well.
+struct Step {
+  Cursor before;
+  Reader after;
+  uint32_t checksum;
+  uint32_t failed;
+  int64_t chunks;  // How many it touches. Their addresses follow.
+
+  LW_INLINE const uint8_t** starts() { return reinterpret_cast<const uint8_t**>(this + 1); }
+};
+
+struct StreamFaults {
+  explicit StreamFaults(const Call& call)
+      : version(call, "this is no stream, or its version, %llu, is newer than lanewise " LW_VERSION),
+        damaged(call, "the stream's header is damaged, or stray bytes follow the stream"),
+        truncated(call, "the stream is truncated at %llu bytes") {}
+
+  /// Returns whether there is none.
+  LW_INLINE bool Check(const Source& source, const Cursor& cursor) const {
+    if (cursor.flaw == Flaw::kUnknownVersion) version.Report(cursor.stream.begin[0]);
+    if (cursor.flaw == Flaw::kDamaged) damaged.Report();
+    if (cursor.flaw == Flaw::kTruncated) truncated.Report(static_cast<int64_t>(source.bytes));
+    return cursor.flaw == Flaw::kNone;
+  }
+
+  Fault version, damaged, truncated;
+};
+
+LW_INLINE void Open(const Source& source, Cursor& cursor) {
+  cursor = {};
+  cursor.flaw = ParseStream(source.stream, source.bytes, cursor.stream);
+  if (cursor.flaw == Flaw::kNone && cursor.stream.end != cursor.stream.begin + source.bytes) cursor.flaw = Flaw::kDamaged;
+  cursor.reader.end = cursor.stream.chunks;
+}
+
+struct Work {
+  Model model;
+  Source source;
+  Step* step;
+  StreamFaults stream;
+  Fault count, model_fault, mismatch;
+};
+
+LW_INLINE void Begin(const Work& w) {
+  Step& step = *w.step;
+  Cursor& cursor = step.before;
+  const bool whole = w.source.cursor == nullptr;
+  if (whole) {
+    Open(w.source, cursor);
+  } else {
+    cursor = *static_cast<const Cursor*>(w.source.cursor);
+  }
+  step.after = cursor.reader;
+  step.checksum = cursor.checksum;
+  step.chunks = 0;
+  step.failed = 1;
+  if (!w.stream.Check(w.source, cursor)) return;
+  const Header& header = cursor.stream.header;
+  const int64_t left = header.count - cursor.done;
+  if (whole ? left != w.model.count : left < w.model.count) return w.count.Report(left);
+  step.failed = 0;
+  if (w.model.count == 0) return;
+  const int64_t first = cursor.done / header.chunk;
+  step.chunks = (cursor.done + w.model.count - 1) / header.chunk + 1 - first;
+  Input in(cursor.reader.end, cursor.stream.end);
+  for (int64_t i = cursor.done % header.chunk == 0 ? 0 : 1; i < step.chunks; ++i) {
+    step.starts()[i] = in.next();
+    in.Skip(static_cast<uint64_t>(2 * in.TakeVarint() + kStateBytes * header.StatesIn(first + i)));
+  }
+}
+
+LW_INLINE bool FindOwner(const Work& w, int64_t i, int32_t slot, Owner& owner) {
+  if (w.model.family == LW_TABLES) {
+    if (FindTableOwner(w.model, i, slot, owner)) return true;
+  } else if (Mixture mixture; mixture.Read(w.model, i)) {
+    return mixture.FindOwner(slot, owner);
+  }
+  w.model_fault.Report(i);
+  return false;
+}
+
+/// One symbol from each active lane's state `x`. Lanes take their words in order from `words`.
+/// Returns false, in every lane, if any fails.
+LW_INLINE bool DecodeRound(const Work& w, bool active, int64_t i, uint64_t& x, Words& words, int32_t& symbol) {
+  Owner owner = {};
+  bool valid = !active || FindOwner(w, i, static_cast<int32_t>(x % kSlots), owner);
+  if (__ballot_sync(kAllLanes, !valid) != 0) return false;
+  if (active) x = static_cast<uint64_t>(owner.frequency) * (x >> kSlotBits) + static_cast<uint64_t>(owner.position);
+  const int refills = !active || x >= kLowestState ? 0 : x >= kLowestState >> 16 ? 1 : 2;
+  const unsigned one = __ballot_sync(kAllLanes, refills > 0), two = __ballot_sync(kAllLanes, refills > 1), earlier = (1U << LaneIndex()) - 1;
+  int64_t offset = 2 * (__popc(one & earlier) + __popc(two & earlier)), taken = 2 * (__popc(one) + __popc(two));
+  const auto from = [&](int64_t at) { return Words{words.next + Least(at, words.end - words.next), words.end}; };
+  symbol = owner.symbol;
+  // Only an escape's own words tell how many they are, so escapes take turns.
+  for (unsigned escapes = __ballot_sync(kAllLanes, owner.escapes); escapes != 0; escapes &= escapes - 1) {
+    const int lane = __ffs(static_cast<int>(escapes)) - 1;
+    Words distance = from(offset + 2 * refills);
+    const uint8_t* start = distance.next;
+    if (LaneIndex() == lane) valid = distance.TakeEscaped(owner.symbol, symbol);
+    const int bytes = FromLane(static_cast<int>(distance.next - start), lane);
+    taken += bytes;
+    if (LaneIndex() > lane) offset += bytes;
+  }
+  if (__ballot_sync(kAllLanes, !valid) != 0 || taken > words.end - words.next) return false;
+  Words own = from(offset);
+  for (uint32_t word = 0; active && x < kLowestState && own.TakeWord(word);) x = x << 16 | word;
+  words.next += taken;
+  return true;
+}
+
+/// The step's part of its `index`-th chunk.
+LW_INLINE bool DecodeChunk(const Work& w, int64_t index, Reader& reader) {
+  Step& step = *w.step;
+  const Stream& stream = step.before.stream;
+  const Header header = stream.header;
+  const int lane = LaneIndex();
+  const int64_t done = step.before.done, chunk = done / header.chunk + index, first = chunk * header.chunk;
+  const int64_t last = first + header.SymbolsIn(chunk), begin = Most(first, done), end = Least(last, done + w.model.count);
+  bool valid = true;
+  __syncwarp();
+  if (lane == 0 && begin > first) reader = step.before.reader;
+  if (lane == 0 && begin == first) {
+    reader.end = step.starts()[index];
+    valid = OpenChunk(stream, chunk, reader);
+  }
+  __syncwarp();
+  if (__ballot_sync(kAllLanes, !valid) != 0) return false;
+
+  Words words = {reader.next, reader.end};
+  uint64_t x = reader.states.Get(lane);
+  uint32_t checksum = 0;
+  for (int64_t round = begin & -header.states; round < end; round += header.states) {
+    const int64_t i = round + lane;
+    const bool active = lane < header.states && i >= begin && i < end;
+    int32_t symbol = 0;
+    if (!DecodeRound(w, active, i - done, x, words, symbol)) return false;
+    if (!active) continue;
+    w.model.symbols.Integer(0, i - done) = symbol;
+    checksum += ChecksumTerm(symbol, i);
+  }
+  checksum = WarpSum(checksum);
+  reader.states.Set(lane, x);
+  __syncwarp();
+  if (lane != 0) return true;
+  reader.next = words.next;
+  atomicAdd(&step.checksum, checksum);
+  if (index == step.chunks - 1) step.after = reader;
+  return end < last || IsSpent(header, chunk, reader);
+}
+
+__global__ void DecodeChunks(LW_PARAMETER Work w) {
+  __shared__ Reader reader;
+  for (int64_t index = blockIdx.x; index < w.step->chunks; index += gridDim.x) {
+    if (!DecodeChunk(w, index, reader)) atomicOr(&w.step->failed, 1U);
+  }
+}
+
+LW_INLINE void Commit(const Work& w) {
+  const Step& step = *w.step;
+  const Header& header = step.before.stream.header;
+  const int64_t done = step.before.done + w.model.count;
+  if (step.failed != 0 || (done == header.count && step.checksum != header.checksum)) return w.mismatch.Report();
+  if (auto* cursor = static_cast<Cursor*>(w.source.cursor)) *cursor = {step.before.stream, Flaw::kNone, done, step.checksum, step.after};
+}
+
+}  // namespace
+
+lw_status OpenOnCuda(const Call& call, Source& source) {
+  if (call.device().dry_run) return LW_INVALID(call.op(), "a dry run cannot make a decoder on a GPU");
+  LW_TRY(Allocate(call.op(), call.device(), sizeof(Cursor), source.cursor));
+  const StreamFaults faults(call);
+  const lw_status status = ForEachOnGpu(call, 1, [=] __device__(int64_t) {
+    Cursor& cursor = *static_cast<Cursor*>(source.cursor);
+    Open(source, cursor);
+    faults.Check(source, cursor);
+  });
+  if (status != LW_OK) Release(call.device(), source.cursor);
+  return status;
+}
+
+lw_status DecodeOnCuda(const Call& call, const Source& source, const Model& model) {
+  const int64_t chunks = model.count / kMinChunk + 2;
+  Scratch scratch(call.op(), call.device());
+  LW_TRY(scratch.Reserve(sizeof(Step) + static_cast<size_t>(chunks) * sizeof(void*)));
+  const Work work = {model, source, static_cast<Step*>(scratch.data()), StreamFaults(call),
+                     {call, "the stream has %llu symbols left, which does not match this call"},
+                     {call, model.family == LW_TABLES ? kBadTable : kBadMixture},
+                     {call, "the stream is damaged, or the model differs from the encoder's"}};
+  LW_TRY(ForEachOnGpu(call, 1, [=] __device__(int64_t) { Begin(work); }));
+  LW_TRY(Launch(call, DecodeChunks, chunks, kWarp, work));
+  return ForEachOnGpu(call, 1, [=] __device__(int64_t) { Commit(work); });
+}
+
+lw_status CheckEndOnCuda(const Call& call, const Source& source) {
+  const StreamFaults faults(call);
+  const Fault unfinished(call, "%llu of the stream's symbols are left, so none is verified");
+  return ForEachOnGpu(call, 1, [=] __device__(int64_t) {
+    const Cursor& cursor = *static_cast<const Cursor*>(source.cursor);
+    const int64_t left = cursor.stream.header.count - cursor.done;
+    if (faults.Check(source, cursor) && left != 0) unfinished.Report(left);
+  });
+}
+
+}  // namespace lw_internal::rans

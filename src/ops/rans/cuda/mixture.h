@@ -1,0 +1,99 @@
+// One symbol's mixture, in the arithmetic of docs/formats.md.
+#pragma once
+
+#include "cuda/elements.h"
+#include "ops/rans/distribution.h"
+#include "ops/rans/model.h"
+
+namespace lw_internal::rans::inline LW_ISA {
+
+inline constexpr char kBadMixture[] = "symbol %llu has a parameter that is NaN, or a negative scale or weight";
+inline constexpr char kBadTable[] = "indexes[%llu] is outside cdfs, or names a row that is no CDF with an escape bin";
+
+/// What symbol `index` of a message adds to its checksum.
+LW_INLINE uint32_t ChecksumTerm(int32_t symbol, int64_t index) {
+  uint32_t h = (static_cast<uint32_t>(symbol) ^ static_cast<uint32_t>(index + 1) * 0x9E3779B1) * 0x85EBCA6B;
+  h = (h ^ h >> 15) * 0xC2B2AE35;
+  return h ^ h >> 16;
+}
+
+class Mixture {
+ public:
+  /// Returns false for a bad parameter.
+  LW_INLINE bool Read(const Model& model, int64_t i) {
+    count_ = static_cast<int>(model.components);
+    logistic_ = model.family == LW_LOGISTIC;
+    bool valid = true;
+    float sum = 0;
+    for (int k = 0; k < count_; ++k) {
+      const auto load = [&](const Rows& rows, float absent) {
+        return F32{rows.dtype == 0 ? absent : LoadFloat(rows.data, rows.dtype, k * rows.row_stride + i * rows.stride)};
+      };
+      const F32 mean = load(model.means, 0), scale = load(model.scales, 1), weight = load(model.weights, 1);
+      valid &= Eq(mean, mean) && scale.value >= 0 && weight.value >= 0;
+      of_[k] = {HeldMean(mean), InverseScale(scale), AtMost(weight, 0x1p100f)};
+      sum += of_[k].width.value;
+    }
+    const bool equal = sum < 0x1p-100f;
+    const float unit = kPairs / (equal ? static_cast<float>(count_) : sum);
+    for (int k = 0; k < count_; ++k)
+      of_[k].width = {2 * (count_ == 1 ? kPairs : rintf((equal ? 1 : of_[k].width.value) * unit))};
+    return valid;
+  }
+
+  LW_INLINE int32_t origin() const { return Origin(of_[0].mean.value); }
+  LW_INLINE int32_t width(int k) const { return static_cast<int32_t>(of_[k].width.value); }
+
+  /// How many of component k's slots lie below `edge`.
+  LW_INLINE int32_t Below(int k, float edge) const {
+    const Component& c = of_[k];
+    return static_cast<int32_t>((logistic_ ? SlotsBelow<true>(F32{edge}, c.mean, c.inverse_scale, c.width)
+                                           : SlotsBelow<false>(F32{edge}, c.mean, c.inverse_scale, c.width)).value);
+  }
+
+  /// Returns false if nobody owns the slot.
+  LW_INLINE bool FindOwner(int32_t slot, Owner& owner) const {
+    int holder = 0;
+    int32_t within = slot;
+    for (; holder < count_ && within >= width(holder); ++holder) within -= width(holder);
+    if (holder == count_) {
+      owner = {origin(), kEscapeSlots, slot - (kSlots - kEscapeSlots), true};
+      return owner.position >= 0;
+    }
+    int32_t low = 0, high = 0;
+    const float symbol = Invert(holder, within, low, high);
+    owner = {static_cast<int32_t>(symbol), high - low, within - low, false};
+    for (int k = 0; k < count_; ++k) {
+      const int32_t run = k == holder ? 0 : Below(k, symbol + 0.5f) - Below(k, symbol - 0.5f);
+      owner.frequency += run;
+      if (k < holder) owner.position += run;
+    }
+    return true;
+  }
+
+ private:
+  struct Component {
+    F32 mean, inverse_scale, width;
+  };
+
+  /// The symbol whose run in component k holds `slot`: a guess, steps that double, and bisection.
+  LW_INLINE float Invert(int k, int32_t slot, int32_t& low, int32_t& high) const {
+    const Component& c = of_[k];
+    const F32 at = {static_cast<float>(slot)};
+    float symbol = (logistic_ ? Guess<true>(at, c.mean, c.inverse_scale, c.width) : Guess<false>(at, c.mean, c.inverse_scale, c.width)).value;
+    float least = -0x1.8p22f, most = 0x1.8p22f;
+    for (float step = 1;; step *= 2) {
+      low = Below(k, symbol - 0.5f);
+      high = Below(k, symbol + 0.5f);
+      if (slot >= low && slot < high) return symbol;
+      (slot < low ? most : least) = slot < low ? symbol - 1 : symbol + 1;
+      symbol = fminf(fmaxf(least + rintf((most - least) * 0.5f), symbol - step), symbol + step);
+    }
+  }
+
+  Component of_[LW_RANS_MAX_COMPONENTS];
+  int count_;
+  bool logistic_;
+};
+
+}  // namespace lw_internal::rans::inline LW_ISA

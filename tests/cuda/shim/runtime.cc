@@ -1,0 +1,308 @@
+// Devices, memory, streams, events and graphs, as cuda_runtime_api.h describes them.
+#include <cuda_runtime.h>
+#include <sanitizer/asan_interface.h>
+
+#include <algorithm>
+#include <cfenv>
+#include <cstdio>
+#include <cstdlib>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+using namespace lanewise::shim;
+using Work = std::function<void()>;
+
+// These are CUDA's names.
+// NOLINTBEGIN(readability-identifier-naming)
+struct CUgraph_st {
+  std::vector<Work> nodes;
+  std::vector<void*> allocations;
+  bool spoiled = false;
+};
+
+struct CUstream_st {
+  int device = 0;
+  std::deque<Work> queue;
+  cudaGraph_t capture = nullptr;
+};
+
+struct CUevent_st {
+  cudaStream_t stream = nullptr;
+  std::shared_ptr<bool> reached = std::make_shared<bool>(true);
+};
+
+struct CUmemPoolHandle_st {
+  int device;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+constexpr int kGpus = 2;
+constexpr size_t kMemory = size_t{1} << 32;
+
+struct Allocation {
+  size_t bytes;
+  int device;
+};
+
+struct Runtime {
+  std::recursive_mutex mutex;
+  std::map<char*, Allocation> memory;
+  std::deque<CUstream_st> streams = {{0, {}}, {0, {}}, {1, {}}, {1, {}}};  // Each GPU's two default ones, and then the created.
+};
+
+/// Never destroyed, since static destructors may still free memory.
+Runtime& TheRuntime() {
+  static Runtime& runtime = *new Runtime;
+  return runtime;
+}
+
+#define LW_LOCK const std::scoped_lock lock(TheRuntime().mutex)
+
+thread_local int current = 0;
+thread_local cudaError_t last_error = cudaSuccess;
+
+cudaError_t Fail(cudaError_t error) { return last_error = error; }
+
+CUstream_st& Resolve(cudaStream_t stream) {
+  const auto number = reinterpret_cast<uintptr_t>(stream);
+  return number > 2 ? *stream : TheRuntime().streams[2 * current + number / 2];
+}
+
+void Free(void* memory) {
+  const auto found = TheRuntime().memory.find(static_cast<char*>(memory));
+  if (found == TheRuntime().memory.end()) Die("this memory is not allocated");
+  ASAN_UNPOISON_MEMORY_REGION(memory, found->second.bytes);
+  TheRuntime().memory.erase(found);
+  std::free(memory);
+  --counts.allocations;
+}
+
+void RunUntil(CUstream_st& stream, const bool& reached) {
+  while (!reached && !stream.queue.empty()) {
+    const Work work = std::move(stream.queue.front());
+    stream.queue.pop_front();
+    work();
+  }
+}
+
+/// Device memory can be touched, and floats round as usual, only in here.
+void RunOnGpu(CUstream_st& stream, const bool& reached = false) {
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  std::fesetenv(FE_DFL_ENV);
+  for (const auto& [start, allocation] : TheRuntime().memory) ASAN_UNPOISON_MEMORY_REGION(start, allocation.bytes);
+  RunUntil(stream, reached);
+  for (const auto& [start, allocation] : TheRuntime().memory) ASAN_POISON_MEMORY_REGION(start, allocation.bytes);
+  std::fesetenv(&callers);
+}
+
+}  // namespace
+
+void lanewise::shim::RunEverything() {
+  LW_LOCK;
+  for (CUstream_st& stream : TheRuntime().streams) RunOnGpu(stream);
+}
+
+cudaError_t lanewise::shim::Enqueue(cudaStream_t stream, Work work) {
+  LW_LOCK;
+  CUstream_st& own = Resolve(stream);
+  own.capture != nullptr ? own.capture->nodes.push_back(std::move(work)) : own.queue.push_back(std::move(work));
+  return cudaSuccess;
+}
+
+cudaError_t lanewise::shim::Launch(const cudaLaunchConfig_t& config, Work thread) {
+  LW_LOCK;
+  const dim3 grid = config.gridDim, block = config.blockDim;
+  if (grid.x == 0 || grid.x > INT32_MAX || block.x == 0 || block.x > 1024) return Fail(cudaErrorInvalidConfiguration);
+  if (grid.y * grid.z * block.y * block.z != 1 || config.dynamicSmemBytes != 0) Die("the shim has one dimension, and static shared memory");
+  if (Resolve(config.stream).device != current) return Fail(cudaErrorInvalidResourceHandle);
+  return Enqueue(config.stream, [=, thread = std::move(thread)] { RunGrid(grid.x, block.x, thread); });
+}
+
+cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
+
+const char* cudaGetErrorString(cudaError_t error) {
+  return error == cudaErrorInvalidResourceHandle ? "invalid resource handle" : "another error";
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  if (settings.start_error != cudaSuccess) return Fail(settings.start_error);
+  *count = kGpus;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = current;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  if (device < 0 || device >= kGpus) return Fail(cudaErrorInvalidDevice);
+  current = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  *properties = {};
+  std::snprintf(properties->name, sizeof properties->name, "host shim");
+  properties->major = 8;
+  properties->memoryPoolsSupported = 1;
+  // Plans follow this, so the two GPUs take different routes. The first makes kernels stride.
+  properties->multiProcessorCount = device == 0 ? 1 : 108;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  if (properties->allocType != cudaMemAllocationTypePinned || properties->location.type != cudaMemLocationTypeDevice) return Fail(cudaErrorInvalidValue);
+  *pool = new CUmemPoolHandle_st{properties->location.id};
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr attribute, void*) {
+  return attribute == cudaMemPoolAttrReleaseThreshold ? cudaSuccess : Fail(cudaErrorInvalidValue);
+}
+
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
+  delete pool;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
+  LW_LOCK;
+  if (bytes > kMemory || settings.allocations_left-- <= 0 || posix_memalign(memory, 256, bytes) != 0) return Fail(cudaErrorMemoryAllocation);
+  std::memset(*memory, 0xFF, bytes);
+  ASAN_POISON_MEMORY_REGION(*memory, bytes);
+  TheRuntime().memory[static_cast<char*>(*memory)] = {bytes, pool->device};
+  ++counts.allocations;
+  if (cudaGraph_t graph = Resolve(stream).capture) graph->allocations.push_back(*memory);
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
+  LW_LOCK;
+  cudaGraph_t graph = Resolve(stream).capture;
+  if (graph == nullptr) return Enqueue(stream, [memory] { Free(memory); });
+  return std::ranges::count(graph->allocations, memory) != 0 ? cudaSuccess : Fail(cudaErrorInvalidValue);
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  LW_LOCK;
+  char* address = static_cast<char*>(const_cast<void*>(pointer));
+  *attributes = {};
+  auto found = TheRuntime().memory.upper_bound(address);
+  if (found == TheRuntime().memory.begin()) return cudaSuccess;
+  const auto& [start, allocation] = *--found;
+  if (address >= start + allocation.bytes) return cudaSuccess;
+  attributes->type = cudaMemoryTypeDevice;
+  attributes->device = allocation.device;
+  attributes->devicePointer = allocation.device == current ? address : nullptr;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
+  LW_LOCK;
+  ++counts.copies;
+  return Enqueue(stream, [=] { std::memcpy(to, from, bytes); });
+}
+
+cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t stream) {
+  return Enqueue(stream, [=] { std::memset(memory, value, bytes); });
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+  LW_LOCK;
+  *stream = &TheRuntime().streams.emplace_back(CUstream_st{current, {}});
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  LW_LOCK;
+  CUstream_st& own = Resolve(stream);
+  if (own.capture != nullptr) {
+    own.capture->spoiled = true;
+    return Fail(cudaErrorStreamCaptureUnsupported);
+  }
+  ++counts.waits;
+  RunOnGpu(own);
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceSynchronize() {
+  LW_LOCK;
+  ++counts.waits;
+  RunEverything();
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
+  *event = new CUevent_st;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  LW_LOCK;
+  *event = {&Resolve(stream), std::make_shared<bool>(false)};
+  return Enqueue(stream, [reached = event->reached] { *reached = true; });
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  LW_LOCK;
+  return *event->reached ? cudaSuccess : cudaErrorNotReady;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+  return Enqueue(stream, [awaited = *event] { RunUntil(*awaited.stream, *awaited.reached); });
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*) { return cudaSuccess; }
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  LW_LOCK;
+  *status = Resolve(stream).capture != nullptr ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
+  LW_LOCK;
+  Resolve(stream).capture = new CUgraph_st;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  LW_LOCK;
+  *graph = std::exchange(Resolve(stream).capture, nullptr);
+  return (*graph)->spoiled ? Fail(cudaErrorStreamCaptureInvalidated) : cudaSuccess;
+}
+
+// A graph serves as its own instance.
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* instance, cudaGraph_t graph, unsigned long long) {
+  *instance = reinterpret_cast<cudaGraphExec_t>(graph);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t instance, cudaStream_t stream) {
+  for (const Work& node : reinterpret_cast<cudaGraph_t>(instance)->nodes) Enqueue(stream, node);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t) { return cudaSuccess; }
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  LW_LOCK;
+  for (void* memory : graph->allocations) Free(memory);
+  delete graph;
+  return cudaSuccess;
+}
