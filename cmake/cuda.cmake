@@ -28,6 +28,21 @@ elseif(obstacle)
   message(FATAL_ERROR "lanewise: cannot build CUDA, since ${obstacle}")
 endif()
 
+if(NOT LANEWISE_CUDA STREQUAL "SHIM")
+  # Unless told otherwise: one PTX, which is kept for later GPUs and assembled for sm_80 and sm_90.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES OFF)
+    add_compile_options(
+      "$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]>")
+  endif()
+  enable_language(CUDA)
+  # Before 3.25.2, CMake does not know nvcc's flag for C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_EXTENSIONS OFF)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+endif()
+
 file(GLOB cuda_sources CONFIGURE_DEPENDS
   dispatch/cuda/*.cc src/cuda/*.c[cu] src/ops/*/cuda.cu src/ops/*/cuda/*.cu)
 add_library(lanewise_cuda STATIC ${cuda_sources})
@@ -44,19 +59,8 @@ if(LANEWISE_CUDA STREQUAL "SHIM")
   return()
 endif()
 
-# Unless told otherwise: one PTX, which is kept for later GPUs and assembled for sm_80 and sm_90.
-set(cuda_flags "")
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES OFF)
-  set(cuda_flags "-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]")
-endif()
-enable_language(CUDA)
-# Before 3.25.2, CMake does not know nvcc's flag for C++20.
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-set_target_properties(lanewise_cuda PROPERTIES CUDA_STANDARD 20 CUDA_EXTENSIONS OFF
-  CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_RUNTIME_LIBRARY None)
 # The same bits need each operation rounded as written, with subnormals.
-list(APPEND cuda_flags -fmad=false -ftz=false -prec-div=true -prec-sqrt=true --extended-lambda
+set(cuda_flags -fmad=false -ftz=false -prec-div=true -prec-sqrt=true --extended-lambda
   --expt-relaxed-constexpr -Xcompiler=-fno-exceptions,-fno-rtti -Xptxas=--warn-on-spills)
 if(LANEWISE_WERROR)
   list(APPEND cuda_flags -Werror=all-warnings -Xptxas=--warning-as-error)

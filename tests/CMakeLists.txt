@@ -20,16 +20,22 @@ target_include_directories(lanewise_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanewise_harness PUBLIC lanewise_support GTest::gtest_main)
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cc core/*.c ops/*.cc probe/*.cc)
-add_executable(lanewise_tests ${sources})
-target_link_libraries(lanewise_tests PRIVATE lanewise_harness)
+add_library(lanewise_suite OBJECT ${sources})
+target_link_libraries(lanewise_suite PUBLIC lanewise_harness)
 # Tests take longer to compile than to run. Kernels keep their own -O2.
-target_compile_options(lanewise_tests PRIVATE -O1)
-target_compile_definitions(lanewise_tests PRIVATE LW_FROZEN_DIR="${CMAKE_CURRENT_SOURCE_DIR}/frozen")
-target_precompile_headers(lanewise_tests PRIVATE
+target_compile_options(lanewise_suite PUBLIC "$<$<COMPILE_LANGUAGE:C,CXX>:-O1>")
+target_compile_definitions(lanewise_suite PRIVATE LW_FROZEN_DIR="${CMAKE_CURRENT_SOURCE_DIR}/frozen")
+target_precompile_headers(lanewise_suite PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/harness/packed.h>"
   "$<$<COMPILE_LANGUAGE:CXX>:<cmath$<ANGLE-R>>")
-lanewise_use_internals(lanewise_tests)
-lanewise_add_kernels(lanewise_tests probe ${LANEWISE_ALL_ISAS})
+lanewise_use_internals(lanewise_suite)
+lanewise_add_kernels(lanewise_suite probe ${LANEWISE_ALL_ISAS})
+if(TARGET lanewise::cuda)
+  add_subdirectory(cuda)
+endif()
+
+add_executable(lanewise_tests)
+target_link_libraries(lanewise_tests PRIVATE lanewise_suite)
 target_sources(lanewise_tests PRIVATE integrations/cblas_test.cc)
 target_link_libraries(lanewise_tests PRIVATE lanewise::cblas)
 find_path(LANEWISE_DLPACK_DIR dlpack/dlpack.h)
@@ -54,8 +60,5 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
   if(NOT LANEWISE_SHARED AND LANEWISE_SYMBOL_PREFIX STREQUAL "lw_")
     add_test(NAME Library.IsAGoodGuest COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_archive.sh
       ${CMAKE_NM} $<TARGET_FILE:lanewise>)
-  endif()
-  if(NOT CMAKE_CROSSCOMPILING)
-    add_subdirectory(cuda)
   endif()
 endif()

@@ -22,6 +22,7 @@ struct Initialisers {
   lw_rans_model rans_model;
   lw_rans_options rans;
   lw_rans_info rans_info;
+  lw_cuda_options cuda;
 };
 
 void GetInitialisersFromC(struct Initialisers* out);

@@ -29,15 +29,25 @@ constexpr Setting kSettings[] = {
 
 /// A level that an op is not built for runs the kernels of the level below.
 std::string KernelIsa(const std::string& isa, Levels levels) {
+  if (isa.starts_with("cuda")) return "cuda";
   if (isa == "sve2") return "sve";
   if (levels == Levels::kFloats) return isa.substr(0, isa.find('_'));
   return levels == Levels::kBytes && isa == "avx512_bf16" ? "avx512_vnni" : isa;
 }
 
+/// The shim is too slow for the largest cases.
+std::vector<std::string> TestGpus() {
+#ifdef LANEWISE_HAS_SHIM
+  if (std::string_view(::testing::UnitTest::GetInstance()->current_test_suite()->name()).ends_with("AtScale")) return {};
+#endif
+  static const std::vector<std::string> gpus = support::Gpus();
+  return gpus;
+}
+
 Device MakeDevice(const std::string& isa, size_t threads) {
   Device device;
   EXPECT_TRUE(
-      Ok(device.create({.isa = isa.c_str(), .parallel_for = support::FreshThreads(threads)})));
+      Ok(support::CreateDevice(isa, threads, device)));
   return device;
 }
 
@@ -66,25 +76,27 @@ void RunOnce(const Case& test_case, const std::string& isa, const Setting& setti
           << ::testing::PrintToString(strides);
     return placed.emplace_back(array, strides, setting.against);
   };
+  const Device device = MakeDevice(isa, threads);
+  Mirror on(device);
   std::vector<Tensor> in;
   for (const Typed& array : test_case.inputs) {
     GuardedTensor& input = place(array);
     if (!in_place || !in.empty()) input.MakeReadOnly();
-    in.push_back(input.tensor());
+    in.push_back(on(input.tensor()));
   }
   const GuardedTensor& out = in_place ? placed.front() : place(test_case.output);
   SCOPED_TRACE(trace);
 
-  const Device device = MakeDevice(isa, threads);
-  const size_t bytes = setting.planned ? PlanWorkspace(device, test_case.op, in, out.tensor()) : 0;
+  const Tensor& result = on(out.tensor());
+  const size_t bytes = setting.planned ? PlanWorkspace(device, test_case.op, in, result) : 0;
   const GuardedBytes workspace(bytes);
   std::fill_n(workspace.data(), bytes, std::byte{0xFF});
   Report report;
   BorrowedDevice watched;
-  ASSERT_TRUE(Ok(watched.borrow(device, {.workspace = setting.planned ? workspace.data() : nullptr,
+  ASSERT_TRUE(Ok(watched.borrow(device, {.workspace = setting.planned ? on(workspace.data(), bytes) : nullptr,
                                          .workspace_bytes = bytes,
                                          .report = &report})));
-  ASSERT_TRUE(Ok(test_case.op(watched, in, out.tensor())));
+  ASSERT_TRUE(Ok(on.Finish(test_case.op(watched, in, result))));
 
   if (!test_case.output.values.empty()) {
     EXPECT_STREQ(report.isa, KernelIsa(isa, test_case.levels).c_str());
@@ -105,6 +117,9 @@ Typed RunEverywhere(const Case& test_case) {
   for (const std::string& isa : TestIsas()) {
     for (const Setting& setting : kSettings) RunOnce(test_case, isa, setting, random, first);
   }
+  // Plans follow a GPU's size, so where there are several they take turns.
+  for (size_t i = 0; i < std::size(kSettings) && !TestGpus().empty(); ++i)
+    RunOnce(test_case, TestGpus()[(i + test_case.seed) % TestGpus().size()], kSettings[i], random, first);
   return first.value_or(test_case.output);
 }
 

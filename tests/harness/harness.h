@@ -12,10 +12,13 @@
 #include "harness/array.h"
 #include "harness/guarded.h"
 #include "lanewise/lanewise.hpp"
+#include "support/mirror.h"
 
 namespace lanewise::test {
 
+using support::Mirror;
 using Inputs = std::span<const Tensor>;
+/// The tensors are the device's. An op takes any others there through a `Mirror`.
 using Op = std::function<Status(DeviceRef device, Inputs in, const Tensor& out)>;
 
 /// Which ISA levels an op is built for: those that change float code, those that add dot
@@ -31,7 +34,7 @@ struct Case {
   Levels levels = Levels::kFloats;
 };
 
-/// Runs the op on each ISA, with one and several threads, on dense and random layouts against guard
+/// Runs the op on each ISA and GPU, with one and several threads, on dense and random layouts against guard
 /// pages, with pooled scratch and with exactly the workspace that a dry run asks for. Checks that
 /// the forced ISA ran and that every run gave the same bits, and returns them.
 Typed RunEverywhere(const Case& test_case);

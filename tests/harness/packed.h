@@ -17,9 +17,14 @@ class Packed {
     EXPECT_TRUE(Ok(packer(memory_.data(), bytes_, tensor_)));
     memory_.MakeReadOnly();
   }
+  /// `b` is the device's, but the result is always the host's.
   Packed(DeviceRef device, const Tensor& b)
       : Packed([&](void* buffer, size_t& bytes, Tensor& packed) {
-          return pack(device, b, buffer, bytes, packed);
+          Mirror on(device);
+          const Status status = on.Finish(pack(device, b, on(static_cast<char*>(buffer), bytes), bytes, packed));
+          packed.data = buffer;
+          packed.location = {};
+          return status;
         }) {}
 
   const Tensor& tensor() const { return tensor_; }

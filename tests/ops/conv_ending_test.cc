@@ -72,9 +72,10 @@ TEST(ConvEnding, FollowsItsFormula) {
         o.bias = &in[2];
         o.residual = has_residual ? &in[3] : nullptr;
         o.residual_scale = has_residual ? &in[4] : nullptr;
-        o.codes = watches_y ? &other.tensor() : &out;
-        if (!watches_y && seed % 2 == 0) return conv2d(device, in[0], filter.tensor(), o);
-        return conv2d(device, in[0], filter.tensor(), watches_y ? out : other.tensor(), o);
+        Mirror on(device);
+        o.codes = watches_y ? on(&other.tensor()) : &out;
+        if (!watches_y && seed % 2 == 0) return on.Finish(conv2d(device, in[0], on(filter.tensor()), o));
+        return on.Finish(conv2d(device, in[0], on(filter.tensor()), watches_y ? out : on(other.tensor()), o));
       };
       EXPECT_TRUE(SameValues(
           RunEverywhere({{layer.x, scale, bias, residual, residual_scale},
@@ -96,7 +97,8 @@ TEST(ConvEnding, AddsToAResidualInPlace) {
   const Typed residual = RandomIntegers(random, want.shape, LW_F32, -9, 9);
   for (size_t i = 0; i < want.values.size(); ++i) want.values[i] += residual.values[i];
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
-    return conv2d(device, in[1], filter.tensor(), y, {.residual = in.data()});
+    Mirror on(device);
+ return on.Finish(conv2d(device, in[1], on(filter.tensor()), y, {.residual = in.data()}));
   };
   EXPECT_TRUE(SameValues(
       RunEverywhere({{residual, layer.x}, residual, op, true, 0, Levels::kBytes}), want));
@@ -111,7 +113,8 @@ TEST(ConvEnding, GivesIntegersABiasAndRelu) {
   for (size_t i = 0; i < want.values.size(); ++i)
     want.values[i] = std::max(want.values[i] + bias.values[i % 64], 0.0);
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
-    return conv2d(device, in[0], filter.tensor(), y, {.activation = LW_RELU, .bias = &in[1]});
+    Mirror on(device);
+ return on.Finish(conv2d(device, in[0], on(filter.tensor()), y, {.activation = LW_RELU, .bias = &in[1]}));
   };
   EXPECT_TRUE(SameValues(
       RunEverywhere(

@@ -51,7 +51,10 @@ inline Typed Gemm(const Product& p, uint64_t seed = 0, bool packed = false) {
     for (size_t i = 0, next = 2; i < std::size(extras); ++i) {
       if (*extras[i]) *slots[i] = &in[next++];
     }
-    return gemm(device, in[0], packed ? Packed(device, in[1]).tensor() : in[1], c, options);
+    if (!packed) return gemm(device, in[0], in[1], c, options);
+    const Packed b(device, in[1]);
+    Mirror on(device);
+    return on.Finish(gemm(device, in[0], on(b.tensor()), c, options));
   };
   return RunEverywhere(
       {inputs, p.c, op, false, seed, BytesOf(p.a.dtype) == 1 ? Levels::kDots : Levels::kFloats});

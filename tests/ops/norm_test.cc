@@ -137,13 +137,14 @@ TEST(Norms, RoundHalfTypesOnce) {
 Typed Statistic(int which, const Array& x, const Shape& shape) {
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& out) {
     Array y = Array::Filled(x.shape, 0);
+    Mirror on(device);
     if (which == 2)
-      return rms_norm(device, in[0], y.tensor(), {.axis = 2, .eps = 0, .inv_rms = &out});
-    return layer_norm(device, in[0], y.tensor(),
+      return on.Finish(rms_norm(device, in[0], on(y.tensor()), {.axis = 2, .eps = 0, .inv_rms = &out}));
+    return on.Finish(layer_norm(device, in[0], on(y.tensor()),
                       {.axis = 2,
                        .eps = 0,
                        .mean = which == 0 ? &out : nullptr,
-                       .inv_std = which == 1 ? &out : nullptr});
+                       .inv_std = which == 1 ? &out : nullptr}));
   };
   return RunEverywhere({{x}, Array::Filled(shape, 9), op});
 }

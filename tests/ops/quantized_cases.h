@@ -142,7 +142,8 @@ inline Quantized RandomQuantized(Random& random, lw_bits bits, int64_t group, in
 
 inline Typed Dequantized(const Tensor& packed, lw_dtype dtype = LW_F32) {
   const Op op = [&](DeviceRef device, Inputs, const Tensor& y) {
-    return dequantize(device, packed, nullptr, y);
+    Mirror on(device);
+ return on.Finish(dequantize(device, on(packed), nullptr, y));
   };
   return RunEverywhere({{}, {Array::Filled({packed.shape[0], packed.shape[1]}, 7), dtype}, op});
 }
@@ -150,7 +151,11 @@ inline Typed Dequantized(const Tensor& packed, lw_dtype dtype = LW_F32) {
 inline Typed Multiplied(const Typed& a, const Tensor& packed, const GemmOptions& options = {},
                         uint64_t seed = 0) {
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& c) {
-    return gemm(device, in[0], packed, c, options);
+    Mirror on(device);
+ GemmOptions there = options;
+    there.bias = on(options.bias);
+    there.residual = on(options.residual);
+    return on.Finish(gemm(device, in[0], on(packed), c, there));
   };
   Shape shape = a.shape;
   shape.back() = packed.shape[1];

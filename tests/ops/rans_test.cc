@@ -184,11 +184,13 @@ TEST(Rans, TakesAnyStridesTypesAndBroadcasts) {
     const Op both_ways = [&](DeviceRef device, Inputs in, const Tensor& out) {
       Bytes stream(want.size());
       size_t bytes = stream.size();
-      if (Status status = rans::encode(device, in[0], model(in), stream.data(), bytes, &bytes);
+      Mirror on(device);
+      uint8_t* memory = on(stream.data(), bytes);
+      if (Status status = on.Finish(rans::encode(device, in[0], model(in), memory, bytes, on(&bytes, 1)));
           !status.ok())
         return status;
       EXPECT_TRUE(out.data == nullptr || stream == want);
-      return rans::decode(device, stream.data(), bytes, model(in), out);
+      return on.Finish(rans::decode(device, memory, bytes, model(in), out));
     };
     EXPECT_TRUE(SameValues(RunEverywhere({{symbols, means, scales, weights},
                                           {Array::Filled({kCount}, 7), LW_I32},

@@ -26,7 +26,7 @@ cross_one() {
   local arch cpu detected tested log
   IFS='|' read -r arch cpu detected tested <<<"$1"
   local programs=build/${arch/x86_64/default}/bin qemu=("qemu-$arch" -cpu "$cpu")
-  local filter='-*AtScale.*:CudaKernels.*:Guest.ServesMany*'
+  local filter='-*AtScale.*:Guest.ServesMany*'
   [[ -n $tested ]] || filter='Dispatch.*:Vocabulary.*' tested=$detected
   unset LANEWISE_MAX_ISA
   if log=$(

@@ -30,6 +30,7 @@ has_package() {
       has_command clang-22 && compgen -G "$(clang-22 -print-resource-dir)/lib/*/*asan*" >/dev/null
       ;;
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
+    libboost-context-dev) compgen -G "/usr/lib/*/libboost_context.so" >/dev/null ;;
     libcli11-dev) has_header CLI/CLI.hpp ;;
     libblas-test) compgen -G "/usr/lib/*/blas/xscblat3" >/dev/null ;;
     libdlpack-dev) has_header dlpack/dlpack.h ;;
@@ -84,7 +85,7 @@ configure() {
   case $1 in
     gcc) packages+=(g++-12) ;;
     clang) packages+=(clang-22) ;;
-    sanitize) packages+=(clang-22 libclang-rt-22-dev) ;;
+    sanitize) packages+=(clang-22 libclang-rt-22-dev libboost-context-dev) ;;
     aarch64 | riscv64) packages+=(clang-22 googletest qemu-user "g++-$1-linux-gnu") ;;
   esac
   # CMake fetches Highway with one of these, or else through Python.

@@ -54,7 +54,7 @@ Status Mirror::Finish(const Status& status) {
   };
   keep(synchronize(device_));
   for (const Copy& each : copies_) {
-    std::vector<char> now(each.bytes);
+    std::vector<char> now(each.host, each.host + each.bytes);  // A dry run copies nothing.
     // What has not changed may be read-only.
     if (keep(copy(device_, each.remote, now.data(), each.bytes)) && keep(synchronize(device_)) && std::memcmp(now.data(), each.host, each.bytes) != 0)
       std::memcpy(each.host, now.data(), each.bytes);

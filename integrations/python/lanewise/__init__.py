@@ -6,7 +6,8 @@ NumPy array, or `out` if that is given. Refusals raise ValueError or TypeError.
 
 from . import _core, compressai, rans
 from ._conv import conv2d, pack_filter, quantize_filter
-from ._device import Device, isas
+from ._core import GpuArray
+from ._device import Device, devices, isas
 from ._gemm import dequantize_linear, gemm, quantize_linear
 from ._math import (
     arccos,
@@ -64,6 +65,8 @@ __version__: str = _core.version
 
 __all__ = [
     "Device",
+    "GpuArray",
+    "devices",
     "PackedFilter",
     "PackedWeights",
     "QuantizedWeights",

@@ -15,15 +15,16 @@ class SupportsDLPack(Protocol):
 
 Input: TypeAlias = npt.ArrayLike | SupportsDLPack
 Output: TypeAlias = npt.NDArray[Any] | SupportsDLPack | None
-# A NumPy array or scalar, or whatever `out` was.
+# A NumPy array or scalar, a GpuArray, or whatever `out` was.
 Result: TypeAlias = Any
+_DLPACK_CUDA = 2
 
 
-def adopt(name: str, value: Any, plain_dtype: np.dtype[Any], writable: bool) -> object:
-    """A DLPack capsule, or an aligned NumPy array in native byte order."""
+def adopt(name: str, value: Any, plain_dtype: np.dtype[Any], writable: bool, stream: int) -> object:
+    """A DLPack capsule, or an aligned NumPy array in native byte order. A CPU's `stream` is 0."""
     if not isinstance(value, np.ndarray):
         if hasattr(value, "__dlpack__"):
-            return _export(name, value)
+            return _export(name, value, stream)
         if writable:
             raise TypeError(f"{name} must be an array, not {type(value).__name__}")
     elif "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
@@ -96,12 +97,18 @@ def rename(message: str, names: dict[str, str]) -> str:
     return re.sub(r"\w+\b(?! scalar)", lambda word: names.get(word[0], word[0]), message)
 
 
-def _export(name: str, tensor: Any) -> object:
+def on_gpu(value: Any) -> bool:
+    return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] == _DLPACK_CUDA
+
+
+def _export(name: str, tensor: Any, stream: int) -> object:
+    # The producer makes our stream wait for its own.
+    ordering = {"stream": stream} if stream != 0 and on_gpu(tensor) else {}
     try:
         try:
-            return tensor.__dlpack__(max_version=(1, 0))
+            return tensor.__dlpack__(max_version=(1, 0), **ordering)
         except TypeError:  # It is older than versioned DLPack.
-            return tensor.__dlpack__()
+            return tensor.__dlpack__(**ordering)
     except (BufferError, RuntimeError) as error:
         raise ValueError(f"{name} cannot be shared through DLPack: {error}") from error
 

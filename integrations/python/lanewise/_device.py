@@ -1,10 +1,17 @@
 import functools
 import itertools
 import os
+import re
+from typing import Any
+
+import numpy as np
 
 from . import _core
+from ._arrays import Input, Result
 from ._cpus import usable_cpus
 from ._options import integer
+
+_LEGACY_STREAM = 1
 
 
 def isas() -> list[str]:
@@ -13,16 +20,44 @@ def isas() -> list[str]:
     return [str(name) for name in itertools.takewhile(bool, names)]
 
 
-class Device(_core.Device):
-    """Where ops run. Any number of Python threads may share one.
+def devices() -> list[str]:
+    """The names that `Device` takes here: "cpu", and then any GPUs."""
+    try:
+        return ["cpu", *(f"cuda:{i}" for i in range(_core.count_gpus()))]
+    except ValueError:
+        return ["cpu"]
 
-    `isa` is one of `isas()`; by default, the best. `threads` is by default what the process's
-    CPU quota and affinity allow. Neither changes any result.
+
+class Device(_core.Device):
+    """Where ops run: "cpu", or a GPU such as "cuda:0". Any number of Python threads may share one.
+
+    On the CPU, `isa` is one of `isas()`; by default, the best. `threads` is by default what the
+    process's CPU quota and affinity allow. No choice here changes any result.
+
+    On a GPU, arrays are `GpuArray`s or other libraries' DLPack tensors, and ops are queued on
+    `stream`: a handle, such as PyTorch's `cuda_stream`, or by default the legacy default stream.
     """
 
-    def __init__(self, name: str = "cpu", isa: str | None = None, threads: int | None = None):
+    def __init__(
+        self,
+        name: str = "cpu",
+        isa: str | None = None,
+        threads: int | None = None,
+        *,
+        stream: int | None = None,
+    ):
+        if gpu := re.fullmatch(r"cuda(?::([0-9]{1,9}))?", str(name)):
+            if isa is not None or threads is not None:
+                raise ValueError("isa and threads are for the CPU")
+            handle = 0 if stream is None else integer("stream", stream, 64)
+            if handle < 0:
+                raise ValueError(f"stream is {handle}, which is no stream")
+            super().__init__(gpu=int(gpu[1] or 0), stream=handle or _LEGACY_STREAM)
+            return
         if name != "cpu":
-            raise ValueError(f"there is no device {name!r}; the only one is 'cpu'")
+            raise ValueError(f"there is no device {name!r}; choose from {', '.join(devices())}")
+        if stream is not None:
+            raise ValueError("a CPU device takes no stream")
         if isa is not None and not isinstance(isa, str):
             raise TypeError(f"isa must be a string, not {type(isa).__name__}")
         if isa is not None and not (isa.isascii() and isa.isprintable()):
@@ -32,11 +67,21 @@ class Device(_core.Device):
             raise ValueError(f"threads is {count} but must be at least 1")
         super().__init__(isa, count)
 
+    def put(self, values: Input) -> Result:
+        """A copy of the host's `values` in this device's memory."""
+        return np.array(values) if self.name == "cpu" else _core.upload(self, values)
+
+    def get(self, array: Any) -> Result:
+        """One of this device's results as a NumPy array. On a GPU it waits."""
+        return array.numpy() if isinstance(array, _core.GpuArray) else np.asarray(array)
+
     def __repr__(self) -> str:
+        if self.name != "cpu":
+            return f"Device({self.name!r})"
         return f"Device('cpu', isa={self.isa!r}, threads={self.threads})"
 
-    def __reduce__(self) -> tuple[type["Device"], tuple[str, str, int]]:
-        return Device, ("cpu", self.isa, self.threads)
+    def __reduce__(self) -> tuple[type["Device"], tuple[Any, ...]]:
+        return Device, (("cpu", self.isa, self.threads) if self.name == "cpu" else (self.name,))
 
 
 _default = functools.cache(Device)

@@ -2,17 +2,18 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _core
-from ._arrays import Input, Output, Result, aligned_bytes, indices
+from ._arrays import Input, Output, Result, aligned_bytes, indices, on_gpu
 from ._device import Device, resolve
 from ._options import BIT_NAMES, Bits, choice, element_type, flag, integer, width
 
 _SCALE_TYPES = {"float32": 1, "bfloat16": 4}
+_Self = TypeVar("_Self", bound="_Stored")
 
 
 class _Stored(_core.Packed):
@@ -20,12 +21,20 @@ class _Stored(_core.Packed):
         """Writes a file that `load` opens on any machine. A failure leaves an old file whole."""
         self._save(os.fsencode(path))
 
+    def to(self: _Self, device: Device) -> _Self:
+        """The same weights in that device's memory. Every CPU device can use the host's."""
+        on = resolve(device)
+        if on.name == self._device.name:
+            return self
+        return type(self)(on, on.put(self._device.get(self._memory)), False)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_bytes, (self._memory.tobytes(),)
+        gpu = () if self._device.name == "cpu" else (self._device,)
+        return _from_bytes, (self._device.get(self._memory).tobytes(), *gpu)
 
 
 class PackedWeights(_Stored):
-    """A matrix from `pack` or `load`. It never changes, and any device or thread may use it."""
+    """A matrix from `pack` or `load`. It never changes, and any thread may use it."""
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -56,8 +65,10 @@ class QuantizedWeights(PackedWeights):
         device: Device | None = None,
     ) -> Result:
         """The weights as floats, of shape (k, n); or only these columns, for tied embeddings."""
-        chosen = None if columns is None else indices("columns", columns)
-        return _core.dequantize(resolve(device), self, chosen, out, element_type(dtype))
+        on = resolve(device)
+        if columns is not None and not on_gpu(columns):
+            columns = on.put(indices("columns", columns))
+        return _core.dequantize(on, self, columns, out, element_type(dtype))
 
     def __repr__(self) -> str:
         return (
@@ -67,7 +78,7 @@ class QuantizedWeights(PackedWeights):
 
 
 class PackedFilter(_Stored):
-    """From `pack_filter` or `load`. It never changes, and any device or thread may use it."""
+    """From `pack_filter` or `load`. It never changes, and any thread may use it."""
 
     @property
     def weight_bits(self) -> Bits:
@@ -84,15 +95,17 @@ class PackedFilter(_Stored):
         )
 
 
-def _open(device: _core.Device, memory: npt.NDArray[np.uint8], verify: bool) -> _Stored:
+def _open(device: Device, memory: npt.NDArray[np.uint8], verify: bool) -> _Stored:
+    if device.name != "cpu":
+        memory = device.put(memory)
     kind = _core.Packed(device, memory, verify)._kind
     return (PackedWeights, QuantizedWeights, PackedFilter)[kind - 1](device, memory, False)
 
 
-def _from_bytes(data: bytes) -> _Stored:
+def _from_bytes(data: bytes, device: Device | None = None) -> _Stored:
     memory = aligned_bytes(len(data))
     memory[:] = np.frombuffer(data, np.uint8)
-    return _open(resolve(None), memory, True)
+    return _open(resolve(device), memory, True)
 
 
 def pack(b: Input, *, device: Device | None = None) -> PackedWeights:

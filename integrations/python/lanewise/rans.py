@@ -168,7 +168,7 @@ def bound(count: int, *, states: int | None = None, chunk: int | None = None) ->
 class Encoder:
     """Takes symbols in steps, in the order of decoding. How they are cut does not change the bytes.
 
-    A step that raises leaves it as it was.
+    A step that raises leaves it as it was; but on a GPU, a fault in the data spoils the message.
     """
 
     def __init__(
@@ -177,7 +177,7 @@ class Encoder:
         bound(0, states=states, chunk=chunk)  # Refuses a bad layout now, rather than at the end.
         self._layout = _layout(states, chunk)
         self._device = resolve(device)
-        self._core = _core.RansEncoder()
+        self._core = _core.RansEncoder(self._device)
 
     def encode(
         self,
@@ -207,7 +207,7 @@ class Decoder:
 
     def __init__(self, data: _Data, *, device: Device | None = None) -> None:
         self._device = resolve(device)
-        self._core = _core.RansDecoder(_bytes(data))
+        self._core = _core.RansDecoder(self._device, _bytes(data))
 
     def decode(
         self,
@@ -225,4 +225,4 @@ class Decoder:
 
     def finish(self) -> None:
         """Raises ValueError if symbols are left, and so none has been verified."""
-        self._core.finish()
+        self._core.finish(self._device)

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "status.h"
+#include "gpu_array.h"
 
 namespace lanewise::python {
 namespace {
@@ -55,6 +56,27 @@ nb::object NumpyDtype(lw_dtype dtype) {
   return nb::steal(reinterpret_cast<PyObject*>(PyArray_DescrFromType(number)));
 }
 
+nb::dlpack::dtype DlpackType(lw_dtype dtype) {
+  const ElementType& type = *std::ranges::find(kTypes, dtype, &ElementType::dtype);
+  return {static_cast<uint8_t>(type.code), static_cast<uint8_t>(type.bits), 1};
+}
+
+nb::object NewNumpyArray(lw_dtype dtype, std::span<const int64_t> shape) {
+  npy_intp extents[LW_MAX_RANK];
+  std::ranges::copy(shape, extents);
+  auto* descriptor = reinterpret_cast<PyArray_Descr*>(NumpyDtype(dtype).release().ptr());
+  nb::object created =
+      nb::steal(PyArray_SimpleNewFromDescr(static_cast<int>(shape.size()), extents, descriptor));
+  if (!created.is_valid()) throw nb::python_error();
+  return created;
+}
+
+nb::tuple ShapeOf(const lw_tensor& tensor) {
+  nb::list extents;
+  for (int i = 0; i < tensor.rank; ++i) extents.append(tensor.shape[i]);
+  return nb::tuple(extents);
+}
+
 void ImportNumpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
@@ -72,36 +94,36 @@ lw_dtype DtypeFrom(nb::handle dtype) {
                  ", which lanewise does not support");
 }
 
-Array Array::Input(const char* name, nb::handle object, lw_dtype plain_dtype) {
-  return Adopt(name, object, plain_dtype, false);
+Array Array::Input(const AnyDevice& device, const char* name, nb::handle object, lw_dtype plain_dtype) {
+  return Adopt(device, name, object, plain_dtype, false);
 }
 
-Array Array::Beside(const char* name, nb::handle object, lw_dtype dtype) {
+Array Array::Beside(const AnyDevice& device, const char* name, nb::handle object, lw_dtype dtype) {
   if (!PyFloat_CheckExact(object.ptr()) && !PyLong_CheckExact(object.ptr()))
-    return Input(name, object, dtype);
-  return Input(
-      name,
-      nb::module_::import_("lanewise._arrays").attr("number")(name, object, NumpyDtype(dtype)),
-      dtype);
+    return Input(device, name, object, dtype);
+  const nb::object rounded = nb::module_::import_("lanewise._arrays").attr("number")(name, object, NumpyDtype(dtype));
+  return Input(device, name, device.is_gpu() ? GpuArray::Upload(device, rounded) : rounded, dtype);
 }
 
-Array Array::Mask(nb::handle object) {
-  if (object.is_none() || !IsPlain(object)) return Optional("mask", object, LW_F32);
+Array Array::Mask(const AnyDevice& device, nb::handle object) {
+  if (object.is_none() || !IsPlain(object)) return Optional(device, "mask", object, LW_F32);
   const bool flags =
       nb::cast<bool>(nb::module_::import_("lanewise._arrays").attr("is_bool")(object));
-  return Beside("mask", object, flags ? LW_BOOL : LW_F32);
+  return Beside(device, "mask", object, flags ? LW_BOOL : LW_F32);
 }
 
-Array Array::Output(nb::handle out, lw_dtype dtype, std::span<const int64_t> shape) {
-  if (!out.is_none()) return Adopt("out", out, dtype, true);
-  npy_intp extents[LW_MAX_RANK];
-  std::ranges::copy(shape, extents);
-  auto* descriptor = reinterpret_cast<PyArray_Descr*>(NumpyDtype(dtype).release().ptr());
-  const nb::object created =
-      nb::steal(PyArray_SimpleNewFromDescr(static_cast<int>(shape.size()), extents, descriptor));
-  if (!created.is_valid()) throw nb::python_error();
-  Array array = Adopt("out", created, dtype, true);
-  array.is_new_ = true;
+Array Array::Output(const AnyDevice& device, nb::handle out, lw_dtype dtype, std::span<const int64_t> shape) {
+  if (!out.is_none()) return Adopt(device, "out", out, dtype, true);
+  Array array = Adopt(device, "out", device.is_gpu() ? GpuArray::Create(device, dtype, shape) : NewNumpyArray(dtype, shape), dtype, true);
+  array.is_new_ = !device.is_gpu();
+  return array;
+}
+
+Array Array::OnHost(const char* name, nb::handle object) {
+  Array array;
+  array.owner_ = nb::borrow(object);
+  if (!array.ViewNumpy(name, object, false))
+    RaiseTypeError(std::string(name) + " is " + nb::str("{.dtype}").format(object).c_str() + ", which lanewise does not support");
   return array;
 }
 
@@ -110,20 +132,29 @@ nb::object Array::Result() const {
   return nb::steal(PyArray_Return(reinterpret_cast<PyArrayObject*>(owner_.inc_ref().ptr())));
 }
 
-Array Array::Adopt(const char* name, nb::handle object, lw_dtype plain_dtype, bool writable) {
+Array Array::Adopt(const AnyDevice& device, const char* name, nb::handle object, lw_dtype plain_dtype, bool writable) {
   Array array;
   array.owner_ = nb::borrow(object);
   if (array.ViewNumpy(name, object, writable)) [[likely]]
     return array;
 
+  if (const GpuArray* own = nullptr; nb::try_cast(object, own, false) && own != nullptr && &own->device() == &device) {
+    array.tensor_ = own->tensor();
+    return array;
+  }
   const nb::object usable = nb::module_::import_("lanewise._arrays")
-                                .attr("adopt")(name, object, NumpyDtype(plain_dtype), writable);
+                                .attr("adopt")(name, object, NumpyDtype(plain_dtype), writable, device.stream().number);
   if (PyCapsule_CheckExact(usable.ptr())) {
     array.ViewDlpack(name, usable, writable);
+    if (device.is_gpu()) {
+      array.lease_ = {new nb::ndarray<nb::ro>(array.dlpack_), [&device](nb::ndarray<nb::ro>* view) { device.Retain(std::shared_ptr<nb::ndarray<nb::ro>>(view)); }};
+    }
     if (!writable) return array.Aligned();
   } else if (!array.ViewNumpy(name, usable, writable)) {
     RaiseTypeError(std::string(name) + " is " + nb::str("{.dtype}").format(usable).c_str() +
                    ", which lanewise does not support");
+  } else if (device.is_gpu() && !PyArray_Check(object.ptr())) {
+    return Input(device, name, GpuArray::Upload(device, usable), plain_dtype);
   } else if (!writable) {
     array.owner_ = usable;
   }
@@ -140,7 +171,7 @@ Array Array::Aligned() const {
   const nb::object view = nb::steal(PyArray_NewFromDescr(
       &PyArray_Type, descriptor, tensor_.rank, tensor_.shape, strides, tensor_.data, 0, nullptr));
   if (!view.is_valid()) throw nb::python_error();
-  return Input("the copy", view.attr("copy")(), tensor_.dtype);
+  return OnHost("the copy", view.attr("copy")());
 }
 
 bool Array::ViewNumpy(const char* name, nb::handle object, bool writable) {

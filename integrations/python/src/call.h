@@ -12,25 +12,25 @@ namespace lanewise::python {
 
 /// Calls a C function without the GIL.
 template <class Function, class... Arguments>
-lw_status Call(Function function, const ThreadedDevice& device, Arguments... arguments) {
+lw_status Call(Function function, const AnyDevice& device, Arguments... arguments) {
   const nb::gil_scoped_release unlocked;
   return function(device.handle(), arguments...);
 }
 
 /// An op from x to an array like it.
 template <class Function, class Options>
-nb::object Map(Function function, const ThreadedDevice& device, const Array& x, nb::handle out,
+nb::object Map(Function function, const AnyDevice& device, const Array& x, nb::handle out,
                const Options& options) {
-  const Array y = Array::Output(out, x->dtype, x.shape());
+  const Array y = Array::Output(device, out, x->dtype, x.shape());
   Check(Call(function, device, x.get(), y.get(), &options), {{"y", "out"}});
   return y.Result();
 }
 
 /// An output of `dtype` if that is not None, and else of `usual`.
-inline Array TypedOutput(nb::handle out, nb::handle dtype, lw_dtype usual,
+inline Array TypedOutput(const AnyDevice& device, nb::handle out, nb::handle dtype, lw_dtype usual,
                          std::span<const int64_t> shape) {
   const lw_dtype type = dtype.is_none() ? usual : DtypeFrom(dtype);
-  Array result = Array::Output(out, type, shape);
+  Array result = Array::Output(device, out, type, shape);
   if (!dtype.is_none() && result->dtype != type)
     RaiseTypeError("out does not have the given dtype");
   return result;

@@ -28,17 +28,17 @@ struct Extras {
   nb::handle bias, residual, scale, a_zero_point, b_zero_point, out_zero_point;
 };
 
-lw_dtype UsualResult(lw_dtype a, lw_dtype b, const Extras& extras) {
+lw_dtype UsualResult(const AnyDevice& device, lw_dtype a, lw_dtype b, const Extras& extras) {
   if (!IsByte(a)) return a == b || a == LW_F64 ? a : LW_F32;
   if (!extras.out_zero_point.is_none()) {
     return IsPlain(extras.out_zero_point)
                ? a
-               : Array::Input("out_zero_point", extras.out_zero_point, a)->dtype;
+               : Array::Input(device, "out_zero_point", extras.out_zero_point, a)->dtype;
   }
   return extras.scale.is_none() ? LW_I32 : LW_F32;
 }
 
-nb::object Gemm(const ThreadedDevice& device, nb::handle a_object, nb::handle b_object,
+nb::object Gemm(const AnyDevice& device, nb::handle a_object, nb::handle b_object,
                 nb::handle out, nb::handle dtype, double alpha, double beta,
                 lw_activation activation, double min, double max, lw_precision precision,
                 bool float_activations, const nb::args& arrays) {
@@ -49,11 +49,11 @@ nb::object Gemm(const ThreadedDevice& device, nb::handle a_object, nb::handle b_
     RaiseTypeError("gemm: b is a filter, which only conv2d takes");
   // A list takes the type of the array beside it.
   Array a_array, b_array;
-  if (!IsPlain(a_object)) a_array = Array::Input("a", a_object, LW_F32);
+  if (!IsPlain(a_object)) a_array = Array::Input(device, "a", a_object, LW_F32);
   if (packed == nullptr)
-    b_array = Array::Input("b", b_object, a_array.get() ? a_array->dtype : LW_F32);
+    b_array = Array::Input(device, "b", b_object, a_array.get() ? a_array->dtype : LW_F32);
   const lw_dtype b_type = packed != nullptr ? packed->info().dtype : b_array->dtype;
-  if (a_array.get() == nullptr) a_array = Array::Input("a", a_object, b_type);
+  if (a_array.get() == nullptr) a_array = Array::Input(device, "a", a_object, b_type);
   lw_tensor a = *a_array.get();
   lw_tensor b = packed != nullptr ? packed->tensor() : *b_array.get();
 
@@ -66,19 +66,19 @@ nb::object Gemm(const ThreadedDevice& device, nb::handle a_object, nb::handle b_
   for (int i = std::max(a.rank, b.rank); i > 2; --i) shape[rank++] = BroadcastExtent(a, b, i);
   if (!a_is_vector) shape[rank++] = FromEnd(a, 2);
   if (!b_is_vector) shape[rank++] = FromEnd(b, 1);
-  const Array result = TypedOutput(out, dtype, UsualResult(a.dtype, b_type, extras), {shape, rank});
+  const Array result = TypedOutput(device, out, dtype, UsualResult(device, a.dtype, b_type, extras), {shape, rank});
   if (!std::ranges::equal(result.shape(), std::span(shape, rank))) {
     RaiseValueError("gemm: out does not have the shape of a @ b");
   }
 
   lw_tensor c = *result.get();
   const lw_dtype added = c.dtype == LW_F64 || c.dtype == LW_I32 ? c.dtype : LW_F32;
-  Array all[] = {Array::Optional("bias", extras.bias, added),
-                 Array::Optional("residual", extras.residual, added),
-                 Array::Optional("scale", extras.scale, LW_F32),
-                 Array::Optional("a_zero_point", extras.a_zero_point, a.dtype),
-                 Array::Optional("b_zero_point", extras.b_zero_point, b_type),
-                 Array::Optional("out_zero_point", extras.out_zero_point, c.dtype)};
+  Array all[] = {Array::Optional(device, "bias", extras.bias, added),
+                 Array::Optional(device, "residual", extras.residual, added),
+                 Array::Optional(device, "scale", extras.scale, LW_F32),
+                 Array::Optional(device, "a_zero_point", extras.a_zero_point, a.dtype),
+                 Array::Optional(device, "b_zero_point", extras.b_zero_point, b_type),
+                 Array::Optional(device, "out_zero_point", extras.out_zero_point, c.dtype)};
   const auto widen = [&](lw_tensor& tensor) {
     if (b_is_vector) InsertAxis(tensor, 0);
     if (a_is_vector) InsertAxis(tensor, 1);
@@ -107,19 +107,19 @@ nb::object Gemm(const ThreadedDevice& device, nb::handle a_object, nb::handle b_
 }
 
 template <bool kEncodes>
-nb::object Linear(const ThreadedDevice& device, nb::handle x_object, nb::handle scale_object,
+nb::object Linear(const AnyDevice& device, nb::handle x_object, nb::handle scale_object,
                   nb::handle zero_object, nb::handle out, nb::handle dtype, int32_t axis,
                   int32_t bits, const Levels& levels) {
-  const Array x = Array::Input("x", x_object, kEncodes ? LW_F32 : LW_I32);
-  const Array scale = Array::Beside("scale", scale_object, LW_F32);
+  const Array x = Array::Input(device, "x", x_object, kEncodes ? LW_F32 : LW_I32);
+  const Array scale = Array::Beside(device, "scale", scale_object, LW_F32);
   const bool typed_zero = kEncodes && !levels && !zero_object.is_none() && !IsPlain(zero_object);
-  const lw_dtype usual = typed_zero ? Array::Input("zero_point", zero_object, LW_U8)->dtype
+  const lw_dtype usual = typed_zero ? Array::Input(device, "zero_point", zero_object, LW_U8)->dtype
                          : kEncodes ? LW_U8
                                     : scale->dtype;
-  const Array y = TypedOutput(out, dtype, usual, x.shape());
+  const Array y = TypedOutput(device, out, dtype, usual, x.shape());
   const bool is_negative =
       levels && nb::isinstance<nb::int_>(zero_object) && zero_object < nb::int_(0);
-  const Array zero = Array::Optional("zero_point", zero_object,
+  const Array zero = Array::Optional(device, "zero_point", zero_object,
                                      is_negative ? LW_I8
                                      : kEncodes  ? y->dtype
                                                  : x->dtype);

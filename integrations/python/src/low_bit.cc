@@ -11,59 +11,59 @@ namespace {
 
 using namespace nb::literals;
 
-nb::object Quantize(const ThreadedDevice& device, nb::handle b_object, lw_bits bits, int64_t group,
+nb::object Quantize(const AnyDevice& device, nb::handle b_object, lw_bits bits, int64_t group,
                     lw_dtype scale_type) {
-  const Array b = Array::Input("b", b_object, LW_F32);
+  const Array b = Array::Input(device, "b", b_object, LW_F32);
   const WeightOptions options = {.bits = bits, .scale_type = scale_type, .group = group};
-  return PackBytes([&](auto... to) { return Call(lw_quantize, device, b.get(), to..., &options); });
+  return PackBytes(device, [&](auto... to) { return Call(lw_quantize, device, b.get(), to..., &options); });
 }
 
-nb::object PackQuantized(const ThreadedDevice& device, nb::handle codes_object,
+nb::object PackQuantized(const AnyDevice& device, nb::handle codes_object,
                          nb::handle scales_object, nb::handle zeros_object, int64_t k, lw_bits bits,
                          int64_t group) {
-  const Array codes = Array::Input("codes", codes_object, LW_U8),
-              scales = Array::Input("scales", scales_object, LW_F32);
+  const Array codes = Array::Input(device, "codes", codes_object, LW_U8),
+              scales = Array::Input(device, "scales", scales_object, LW_F32);
   // A list could mean either form, and whole floats are the one that needs no unpacking.
-  const Array zeros = Array::Optional("zero_points", zeros_object, LW_F32);
+  const Array zeros = Array::Optional(device, "zero_points", zeros_object, LW_F32);
   const WeightOptions options = {.bits = bits, .group = group};
   if (k < 0) k = codes->rank == 3 ? codes->shape[1] * std::clamp<int64_t>(group, 0, 1 << 30) : 0;
-  return PackBytes([&](auto... to) {
+  return PackBytes(device, [&](auto... to) {
     return Call(lw_pack_quantized, device, codes.get(), scales.get(), zeros.get(), k, to...,
                 &options);
   });
 }
 
-nb::object Dequantize(const ThreadedDevice& device, const Packed& packed, nb::handle columns_object,
+nb::object Dequantize(const AnyDevice& device, const Packed& packed, nb::handle columns_object,
                       nb::handle out, nb::handle dtype) {
-  const Array columns = Array::Optional("columns", columns_object, LW_I32);
+  const Array columns = Array::Optional(device, "columns", columns_object, LW_I32);
   const int64_t shape[] = {packed.tensor().shape[0],
                            columns.get() ? columns->shape[0] : packed.tensor().shape[1]};
-  const Array y = TypedOutput(out, dtype, LW_F32, shape);
+  const Array y = TypedOutput(device, out, dtype, LW_F32, shape);
   Check(Call(lw_dequantize, device, &packed.tensor(), columns.get(), y.get()), {{"y", "out"}});
   return y.Result();
 }
 
-nb::object QuantizeFilter(const ThreadedDevice& device, nb::handle weights_object, lw_bits bits,
+nb::object QuantizeFilter(const AnyDevice& device, nb::handle weights_object, lw_bits bits,
                           const Levels& levels) {
-  const Array weights = Array::Input("weights", weights_object, LW_F32);
-  const Array codes = Array::Output(nb::none(), LW_I8, weights.shape());
-  const Array scales = Array::Output(nb::none(), LW_F32, {weights->shape, 1});
+  const Array weights = Array::Input(device, "weights", weights_object, LW_F32);
+  const Array codes = Array::Output(device, nb::none(), LW_I8, weights.shape());
+  const Array scales = Array::Output(device, nb::none(), LW_F32, {weights->shape, 1});
   const FilterOptions options = {.weight_bits = bits, .weight_levels = DataOf(levels)};
   Check(Call(lw_quantize_filter, device, weights.get(), codes.get(), scales.get(), &options));
   return nb::make_tuple(codes.Result(), scales.Result());
 }
 
-nb::object PackFilter(const ThreadedDevice& device, nb::handle codes_object, lw_bits weight_bits,
+nb::object PackFilter(const AnyDevice& device, nb::handle codes_object, lw_bits weight_bits,
                       lw_bits activation_bits, const Levels& weight_levels,
                       const Levels& activation_levels, nb::handle zero_object) {
-  const Array codes = Array::Input("codes", codes_object, LW_I8);
-  const Array zero = Array::Optional("zero_point", zero_object, codes->dtype);
+  const Array codes = Array::Input(device, "codes", codes_object, LW_I8);
+  const Array zero = Array::Optional(device, "zero_point", zero_object, codes->dtype);
   const FilterOptions options = {.weight_bits = weight_bits,
                                  .activation_bits = activation_bits,
                                  .weight_levels = DataOf(weight_levels),
                                  .activation_levels = DataOf(activation_levels),
                                  .zero_point = zero.get()};
-  return PackBytes(
+  return PackBytes(device, 
       [&](auto... to) { return Call(lw_pack_filter, device, codes.get(), to..., &options); });
 }
 
@@ -78,10 +78,10 @@ int64_t OutputExtent(const lw_tensor& x, const lw_tensor& filter, const Conv2dOp
 
 /// The numbers are strides, dilations, padding, groups, and the three zero points. The arrays are
 /// scale, bias, residual, its scale, y and codes; for each output, either an array or a dtype.
-nb::object Conv2d(const ThreadedDevice& device, nb::handle x_object, const Packed& filter,
+nb::object Conv2d(const AnyDevice& device, nb::handle x_object, const Packed& filter,
                   const std::array<int32_t, 12>& n, lw_activation activation, lw_bits code_bits,
                   float code_scale, const Levels& code_levels, const nb::args& arrays) {
-  const Array x = Array::Input("x", x_object, LW_U8);
+  const Array x = Array::Input(device, "x", x_object, LW_U8);
   Conv2dOptions options = {.stride = {n[0], n[1]},
                            .dilation = {n[2], n[3]},
                            .padding = {n[4], n[5], n[6], n[7]},
@@ -97,19 +97,19 @@ nb::object Conv2d(const ThreadedDevice& device, nb::handle x_object, const Packe
                            OutputExtent(*x.get(), filter.tensor(), options, 1),
                            filter.tensor().shape[0]};
   const auto output = [&](nb::handle out, nb::handle dtype, lw_dtype usual) {
-    return TypedOutput(out, dtype, usual, shape);
+    return TypedOutput(device, out, dtype, usual, shape);
   };
-  const Array scale = Array::Optional("scale", arrays[0], LW_F32),
-              residual = Array::Optional("residual", arrays[2], LW_F32);
-  const Array residual_scale = Array::Optional("residual_scale", arrays[3], LW_F32);
+  const Array scale = Array::Optional(device, "scale", arrays[0], LW_F32),
+              residual = Array::Optional(device, "residual", arrays[2], LW_F32);
+  const Array residual_scale = Array::Optional(device, "residual_scale", arrays[3], LW_F32);
   const bool wants_y = nb::cast<bool>(arrays[8]), wants_codes = nb::cast<bool>(arrays[9]);
   bool floats = scale.get() || residual.get() || wants_codes;
   const bool plain_bias = arrays[1].is_none() || IsPlain(arrays[1]);
-  if (!plain_bias) floats |= Array::Input("bias", arrays[1], LW_F32)->dtype != LW_I32;
+  if (!plain_bias) floats |= Array::Input(device, "bias", arrays[1], LW_F32)->dtype != LW_I32;
   const Array y = wants_y ? output(arrays[4], arrays[5], floats ? LW_F32 : LW_I32) : Array();
   const Array codes = wants_codes ? output(arrays[6], arrays[7], LW_U8) : Array();
   const Array bias =
-      Array::Optional("bias", arrays[1], wants_y && y->dtype == LW_I32 ? LW_I32 : LW_F32);
+      Array::Optional(device, "bias", arrays[1], wants_y && y->dtype == LW_I32 ? LW_I32 : LW_F32);
   options.scale = scale.get();
   options.bias = bias.get();
   options.residual = residual.get();

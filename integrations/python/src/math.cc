@@ -11,29 +11,29 @@ using namespace nb::literals;
 /// `plain` is the type that lists and Python numbers take.
 void DefineUnary(nb::module_& module, const char* name, decltype(&lw_exp) function,
                  lw_dtype plain) {
-  const auto call = [=](const ThreadedDevice& device, nb::handle x, nb::handle out) {
-    return Map(function, device, Array::Input("x", x, plain), out, ElementwiseOptions());
+  const auto call = [=](const AnyDevice& device, nb::handle x, nb::handle out) {
+    return Map(function, device, Array::Input(device, "x", x, plain), out, ElementwiseOptions());
   };
   module.def(name, call, "device"_a, "x"_a.none(), "out"_a.none());
 }
 
 void DefineBinary(nb::module_& module, const char* name, decltype(&lw_pow) function,
                   const char* a_name = "x", const char* b_name = "y") {
-  const auto call = [=](const ThreadedDevice& device, nb::handle first, nb::handle second,
+  const auto call = [=](const AnyDevice& device, nb::handle first, nb::handle second,
                         nb::handle out) {
     Array a, b;
     if (IsPlain(first) && !IsPlain(second)) {
-      b = Array::Input(b_name, second, LW_F64);
-      a = Array::Beside(a_name, first, b->dtype);
+      b = Array::Input(device, b_name, second, LW_F64);
+      a = Array::Beside(device, a_name, first, b->dtype);
     } else {
-      a = Array::Input(a_name, first, LW_F64);
-      b = Array::Beside(b_name, second, a->dtype);
+      a = Array::Input(device, a_name, first, LW_F64);
+      b = Array::Beside(device, b_name, second, a->dtype);
     }
     // Shapes that do not broadcast are the library's to refuse, so any result will do for them.
     int64_t shape[LW_MAX_RANK];
     const int rank = std::max(a->rank, b->rank);
     for (int i = 1; i <= rank; ++i) shape[rank - i] = BroadcastExtent(*a.get(), *b.get(), i);
-    const Array y = Array::Output(out, a->dtype, {shape, static_cast<size_t>(rank)});
+    const Array y = Array::Output(device, out, a->dtype, {shape, static_cast<size_t>(rank)});
     Check(Call(function, device, a.get(), b.get(), y.get(), nullptr),
           {{"a", a_name}, {"b", b_name}, {"y", "out"}});
     return y.Result();
@@ -41,21 +41,21 @@ void DefineBinary(nb::module_& module, const char* name, decltype(&lw_pow) funct
   module.def(name, call, "device"_a, "first"_a.none(), "second"_a.none(), "out"_a.none());
 }
 
-nb::tuple SinCos(const ThreadedDevice& device, nb::handle object, nb::handle first,
+nb::tuple SinCos(const AnyDevice& device, nb::handle object, nb::handle first,
                  nb::handle second) {
-  const Array x = Array::Input("x", object, LW_F64);
-  const Array sine = Array::Output(first, x->dtype, x.shape());
-  const Array cosine = Array::Output(second, x->dtype, x.shape());
+  const Array x = Array::Input(device, "x", object, LW_F64);
+  const Array sine = Array::Output(device, first, x->dtype, x.shape());
+  const Array cosine = Array::Output(device, second, x->dtype, x.shape());
   Check(Call(lw_sincos, device, x.get(), sine.get(), cosine.get(), nullptr),
         {{"sine", "out[0]"}, {"cosine", "out[1]"}});
   return nb::make_tuple(sine.Result(), cosine.Result());
 }
 
-nb::object Convert(const ThreadedDevice& device, nb::handle object, nb::handle dtype_object,
+nb::object Convert(const AnyDevice& device, nb::handle object, nb::handle dtype_object,
                    nb::handle out) {
-  const Array x = Array::Input("x", object, LW_F64);
+  const Array x = Array::Input(device, "x", object, LW_F64);
   const lw_dtype dtype = DtypeFrom(dtype_object);
-  const Array y = Array::Output(out, dtype, x.shape());
+  const Array y = Array::Output(device, out, dtype, x.shape());
   if (y->dtype != dtype) RaiseTypeError("convert: out does not have the given dtype");
   Check(Call(lw_convert, device, x.get(), y.get(), nullptr),
         {{"y", out.is_none() ? "dtype" : "out"}});

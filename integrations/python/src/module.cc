@@ -5,6 +5,7 @@
 
 #include "call.h"
 #include "packed.h"
+#include "gpu_array.h"
 
 namespace lanewise::python {
 namespace {
@@ -12,13 +13,16 @@ namespace {
 using namespace nb::literals;
 
 void DefineDevice(nb::module_& module) {
-  nb::class_<ThreadedDevice>(module, "Device")
+  nb::class_<AnyDevice>(module, "Device")
       .def(nb::init<const std::optional<std::string>&, size_t>(), "isa"_a.none(), "threads"_a)
+      .def("__init__", [](AnyDevice* self, int32_t gpu, uintptr_t stream) { new (self) AnyDevice({gpu, stream}); }, "gpu"_a, "stream"_a)
+      .def("synchronize", &AnyDevice::Synchronize, "Waits for a GPU's queued ops, and raises the first fault that they found in the data.")
+      .def_prop_ro("name", [](const AnyDevice& device) { return device.is_gpu() ? "cuda:" + std::to_string(device.stream().gpu) : "cpu"; })
       .def_prop_ro(
-          "isa", [](const ThreadedDevice& device) { return device.info().isa; },
+          "isa", [](const AnyDevice& device) { return device.info().isa; },
           "The ISA level that it runs.")
       .def_prop_ro(
-          "threads", [](const ThreadedDevice& device) { return device.info().threads; },
+          "threads", [](const AnyDevice& device) { return device.info().threads; },
           "The most threads that one call uses.");
 }
 
@@ -30,10 +34,12 @@ NB_MODULE(_core, module) {
   // Daemon threads may still hold devices when the interpreter ends, which is no fault.
   nb::set_leak_warnings(false);
   ImportNumpy();
-  ThreadedDevice::WatchForks();
+  AnyDevice::WatchForks();
   module.attr("version") = lw_version();
   module.def("isa", lw_cpu_isa);
+  module.def("count_gpus", CountGpus);
   DefineDevice(module);
+  DefineGpuArray(module);
   DefinePacked(module);
   DefineGemm(module);
   DefineLowBit(module);

@@ -13,7 +13,7 @@ using namespace nb::literals;
 
 /// An output like `x`, with `axis` reduced; and with `to_end`, all later axes too. A bad axis is
 /// left for the library to name.
-Array Reduced(nb::handle out, lw_dtype dtype, const Array& x, int32_t axis, bool to_end,
+Array Reduced(const AnyDevice& device, nb::handle out, lw_dtype dtype, const Array& x, int32_t axis, bool to_end,
               bool keep_axes) {
   if (axis < 0) axis += x->rank;
   int64_t shape[LW_MAX_RANK];
@@ -22,16 +22,16 @@ Array Reduced(nb::handle out, lw_dtype dtype, const Array& x, int32_t axis, bool
     const bool reduced = to_end ? i >= axis : i == axis;
     if (keep_axes || !reduced) shape[rank++] = reduced ? 1 : x->shape[i];
   }
-  return Array::Output(out, dtype, {shape, rank});
+  return Array::Output(device, out, dtype, {shape, rank});
 }
 
 /// `keep_axes` is for log-sum-exp alone.
 template <auto kFunction>
-nb::object Softmax(const ThreadedDevice& device, nb::handle x_object, nb::handle out, int32_t axis,
+nb::object Softmax(const AnyDevice& device, nb::handle x_object, nb::handle out, int32_t axis,
                    float scale, nb::handle mask_object, bool causal,
                    std::optional<int64_t> causal_offset, bool zero_masked_rows, bool keep_axes) {
-  const Array x = Array::Input("x", x_object, LW_F32);
-  const Array mask = Array::Mask(mask_object);
+  const Array x = Array::Input(device, "x", x_object, LW_F32);
+  const Array mask = Array::Mask(device, mask_object);
   const SoftmaxOptions options = {.axis = axis,
                                   .scale = scale,
                                   .mask = mask.get(),
@@ -39,20 +39,20 @@ nb::object Softmax(const ThreadedDevice& device, nb::handle x_object, nb::handle
                                   .causal = causal,
                                   .causal_offset = causal_offset.value_or(LW_ALIGN_ENDS)};
   if (kFunction != lw_logsumexp) return Map(kFunction, device, x, out, options);
-  const Array y = Reduced(out, x->dtype, x, axis, false, keep_axes);
+  const Array y = Reduced(device, out, x->dtype, x, axis, false, keep_axes);
   Check(Call(kFunction, device, x.get(), y.get(), &options), {{"y", "out"}});
   return y.Result();
 }
 
 template <bool kCentres>
-nb::object Norm(const ThreadedDevice& device, nb::handle x_object, nb::handle out,
+nb::object Norm(const AnyDevice& device, nb::handle x_object, nb::handle out,
                 nb::handle weight_object, nb::handle bias_object, float eps, int32_t axis,
                 bool return_stats) {
-  const Array x = Array::Input("x", x_object, LW_F32);
-  const Array weight = Array::Optional("weight", weight_object, LW_F32);
-  const Array bias = Array::Optional("bias", bias_object, LW_F32);
+  const Array x = Array::Input(device, "x", x_object, LW_F32);
+  const Array weight = Array::Optional(device, "weight", weight_object, LW_F32);
+  const Array bias = Array::Optional(device, "bias", bias_object, LW_F32);
   const auto statistic = [&](bool wanted) {
-    return wanted ? Reduced(nb::none(), LW_F32, x, axis, true, true) : Array();
+    return wanted ? Reduced(device, nb::none(), LW_F32, x, axis, true, true) : Array();
   };
   const Array mean = statistic(return_stats && kCentres), scale = statistic(return_stats);
   nb::object y = kCentres ? Map(lw_layer_norm, device, x, out,

@@ -14,7 +14,7 @@ void Check(lw_status status, std::initializer_list<std::pair<const char*, const 
   const nb::object message = nb::module_::import_("lanewise._arrays").attr("rename")(text, renames);
   PyErr_SetObject(status == LW_OUT_OF_MEMORY ? PyExc_MemoryError
                   : status == LW_UNSUPPORTED ? PyExc_TypeError
-                                             : PyExc_ValueError,
+  : status == LW_DEVICE_ERROR ? PyExc_RuntimeError : PyExc_ValueError,
                   message.ptr());
   throw nb::python_error();
 }

@@ -86,7 +86,7 @@ LW_INLINE Values<T>* Direct(const Work& w, int t, int64_t first) {
 
 /// `Step` turns the inputs' values, which come first, into the outputs'.
 template <class T, int kInputs, int kOperands, class Step>
-__global__ void __launch_bounds__(kThreads, 4) Map(LW_PARAMETER Work w) {
+__global__ void __launch_bounds__(kThreads, kInputs == 1 ? 4 : 2) Map(LW_PARAMETER Work w) {
   for (int64_t first = GridThread() * kCount<T>; first < w.problem.elements.count(); first += GridThreads() * kCount<T>) {
     Values<T> v[kMaxOperands] = {};
 #pragma unroll

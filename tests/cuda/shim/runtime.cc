@@ -191,6 +191,16 @@ cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
   return std::ranges::count(graph->allocations, memory) != 0 ? cudaSuccess : Fail(cudaErrorInvalidValue);
 }
 
+cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  CUmemPoolHandle_st pool = {current};
+  return cudaMallocFromPoolAsync(memory, bytes, &pool, nullptr);
+}
+
+cudaError_t cudaFree(void* memory) {
+  if (memory != nullptr) cudaFreeAsync(memory, nullptr);
+  return cudaDeviceSynchronize();
+}
+
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
   LW_LOCK;
   char* address = static_cast<char*>(const_cast<void*>(pointer));

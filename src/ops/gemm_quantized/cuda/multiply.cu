@@ -9,7 +9,7 @@
 namespace lw_internal::gemm_quantized {
 namespace {
 
-constexpr int kWarps = 16, kThreads = kWarps * kWarp;
+constexpr int kWarps = 8, kThreads = kWarps * kWarp;
 
 struct alignas(8) BlockFacts {
   float scale;

@@ -1,0 +1,49 @@
+#ifndef LANEWISE_ATTENTION_H_
+#define LANEWISE_ATTENTION_H_
+
+#include <math.h>
+
+#include "lanewise/softmax.h"
+
+LW_BEGIN_C
+
+/// A query sees the keys that none of these hides.
+typedef struct lw_attention_options {
+  size_t size LW_DEFAULT(sizeof(lw_attention_options));
+  /// Broadcasts to [batch, heads, queries, keys]. An f32, f16 or bf16 mask is added to the logits, and
+  /// hides where it is -inf. A bool one hides where it is false.
+  const lw_tensor* mask LW_DEFAULT(nullptr);
+  /// i32, [batch, 2] or [2]: each sequence's first key, and the one after its last. A range outside
+  /// the keys gives `LW_INVALID_DATA`.
+  const lw_tensor* key_ranges LW_DEFAULT(nullptr);
+  float scale LW_DEFAULT(NAN);  ///< Finite; or NaN, for 1 / sqrt(width).
+  /// If not zero, query i sees keys up to i + `causal_offset`. By default the last query sees its
+  /// sequence's last key.
+  int32_t causal LW_DEFAULT(0);
+  int64_t causal_offset LW_DEFAULT(LW_ALIGN_ENDS);
+  /// With `causal`, and if not zero: a query sees only the last this many of those.
+  int64_t window LW_DEFAULT(0);
+} lw_attention_options;
+#define LW_ATTENTION_OPTIONS_INIT {sizeof(lw_attention_options), NULL, NULL, NAN, 0, LW_ALIGN_ENDS, 0}
+
+/// y = softmax(scale q k' + mask) v, without storing the scores. Each tensor is f32, f16 or bf16:
+///
+///     q  [batch, heads, queries, width]        k  [batch, key heads, keys, width]
+///     y  [batch, heads, queries, value width]  v  [batch, key heads, keys, value width]
+///
+/// All four may leave out the first axis, or the first two. The batch of `k` and `v` may be 1. Key
+/// heads must divide heads; each serves that many consecutive ones.
+///
+/// A query's bits depend only on the keys that it sees, and on their places counted from its
+/// sequence's first key. So they are the same in a prefill as when it is decoded alone, and nothing
+/// that is hidden reaches them, NaN included. A query that sees no key gives zeros. One with a logit of NaN or +inf gives NaN.
+/// A value whose weight underflows to zero is skipped too.
+///
+/// It computes in f32. If d bounds the rounding in the logits, which is as in `lw_gemm`, the error is below
+/// 2 d + 2e-5 + 1e-9 keys, times the largest magnitude among the values.
+LW_API lw_status lw_attention(const lw_device* device, const lw_tensor* q, const lw_tensor* k,
+                              const lw_tensor* v, const lw_tensor* y, const lw_attention_options* options);
+
+LW_END_C
+
+#endif  // LANEWISE_ATTENTION_H_

@@ -1,0 +1,96 @@
+#include "streams.h"
+
+#include <stdexcept>
+
+#include "status.h"
+
+#ifdef LANEWISE_HAS_CUDA
+#include <cuda_runtime_api.h>
+
+namespace lanewise::python {
+namespace {
+
+/// Calls `body` with `gpu` as the current one, and leaves no error for other libraries to find.
+template <class Body>
+cudaError_t OnGpu(int32_t gpu, const Body& body) {
+  int previous = gpu;
+  cudaGetDevice(&previous);
+  cudaError_t error = previous == gpu ? cudaSuccess : cudaSetDevice(gpu);
+  if (error == cudaSuccess) error = body();
+  if (previous != gpu) cudaSetDevice(previous);
+  if (error != cudaSuccess) cudaGetLastError();
+  return error;
+}
+
+cudaError_t Record(const GpuStream& stream, cudaEvent_t& event) {
+  const cudaError_t error = cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+  return error != cudaSuccess ? error : cudaEventRecord(event, static_cast<cudaStream_t>(stream.handle()));
+}
+
+}  // namespace
+
+void CreateOnGpu(const GpuStream& stream, Device& device) {
+  const Status status = device.create_cuda({.index = stream.gpu, .stream = stream.handle()});
+  if (status.code() == LW_UNSUPPORTED) RaiseValueError(status.message());
+  Check(status.code());
+}
+
+int32_t CountGpus() {
+  int32_t count = 0;
+  if (const Status status = cuda_count(count); !status.ok()) RaiseValueError(status.message());
+  return count;
+}
+
+Event::Event(const GpuStream& stream) {
+  cudaEvent_t event = nullptr;
+  OnGpu(stream.gpu, [&] {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    const cudaError_t error = cudaStreamIsCapturing(static_cast<cudaStream_t>(stream.handle()), &capture);
+    return error != cudaSuccess || capture != cudaStreamCaptureStatusNone ? error : Record(stream, event);
+  });
+  event_ = event;
+}
+
+Event::~Event() {
+  if (event_ != nullptr) cudaEventDestroy(static_cast<cudaEvent_t>(event_));
+}
+
+bool Event::reached() const {
+  // A query would otherwise spoil any capture that is under way.
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  const bool done = event_ != nullptr && cudaEventQuery(static_cast<cudaEvent_t>(event_)) == cudaSuccess;
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  return done;
+}
+
+void OrderAfter(const GpuStream& stream, uintptr_t waiter) {
+  cudaEvent_t event = nullptr;
+  const cudaError_t error = OnGpu(stream.gpu, [&] {
+    const cudaError_t recorded = Record(stream, event);
+    return recorded != cudaSuccess ? recorded : cudaStreamWaitEvent(static_cast<cudaStream_t>(GpuStream{stream.gpu, waiter}.handle()), event, 0);
+  });
+  if (event != nullptr) cudaEventDestroy(event);
+  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
+}
+
+void WaitForGpu(int32_t gpu) { OnGpu(gpu, cudaDeviceSynchronize); }
+
+}  // namespace lanewise::python
+
+#else
+
+// No device on a GPU can be made, so nothing reaches the rest.
+namespace lanewise::python {
+
+int32_t CountGpus() { RaiseValueError("this build has no CUDA; install it again where nvcc is on the path"); }
+void CreateOnGpu(const GpuStream&, Device&) { CountGpus(); }
+Event::Event(const GpuStream&) {}
+Event::~Event() = default;
+bool Event::reached() const { return event_ == nullptr; }
+void OrderAfter(const GpuStream&, uintptr_t) {}
+void WaitForGpu(int32_t) {}
+
+}  // namespace lanewise::python
+
+#endif
