@@ -21,6 +21,7 @@ function(lanewise_add_op op)
   lanewise_add_kernels(lanewise ops/${op} ${ARGN})
 endfunction()
 
+lanewise_add_op(attention ${LANEWISE_FLOAT_ISAS})
 lanewise_add_op(conv ${LANEWISE_BYTE_ISAS})
 lanewise_add_op(elementwise ${LANEWISE_FLOAT_ISAS})
 lanewise_add_op(gemm ${LANEWISE_FLOAT_ISAS})

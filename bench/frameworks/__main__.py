@@ -20,7 +20,7 @@ import torch
 
 import lanewise as lw
 
-from . import low_bit, quantize, rows
+from . import attention, low_bit, quantize, rows
 from .case import Case, Run
 
 SECONDS_PER_RUN = 0.01
@@ -96,7 +96,7 @@ def main() -> None:
     versions = {"PyTorch": torch.__version__, "ONNX Runtime": onnxruntime.__version__}
     print(*(f"peer: {name} {version}" for name, version in versions.items()), sep="\n")
     results = []
-    for case in (*rows.cases(), *quantize.cases(), *low_bit.cases()):
+    for case in (*rows.cases(), *quantize.cases(), *low_bit.cases(), *attention.cases()):
         if not re.search(arguments.filter, f"{case.op}/{case.shape}"):
             continue
         for threads in map(int, arguments.threads.split(",")):

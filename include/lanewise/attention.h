@@ -40,7 +40,7 @@ typedef struct lw_attention_options {
 /// A value whose weight underflows to zero is skipped too.
 ///
 /// It computes in f32. If d bounds the rounding in the logits, which is as in `lw_gemm`, the error is below
-/// 2 d + 2e-5 + 1e-9 keys, times the largest magnitude among the values.
+/// 2 d + 2e-5 + 1e-8 keys, times the largest magnitude among the values.
 LW_API lw_status lw_attention(const lw_device* device, const lw_tensor* q, const lw_tensor* k,
                               const lw_tensor* v, const lw_tensor* y, const lw_attention_options* options);
 

@@ -24,5 +24,6 @@
 #include "lanewise/softmax.h"
 #include "lanewise/tensor.h"
 #include "lanewise/cuda.h"
+#include "lanewise/attention.h"
 
 #endif  // LANEWISE_LANEWISE_H_

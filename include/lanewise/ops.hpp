@@ -6,9 +6,11 @@
 #include "lanewise/lanewise.h"
 #include "lanewise/status.hpp"
 #include "lanewise/tensor.hpp"
+#include "lanewise/attention.h"
 
 namespace lanewise::inline lw_abi {
 
+using AttentionOptions = lw_attention_options;
 using Conv2dOptions = lw_conv2d_options;
 using FilterOptions = lw_filter_options;
 using GemmOptions = lw_gemm_options;
@@ -43,6 +45,10 @@ inline Status layer_norm(DeviceRef device, const Tensor& x, const Tensor& y,
 inline Status rms_norm(DeviceRef device, const Tensor& x, const Tensor& y,
                        const RmsNormOptions& options = {}) {
   return Status(lw_rms_norm(device.handle(), &x, &y, &options));
+}
+
+inline Status attention(DeviceRef device, const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& y, const AttentionOptions& options = {}) {
+  return Status(lw_attention(device.handle(), &q, &k, &v, &y, &options));
 }
 
 inline Status gemm(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& c,

@@ -18,6 +18,7 @@ struct MatrixLayout;
 struct PackedHeader;
 struct QuantizedLayout;
 // clang-format off
+namespace attention { struct Problem; }
 namespace conv { struct FilterCodes; struct FilterWeights; struct Problem; }
 namespace elementwise { struct Problem; }
 namespace gemm { struct Matrix; struct Problem; }
@@ -57,6 +58,7 @@ struct Backend {
   lw_status (*pack_filter)(const Call&, const conv::FilterCodes&, const FilterLayout&, char* body);
   lw_status (*quantize_filter)(const Call&, const conv::FilterWeights&);
 
+  lw_status (*attention)(const Call&, const attention::Problem&);
   lw_status (*conv)(const Call&, const conv::Problem&);
   lw_status (*elementwise)(const Call&, const elementwise::Problem&);
   lw_status (*gemm)(const Call&, const gemm::Problem&);

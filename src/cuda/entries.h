@@ -8,6 +8,10 @@ namespace lw_internal {
 lw_status Crc32OnCuda(const Call&, const void* data, size_t bytes, uint32_t& crc);
 lw_status SealOnCuda(const Call&, const PackedHeader&, char* buffer);
 
+namespace attention {
+lw_status RunOnCuda(const Call&, const Problem&);
+}
+
 namespace conv {
 lw_status RunOnCuda(const Call&, const Problem&);
 lw_status PackOnCuda(const Call&, const FilterCodes&, const FilterLayout&, char* body);

@@ -23,6 +23,7 @@ struct Initialisers {
   lw_rans_options rans;
   lw_rans_info rans_info;
   lw_cuda_options cuda;
+  lw_attention_options attention;
 };
 
 void GetInitialisersFromC(struct Initialisers* out);

@@ -125,6 +125,8 @@ TEST(Guest, UsesUnder32KibOfStack) {
     });
     const Tensor a = view(ones, LW_F16, 20), c = view(room, LW_F16, 20), bias = zero(LW_F16, {});
     expect("quantised gemm", [&] { return gemm(device, a, weights.tensor(), c, {.bias = &a}); });
+    const Tensor keys = zero(LW_F16, {20, 20});
+    expect("attention", [&] { return attention(device, a, keys, keys, c, {.mask = &a}); });
     const Tensor y(reinterpret_cast<const float*>(room.data()), {1, 20, 20, 64});
     expect("conv2d", [&] {
       return conv2d(device, zero(LW_U8, {1, 20, 20, 8}), filter.tensor(), y,

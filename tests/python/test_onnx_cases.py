@@ -56,7 +56,12 @@ def qlinear_conv(x, x_scale, x_zero, w, w_scale, w_zero, scale, zero):
     return convolve(x, w, x_zero, w_zero, scale=x_scale * w_scale / scale, **ending)
 
 
+def attention(q, k, v, mask=None, *, scale=None, is_causal=0):
+    return lw.attention(q, k, v, scale, mask, is_causal, causal_offset=0 if is_causal else None)
+
+
 OPS = {
+    "attention": attention,
     "convinteger": conv_integer,
     "qlinearconv": qlinear_conv,
     "gemm": gemm,

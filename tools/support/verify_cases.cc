@@ -147,6 +147,21 @@ Status Gemm(std::string_view op, DeviceRef device, Digest& digest) {
   return {};
 }
 
+Status Attention(std::string_view, DeviceRef device, Digest& digest) {
+  Random random(8);
+  for (const lw_dtype dtype : {LW_F32, LW_BF16, LW_F16}) {
+    const int64_t queries = dtype == LW_F32 ? 9 : 1, keys = dtype == LW_F16 ? 33 : 300;
+    const Values q(random, dtype, {4, queries, 17}), k(random, dtype, {2, keys, 17}), v(random, dtype, {2, keys, 24});
+    const Values mask(random, dtype, {queries, keys}), y(random, dtype, {4, queries, 24});
+    Mirror on(device);
+    const Status status = on.Finish(attention(device, on(*q.get()), on(*k.get()), on(*v.get()), on(*y.get()),
+      {.mask = on(mask.get()), .scale = dtype == LW_F32 ? 3 : NAN, .causal = 1, .window = 270}));
+    if (!status.ok()) return status;
+    y.AddTo(digest);
+  }
+  return {};
+}
+
 Status Quantize(std::string_view, DeviceRef device, Digest& digest) {
   Random random(4);
   const Values x(random, LW_F32, {130, 301}), codes(random, LW_I8, {130, 301});
@@ -178,6 +193,7 @@ constexpr VerifyCase kCases[] = {
     {"gemm_q4", QuantizedGemm, "430d226275aa837e"},
     {"gemm_nf4", QuantizedGemm, "1ed49c61d332a814"},
     {"gemm_q8", QuantizedGemm, "2a3bf179070c49cf"},
+    {"attention", Attention, "f06dc175cf63d4e3"},
     {"conv2d", Conv, "12fb3cd3f4457106"},
     {"quantize", Quantize, "ad25a085ef9ba6ed"},
     {"rans", Rans, "db7449b3a9d8e5d5"},

@@ -5,6 +5,7 @@ NumPy array, or `out` if that is given. Refusals raise ValueError or TypeError.
 """
 
 from . import _core, compressai, rans
+from ._attention import attention
 from ._conv import conv2d, pack_filter, quantize_filter
 from ._core import GpuArray
 from ._device import Device, devices, isas
@@ -67,6 +68,7 @@ __all__ = [
     "Device",
     "GpuArray",
     "devices",
+    "attention",
     "PackedFilter",
     "PackedWeights",
     "QuantizedWeights",

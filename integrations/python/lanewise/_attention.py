@@ -1,0 +1,48 @@
+"""Fused attention."""
+
+import math
+
+from . import _core
+from ._arrays import Input, Output, Result, indices, on_gpu
+from ._device import Device, resolve
+from ._options import flag, integer, real
+
+
+def attention(
+    q: Input,
+    k: Input,
+    v: Input,
+    scale: float | None = None,
+    mask: Input | None = None,
+    causal: bool = False,
+    *,
+    causal_offset: int | None = None,
+    window: int | None = None,
+    key_ranges: Input | None = None,
+    out: Output = None,
+    device: Device | None = None,
+) -> Result:
+    """softmax(scale * q @ k.T + mask) @ v, for arrays of shape (batch, heads, length, width).
+
+    `scale` is 1 / sqrt(width) by default. `k` and `v` may have fewer heads, which divide those of
+    `q`. `mask` broadcasts to (batch, heads, queries, keys); a bool one keeps where it is true.
+    `key_ranges`, of shape (batch, 2), holds each sequence's first key and the one after its last.
+
+    With `causal`, query i sees keys up to i + `causal_offset`, or only the last `window` of those.
+    By default the last query sees its sequence's last key, as a KV cache needs; an offset of 0 gives
+    PyTorch's `is_causal`.
+
+    A query that sees no key gives zeros. Nothing that is hidden reaches the result, and a query has
+    the same bits in a prefill as when it is decoded alone.
+    """
+    on = resolve(device)
+    factor = math.nan if scale is None else real("scale", scale)
+    if scale is not None and math.isnan(factor):
+        raise ValueError("attention: scale is NaN")
+    if window is not None and integer("window", window, 64) < 1:
+        raise ValueError(f"attention: window is {window} but must be at least 1")
+    if key_ranges is not None and not on_gpu(key_ranges):
+        key_ranges = on.put(indices("key_ranges", key_ranges))
+    offset = None if causal_offset is None else integer("causal_offset", causal_offset, 64)
+    options = factor, mask, flag("causal", causal), offset, int(window or 0), key_ranges
+    return _core.attention(on, q, k, v, out, *options)

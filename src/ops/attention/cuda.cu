@@ -1,0 +1,174 @@
+// A block takes 32 rows of one key head, four in each warp. For the logits a warp's lanes are keys,
+// which pass through shared memory. For the outputs they are columns of the values.
+#include <cfloat>
+
+#include "cuda/elements.h"
+#include "cuda/entries.h"
+#include "cuda/launch.h"
+#include "ops/attention/problem.h"
+#include "ops/attention/ratio.h"
+
+namespace lw_internal::attention {
+namespace {
+
+constexpr int kWarps = 8, kThreads = kWarps * kWarp;
+constexpr int kRows = 4, kTileRows = kWarps * kRows;
+constexpr int kKeys = kKeyBlock / kWarp;
+/// Wider values are cut into slabs, each of which finds the logits again.
+constexpr int kCols = 4, kSlab = kCols * kWarp;
+
+struct Work {
+  Problem problem;
+  Fault bad_range;
+};
+
+/// A warp's four rows lie together, so one broadcast read serves them.
+struct Shared {
+  Quad<float> queries[kWarp][kWarps + 1];
+  union {
+    float keys[kKeyBlock][kWarp + 1];
+    Quad<float> terms[kWarps][kKeyBlock];
+  };
+};
+
+class Tile {
+ public:
+  LW_INLINE Tile(const Problem& p, Shared& shared, int64_t sequence, int64_t head, int64_t first_row, int64_t first_col)
+      : p_(p), shared_(shared), sequence_(sequence), head_(head), first_row_(first_row), first_col_(first_col) {}
+
+  LW_INLINE void Run(Keys all) {
+    for (float& max : max_) max = -FLT_MAX;
+    const Keys seen = {p_.SeenBy(first_row_, all).first, p_.SeenBy(Least(first_row_ + kTileRows, p_.rows()) - 1, all).end};
+    for (int64_t first = seen.first - (seen.first - all.first) % kKeyBlock; first < seen.end; first += kKeyBlock) {
+      const auto count = static_cast<int>(Least(kKeyBlock, seen.end - first));
+      float scores[kRows][kKeys] = {}, ratios[kRows];
+      Score(first, count, scores);
+      __syncthreads();  // The terms take the keys' place.
+      if (Row(0) >= p_.rows()) continue;
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) ratios[i] = Weigh(i, first, all, scores[i]);
+#pragma unroll
+      for (int j = 0; j < kKeys; ++j) shared_.terms[WarpIndex()][j * kWarp + LaneIndex()] = {{scores[0][j], scores[1][j], scores[2][j], scores[3][j]}};
+      __syncwarp();
+      Accumulate(first, count, ratios);
+    }
+    ForEachOutput([&](float& out, int i, int j) {
+      if (Row(i) >= p_.rows() || Col(j) >= p_.value_width) return;
+      StoreFloat((out + 0.0f) / (sum_[i] == 0 ? 1 : sum_[i]), p_.RowOf(p_.y, sequence_, head_, Row(i)).At(0, Col(j)), p_.y.first.dtype);
+    });
+  }
+
+ private:
+  LW_INLINE int64_t Row(int i) const { return first_row_ + WarpIndex() * kRows + i; }
+  LW_INLINE int64_t Col(int j) const { return first_col_ + j * kWarp + LaneIndex(); }
+
+  template <class Body>
+  LW_INLINE void ForEachOutput(const Body& body) {
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+#pragma unroll
+      for (int j = 0; j < kCols; ++j) body(out_[i][j], i, j);
+    }
+  }
+
+  LW_INLINE void Score(int64_t first, int count, float (&scores)[kRows][kKeys]) {
+    const gemm::Matrix keys = p_.k.Of(sequence_, head_).From(first, 0);
+    const float scale = p_.Scale();
+    for (int64_t done = 0; done < p_.width; done += kWarp) {
+      const auto depth = static_cast<int>(Least(kWarp, p_.width - done));
+      __syncthreads();
+      if (LaneIndex() < depth) {
+#pragma unroll 1
+        for (int i = 0; i < kRows; ++i) {
+          const gemm::Matrix query = p_.RowOf(p_.q, sequence_, head_, Least(Row(i), p_.rows() - 1));
+          shared_.queries[LaneIndex()][WarpIndex()].of[i] = LoadFloat(query.At(0, done + LaneIndex()), query.dtype) * scale;
+        }
+        WithFloatType(keys.dtype, keys.At(0, done + LaneIndex()), [&]<class T>(const T* column) {
+#pragma unroll 8
+          for (int key = WarpIndex(); key < count; key += kWarps)
+            shared_.keys[key][LaneIndex()] = Widen(column[key * (keys.row_stride / int64_t{sizeof(T)})]);
+        });
+      }
+      __syncthreads();
+      // Scores beyond `count` come from stale memory, and are hidden.
+      for (int d = 0; Row(0) < p_.rows() && d < depth; ++d) {
+        const Quad<float> query = shared_.queries[d][WarpIndex()];
+#pragma unroll
+        for (int j = 0; j < kKeys; ++j) {
+          const float key = shared_.keys[j * kWarp + LaneIndex()][d];
+          for (int i = 0; i < kRows; ++i) scores[i][j] = fmaf(query.of[i], key, scores[i][j]);
+        }
+      }
+    }
+  }
+
+  /// Turns row i's scores into terms, and returns the ratio.
+  LW_INLINE float Weigh(int i, int64_t first, Keys all, float (&scores)[kKeys]) {
+    const int64_t row = Least(Row(i), p_.rows() - 1);
+    const Keys seen = p_.SeenBy(row, all);
+    const gemm::Matrix mask = p_.mask.first.present() ? p_.RowOf(p_.mask, sequence_, head_, row) : gemm::Matrix();
+    float max = max_[i], sum = 0;
+#pragma unroll
+    for (int j = 0; j < kKeys; ++j) {
+      const int64_t key = first + j * kWarp + LaneIndex();
+      float added = key < seen.first || key >= seen.end ? -INFINITY : 0;
+      if (added == 0 && mask.present()) added = mask.dtype != LW_BOOL ? LoadFloat(mask.At(0, key), mask.dtype) : *mask.At(0, key) != 0 ? 0 : -INFINITY;
+      scores[j] = added == -INFINITY ? added : scores[j] + added;
+      max = fmaxf(max, scores[j]);
+    }
+    max = WarpMax(max);
+#pragma unroll
+    for (float& score : scores) sum += score = math::TwiceExp(F32{score - max}).value;
+    const float ratio = Ratio(F32{max_[i]}, F32{max}).value;
+    max_[i] = max;
+    sum_[i] = fmaf(sum_[i], ratio, WarpSum(sum));
+    return ratio;
+  }
+
+  LW_INLINE void Accumulate(int64_t first, int count, const float (&ratios)[kRows]) {
+    const gemm::Matrix values = p_.v.Of(sequence_, head_).From(first, 0);
+    float chains[kRows][kCols] = {};
+    WithFloatType(values.dtype, values.data, [&]<class T>(const T*) {
+#pragma unroll 2
+      for (int key = 0; key < count; ++key) {
+        const Quad<float> terms = shared_.terms[WarpIndex()][key];
+#pragma unroll
+        for (int j = 0; j < kCols; ++j) {
+          if (Col(j) >= p_.value_width) break;
+          const float value = Widen(*reinterpret_cast<const T*>(values.At(key, Col(j))));
+          for (int i = 0; i < kRows; ++i) chains[i][j] = terms.of[i] == 0 ? chains[i][j] : fmaf(terms.of[i], value, chains[i][j]);
+        }
+      }
+    });
+    ForEachOutput([&](float& out, int i, int j) { out = fmaf(out, ratios[i], chains[i][j]); });
+  }
+
+  const Problem& p_;
+  Shared& shared_;
+  int64_t sequence_, head_, first_row_, first_col_;
+  float max_[kRows] = {}, sum_[kRows] = {}, out_[kRows][kCols] = {};
+};
+
+__global__ void __launch_bounds__(kThreads, 1) Attend(LW_PARAMETER Work w) {
+  __shared__ Shared shared;
+  const Problem& p = w.problem;
+  const int64_t slabs = CeilDiv(p.value_width, kSlab), tiles = CeilDiv(p.rows(), kTileRows);
+  for (int64_t unit = blockIdx.x; unit < p.batch * p.key_heads * tiles * slabs; unit += gridDim.x) {
+    // Late rows see the most keys, so they go first.
+    const int64_t head = unit / slabs / tiles, tile = tiles - 1 - unit / slabs % tiles, sequence = head / p.key_heads;
+    if (const Keys all = p.KeysOf(sequence); p.Holds(all)) {
+      Tile(p, shared, sequence, head % p.key_heads, tile * kTileRows, unit % slabs * kSlab).Run(all);
+    } else if (ThreadIndex() == 0) {
+      w.bad_range.Report(sequence);
+    }
+  }
+}
+
+}  // namespace
+
+lw_status RunOnCuda(const Call& call, const Problem& p) {
+  const int64_t units = p.batch * p.key_heads * CeilDiv(p.rows(), kTileRows) * CeilDiv(p.value_width, kSlab);
+  return Launch(call, Attend, units, kThreads, Work{p, {call, "key_ranges[%llu] is no range of the keys"}});
+}
+
+}  // namespace lw_internal::attention

@@ -1,0 +1,42 @@
+// The steps between attention's two products, which are GEMM's micro-kernel. All three work on one
+// strip of rows and one block of keys, while its scores are in L1.
+#pragma once
+
+#include "core/build.h"
+#include "ops/attention/problem.h"
+
+namespace lw_internal::attention {
+
+/// Floats in the widest vector, which is also more than a strip's rows.
+inline constexpr int64_t kPadding = 16;
+/// Not a multiple of a page, so that rows fall in different sets of the cache.
+inline constexpr int64_t kScorePitch = kKeyBlock + kPadding;
+
+struct Strip {
+  int64_t rows, keys;
+  float* scores;  // They become the terms.
+  Keys seen[kPadding];  // Counted from the first score.
+  gemm::Matrix mask;    // Its strides and type.
+  const char* masks[kPadding];
+  float *max, *sum;  // So far.
+  alignas(kAlignment) float ratios[kPadding];
+};
+
+/// Rows are `pitch` apart, and padded to that.
+struct Outputs {
+  float *so_far, *chains;
+  int64_t width, pitch;
+};
+
+struct Kernels {
+  void (*read_query)(const gemm::Matrix& row, int64_t width, float scale, float* to);
+  /// Returns whether any term is not zero.
+  bool (*weigh)(Strip&);
+  /// `values` starts at the strip's first key.
+  void (*accumulate)(const Strip&, const gemm::Matrix& values, const Outputs&);
+  void (*write)(float* so_far, float sum, int64_t width, const gemm::Matrix& row);
+};
+
+extern const Build<Kernels>* const kBuilds[];
+
+}  // namespace lw_internal::attention
