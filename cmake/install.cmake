@@ -5,6 +5,9 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lanewise)
 install(TARGETS lanewise lanewise_cblas EXPORT lanewise
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS lanewise_cblas_shared)
+if(LANEWISE_BUILD_ONNXRUNTIME)
+  install(TARGETS lanewise_onnxruntime DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ integrations/cblas/include/
   integrations/tbb/include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)

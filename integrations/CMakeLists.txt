@@ -19,6 +19,10 @@ if(TARGET TBB::tbb)
   target_link_libraries(lanewise_tbb INTERFACE lanewise::lanewise TBB::tbb)
 endif()
 
+if(LANEWISE_BUILD_ONNXRUNTIME)
+  add_subdirectory(onnxruntime)
+endif()
+
 if(LANEWISE_BUILD_PYTHON)
   add_subdirectory(python)
 endif()

@@ -1,0 +1,28 @@
+# The plug-in gets the runtime's functions when it is loaded, so it needs only the headers.
+set(LANEWISE_ONNXRUNTIME_DIR "" CACHE PATH
+  "The folder that holds onnxruntime_ep_c_api.h, of 1.24 or later; empty means fetch it")
+set(headers ${LANEWISE_ONNXRUNTIME_DIR})
+if(NOT headers)
+  if(NOT LANEWISE_FETCH)
+    message(FATAL_ERROR "lanewise: the plug-in needs ONNX Runtime's headers, and LANEWISE_FETCH is "
+      "off. Set LANEWISE_ONNXRUNTIME_DIR.")
+  endif()
+  set(version 1.24.2)
+  set(fetched ${LANEWISE_DOWNLOADS}/onnxruntime-${version})
+  lanewise_fetch_conda(${fetched} NO_DEPS onnxruntime-cpp=${version}=*cpu*
+    INSTEAD "set LANEWISE_ONNXRUNTIME_DIR")
+  set(headers ${fetched}/include/onnxruntime/core/session)
+endif()
+if(NOT EXISTS ${headers}/onnxruntime_ep_c_api.h)
+  message(FATAL_ERROR "lanewise: ${headers} does not hold onnxruntime_ep_c_api.h")
+endif()
+
+add_library(lanewise_onnxruntime MODULE
+  factory.cc graph.cc kernel.cc partition.cc pool.cc provider.cc shapes.cc
+  patterns/attention.cc patterns/gelu.cc patterns/gemm.cc patterns/layer_norm.cc
+  patterns/softmax.cc)
+target_link_libraries(lanewise_onnxruntime PRIVATE lanewise::lanewise)
+target_include_directories(lanewise_onnxruntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(lanewise_onnxruntime SYSTEM PRIVATE ${headers})
+set_target_properties(lanewise_onnxruntime PROPERTIES INSTALL_RPATH $ORIGIN)
+lanewise_export_only(lanewise_onnxruntime CreateEpFactories ReleaseEpFactory)

@@ -1,0 +1,76 @@
+// The library's entry points, and the factory that offers lanewise for the CPU.
+#include "provider.h"
+#include "runtime.h"
+
+namespace lanewise::ort {
+namespace {
+
+OrtStatus* OfferCpu(OrtEpFactory* factory, const OrtHardwareDevice* const* hardware, size_t count,
+                    OrtEpDevice** offers, size_t room, size_t* offered) noexcept {
+  *offered = 0;
+  for (size_t i = 0; i < count && room > 0; ++i) {
+    if (Ort::GetApi().HardwareDevice_Type(hardware[i]) != OrtHardwareDeviceType_CPU) continue;
+    OrtStatus* status =
+        Ort::GetEpApi().CreateEpDevice(factory, hardware[i], nullptr, nullptr, offers);
+    if (!status) *offered = 1;
+    return status;
+  }
+  return nullptr;
+}
+
+// Tensors stay in the runtime's own host memory, so there is no allocator, copier or stream.
+template <class Made>
+OrtStatus* MakeNothing(Made** made) {
+  *made = nullptr;
+  return nullptr;
+}
+
+OrtEpFactory MakeFactory() {
+  OrtEpFactory factory{};
+  factory.ort_version_supported = kApiVersion;
+  factory.GetName = [](const OrtEpFactory*) noexcept { return kName; };
+  factory.GetVendor = factory.GetName;
+  factory.GetVendorId = [](const OrtEpFactory*) noexcept { return uint32_t{0}; };
+  factory.GetVersion = [](const OrtEpFactory*) noexcept { return lw_version(); };
+  factory.GetSupportedDevices = OfferCpu;
+  factory.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
+                        const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions* options,
+                        const OrtLogger*, OrtEp** provider) noexcept {
+    return Guard([&] { *provider = new Provider(Ort::ConstSessionOptions(options)); });
+  };
+  factory.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
+    delete static_cast<Provider*>(provider);
+  };
+  factory.CreateAllocator = [](OrtEpFactory*, const OrtMemoryInfo*, const OrtKeyValuePairs*,
+                               OrtAllocator** made) noexcept { return MakeNothing(made); };
+  factory.ReleaseAllocator = [](OrtEpFactory*, OrtAllocator*) noexcept {};
+  factory.CreateDataTransfer = [](OrtEpFactory*, OrtDataTransferImpl** made) noexcept {
+    return MakeNothing(made);
+  };
+  factory.IsStreamAware = [](const OrtEpFactory*) noexcept { return false; };
+  return factory;
+}
+
+}  // namespace
+}  // namespace lanewise::ort
+
+extern "C" OrtStatus* CreateEpFactories(const char* /*registered_name*/, const OrtApiBase* base,
+                                        const OrtLogger* /*logger*/, OrtEpFactory** factories,
+                                        size_t room, size_t* count) noexcept {
+  using namespace lanewise::ort;
+  const OrtApi* api = base->GetApi(kApiVersion);
+  if (!api) {
+    return base->GetApi(1)->CreateStatus(ORT_FAIL, "lanewise: needs ONNX Runtime 1.24 or later");
+  }
+  Ort::InitApi(api);
+  if (room == 0) return Failure(ORT_INVALID_ARGUMENT, "there is no room for a factory");
+  return Guard([&] {
+    factories[0] = new OrtEpFactory(MakeFactory());
+    *count = 1;
+  });
+}
+
+extern "C" OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) noexcept {
+  delete factory;
+  return nullptr;
+}

@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <cmath>
+
+#include "check.h"
+#include "lanewise/norm.h"
+#include "patterns/patterns.h"
+
+namespace lanewise::ort {
+namespace {
+
+struct LayerNorm {
+  int32_t axis;  // Not negative.
+  float eps;
+
+  void operator()(Call& call) const {
+    const Tensor* x = call.input(0);
+    const Shape shape = ShapeOf(*x);
+    Shape statistics = shape;
+    std::fill(statistics.begin() + axis, statistics.end(), 1);
+    const lw_layer_norm_options options = {.weight = call.input(1),
+                                           .bias = call.input(2),
+                                           .axis = axis,
+                                           .eps = eps,
+                                           .mean = call.output(1, statistics),
+                                           .inv_std = call.output(2, statistics)};
+    Check(lw_layer_norm(call.device(), x, call.output(0, shape), &options));
+  }
+};
+
+bool IsEpsilon(float eps) { return std::isfinite(eps) && eps >= 0; }
+
+bool IsRowMean(const Node* node) {
+  if (!node || !node->Is("ReduceMean") || node->Int("keepdims", 1) == 0) return false;
+  const std::vector<int64_t> axes = node->Ints("axes");
+  return axes.size() == 1 && node->input(0)->IsLastAxis(axes[0]);
+}
+
+// Takes a `kind` node that applies one constant to each column, and returns the constants.
+const Value* TakeColumnwise(Match& match, std::string_view kind) {
+  const Value* y = match.outputs[0];
+  const Node* node = SoleUser(y, kind);
+  const Value* operand = node ? node->Other(y) : nullptr;
+  if (!operand || !operand->constant || operand->shape != Shape{y->shape.back()}) return nullptr;
+  match.nodes.push_back(node);
+  match.outputs[0] = node->output();
+  return operand;
+}
+
+}  // namespace
+
+std::optional<Match> MatchLayerNorm(const Node& node) {
+  if (!node.Is("LayerNormalization") || node.Int("stash_type", 1) != 1) return {};
+  const int64_t rank = node.input(0)->rank(), axis = node.Int("axis", -1);
+  const float eps = node.Float("epsilon", 1e-5f);
+  if (axis < -rank || axis >= rank || !IsEpsilon(eps)) return {};
+  const LayerNorm run = {static_cast<int32_t>(axis < 0 ? axis + rank : axis), eps};
+  return Match{{&node}, node.inputs, node.outputs, run};
+}
+
+// d = x - mean(x); y = d / sqrt(mean(d ^ 2) + eps), then perhaps a weight and a bias.
+std::optional<Match> MatchExpandedLayerNorm(const Node& mean) {
+  const Node* centre = IsRowMean(&mean) ? SoleUser(mean.output(), "Sub") : nullptr;
+  const Value* x = mean.input(0);
+  if (!centre || centre->input(0) != x || x->rank() == 0) return {};
+  const Value* d = centre->output();
+  if (d->escapes || d->users.size() != 2) return {};
+
+  const Node* square = d->users[0];  // The division depends on it, so it comes first.
+  if (!square->Is("Pow") || square->input(1)->Scalar() != 2.0f) return {};
+  const Node* variance = SoleUser(square->output(), "ReduceMean");
+  const Node* add = IsRowMean(variance) ? SoleUser(variance->output(), "Add") : nullptr;
+  const Node* root = SoleUser(Output(add), "Sqrt");
+  const Node* divide = SoleUser(Output(root), "Div");
+  if (!divide || divide->input(0) != d) return {};
+  const auto eps = add->Other(variance->output())->Scalar();
+  if (!eps || !IsEpsilon(*eps)) return {};
+
+  Match match = {{&mean, centre, square, variance, add, root, divide},
+                 {x},
+                 {divide->output()},
+                 LayerNorm{static_cast<int32_t>(x->rank() - 1), *eps}};
+  match.inputs.push_back(TakeColumnwise(match, "Mul"));
+  match.inputs.push_back(TakeColumnwise(match, "Add"));
+  return match;
+}
+
+}  // namespace lanewise::ort

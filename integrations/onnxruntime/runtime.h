@@ -1,0 +1,45 @@
+// ONNX Runtime's interface, and the border where exceptions become its statuses.
+#ifndef LANEWISE_ONNXRUNTIME_RUNTIME_H_
+#define LANEWISE_ONNXRUNTIME_RUNTIME_H_
+
+#define ORT_API_MANUAL_INIT  // The entry point is handed the table of functions.
+#include <onnxruntime_cxx_api.h>
+
+#include <cstdio>
+#include <exception>
+#include <stdexcept>
+
+#include "lanewise/base.h"
+
+static_assert(ORT_API_VERSION >= 24, "the plug-in needs the headers of ONNX Runtime 1.24 or later");
+
+namespace lanewise::ort {
+
+/// The oldest runtime that has everything used here, whichever headers are.
+inline constexpr uint32_t kApiVersion = 24;
+inline constexpr const char* kName = "lanewise";
+
+inline OrtStatus* Failure(OrtErrorCode code, const char* cause) noexcept {
+  char text[2 * LW_MAX_MESSAGE];
+  std::snprintf(text, sizeof text, "%s: %s", kName, cause);
+  return Ort::GetApi().CreateStatus(code, text);
+}
+
+/// Every function that the runtime calls does its work inside this.
+template <class Body>
+OrtStatus* Guard(const Body& body) noexcept {
+  try {
+    body();
+    return nullptr;
+  } catch (const Ort::Exception& error) {
+    return Failure(error.GetOrtErrorCode(), error.what());
+  } catch (const std::invalid_argument& error) {
+    return Failure(ORT_INVALID_ARGUMENT, error.what());
+  } catch (const std::exception& error) {
+    return Failure(ORT_FAIL, error.what());
+  }
+}
+
+}  // namespace lanewise::ort
+
+#endif  // LANEWISE_ONNXRUNTIME_RUNTIME_H_
