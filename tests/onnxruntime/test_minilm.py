@@ -1,0 +1,50 @@
+"""all-MiniLM-L6-v2, whose export spells out layer norm, GELU and attention."""
+
+import numpy as np
+import pytest
+from huggingface_hub import hf_hub_download
+from plugin import group, run, session
+
+
+@pytest.fixture(scope="module")
+def model():
+    return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+
+
+def tokens(*lengths):
+    """A padded batch of seeded word pieces, each sentence between [CLS] and [SEP]."""
+    mask = (np.arange(max(lengths)) < np.array(lengths)[:, None]).astype(np.int64)
+    ids = np.random.default_rng(0).integers(2000, 30000, mask.shape)
+    ids[:, 0], ids[np.arange(len(lengths)), np.array(lengths) - 1] = 101, 102
+    return {"input_ids": ids * mask, "attention_mask": mask, "token_type_ids": 0 * mask}
+
+
+def embeddings(states, feeds):
+    """The model's sentence embeddings: the mean over tokens, at unit length."""
+    sums = (states.astype(np.float64) * feeds["attention_mask"][..., None]).sum(1)
+    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+
+def test_every_layer_runs_on_lanewise_with_the_stock_embeddings(model):
+    feeds = tokens(140, 2, 17, 64)
+    (states,), groups = run(model, feeds, optimize=True)
+    assert groups == {
+        group("MatMul Add"): 18,
+        group("MatMul Add Add"): 12,
+        group("MatMul Add Div Erf Add Mul Mul"): 6,
+        group("Transpose Transpose Transpose MatMul Div Add Softmax MatMul Transpose"): 6,
+        group("ReduceMean Sub Pow ReduceMean Add Sqrt Div Mul Add"): 13,
+    }
+    (stock,) = session(model).run(None, feeds)
+    assert np.abs(embeddings(states, feeds) - embeddings(stock, feeds)).max() < 1e-5
+    assert np.abs(states - stock).max() < 1e-5 * np.abs(stock).max()
+
+
+def test_the_bits_depend_on_no_isa_thread_count_or_batch(model):
+    feeds = tokens(9, 5)
+    ours = session(model, {})
+    (states,) = ours.run(None, feeds)
+    for other in session(model, {"isa": "portable"}), session(model, {"threads": "3"}, threads=2):
+        np.testing.assert_array_equal(other.run(None, feeds)[0], states)
+    (alone,) = ours.run(None, {name: value[1:, :5].copy() for name, value in feeds.items()})
+    np.testing.assert_array_equal(alone, states[1:, :5])

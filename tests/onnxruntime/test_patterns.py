@@ -1,0 +1,187 @@
+"""Which nodes are fused, which stay with the runtime, and that the answers are the same."""
+
+import numpy as np
+import pytest
+from plugin import build, check, normal, session
+
+W = normal(8, 6) / 4
+GELU = {"root": 2**0.5, "inverse": 0.5**0.5, "one": 1.0, "half": 0.5}
+LINEAR = "(float[a,b,8] x) => (float[a,b,6] y) {{ p = MatMul(x, w) {} }}"
+
+
+@pytest.mark.parametrize(
+    ("ending", "ops"),
+    [
+        ("y = Add(bias, p)", "Add"),
+        ("y = Relu(p)", "Relu"),
+        ("s = Add(p, bias) y = Gelu(s)", "Add Gelu"),
+        ('g = Gelu<approximate="tanh">(p) y = Add(g, bias)', "Gelu Add"),
+        ("s = Add(p, bias) g = Relu(s) y = Add(bias, g)", "Add Relu Add"),
+    ],
+)
+@pytest.mark.parametrize("shape", [(2, 5, 8), (2, 0, 8)])
+def test_a_product_takes_its_ending(ending, ops, shape):
+    model = build(LINEAR.format(ending), 20, w=W, bias=normal(6))
+    check(model, [f"MatMul {ops}"], x=normal(*shape))
+
+
+def test_an_addend_may_broadcast_the_product():
+    text = """(float[m,8] x, float[a,b,c] r) => (float[a,b,6] y) {
+        p = Gemm<transB=1, alpha=0.5, beta=2.0>(x, w, c) y = Add(p, r) }"""
+    model = build(text, w=W.T.copy(), c=normal(6))
+    check(model, ["Gemm Add"], x=normal(1, 8), r=normal(3, 4, 1))
+
+
+def test_an_add_that_may_widen_one_column_is_left():
+    model = build(LINEAR.format("y = Add(p, bias)"), w=normal(8, 1), bias=normal(6))
+    check(model, ["MatMul"], x=normal(2, 5, 8))
+
+
+def test_two_products_share_no_add():
+    model = build(LINEAR.format("q = MatMul(x, w) y = Add(p, q)"), w=W)
+    check(model, ["MatMul Add", "MatMul"], x=normal(2, 5, 8))
+
+
+def test_a_value_that_is_read_elsewhere_ends_the_group():
+    check(build(LINEAR.format("r = Relu(p) y = Add(r, p)"), w=W), ["MatMul"], x=normal(2, 5, 8))
+    text = "(float[5,8] x) => (float[5,6] p, float[5,6] y) { p = MatMul(x, w) y = Gelu(p) }"
+    check(build(text, 20, w=W), ["MatMul", "Gelu"], x=normal(5, 8))
+
+
+def test_nested_graphs_are_served_and_see_outer_values():
+    text = """(float[5,8] x, bool flag) => (float[5,6] y, float[5,6] z) {
+        p = MatMul(x, w) y = Relu(p)
+        z = If(flag) <
+            then_branch = a () => (float[5,6] t) { q = MatMul(x, w) t = Add(q, p) },
+            else_branch = b () => (float[5,6] e) { e = Neg(p) }> }"""
+    check(build(text, w=W), ["MatMul", "MatMul Add"], x=normal(5, 8), flag=np.array(True))
+
+
+def test_weights_that_an_input_may_replace_are_not_packed():
+    model = build("(float[5,8] x, float[8,6] w) => (float[5,6] y) { y = MatMul(x, w) }", w=W)
+    check(model, ["MatMul"], x=normal(5, 8), w=-W)
+    check(model, ["MatMul"], x=normal(5, 8))
+
+
+@pytest.mark.parametrize("start", ["Div(p, root)", "Mul(inverse, p)"])
+@pytest.mark.parametrize(
+    "end",
+    [
+        "h = Mul(p, s) y = Mul(h, half)",
+        "h = Mul(half, p) y = Mul(h, s)",
+        "h = Mul(s, half) y = Mul(p, h)",
+    ],
+)
+def test_gelu_is_found_in_its_formula(start, end):
+    formula = f"d = {start} e = Erf(d) s = Add(e, one) {end}"
+    ops = f"{start[:3]} Erf Add Mul Mul"
+    check(build(f"(float[n] p) => (float[n] y) {{ {formula} }}", **GELU), [ops], p=normal(40))
+    check(build(LINEAR.format(formula), w=W, **GELU), [f"MatMul {ops}"], x=normal(2, 5, 8))
+
+
+@pytest.mark.parametrize("wrong", [{"root": 1.414}, {"one": 2.0}, {"half": 0.25}])
+def test_a_formula_that_only_resembles_gelu_is_left(wrong):
+    text = """(float[n] x) => (float[n] y) {
+        d = Div(x, root) e = Erf(d) s = Add(e, one) h = Mul(x, s) y = Mul(h, half) }"""
+    check(build(text, **GELU | wrong), [], x=normal(40))
+
+
+def layer_norm(axis=-1, **changes):
+    text = f"""(float[a,8] x) => (float[a,8] y) {{
+        m = ReduceMean<axes=[{axis}]>(x) d = Sub(x, m) s = Pow(d, two)
+        v = ReduceMean<axes=[{axis}]>(s) e = Add(v, eps) r = Sqrt(e) z = Div(d, r)
+        g = Mul(z, weight) y = Add(g, bias) }}"""
+    constants = {"two": 2.0, "eps": 0.1, "weight": normal(8), "bias": -normal(8)}
+    return build(text, **constants | changes)
+
+
+def test_layer_norm_is_found_in_its_formula():
+    core, x = "ReduceMean Sub Pow ReduceMean Add Sqrt Div", normal(5, 8)
+    check(layer_norm(), [f"{core} Mul Add"], x=x)
+    check(layer_norm(weight=normal(5, 1)), [core], x=x)
+    check(layer_norm(axis=0), [], x=x)
+    check(layer_norm(two=4.0), [], x=x)
+
+
+def test_layer_norm_gives_only_the_statistics_that_are_read():
+    text = "(float[5,8] x) => ({}) {{ y, mean, inverse = LayerNormalization(x, w) }}"
+    model = build(text.format("float[5,1] inverse, float[5,8] y"), w=normal(8))
+    check(model, ["LayerNormalization"], x=normal(5, 8))
+    check(build(text.format("float[5,1] mean"), w=normal(8)), [], x=normal(5, 8))
+
+
+ATTENTION = """(float[a,b,c,d] q, float[e,f,g,h] k, float[i,j,l,m] v, float[n,o,r,s] mask)
+    => (float[?,?,?,?] y {}) {{
+    qt = Transpose<perm=[0,2,1,3]>(q) kt = Transpose<perm=[0,2,3,1]>(k)
+    vt = Transpose<perm=[0,2,1,3]>(v) {} p = Softmax(logits)
+    yt = MatMul(p, vt) y = Transpose<perm=[2,0,1,3]>(yt) }}"""
+MASKED = "t = MatMul(qt, kt) u = Div(t, three) logits = Add(mask, u)"
+
+
+@pytest.mark.parametrize(
+    ("logits", "ops"),
+    [
+        (MASKED, "Div Add"),
+        ("logits = MatMul(qt, kt)", ""),
+        ("qs = Mul(qt, half) ks = Mul(half, kt) logits = MatMul(qs, ks)", "Mul Mul"),
+    ],
+)
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(2, 5, 3, 4), (2, 7, 3, 4), (2, 7, 3, 6), (2, 1, 1, 7)],
+        [(1, 1, 1, 4), (1, 7, 3, 4), (2, 7, 1, 6), (1, 1, 5, 7)],
+    ],
+)
+def test_attention_is_found_around_softmax(logits, ops, shapes):
+    feeds = {name: normal(*s) for name, s in zip(["q", "k", "v", "mask"], shapes, strict=True)}
+    model = build(ATTENTION.format("", logits), three=3.0, half=0.5)
+    check(model, [f"{'Transpose ' * 4} MatMul Softmax MatMul {ops}"], **feeds)
+
+
+def test_attention_whose_weights_are_read_runs_in_parts():
+    model = build(ATTENTION.format(", float[?,?,?,?] p", MASKED), three=3.0)
+    x = normal(2, 5, 3, 4)
+    check(model, ["MatMul", "Softmax", "MatMul"], q=x, k=-x, v=x, mask=normal(2, 1, 1, 5))
+
+
+def test_the_attention_operator_splits_heads():
+    text = """(float[2,5,16] q, float[2,7,8] k, float[2,7,6] v) => (float[2,5,12] y) {
+        y = Attention<q_num_heads=4, kv_num_heads=2, is_causal=1>(q, k, v) }"""
+    check(build(text, 23), ["Attention"], q=normal(2, 5, 16), k=normal(2, 7, 8), v=normal(2, 7, 6))
+
+
+@pytest.mark.parametrize(
+    ("opset", "outputs", "nodes"),
+    [
+        (23, "y", "y = Attention<softcap=2.0>(x, x, x)"),
+        (23, "y z", "y, z, u = Attention(x, x, x, , x, x)"),
+        (23, "y z", "y, t, u, z = Attention(x, x, x)"),
+        (11, "y", "y = Softmax<axis=1>(x)"),
+        (17, "y", "d = Cast<to=11>(x) p = MatMul(d, d) y = Cast<to=1>(p)"),
+        (17, "y", "d = Cast<to=6>(x) p = MatMul(d, d) y = Cast<to=1>(p)"),
+    ],
+)
+def test_what_is_not_served_falls_back(opset, outputs, nodes):
+    results = ", ".join(f"float[?,?,?,?] {name}" for name in outputs.split())
+    check(
+        build(f"(float[2,3,4,4] x) => ({results}) {{ {nodes} }}", opset), [], x=normal(2, 3, 4, 4)
+    )
+
+
+def test_a_rank_that_is_too_high_or_unknown_falls_back():
+    shape = [1] * 8 + [4]
+    text = "(float{0} x) => (float{0} y) {{ y = Softmax(x) }}"
+    check(build(text.format(shape)), [], x=normal(*shape))
+    check(build(text.format("[]")), [], x=normal(3, 4))
+
+
+def test_bad_shapes_name_their_cause_and_leave_the_session_usable():
+    text = "(float[m,k] x, float[a,b] r) => (float[m,6] y) { p = MatMul(x, w) y = Add(p, r) }"
+    ours = session(build(text, w=W), {}, optimize=False)
+    with pytest.raises(Exception, match=r"lanewise: gemm: .*5x7"):
+        ours.run(None, {"x": normal(5, 7), "r": normal(5, 6)})
+    with pytest.raises(Exception, match=r"lanewise: \[4, 6\] does not broadcast to \[5, 6\]"):
+        ours.run(None, {"x": normal(5, 8), "r": normal(4, 6)})
+    (y,) = ours.run(None, {"x": np.eye(8, dtype=np.float32), "r": np.zeros_like(W)})
+    np.testing.assert_array_equal(y, W)
