@@ -14,8 +14,8 @@ void ReadType(Ort::ConstValueInfo source, Value& value) {
   const Ort::ConstTypeInfo type(untyped);
   if (type.GetONNXType() != ONNX_TYPE_TENSOR) return;
   const auto tensor = type.GetTensorTypeAndShapeInfo();
-  if (!tensor.HasShape() || tensor.GetDimensionsCount() > LW_MAX_RANK) return;
-  value.shape = tensor.GetShape();
+  if (tensor.HasShape()) value.shape = tensor.GetShape();
+  if (value.rank() > LW_MAX_RANK) return;
   if (tensor.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT) value.dtype = LW_F32;
   if (tensor.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL) value.dtype = LW_BOOL;
 }
@@ -42,13 +42,13 @@ Tensor Value::Elements() const {
   Ort::ThrowOnError(Ort::ConstValueInfo(constant).GetInitializer(value));
   if (!value) throw std::runtime_error("the runtime gave no elements for " + name);
   const Shape extents = value.GetTensorTypeAndShapeInfo().GetShape();
-  if (extents.size() != shape.size()) throw std::invalid_argument(name + " has the wrong rank");
+  if (std::ssize(extents) != rank()) throw std::invalid_argument(name + " has the wrong rank");
   return lw_dense_tensor(value.GetTensorRawData(), dtype, static_cast<int32_t>(extents.size()),
                          extents.data());
 }
 
 std::optional<float> Value::Scalar() const {
-  if (!constant || dtype != LW_F32 || !(shape.empty() || shape == Shape{1})) return std::nullopt;
+  if (!constant || dtype != LW_F32 || !(rank() == 0 || shape == Shape{1})) return std::nullopt;
   return *static_cast<const float*>(Elements().data);
 }
 

@@ -19,18 +19,28 @@ namespace lanewise::ort {
 
 struct Node;
 
+inline constexpr int64_t kUnknown = -1;
+
+inline bool IsLastAxis(int64_t axis, int64_t rank) {
+  return axis == -1 || (rank > 0 && axis == rank - 1);
+}
+
 struct Value {
   std::string name;
-  /// `LW_F32` or `LW_BOOL`. It is zero for other types, and if the rank is unknown or too high.
+  /// `LW_F32` or `LW_BOOL`. It is zero for other types, and if the rank is known to be too high.
   lw_dtype dtype = 0;
-  Shape shape;                             ///< Negative where it is not known yet.
+  std::optional<Shape> shape;              ///< Negative where an extent is not known yet.
   const OrtValueInfo* constant = nullptr;  ///< Set for an initializer that no input can replace.
   const Node* producer = nullptr;
   std::vector<const Node*> users;  ///< One for each use.
   bool escapes = false;            ///< It is an output of the graph, or a nested graph reads it.
 
-  int64_t rank() const { return static_cast<int64_t>(shape.size()); }
-  bool IsLastAxis(int64_t axis) const { return axis == -1 || axis == rank() - 1; }
+  /// Or `kUnknown`, as it often is after a Reshape.
+  int64_t rank() const { return shape ? std::ssize(*shape) : kUnknown; }
+  /// Counting from the end, so that -1 is the last. It may be `kUnknown`.
+  int64_t extent(int64_t axis) const {
+    return shape && rank() >= -axis ? shape->end()[axis] : kUnknown;
+  }
   /// A constant's elements. They last as long as the runtime's graph.
   Tensor Elements() const;
   /// The number, if this is an f32 constant that holds one and has at most one axis.

@@ -50,11 +50,13 @@ class Kernel::Run final : public Call {
     Ort::ThrowOnError(
         Ort::GetApi().GetTensorElementTypeAndShapeDataReference(value, &type, &shape, &rank));
     // The runtime trusts a model's notes on shapes without checking them.
-    if (rank != static_cast<size_t>(expected.rank)) {
+    if (expected.rank != kUnknown && rank != static_cast<size_t>(expected.rank)) {
       throw std::invalid_argument("an input has " + std::to_string(rank) +
                                   " axes, but the model says " + std::to_string(expected.rank));
     }
-    return lw_dense_tensor(value.GetTensorRawData(), expected.dtype, expected.rank, shape);
+    if (rank > LW_MAX_RANK) throw std::invalid_argument("an input has more than 8 axes");
+    return lw_dense_tensor(value.GetTensorRawData(), expected.dtype, static_cast<int32_t>(rank),
+                           shape);
   }
 
   const Kernel& kernel_;

@@ -15,7 +15,7 @@ namespace lanewise::ort {
 class Call {
  public:
   virtual const lw_device* device() const = 0;
-  /// Dense or packed, and of the rank that the graph states. Null if it is left out.
+  /// Dense or packed, and of any rank that the graph states. Null if it is left out.
   virtual const Tensor* input(size_t index) const = 0;
   /// Allocates a dense f32 output. Null if nothing reads it, which is never so for the first.
   virtual const Tensor* output(size_t index, const Shape& shape) = 0;

@@ -25,9 +25,10 @@ def embeddings(states, feeds):
     return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
-def test_every_layer_runs_on_lanewise_with_the_stock_embeddings(model):
+@pytest.mark.parametrize("optimize", [True, False])
+def test_every_layer_runs_on_lanewise_with_the_stock_embeddings(model, optimize):
     feeds = tokens(140, 2, 17, 64)
-    (states,), groups = run(model, feeds, optimize=True)
+    (states,), groups = run(model, feeds, optimize=optimize)
     assert groups == {
         group("MatMul Add"): 18,
         group("MatMul Add Add"): 12,

@@ -87,7 +87,7 @@ def test_a_formula_that_only_resembles_gelu_is_left(wrong):
 
 
 def layer_norm(axis=-1, **changes):
-    text = f"""(float[a,8] x) => (float[a,8] y) {{
+    text = f"""(float[a,b] x) => (float[a,8] y) {{
         m = ReduceMean<axes=[{axis}]>(x) d = Sub(x, m) s = Pow(d, two)
         v = ReduceMean<axes=[{axis}]>(s) e = Add(v, eps) r = Sqrt(e) z = Div(d, r)
         g = Mul(z, weight) y = Add(g, bias) }}"""
@@ -98,6 +98,7 @@ def layer_norm(axis=-1, **changes):
 def test_layer_norm_is_found_in_its_formula():
     core, x = "ReduceMean Sub Pow ReduceMean Add Sqrt Div", normal(5, 8)
     check(layer_norm(), [f"{core} Mul Add"], x=x)
+    check(layer_norm(), [f"{core} Mul Add"], x=normal(5, 1))
     check(layer_norm(weight=normal(5, 1)), [core], x=x)
     check(layer_norm(axis=0), [], x=x)
     check(layer_norm(two=4.0), [], x=x)
@@ -139,6 +140,17 @@ def test_attention_is_found_around_softmax(logits, ops, shapes):
     check(model, [f"{'Transpose ' * 4} MatMul Softmax MatMul {ops}"], **feeds)
 
 
+@pytest.mark.parametrize("zero", [0.0, 0.5])
+def test_attention_takes_the_guard_that_zeroes_hidden_rows(zero):
+    text = """(float[2,5,4] q, float[2,4,5] k, float[5,5] mask) => (float[2,5,4] y) {
+        t = MatMul(q, k) u = Add(t, mask) p = Softmax(u)
+        n = IsNaN(p) w = Where(n, zero, p) y = MatMul(w, q) }"""
+    mask = np.triu(np.full((5, 5), -np.inf, np.float32))
+    whole, parts = ["MatMul Add Softmax IsNaN Where MatMul"], ["MatMul Add", "Softmax", "MatMul"]
+    feeds = {"q": normal(2, 5, 4), "k": normal(2, 4, 5), "mask": mask}
+    check(build(text, zero=zero), parts if zero else whole, **feeds)
+
+
 def test_attention_whose_weights_are_read_runs_in_parts():
     model = build(ATTENTION.format(", float[?,?,?,?] p", MASKED), three=3.0)
     x = normal(2, 5, 3, 4)
@@ -169,11 +181,35 @@ def test_what_is_not_served_falls_back(opset, outputs, nodes):
     )
 
 
-def test_a_rank_that_is_too_high_or_unknown_falls_back():
+def test_a_rank_that_is_too_high_falls_back():
     shape = [1] * 8 + [4]
     text = "(float{0} x) => (float{0} y) {{ y = Softmax(x) }}"
     check(build(text.format(shape)), [], x=normal(*shape))
-    check(build(text.format("[]")), [], x=normal(3, 4))
+
+
+@pytest.mark.parametrize(
+    ("x", "r"), [((8,), (6,)), ((8,), (3, 6)), ((8,), (1, 1)), ((2, 5, 8), ())]
+)
+def test_an_unknown_rank_is_served(x, r):
+    text = """(float[] x, float[] r) => (float[] y) {
+        n = LayerNormalization(x, g) p = MatMul(n, w) s = Add(p, r) y = Softmax(s) }"""
+    model = build(text, w=W, g=normal(8))
+    check(model, ["LayerNormalization", "MatMul Add", "Softmax"], x=normal(*x), r=normal(*r))
+
+
+@pytest.mark.parametrize(
+    ("node", "shape", "cause"),
+    [
+        ("MatMul(x, w)", (), "0 and 2 axes"),
+        ("Gemm(x, w)", (2, 5, 8), "3 and 2 axes"),
+        ("LayerNormalization<axis=2>(x, w)", (8, 6), "no axis 2"),
+        ("Softmax(x)", (1,) * 9, "more than 8 axes"),
+    ],
+)
+def test_an_unknown_rank_that_turns_out_wrong_is_named(node, shape, cause):
+    ours = session(build(f"(float[] x) => (float[] y) {{ y = {node} }}", w=W), {})
+    with pytest.raises(Exception, match=f"lanewise: .*{cause}"):
+        ours.run(None, {"x": normal(*shape)})
 
 
 def test_bad_shapes_name_their_cause_and_leave_the_session_usable():

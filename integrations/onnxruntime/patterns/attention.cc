@@ -48,12 +48,19 @@ struct Operator {
 using Order = std::vector<int64_t>;
 
 Order Unchanged(int64_t rank) {
-  Order order(static_cast<size_t>(rank));
+  Order order(rank == kUnknown ? 0 : static_cast<size_t>(rank));
   std::iota(order.begin(), order.end(), 0);
   return order;
 }
 
+void RequireRank(int64_t rank, const Order& order) {
+  if (rank == std::ssize(order)) return;
+  throw std::invalid_argument("attention: a tensor has " + std::to_string(rank) +
+                              " axes, but its Transpose has " + std::to_string(order.size()));
+}
+
 Tensor Permute(const Tensor& x, const Order& order) {
+  RequireRank(x.rank, order);
   Tensor result = x;
   for (size_t i = 0; i < order.size(); ++i) {
     result.shape[i] = x.shape[order[i]];
@@ -78,6 +85,7 @@ struct Expanded {
     // MatMul and Add broadcast both ways, where `lw_attention` takes its shape from q.
     Shape scores = WithMatrix(Broadcast(ShapeOf(q, 2), ShapeOf(k, 2)), q.shape[row], k.shape[row]);
     if (mask) scores = Broadcast(scores, ShapeOf(*mask));
+    RequireRank(std::ssize(scores), output_order);
     const Shape batch = Broadcast({scores.begin(), scores.end() - 2}, ShapeOf(v, 2));
     q = Expand(q, WithMatrix(batch, scores[row], q.shape[column]));
     k = Expand(k, WithMatrix(batch, scores[column], k.shape[column]));
@@ -96,13 +104,27 @@ struct Expanded {
   }
 };
 
-// Takes `transpose` if there is one and it states its order, and returns that order.
-std::optional<Order> TakeTranspose(Match& match, const Node* transpose) {
-  if (!transpose) return {};
-  const Order order = transpose->Ints("perm");
-  if (!std::ranges::is_permutation(order, Unchanged(transpose->input(0)->rank()))) return {};
+// Takes `transpose` if there is one and it states its order. Returns that order, or an empty one.
+Order TakeTranspose(Match& match, const Node* transpose) {
+  Order order = transpose ? transpose->Ints("perm") : Order();
+  if (order.empty() || !std::ranges::is_permutation(order, Unchanged(std::ssize(order)))) return {};
   match.nodes.push_back(transpose);
   return order;
+}
+
+// Takes PyTorch's Where(IsNaN(p), 0, p), which zeroes a wholly hidden row as `lw_attention` does.
+const Value* TakeGuard(Match& match, const Value* p) {
+  if (p->escapes || p->users.size() != 2) return p;
+  const Node *test = p->users[0], *where = p->users[1];
+  if (test->taken || test->op != "IsNaN" || where->taken || where->op != "Where") return p;
+  const Value* hidden = test->output();
+  if (hidden->escapes || hidden->users.size() != 1 || where->input(0) != hidden ||
+      where->input(1)->Scalar() != 0.0f) {
+    return p;
+  }
+  match.nodes.push_back(test);
+  match.nodes.push_back(where);
+  return where->output();
 }
 
 // Takes any scaling that makes `value`, and returns what was scaled.
@@ -120,8 +142,9 @@ std::optional<Match> MatchAround(const Node& softmax, const Value* logits, const
   Match match = {{&softmax}, {}, {}, {}};
   Expanded run;
   const Node* first = SoleSource(TakeScaling(match, logits, run.scale), "MatMul");
-  const Node* second = SoleUser(softmax.output(), "MatMul");
-  if (!first || !second || second->input(0) != softmax.output()) return {};
+  const Value* weights = TakeGuard(match, softmax.output());
+  const Node* second = SoleUser(weights, "MatMul");
+  if (!first || !second || second->input(0) != weights) return {};
   match.nodes.push_back(first);
   match.nodes.push_back(second);
   if (add) match.nodes.push_back(add);
@@ -129,17 +152,23 @@ std::optional<Match> MatchAround(const Node& softmax, const Value* logits, const
                   TakeScaling(match, first->input(1), run.scale), second->input(1),
                   add ? add->Other(logits) : nullptr};
 
-  const int64_t rank = softmax.output()->rank();
-  if (rank < 2 || rank > 4 || !std::isnormal(static_cast<float>(run.scale))) return {};
+  // A Transpose shows a rank that the runtime could not infer.
+  run.output_order = TakeTranspose(match, SoleUser(second->output(), "Transpose"));
+  match.outputs = {(run.output_order.empty() ? second : match.nodes.back())->output()};
+  if (run.output_order.empty()) run.output_order = Unchanged(second->output()->rank());
+  const int64_t rank = std::ssize(run.output_order);
   for (const Input i : {kQ, kK, kV}) {
-    if (match.inputs[i]->rank() != rank) return {};
-    const auto order = TakeTranspose(match, SoleSource(match.inputs[i], "Transpose"));
-    if (order) match.inputs[i] = match.nodes.back()->input(0);
-    run.orders[i] = order.value_or(Unchanged(rank));
+    run.orders[i] = TakeTranspose(match, SoleSource(match.inputs[i], "Transpose"));
+    if (run.orders[i].empty()) {
+      run.orders[i] = Unchanged(match.inputs[i]->rank());
+    } else {
+      match.inputs[i] = match.nodes.back()->input(0);
+    }
+    if (std::ssize(run.orders[i]) != rank) return {};
   }
-  const auto order = TakeTranspose(match, SoleUser(second->output(), "Transpose"));
-  match.outputs = {(order ? match.nodes.back() : second)->output()};
-  run.output_order = order.value_or(Unchanged(rank));
+  if (rank < 2 || rank > 4 || !IsRowSoftmax(softmax, rank) ||
+      !std::isnormal(static_cast<float>(run.scale)))
+    return {};
   match.run = run;
   return match;
 }
@@ -175,7 +204,7 @@ std::optional<Match> MatchAttention(const Node& node) {
 }
 
 std::optional<Match> MatchExpandedAttention(const Node& softmax) {
-  if (!IsRowSoftmax(softmax)) return {};
+  if (!softmax.Is("Softmax")) return {};
   const Node* add = SoleSource(softmax.input(0), "Add");
   if (!add) return MatchAround(softmax, softmax.input(0), nullptr);
   const auto match = MatchAround(softmax, add->input(0), add);

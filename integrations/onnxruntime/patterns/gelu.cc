@@ -24,7 +24,7 @@ std::optional<Activation> FindGelu(const Value* x, const Node& first) {
     return {};
   }
 
-  if (x->rank() == 0 || ScaledBy(&first, 1 / std::numbers::sqrt2) != x) return {};
+  if (ScaledBy(&first, 1 / std::numbers::sqrt2) != x) return {};
   const Node* erf = SoleUser(first.output(), "Erf");
   const Node* add = SoleUser(Output(erf), "Add");
   const Node* product = SoleUser(Output(add), "Mul");
@@ -48,7 +48,8 @@ std::optional<Match> MatchGelu(const Node& node) {
   if (!scaling && !node.Is("Gelu")) return {};
   const Value* input = scaling ? scaling->operand : node.input(0);
   const auto gelu = FindGelu(input, node);
-  if (!gelu) return {};
+  // A constant with one axis would give that axis to a scalar.
+  if (!gelu || (scaling && input->rank() < 1)) return {};
   const auto function = gelu->kind == LW_GELU ? lw_gelu : lw_gelu_tanh;
   return Match{gelu->nodes, {input}, {gelu->nodes.back()->output()}, [function](Call& call) {
                  const Tensor* x = call.input(0);

@@ -11,18 +11,23 @@ namespace {
 enum Input { kA, kB, kC, kBias, kResidual, kInputs };
 
 struct Product {
-  bool transpose_a = false, transpose_b = false;
+  bool matrices_only = false, transpose_a = false, transpose_b = false;
   float alpha = 1, beta = 0;
   lw_activation activation = LW_NO_ACTIVATION;
 
   void operator()(Call& call) const {
     Tensor a = *call.input(kA), b = *call.input(kB);
+    if (std::min(a.rank, b.rank) < 1 || (matrices_only && (a.rank != 2 || b.rank != 2))) {
+      throw std::invalid_argument("gemm: cannot multiply tensors with " + std::to_string(a.rank) +
+                                  " and " + std::to_string(b.rank) + " axes");
+    }
     if (transpose_a) a = a.transposed();
     if (transpose_b) b = b.transposed();
     // MatMul takes a vector as a row on the left or a column on the right, and drops that axis.
-    const bool a_is_vector = a.rank == 1, b_is_vector = b.rank == 1;
-    if (a_is_vector) a = Expand(a, {1, a.shape[0]});
-    if (b_is_vector) b = Expand(b, {1, b.shape[0]}).transposed();
+    bool drop_rows = a.rank == 1;
+    const bool drop_columns = b.rank == 1;
+    if (drop_rows) a = Expand(a, {1, a.shape[0]});
+    if (drop_columns) b = Expand(b, {1, b.shape[0]}).transposed();
 
     lw_gemm_options options = {.alpha = alpha,
                                .bias = call.input(kBias),
@@ -34,13 +39,15 @@ struct Product {
     if (call.input(kC)) c = Expand(*call.input(kC), shape);
     // An Add may broadcast the product itself, to more rows or more batches.
     for (const Input addend : {kBias, kResidual}) {
-      if (call.input(addend)) shape = Broadcast(shape, ShapeOf(*call.input(addend)));
+      if (!call.input(addend)) continue;
+      shape = Broadcast(shape, ShapeOf(*call.input(addend)));
+      if (call.input(addend)->rank > 1) drop_rows = false;
     }
     a = Expand(a, WithMatrix(ShapeOf(a, 2), shape.end()[-2], a.shape[a.rank - 1]));
 
     Shape stored = shape;
-    if (a_is_vector) stored.erase(stored.end() - 2);
-    if (b_is_vector) stored.pop_back();
+    if (drop_rows) stored.erase(stored.end() - 2);
+    if (drop_columns) stored.pop_back();
     const Tensor y(static_cast<float*>(call.output(0, stored)->data), shape);
 
     if (call.input(kC) && beta == 1) {
@@ -85,14 +92,13 @@ lw_activation TakeActivation(Match& match) {
 std::optional<Match> MatchGemm(const Node& node) {
   if (!node.Is("MatMul") && !node.Is("Gemm")) return {};
   const Value *a = node.input(0), *b = node.input(1);
-  if (a->rank() == 0 || b->rank() == 0) return {};
 
   Match match = {{&node}, {a, b}, {node.output()}, {}};
   match.inputs.resize(kInputs);
   Product product;
   if (node.op == "Gemm") {
-    if (a->rank() != 2 || b->rank() != 2) return {};
-    product = {.transpose_a = node.Int("transA", 0) != 0,
+    product = {.matrices_only = true,
+               .transpose_a = node.Int("transA", 0) != 0,
                .transpose_b = node.Int("transB", 0) != 0,
                .alpha = node.Float("alpha", 1),
                .beta = node.Float("beta", 1)};
@@ -100,7 +106,9 @@ std::optional<Match> MatchGemm(const Node& node) {
   }
 
   // An addend could broadcast a single column to many, which packed weights cannot follow.
-  if (a->rank() > 1 && b->rank() > 1 && b->shape.end()[product.transpose_b ? -2 : -1] > 1) {
+  // And the axes of a vector times a batch do not line up with an addend's.
+  if (b->extent(product.transpose_b ? -2 : -1) > 1 &&
+      (b->rank() == 2 || std::min(a->rank(), b->rank()) > 1)) {
     if (!match.inputs[kC]) match.inputs[kBias] = TakeAddend(match);
     product.activation = TakeActivation(match);
     match.inputs[kResidual] = TakeAddend(match);

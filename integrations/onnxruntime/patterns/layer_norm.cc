@@ -9,21 +9,29 @@ namespace lanewise::ort {
 namespace {
 
 struct LayerNorm {
-  int32_t axis;  // Not negative.
+  int64_t axis;
   float eps;
+  bool expanded = false;
 
   void operator()(Call& call) const {
-    const Tensor* x = call.input(0);
-    const Shape shape = ShapeOf(*x);
+    Shape shape = ShapeOf(*call.input(0));
+    // Mul and Add may repeat a single column. That changes neither its mean nor its variance.
+    for (const Tensor* operand : {call.input(1), call.input(2)}) {
+      if (expanded && operand) shape = Broadcast(shape, ShapeOf(*operand));
+    }
+    const Tensor x = Expand(*call.input(0), shape);
+    if (axis < -x.rank || axis >= x.rank)
+      throw std::invalid_argument("layer_norm: x has no axis " + std::to_string(axis));
+    const auto first = static_cast<int32_t>(axis < 0 ? axis + x.rank : axis);
     Shape statistics = shape;
-    std::fill(statistics.begin() + axis, statistics.end(), 1);
+    std::fill(statistics.begin() + first, statistics.end(), 1);
     const lw_layer_norm_options options = {.weight = call.input(1),
                                            .bias = call.input(2),
-                                           .axis = axis,
+                                           .axis = first,
                                            .eps = eps,
                                            .mean = call.output(1, statistics),
                                            .inv_std = call.output(2, statistics)};
-    Check(lw_layer_norm(call.device(), x, call.output(0, shape), &options));
+    Check(lw_layer_norm(call.device(), &x, call.output(0, shape), &options));
   }
 };
 
@@ -32,7 +40,7 @@ bool IsEpsilon(float eps) { return std::isfinite(eps) && eps >= 0; }
 bool IsRowMean(const Node* node) {
   if (!node || !node->Is("ReduceMean") || node->Int("keepdims", 1) == 0) return false;
   const std::vector<int64_t> axes = node->Ints("axes");
-  return axes.size() == 1 && node->input(0)->IsLastAxis(axes[0]);
+  return axes.size() == 1 && IsLastAxis(axes[0], node->input(0)->rank());
 }
 
 // Takes a `kind` node that applies one constant to each column, and returns the constants.
@@ -40,7 +48,7 @@ const Value* TakeColumnwise(Match& match, std::string_view kind) {
   const Value* y = match.outputs[0];
   const Node* node = SoleUser(y, kind);
   const Value* operand = node ? node->Other(y) : nullptr;
-  if (!operand || !operand->constant || operand->shape != Shape{y->shape.back()}) return nullptr;
+  if (!operand || !operand->constant || operand->rank() != 1) return nullptr;
   match.nodes.push_back(node);
   match.outputs[0] = node->output();
   return operand;
@@ -50,18 +58,17 @@ const Value* TakeColumnwise(Match& match, std::string_view kind) {
 
 std::optional<Match> MatchLayerNorm(const Node& node) {
   if (!node.Is("LayerNormalization") || node.Int("stash_type", 1) != 1) return {};
-  const int64_t rank = node.input(0)->rank(), axis = node.Int("axis", -1);
+
   const float eps = node.Float("epsilon", 1e-5f);
-  if (axis < -rank || axis >= rank || !IsEpsilon(eps)) return {};
-  const LayerNorm run = {static_cast<int32_t>(axis < 0 ? axis + rank : axis), eps};
-  return Match{{&node}, node.inputs, node.outputs, run};
+  if (!IsEpsilon(eps)) return {};
+  return Match{{&node}, node.inputs, node.outputs, LayerNorm{node.Int("axis", -1), eps}};
 }
 
 // d = x - mean(x); y = d / sqrt(mean(d ^ 2) + eps), then perhaps a weight and a bias.
 std::optional<Match> MatchExpandedLayerNorm(const Node& mean) {
   const Node* centre = IsRowMean(&mean) ? SoleUser(mean.output(), "Sub") : nullptr;
   const Value* x = mean.input(0);
-  if (!centre || centre->input(0) != x || x->rank() == 0) return {};
+  if (!centre || centre->input(0) != x) return {};
   const Value* d = centre->output();
   if (d->escapes || d->users.size() != 2) return {};
 
@@ -78,7 +85,7 @@ std::optional<Match> MatchExpandedLayerNorm(const Node& mean) {
   Match match = {{&mean, centre, square, variance, add, root, divide},
                  {x},
                  {divide->output()},
-                 LayerNorm{static_cast<int32_t>(x->rank() - 1), *eps}};
+                 LayerNorm{.axis = -1, .eps = *eps, .expanded = true}};
   match.inputs.push_back(TakeColumnwise(match, "Mul"));
   match.inputs.push_back(TakeColumnwise(match, "Add"));
   return match;

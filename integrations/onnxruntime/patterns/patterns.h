@@ -25,8 +25,8 @@ struct Activation {
 /// The GELU of `x` that starts at `first`: one Gelu node, or its formula around Erf.
 std::optional<Activation> FindGelu(const Value* x, const Node& first);
 
-/// Whether `node` is a Softmax along the last axis.
-bool IsRowSoftmax(const Node& node);
+/// Whether `node` is a Softmax along the last of `rank` axes.
+bool IsRowSoftmax(const Node& node, int64_t rank);
 
 }  // namespace lanewise::ort
 

@@ -13,12 +13,13 @@ int64_t Axis(const Node& node) { return node.Int("axis", node.version < kSingleA
 
 }  // namespace
 
-bool IsRowSoftmax(const Node& node) {
-  return node.Is("Softmax") && node.input(0)->IsLastAxis(Axis(node));
+bool IsRowSoftmax(const Node& node, int64_t rank) {
+  return node.Is("Softmax") && IsLastAxis(Axis(node), rank);
 }
 
 std::optional<Match> MatchSoftmax(const Node& node) {
-  if (!node.Is("Softmax") || (node.version < kSingleAxis && !IsRowSoftmax(node))) return {};
+  if (!node.Is("Softmax")) return {};
+  if (node.version < kSingleAxis && !IsRowSoftmax(node, node.input(0)->rank())) return {};
   const lw_softmax_options options = {.axis = static_cast<int32_t>(Axis(node))};
   return Match{{&node}, node.inputs, node.outputs, [options](Call& call) {
                  const Tensor* x = call.input(0);
