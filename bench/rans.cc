@@ -77,7 +77,8 @@ class Coder {
                  ? rans::encode(device_, symbols, model, stream_.data(), bytes_, &bytes_, options)
                  : encoder_.add(device_, symbols, model);
     });
-    if (p_.step != p_.count) Require(encoder_.finish(device_, stream_.data(), bytes_, &bytes_, options));
+    if (p_.step != p_.count)
+      Require(encoder_.finish(device_, stream_.data(), bytes_, &bytes_, options));
   }
 
   void Decode() const {

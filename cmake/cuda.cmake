@@ -47,8 +47,11 @@ file(GLOB cuda_sources CONFIGURE_DEPENDS
   dispatch/cuda/*.cc src/cuda/*.c[cu] src/ops/*/cuda.cu src/ops/*/cuda/*.cu)
 add_library(lanewise_cuda STATIC ${cuda_sources})
 add_library(lanewise::cuda ALIAS lanewise_cuda)
+if(NOT LANEWISE_INSTALL)
+  set_target_properties(lanewise_cuda PROPERTIES EXCLUDE_FROM_ALL ON)  # Until something links it.
+endif()
 lanewise_use_internals(lanewise_cuda)
-target_link_libraries(lanewise_cuda PUBLIC lanewise::lanewise PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(lanewise_cuda PUBLIC lanewise::lanewise PRIVATE stdc++ ${CMAKE_DL_LIBS})
 target_compile_definitions(lanewise_cuda PRIVATE LW_FOR_CUDA INTERFACE LANEWISE_HAS_CUDA)
 target_compile_options(lanewise_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${LANEWISE_LIBRARY_FLAGS}>")
 set_target_properties(lanewise_cuda PROPERTIES EXPORT_NAME cuda CXX_VISIBILITY_PRESET hidden

@@ -1,4 +1,4 @@
-# The installed package. Nothing in it holds an absolute path, so it can be moved.
+# The installed package. Nothing in it holds a path to itself, so it can be moved.
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lanewise)
@@ -17,12 +17,19 @@ if(LANEWISE_BUILD_CLI)
 endif()
 
 install(EXPORT lanewise NAMESPACE lanewise:: FILE lanewise-targets.cmake DESTINATION ${package_dir})
+set(pc_files lanewise lanewise-cblas)
+if(TARGET lanewise_cuda AND NOT TARGET lanewise_shim)
+  install(TARGETS lanewise_cuda EXPORT lanewise_cuda)
+  install(EXPORT lanewise_cuda NAMESPACE lanewise:: FILE lanewise-cuda.cmake
+    DESTINATION ${package_dir})
+  list(APPEND pc_files lanewise-cuda)
+endif()
 write_basic_package_version_file(lanewise-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/lanewise-config.cmake ${PROJECT_BINARY_DIR}/lanewise-config-version.cmake
   DESTINATION ${package_dir})
 
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-foreach(name lanewise lanewise-cblas)
+foreach(name IN LISTS pc_files)
   configure_file(cmake/${name}.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endforeach()

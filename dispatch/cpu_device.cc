@@ -150,7 +150,7 @@ lw_status lw_device_describe(const lw_device* handle, lw_device_info* info) {
                           .location = device->location,
                           .isa = backend != nullptr ? backend->isa : kIsas[device->isa].name,
                           .threads = device->parallel_for.threads,
- .name = backend != nullptr ? backend->name : "cpu"};
+                          .name = backend != nullptr ? backend->name : "cpu"};
   std::memcpy(whole.cache_bytes, device->cache_bytes, sizeof whole.cache_bytes);
   std::memcpy(static_cast<void*>(info), &whole, whole.size);
   return LW_OK;

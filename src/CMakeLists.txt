@@ -11,6 +11,7 @@ lanewise_use_internals(lanewise)
 target_include_directories(lanewise PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 target_compile_options(lanewise PRIVATE ${LANEWISE_LIBRARY_FLAGS})
+target_precompile_headers(lanewise PRIVATE core/call.h core/parallel.h)
 target_link_libraries(lanewise PRIVATE -lm -lpthread)
 set_target_properties(lanewise PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 

@@ -17,6 +17,8 @@ endif()
 add_library(lanewise_harness STATIC harness/array.cc harness/guarded.cc harness/harness.cc
   harness/typed.cc)
 target_include_directories(lanewise_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(lanewise_harness PRIVATE -O1)
+target_precompile_headers(lanewise_harness PRIVATE <gtest/gtest.h>)
 target_link_libraries(lanewise_harness PUBLIC lanewise_support GTest::gtest_main)
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cc core/*.c ops/*.cc probe/*.cc)

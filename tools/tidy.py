@@ -9,9 +9,10 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+# CUDA sources are checked as the shim compiles them.
 # A kernel is one source for all ISAs. These two builds cover its native and emulated branches.
 SKIPPED = re.compile(
-    r"\.cu$|/site-packages/|/stb\.cc$|/generated/kernels/(?!\w+_avx2\.cc|probe_portable\.cc)"
+    r"/site-packages/|/stb\.cc$|/generated/kernels/(?!\w+_avx2\.cc|probe_portable\.cc)"
 )
 
 

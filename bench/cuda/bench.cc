@@ -15,7 +15,8 @@ namespace {
 /// Three arrays from lanewise and three from plain CUDA, on one stream.
 class Bench {
  public:
-  explicit Bench(bool rehearses) : rehearses_(rehearses), side_(rehearses ? 32 : 8192), count_(side_ * side_) {
+  explicit Bench(bool rehearses)
+      : rehearses_(rehearses), side_(rehearses ? 32 : 8192), count_(side_ * side_) {
     Require(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
     Require(gpu_.create_cuda({.stream = stream_}));
     Require(describe(gpu_, info_));
@@ -35,7 +36,8 @@ class Bench {
   }
 
   void RunAll() {
-    std::printf("%s\n%-26s%14s  %-22s%8s%8s\n", info_.name, "case", "lanewise", "beside", "ratio", "target");
+    std::printf("%s\n%-26s%14s  %-22s%8s%8s\n", info_.name, "case", "lanewise", "beside", "ratio",
+                "target");
     Streams();
     Rows();
     Products();
@@ -63,8 +65,10 @@ class Bench {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
   }
 
-  /// Prints the median rate, and the median ratio of speeds within interleaved rounds. `work` is in billions of `unit`.
-  void Race(const std::string& name, double work, const char* unit, const Run& ours, const char* peer_name = "", const Run& peer = {}, double target = 0) const {
+  /// Prints the median rate, and the median ratio of speeds within interleaved rounds. `work` is in
+  /// billions of `unit`.
+  void Race(const std::string& name, double work, const char* unit, const Run& ours,
+            const char* peer_name = "", const Run& peer = {}, double target = 0) const {
     std::vector<double> times, ratios;
     for (int round = 0; round < (rehearses_ ? 1 : 15); ++round) {
       times.push_back(Seconds(ours, true));
@@ -73,30 +77,48 @@ class Bench {
     if (rehearses_) return static_cast<void>(std::printf("%-26s ran\n", name.c_str()));
     std::ranges::sort(times);
     std::ranges::sort(ratios);
-    std::printf("%-26s%8.1f %-6s %-22s", name.c_str(), work / times[times.size() / 2] * 1e-9, unit, peer_name);
+    std::printf("%-26s%8.1f %-6s %-22s", name.c_str(), work / times[times.size() / 2] * 1e-9, unit,
+                peer_name);
     if (peer) std::printf("%8.2f%8.2f", ratios[ratios.size() / 2], target);
     std::printf("\n");
   }
 
-  Run PlainCopy() const { return Stream(StreamKernel::kCopy, plain_[0], nullptr, plain_[2], count_, stream_); }
+  Run PlainCopy() const {
+    return Stream(StreamKernel::kCopy, plain_[0], nullptr, plain_[2], count_, stream_);
+  }
   double bytes() const { return 4 * static_cast<double>(count_); }
 
   void Streams() const {
     const char* names[] = {"STREAM copy", "STREAM scale", "STREAM add", "STREAM triad"};
     for (int i = 0; i < 4; ++i) {
-      const auto on = [&](float* const* a) { return Stream(static_cast<StreamKernel>(i), a[0], a[1], a[2], count_, stream_); };
+      const auto on = [&](float* const* a) {
+        return Stream(static_cast<StreamKernel>(i), a[0], a[1], a[2], count_, stream_);
+      };
       Race(names[i], (i < 2 ? 2 : 3) * bytes(), "GB/s", on(ours_), "plain CUDA", on(plain_), 0.98);
     }
-    Race("copy", 2 * bytes(), "GB/s", [&] { Require(copy(gpu_, ours_[0], ours_[2], 4 * count_)); }, "cudaMemcpyAsync",
-         [&] { Require(cudaMemcpyAsync(plain_[2], plain_[0], 4 * count_, cudaMemcpyDeviceToDevice, stream_)); }, 0.98);
+    Race(
+        "copy", 2 * bytes(), "GB/s", [&] { Require(copy(gpu_, ours_[0], ours_[2], 4 * count_)); },
+        "cudaMemcpyAsync",
+        [&] {
+          Require(
+              cudaMemcpyAsync(plain_[2], plain_[0], 4 * count_, cudaMemcpyDeviceToDevice, stream_));
+        },
+        0.98);
   }
 
   void Rows() const {
     const auto beside_copy = [&](const std::string& name, auto op, int64_t length) {
       const Tensor x = View(0, {count_ / length, length}), y = View(2, {count_ / length, length});
-      Race(name, 2 * bytes(), "GB/s", [&] { Require(op(gpu_, x, y, {})); }, "STREAM copy", PlainCopy(), 0.85);
+      Race(
+          name, 2 * bytes(), "GB/s", [&] { Require(op(gpu_, x, y, {})); }, "STREAM copy",
+          PlainCopy(), 0.85);
     };
-    for (const auto& [name, op] : {std::pair{"convert", &convert}, {"exp", &exp}, {"sin", &sin}, {"tanh", &tanh}, {"erf", &erf}, {"gelu", &gelu}})
+    for (const auto& [name, op] : {std::pair{"convert", &convert},
+                                   {"exp", &exp},
+                                   {"sin", &sin},
+                                   {"tanh", &tanh},
+                                   {"erf", &erf},
+                                   {"gelu", &gelu}})
       beside_copy(name, op, count_);
     for (const int64_t length : {128, 1024, 4096, 32768}) {
       if (length > count_) continue;
@@ -111,8 +133,12 @@ class Bench {
       for (const lw_precision precision : {LW_EXACT, LW_FAST}) {
         const bool fast = precision == LW_FAST;
         Race((fast ? "gemm fast " : "gemm ") + std::to_string(side), flops, "GF/s",
-             [&] { Require(gemm(gpu_, View(0, {side, side}), View(1, {side, side}), View(2, {side, side}), {.precision = precision})); },
-             fast ? "cuBLASLt, TF32" : "cuBLASLt, no TF32", CublasLt(fast, plain_[0], plain_[1], plain_[2], side, stream_), fast ? 0.97 : 0.70);
+             [&] {
+               Require(gemm(gpu_, View(0, {side, side}), View(1, {side, side}),
+                            View(2, {side, side}), {.precision = precision}));
+             },
+             fast ? "cuBLASLt, TF32" : "cuBLASLt, no TF32",
+             CublasLt(fast, plain_[0], plain_[1], plain_[2], side, stream_), fast ? 0.97 : 0.70);
       }
     }
   }
@@ -128,18 +154,29 @@ class Bench {
 
   void LowBits() {
     const int64_t k = side_ / 2;
-    const Tensor weights = Pack([&](void* to, size_t& size, Tensor& packed) { return quantize(gpu_, View(1, {k, k}), to, size, packed); });
+    const Tensor weights = Pack([&](void* to, size_t& size, Tensor& packed) {
+      return quantize(gpu_, View(1, {k, k}), to, size, packed);
+    });
     for (const int64_t m : {int64_t{1}, k / 16})
-      Race("gemm_q4, m = " + std::to_string(m), 2 * static_cast<double>(m * k * k), "GOP/s", [&] { Require(gemm(gpu_, View(0, {m, k}), weights, View(2, {m, k}))); });
+      Race("gemm_q4, m = " + std::to_string(m), 2 * static_cast<double>(m * k * k), "GOP/s",
+           [&] { Require(gemm(gpu_, View(0, {m, k}), weights, View(2, {m, k}))); });
 
-    const int64_t batch = rehearses_ ? 1 : 32, side = rehearses_ ? 3 : 28, channels = rehearses_ ? 8 : 128;
-    Tensor codes = View(2, {channels, 3, 3, channels}, LW_I8), scales = View(2, {channels}), x = View(2, {batch, side, side, channels}, LW_U8);
+    const int64_t batch = rehearses_ ? 1 : 32, side = rehearses_ ? 3 : 28,
+                  channels = rehearses_ ? 8 : 128;
+    Tensor codes = View(2, {channels, 3, 3, channels}, LW_I8), scales = View(2, {channels}),
+           x = View(2, {batch, side, side, channels}, LW_U8);
     for (Tensor* tensor : {&codes, &scales, &x}) tensor->data = Allocate(count_);
     Require(quantize_filter(gpu_, View(1, {channels, 3, 3, channels}), codes, scales));
-    Require(quantize_linear(gpu_, View(0, {batch, side, side, channels}), View(1, {1}), x, {.bits = 2}));
-    const Tensor filter = Pack([&](void* to, size_t& size, Tensor& packed) { return pack_filter(gpu_, codes, to, size, packed); });
-    Race("conv2d, 2 bits", 18 * static_cast<double>(batch * side * side * channels * channels), "GOP/s",
-         [&] { Require(conv2d(gpu_, x, filter, View(2, {batch, side, side, channels}, LW_I32), {.padding = {1, 1, 1, 1}})); });
+    Require(quantize_linear(gpu_, View(0, {batch, side, side, channels}), View(1, {1}), x,
+                            {.bits = 2}));
+    const Tensor filter = Pack([&](void* to, size_t& size, Tensor& packed) {
+      return pack_filter(gpu_, codes, to, size, packed);
+    });
+    Race("conv2d, 2 bits", 18 * static_cast<double>(batch * side * side * channels * channels),
+         "GOP/s", [&] {
+           Require(conv2d(gpu_, x, filter, View(2, {batch, side, side, channels}, LW_I32),
+                          {.padding = {1, 1, 1, 1}}));
+         });
   }
 
   void Coding() {
@@ -159,10 +196,12 @@ class Bench {
     void* stream = Allocate(size);
     auto* written = static_cast<size_t*>(Allocate(sizeof size));
     const double thousands = 1e3 * static_cast<double>(count);
-    Race("rans encode, K = 4", thousands, "M/s", [&] { Require(rans::encode(gpu_, symbols, model, stream, size, written, options)); });
+    Race("rans encode, K = 4", thousands, "M/s",
+         [&] { Require(rans::encode(gpu_, symbols, model, stream, size, written, options)); });
     Require(copy(gpu_, written, &size, sizeof size));
     Require(synchronize(gpu_));
-    Race("rans decode, K = 4", thousands, "M/s", [&] { Require(rans::decode(gpu_, stream, size, model, symbols)); });
+    Race("rans decode, K = 4", thousands, "M/s",
+         [&] { Require(rans::decode(gpu_, stream, size, model, symbols)); });
   }
 
   bool rehearses_;

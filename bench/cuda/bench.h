@@ -2,8 +2,8 @@
 
 namespace lanewise::bench {
 
-/// Times the first GPU beside plain CUDA and cuBLASLt, and prints a table. A rehearsal runs each case
-/// once on a tiny size. Returns false, having said why, if anything fails.
+/// Times the first GPU beside plain CUDA and cuBLASLt, and prints a table. A rehearsal runs each
+/// case once on a tiny size. Returns false, having said why, if anything fails.
 bool RunOnGpu(bool rehearse);
 
 }  // namespace lanewise::bench

@@ -48,7 +48,7 @@ constexpr Backend kBackend = {.isa = "cuda",
                               .pack_filter = conv::PackOnCuda,
                               .quantize_filter = conv::QuantizeOnCuda,
                               .attention = attention::RunOnCuda,
- .conv = conv::RunOnCuda,
+                              .conv = conv::RunOnCuda,
                               .elementwise = elementwise::RunOnCuda,
                               .gemm = gemm::RunOnCuda,
                               .norm = norm::RunOnCuda,
@@ -78,7 +78,8 @@ lw_status Start(const char* op, const Device& device, Gpu& gpu) {
     return LW_FAIL(LW_UNSUPPORTED, op, "cuda:%d has no stream-ordered allocation", index);
   gpu.multiprocessors = properties.multiProcessorCount;
   gpu.major = properties.major;
-  std::snprintf(gpu.model, sizeof gpu.model, "%.64s (sm_%d%d)", properties.name, properties.major, properties.minor);
+  std::snprintf(gpu.model, sizeof gpu.model, "%.64s (sm_%d%d)", properties.name, properties.major,
+                properties.minor);
   gpu.name = gpu.model;
 
   cudaMemPoolProps pool = {};
@@ -99,7 +100,8 @@ lw_status Start(const char* op, const Device& device, Gpu& gpu) {
 }  // namespace
 
 lw_status lw_cuda_count(int32_t* count) {
-  return count == nullptr ? LW_INVALID("cuda_count", "count is null") : CountGpus("cuda_count", *count);
+  return count == nullptr ? LW_INVALID("cuda_count", "count is null")
+                          : CountGpus("cuda_count", *count);
 }
 
 lw_status lw_cuda_create(const lw_cuda_options* given, lw_device** handle) {
@@ -110,7 +112,8 @@ lw_status lw_cuda_create(const lw_cuda_options* given, lw_device** handle) {
   int32_t count = 0;
   LW_TRY(CountGpus(kOp, count));
   if (options.index < 0 || options.index >= count)
-    return LW_INVALID(kOp, "index is %" PRId64 ", but the GPUs are 0 to %d", options.index, count - 1);
+    return LW_INVALID(kOp, "index is %" PRId64 ", but the GPUs are 0 to %d", options.index,
+                      count - 1);
 
   void* memory = nullptr;
   LW_TRY(Allocate(kOp, lw_allocator(), sizeof(CudaDevice), memory));

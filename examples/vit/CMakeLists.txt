@@ -5,4 +5,5 @@ pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 
 add_executable(vit checkpoint.cc image.cc main.cc model.cc)
 target_link_libraries(vit PRIVATE
-  lanewise::lanewise lanewise::tbb CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::stb)
+  lanewise::lanewise lanewise::tbb CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::stb
+  $<TARGET_NAME_IF_EXISTS:lanewise::cuda>)

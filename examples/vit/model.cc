@@ -1,77 +1,81 @@
 #include "model.h"
 
-#include <cmath>
-#include <memory>
+namespace {
+
+lw::Tensor Rows(lw::Tensor matrix, int64_t first, int64_t count) {
+  matrix.data = static_cast<float*>(matrix.data) + first * matrix.strides[0];
+  matrix.shape[0] = count;
+  return matrix;
+}
+
+}  // namespace
 
 Vit::Vit(lw::DeviceRef device, const Config& config, Safetensors& file)
     : device_(device),
+      memory_(device),
       config_(config),
       grid_(config.image_size / config.patch_size),
       tokens_(1 + grid_ * grid_) {
-  const int64_t width = config.width, patch = config.patch_size;
-  class_token_ = file.Read("vit.embeddings.cls_token", {1, 1, width});
-  positions_ = file.Read("vit.embeddings.position_embeddings", {1, tokens_, width});
+  const int64_t width = config.width, patch = config.patch_size, labels = std::ssize(config.labels);
+  const std::vector<float> class_token = file.Read("vit.embeddings.cls_token", {1, 1, width});
+  std::vector<float> positions =
+      file.Read("vit.embeddings.position_embeddings", {1, tokens_, width});
+  for (int64_t i = 0; i < width; ++i) positions[i] += class_token[i];
+  positions_ = memory_.Upload(positions, tokens_);
   projection_ =
-      ReadLinear(file, "vit.embeddings.patch_embeddings.projection", {width, 3, patch, patch});
-  layers_.reserve(config.layers);
+      ReadLinear(file, {"vit.embeddings.patch_embeddings.projection"}, {width, 3, patch, patch});
   for (int64_t i = 0; i < config.layers; ++i) {
-    const std::string layer = "vit.encoder.layer." + std::to_string(i) + ".";
-    layers_.push_back({ReadNorm(file, layer + "layernorm_before"),
-                       ReadLinear(file, layer + "attention.attention.query", {width, width}),
-                       ReadLinear(file, layer + "attention.attention.key", {width, width}),
-                       ReadLinear(file, layer + "attention.attention.value", {width, width}),
-                       ReadLinear(file, layer + "attention.output.dense", {width, width}),
-                       ReadNorm(file, layer + "layernorm_after"),
-                       ReadLinear(file, layer + "intermediate.dense", {config.hidden, width}),
-                       ReadLinear(file, layer + "output.dense", {width, config.hidden})});
+    const std::string layer = "vit.encoder.layer." + std::to_string(i) + ".",
+                      own = layer + "attention.attention.";
+    layers_.push_back(
+        {ReadNorm(file, layer + "layernorm_before"),
+         ReadLinear(file, {own + "query", own + "key", own + "value"}, {width, width}),
+         ReadLinear(file, {layer + "attention.output.dense"}, {width, width}),
+         ReadNorm(file, layer + "layernorm_after"),
+         ReadLinear(file, {layer + "intermediate.dense"}, {config.hidden, width}),
+         ReadLinear(file, {layer + "output.dense"}, {width, config.hidden})});
   }
   final_norm_ = ReadNorm(file, "vit.layernorm");
-  classifier_ = ReadLinear(file, "classifier", {std::ssize(config.labels), width});
+  classifier_ = ReadLinear(file, {"classifier"}, {labels, width});
+  x_ = memory_.Matrix(tokens_, width);
+  t_ = memory_.Matrix(tokens_, width);
+  qkv_ = memory_.Matrix(tokens_, 3 * width);
+  hidden_ = memory_.Matrix(tokens_, config.hidden);
+  logits_ = memory_.Matrix(1, labels);
 }
 
-std::vector<float> Vit::Classify(const std::vector<float>& pixels) const {
-  const int64_t width = config_.width, heads = config_.heads, head_width = width / heads;
-  std::vector<std::vector<float>> buffers;
-  const auto make = [&](int64_t rows, int64_t cols) {
-    return lw::Tensor(buffers.emplace_back(rows * cols).data(), {rows, cols});
-  };
+std::vector<float> Vit::Classify(const std::vector<float>& pixels) {
+  const int64_t width = config_.width, head_width = width / config_.heads;
   // Splitting a matrix into heads takes only strides.
-  const auto by_head = [&](const lw::Tensor& matrix) {
-    return lw::Tensor(static_cast<float*>(matrix.data), {heads, tokens_, head_width},
-                      {head_width, width, 1});
+  const auto by_head = [&](const lw::Tensor& matrix, int64_t part) {
+    return lw::Tensor(static_cast<float*>(matrix.data) + part * width,
+                      {config_.heads, tokens_, head_width}, {head_width, matrix.strides[0], 1})
+        .on(matrix.location);
   };
-  const lw::Tensor x(buffers.emplace_back(Embed(pixels)).data(), {tokens_, width});
-  const lw::Tensor t = make(tokens_, width), hidden = make(tokens_, config_.hidden);
-  const lw::Tensor q = make(tokens_, width), k = make(tokens_, width), v = make(tokens_, width);
-  const lw::Tensor scores(buffers.emplace_back(heads * tokens_ * tokens_).data(),
-                          {heads, tokens_, tokens_});
-  const float scale = 1 / std::sqrt(static_cast<float>(head_width));
 
+  Memory input(device_);
+  Check(lw::convert(device_, positions_, x_));
+  Linear(projection_, input.Upload(Patches(pixels), tokens_ - 1), Rows(x_, 1, tokens_ - 1),
+         {.beta = 1});
   for (const Layer& layer : layers_) {
-    Apply(layer.before, x, t);
-    Apply(layer.query, t, q);
-    Apply(layer.key, t, k);
-    Apply(layer.value, t, v);
-    Check(lw::gemm(device_, by_head(q), by_head(k).transposed(), scores));
-    Check(lw::softmax(device_, scores, scores, {.scale = scale}));
-    Check(lw::gemm(device_, scores, by_head(v), by_head(t)));
-    Apply(layer.mix, t, x, /*residual=*/true);
+    Norm(layer.before, x_, t_);
+    Linear(layer.qkv, t_, qkv_);
+    Check(lw::attention(device_, by_head(qkv_, 0), by_head(qkv_, 1), by_head(qkv_, 2),
+                        by_head(t_, 0)));
+    Linear(layer.mix, t_, x_, {.beta = 1});
 
-    Apply(layer.after, x, t);
-    Apply(layer.up, t, hidden);
-    Check(lw::gelu(device_, hidden, hidden));
-    Apply(layer.down, hidden, x, /*residual=*/true);
+    Norm(layer.after, x_, t_);
+    Linear(layer.up, t_, hidden_, {.activation = LW_GELU});
+    Linear(layer.down, hidden_, x_, {.beta = 1});
   }
-
-  const lw::Tensor summary(static_cast<float*>(x.data), {1, width});
-  std::vector<float> logits(config_.labels.size());
-  Apply(final_norm_, summary, summary);
-  Apply(classifier_, summary, lw::Tensor(logits.data(), {1, std::ssize(logits)}));
-  return logits;
+  const lw::Tensor summary = Rows(x_, 0, 1);
+  Norm(final_norm_, summary, summary);
+  Linear(classifier_, summary, logits_);
+  return memory_.Download(logits_);
 }
 
-std::vector<float> Vit::Embed(const std::vector<float>& pixels) const {
-  const int64_t size = config_.image_size, patch = config_.patch_size, width = config_.width;
+std::vector<float> Vit::Patches(const std::vector<float>& pixels) const {
+  const int64_t size = config_.image_size, patch = config_.patch_size;
   std::vector<float> patches;
   for (int64_t i = 0; i < grid_ * grid_; ++i) {
     const float* corner = &pixels[(i / grid_ * size + i % grid_) * patch];
@@ -80,41 +84,40 @@ std::vector<float> Vit::Embed(const std::vector<float>& pixels) const {
       patches.insert(patches.end(), start, start + patch);
     }
   }
-  std::vector<float> x = positions_;
-  for (int64_t i = 0; i < width; ++i) x[i] += class_token_[i];
-  Apply(projection_, lw::Tensor(patches.data(), {tokens_ - 1, 3 * patch * patch}),
-        lw::Tensor(x.data() + width, {tokens_ - 1, width}), /*residual=*/true);
-  return x;
+  return patches;
 }
 
-void Vit::Apply(const Linear& linear, const lw::Tensor& x, const lw::Tensor& y,
-                bool residual) const {
-  const lw::Tensor bias(linear.bias.data(), {std::ssize(linear.bias)});
-  Check(lw::gemm(device_, x, linear.packed, y, {.beta = residual ? 1.0f : 0.0f, .bias = &bias}));
+void Vit::Linear(const Affine& layer, const lw::Tensor& x, const lw::Tensor& y,
+                 lw::GemmOptions options) const {
+  options.bias = &layer.bias;
+  Check(lw::gemm(device_, x, layer.weight, y, options));
 }
 
-void Vit::Apply(const Norm& norm, const lw::Tensor& x, const lw::Tensor& y) const {
-  const lw::Tensor weight(norm.weight.data(), {config_.width});
-  const lw::Tensor bias(norm.bias.data(), {config_.width});
-  Check(lw::layer_norm(device_, x, y, {.weight = &weight, .bias = &bias, .eps = config_.eps}));
+void Vit::Norm(const Affine& layer, const lw::Tensor& x, const lw::Tensor& y) const {
+  Check(lw::layer_norm(device_, x, y,
+                       {.weight = &layer.weight, .bias = &layer.bias, .eps = config_.eps}));
 }
 
-Vit::Linear Vit::ReadLinear(Safetensors& file, const std::string& name,
-                            const std::vector<int64_t>& shape) const {
+Vit::Affine Vit::ReadLinear(Safetensors& file, const std::vector<std::string>& names,
+                            const std::vector<int64_t>& shape) {
+  std::vector<float> weights, biases;
+  for (const std::string& name : names) {
+    const std::vector<float> weight = file.Read(name + ".weight", shape),
+                             bias = file.Read(name + ".bias", {shape[0]});
+    weights.insert(weights.end(), weight.begin(), weight.end());
+    biases.insert(biases.end(), bias.begin(), bias.end());
+  }
   // PyTorch stores [outputs, inputs].
-  const std::vector<float> stored = file.Read(name + ".weight", shape);
-  const lw::Tensor weight =
-      lw::Tensor(stored.data(), {shape[0], std::ssize(stored) / shape[0]}).transposed();
+  Memory stored(device_);
+  const lw::Tensor plain = stored.Upload(weights, std::ssize(biases)).transposed();
+  Affine layer = {{}, memory_.Upload(biases)};
   size_t bytes = 0;
-  Linear linear = {.storage = {}, .packed = {}, .bias = file.Read(name + ".bias", {shape[0]})};
-  Check(lw::pack(device_, weight, nullptr, bytes, linear.packed));
-  linear.storage.resize((bytes + 64) / sizeof(float));
-  void* aligned = linear.storage.data();
-  size_t room = bytes + 64;
-  Check(lw::pack(device_, weight, std::align(64, bytes, aligned, room), bytes, linear.packed));
-  return linear;
+  Check(lw::pack(device_, plain, nullptr, bytes, layer.weight));
+  Check(lw::pack(device_, plain, memory_.Bytes(bytes), bytes, layer.weight));
+  return layer;
 }
 
-Vit::Norm Vit::ReadNorm(Safetensors& file, const std::string& name) const {
-  return {file.Read(name + ".weight", {config_.width}), file.Read(name + ".bias", {config_.width})};
+Vit::Affine Vit::ReadNorm(Safetensors& file, const std::string& name) {
+  return {memory_.Upload(file.Read(name + ".weight", {config_.width})),
+          memory_.Upload(file.Read(name + ".bias", {config_.width}))};
 }

@@ -10,8 +10,8 @@ LW_BEGIN_C
 /// A query sees the keys that none of these hides.
 typedef struct lw_attention_options {
   size_t size LW_DEFAULT(sizeof(lw_attention_options));
-  /// Broadcasts to [batch, heads, queries, keys]. An f32, f16 or bf16 mask is added to the logits, and
-  /// hides where it is -inf. A bool one hides where it is false.
+  /// Broadcasts to [batch, heads, queries, keys]. An f32, f16 or bf16 mask is added to the logits,
+  /// and hides where it is -inf. A bool one hides where it is false.
   const lw_tensor* mask LW_DEFAULT(nullptr);
   /// i32, [batch, 2] or [2]: each sequence's first key, and the one after its last. A range outside
   /// the keys gives `LW_INVALID_DATA`.
@@ -24,7 +24,8 @@ typedef struct lw_attention_options {
   /// With `causal`, and if not zero: a query sees only the last this many of those.
   int64_t window LW_DEFAULT(0);
 } lw_attention_options;
-#define LW_ATTENTION_OPTIONS_INIT {sizeof(lw_attention_options), NULL, NULL, NAN, 0, LW_ALIGN_ENDS, 0}
+#define LW_ATTENTION_OPTIONS_INIT \
+  {sizeof(lw_attention_options), NULL, NULL, NAN, 0, LW_ALIGN_ENDS, 0}
 
 /// y = softmax(scale q k' + mask) v, without storing the scores. Each tensor is f32, f16 or bf16:
 ///
@@ -36,13 +37,14 @@ typedef struct lw_attention_options {
 ///
 /// A query's bits depend only on the keys that it sees, and on their places counted from its
 /// sequence's first key. So they are the same in a prefill as when it is decoded alone, and nothing
-/// that is hidden reaches them, NaN included. A query that sees no key gives zeros. One with a logit of NaN or +inf gives NaN.
-/// A value whose weight underflows to zero is skipped too.
+/// that is hidden reaches them, NaN included. A query that sees no key gives zeros. One with a
+/// logit of NaN or +inf gives NaN. A value whose weight underflows to zero is skipped too.
 ///
-/// It computes in f32. If d bounds the rounding in the logits, which is as in `lw_gemm`, the error is below
-/// 2 d + 2e-5 + 1e-8 keys, times the largest magnitude among the values.
+/// It computes in f32. If d bounds the rounding in the logits, which is as in `lw_gemm`, the error
+/// is below 2 d + 2e-5 + 1e-8 keys, times the largest magnitude among the values.
 LW_API lw_status lw_attention(const lw_device* device, const lw_tensor* q, const lw_tensor* k,
-                              const lw_tensor* v, const lw_tensor* y, const lw_attention_options* options);
+                              const lw_tensor* v, const lw_tensor* y,
+                              const lw_attention_options* options);
 
 LW_END_C
 

@@ -35,7 +35,7 @@ enum {
   LW_OUT_OF_MEMORY = 3,     ///< The allocator failed, or the workspace is too small.
   LW_INVALID_DATA = 4,      ///< A fault in what a tensor holds, such as damaged packed weights.
   LW_IO_ERROR = 5,          ///< The operating system refused; `errno` says why.
-  LW_DEVICE_ERROR = 6 ///< A GPU's runtime failed. The message gives its reason.
+  LW_DEVICE_ERROR = 6       ///< A GPU's runtime failed. The message gives its reason.
 };
 
 /// Why the calling thread's last failed call failed, such as "softmax: y is 4x8 but x is 4x9".

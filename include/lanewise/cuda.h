@@ -15,7 +15,7 @@
 LW_BEGIN_C
 
 /// How many GPUs there are. With no driver or no GPU, it gives zero and `LW_UNSUPPORTED`.
-LW_API lw_status lw_cuda_count(int32_t* count);
+lw_status lw_cuda_count(int32_t* count);
 
 typedef struct lw_cuda_options {
   size_t size LW_DEFAULT(sizeof(lw_cuda_options));
@@ -27,7 +27,7 @@ typedef struct lw_cuda_options {
 
 /// `lw_device_destroy` frees it. Its memory is allocated and freed in stream order, from a pool
 /// that it keeps. Calls leave the thread's current GPU as they found it.
-LW_API lw_status lw_cuda_create(const lw_cuda_options* options, lw_device** device);
+lw_status lw_cuda_create(const lw_cuda_options* options, lw_device** device);
 
 LW_END_C
 

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <memory>
 
+#include "lanewise/cuda.h"
 #include "lanewise/device.h"
 #include "lanewise/status.hpp"
-#include "lanewise/cuda.h"
 
 namespace lanewise::inline lw_abi {
 

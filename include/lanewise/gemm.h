@@ -20,8 +20,9 @@ enum {
 typedef int32_t lw_precision;
 enum {
   LW_EXACT = 0,  ///< The same bits everywhere.
-  /// Lets bf16 by bf16 use a CPU's dot instructions, and floats of one type use cuBLASLt, where f32 is
-  /// rounded to TF32. Those sum in another order and may take subnormals for zero, so results differ between devices.
+  /// Lets bf16 by bf16 use a CPU's dot instructions, and floats of one type use cuBLASLt, where f32
+  /// is rounded to TF32. Those sum in another order and may take subnormals for zero, so results
+  /// differ between devices.
   LW_FAST = 1
 };
 

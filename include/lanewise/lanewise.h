@@ -11,8 +11,10 @@
 #ifndef LANEWISE_LANEWISE_H_
 #define LANEWISE_LANEWISE_H_
 
+#include "lanewise/attention.h"
 #include "lanewise/base.h"
 #include "lanewise/conv.h"
+#include "lanewise/cuda.h"
 #include "lanewise/device.h"
 #include "lanewise/elementwise.h"
 #include "lanewise/gemm.h"
@@ -23,7 +25,5 @@
 #include "lanewise/rans.h"
 #include "lanewise/softmax.h"
 #include "lanewise/tensor.h"
-#include "lanewise/cuda.h"
-#include "lanewise/attention.h"
 
 #endif  // LANEWISE_LANEWISE_H_

@@ -2,11 +2,11 @@
 #ifndef LANEWISE_OPS_HPP_
 #define LANEWISE_OPS_HPP_
 
+#include "lanewise/attention.h"
 #include "lanewise/device.hpp"
 #include "lanewise/lanewise.h"
 #include "lanewise/status.hpp"
 #include "lanewise/tensor.hpp"
-#include "lanewise/attention.h"
 
 namespace lanewise::inline lw_abi {
 
@@ -47,7 +47,8 @@ inline Status rms_norm(DeviceRef device, const Tensor& x, const Tensor& y,
   return Status(lw_rms_norm(device.handle(), &x, &y, &options));
 }
 
-inline Status attention(DeviceRef device, const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& y, const AttentionOptions& options = {}) {
+inline Status attention(DeviceRef device, const Tensor& q, const Tensor& k, const Tensor& v,
+                        const Tensor& y, const AttentionOptions& options = {}) {
   return Status(lw_attention(device.handle(), &q, &k, &v, &y, &options));
 }
 

@@ -26,8 +26,9 @@ typedef struct lw_open_options {
 #define LW_OPEN_OPTIONS_INIT {sizeof(lw_open_options), 0}
 
 /// Describes the packed weights at the start of `memory`, such as a mapped file, without a copy.
-/// `memory` is the device's, and any device opens any packing. One made for another ISA is rearranged during each call.
-/// Truncated or altered bytes give `LW_INVALID_DATA`, and a newer format `LW_UNSUPPORTED`.
+/// `memory` is the device's, and any device opens any packing. One made for another ISA is
+/// rearranged during each call. Truncated or altered bytes give `LW_INVALID_DATA`, and a newer
+/// format `LW_UNSUPPORTED`.
 LW_API lw_status lw_open_packed(const lw_device* device, const void* memory, size_t bytes,
                                 lw_tensor* packed, const lw_open_options* options);
 

@@ -6,8 +6,9 @@
 // stream, it gives `LW_INVALID_DATA`, by the last symbol at the latest, or else the right symbols;
 // a 32-bit checksum and the final states stand behind that.
 //
-// Symbols are an i32 vector, [n]. Streams, `bits` and an encoder's `bytes` are in the device's memory.
-// A step that fails leaves its encoder or decoder as it was; but on a GPU, a fault in an encoder's data spoils its message.
+// Symbols are an i32 vector, [n]. Streams, `bits` and an encoder's `bytes` are in the device's
+// memory. A step that fails leaves its encoder or decoder as it was; but on a GPU, a fault in an
+// encoder's data spoils its message.
 #ifndef LANEWISE_RANS_H_
 #define LANEWISE_RANS_H_
 
@@ -66,8 +67,8 @@ LW_API lw_status lw_rans_cost(const lw_device* device, const lw_tensor* symbols,
 /// Sets `*bytes` to the stream's size. If that is more than `capacity`, the
 /// call gives `LW_INVALID_ARGUMENT` and writes nothing else.
 LW_API lw_status lw_rans_encode(const lw_device* device, const lw_tensor* symbols,
-                                const lw_rans_model* model, void* stream, size_t capacity, size_t* bytes,
-                                const lw_rans_options* options);
+                                const lw_rans_model* model, void* stream, size_t capacity,
+                                size_t* bytes, const lw_rans_options* options);
 
 /// `bytes` must be the stream's exact size, and `symbols` its exact length. It needs no scratch.
 LW_API lw_status lw_rans_decode(const lw_device* device, const void* stream, size_t bytes,
@@ -82,12 +83,13 @@ typedef struct lw_rans_info {
 } lw_rans_info;
 #define LW_RANS_INFO_INIT {sizeof(lw_rans_info), 0, 0, 0, 0}
 
-/// Describes the stream at the start of `memory`, which is the host's and may be followed by anything.
+/// Describes the stream at the start of `memory`, which is the host's and may be followed by
+/// anything.
 LW_API lw_status lw_rans_get_info(const void* memory, size_t bytes, lw_rans_info* info);
 
 // Coding in steps, each with a model of its own. One thread at a time may use an encoder or
-// decoder. Its memory comes from the device that creates it, which must outlive it if it is a GPU. Any device at that location may
-// then run it.
+// decoder. Its memory comes from the device that creates it, which must outlive it if it is a GPU.
+// Any device at that location may then run it.
 
 /// rANS encodes backwards, so this keeps 8 bytes for each component of each symbol until the end.
 typedef struct lw_rans_encoder lw_rans_encoder;

@@ -25,7 +25,8 @@ inline Status cost(DeviceRef device, const Tensor& symbols, const Model& model, 
 
 inline Status encode(DeviceRef device, const Tensor& symbols, const Model& model, void* stream,
                      size_t capacity, size_t* bytes, const Options& options = {}) {
-  return Status(lw_rans_encode(device.handle(), &symbols, &model, stream, capacity, bytes, &options));
+  return Status(
+      lw_rans_encode(device.handle(), &symbols, &model, stream, capacity, bytes, &options));
 }
 
 inline Status decode(DeviceRef device, const void* stream, size_t bytes, const Model& model,
@@ -49,8 +50,10 @@ class Encoder {
   Status add(DeviceRef device, const Tensor& symbols, const Model& model) {
     return Status(lw_rans_encoder_add(device.handle(), handle_.get(), &symbols, &model));
   }
-  Status finish(DeviceRef device, void* stream, size_t capacity, size_t* bytes, const Options& options = {}) {
-    return Status(lw_rans_encoder_finish(device.handle(), handle_.get(), stream, capacity, bytes, &options));
+  Status finish(DeviceRef device, void* stream, size_t capacity, size_t* bytes,
+                const Options& options = {}) {
+    return Status(
+        lw_rans_encoder_finish(device.handle(), handle_.get(), stream, capacity, bytes, &options));
   }
 
  private:
@@ -72,7 +75,9 @@ class Decoder {
   Status decode(DeviceRef device, const Model& model, const Tensor& symbols) {
     return Status(lw_rans_decoder_decode(device.handle(), handle_.get(), &model, &symbols));
   }
-  Status finish(DeviceRef device) const { return Status(lw_rans_decoder_finish(device.handle(), handle_.get())); }
+  Status finish(DeviceRef device) const {
+    return Status(lw_rans_decoder_finish(device.handle(), handle_.get()));
+  }
 
  private:
   struct Destroy {

@@ -24,7 +24,8 @@ inline constexpr lw_dtype kDtype = std::is_same_v<T, float>     ? LW_F32
 template <class T>
 concept Element = kDtype<T> != 0;
 
-/// A view of memory, by default the host's; it owns nothing. Misuse gives a view that every op refuses.
+/// A view of memory, by default the host's; it owns nothing. Misuse gives a view that every op
+/// refuses.
 struct Tensor : lw_tensor {
   using Dims = std::span<const int64_t>;
   using DimList = std::initializer_list<int64_t>;

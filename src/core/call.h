@@ -66,12 +66,15 @@ class Call {
   lw_status InputAndOutput(const lw_tensor* x_tensor, const lw_tensor* y_tensor, lw_dtype dtype,
                            Operand& x, Operand& y) const;
 
-  /// The element count, if `x` and `y` would pass `InputAndOutput` and are dense, row-major, on a CPU and not
-  /// empty; otherwise zero. One inlined loop decides, so the usual small call stays cheap.
+  /// The element count, if `x` and `y` would pass `InputAndOutput` and are dense, row-major, on a
+  /// CPU and not empty; otherwise zero. One inlined loop decides, so the usual small call stays
+  /// cheap.
   [[gnu::always_inline]] int64_t DensePair(const lw_tensor* x, const lw_tensor* y,
                                            lw_dtype dtype) const {
     const Device& device = *device_;
-    if (x == nullptr || y == nullptr || device.workspace_bytes != 0 || device.dry_run || device.backend != nullptr) return 0;
+    if (x == nullptr || y == nullptr || device.workspace_bytes != 0 || device.dry_run ||
+        device.backend != nullptr)
+      return 0;
     const auto here = std::bit_cast<uint64_t>(device.location);
     if (x->dtype != dtype || y->dtype != dtype || x->rank != y->rank ||
         static_cast<uint32_t>(x->rank) > LW_MAX_RANK ||

@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/backend.h"
 #include "core/status.h"
 #include "lanewise/device.h"
-#include "core/backend.h"
 
 namespace lw_internal {
 
@@ -22,7 +22,7 @@ struct Device {
   size_t cache_bytes[3] = {};
   lw_parallel_for parallel_for = {.threads = 1};
   lw_allocator allocator = {};
-  ScratchPool* pool = nullptr;  // Null in the default device, which has no state.
+  ScratchPool* pool = nullptr;       // Null in the default device, which has no state.
   const Backend* backend = nullptr;  // Null on a CPU.
   void* stream = nullptr;
 

@@ -12,7 +12,6 @@
 namespace lw_internal {
 namespace {
 
-
 constexpr uint64_t kMagic = 0x0A44454B4341504C;  // "LPACKED\n"
 constexpr uint32_t kVersion = 1;
 
@@ -86,7 +85,8 @@ lw_status Fetch(const Call& call, const void* from, void* to, size_t bytes) {
     return LW_OK;
   }
   LW_TRY(backend->check_memory(call.op(), call.device(), "memory", from));
-  LW_TRY(backend->synchronize(call.op(), call.device()));  // Refuses a capture before it can hold the copy.
+  LW_TRY(backend->synchronize(call.op(),
+                              call.device()));  // Refuses a capture before it can hold the copy.
   LW_TRY(backend->copy(call.op(), call.device(), from, to, bytes));
   return backend->synchronize(call.op(), call.device());
 }
@@ -174,7 +174,8 @@ lw_status Packer::Begin(const AnyLayout& layout, std::initializer_list<const Ope
   Operand memory;
   LW_TRY(call_.Output("buffer", &used, LW_U8, memory));
   for (const Operand* input : inputs) LW_TRY(call_.Disjoint(memory, *input));
-  if (const Backend* backend = call_.backend()) return backend->clear(call_.op(), call_.device(), buffer_, needed);
+  if (const Backend* backend = call_.backend())
+    return backend->clear(call_.op(), call_.device(), buffer_, needed);
   std::memset(buffer_, 0, sizeof(Header));  // A failure must not leave an old header on a new body.
   return LW_OK;
 }
@@ -188,9 +189,9 @@ lw_status Packer::End(const AnyLayout& layout) const {
     if (const Backend* backend = call_.backend()) {
       LW_TRY(backend->seal(call_, header, buffer_));
     } else {
-    header.body_crc = Crc32(body(), body_bytes());
-    header.header_crc = Checksum(header);
-    std::memcpy(buffer_, &header, sizeof header);
+      header.body_crc = Crc32(body(), body_bytes());
+      header.header_crc = Checksum(header);
+      std::memcpy(buffer_, &header, sizeof header);
     }
   }
   if (packed_ != nullptr) *packed_ = Describe(buffer_, call_.device().location, layout);

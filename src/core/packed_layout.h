@@ -3,11 +3,11 @@
 
 #include <cstdint>
 
+#include "core/anywhere.h"
 #include "core/integers.h"
 #include "core/tensor.h"
 #include "lanewise/packed.h"
 #include "lanewise/quantize.h"
-#include "core/anywhere.h"
 
 namespace lw_internal {
 
@@ -80,9 +80,7 @@ struct FilterLayout {
   int16_t activation_levels[4];
 
   LW_ANYWHERE int64_t taps() const { return int64_t{height} * width; }
-  LW_ANYWHERE int64_t tap_lines() const {
-    return CeilDiv(inputs * StoredBits(weight_bits), 8);
-  }
+  LW_ANYWHERE int64_t tap_lines() const { return CeilDiv(inputs * StoredBits(weight_bits), 8); }
   LW_ANYWHERE int64_t panel_bytes() const { return taps() * tap_lines() * kWidth; }
   LW_ANYWHERE int64_t ColumnOffset(int64_t column) const {
     return CeilDiv(outputs, kWidth) * (panel_bytes() + column * kWidth * 4);

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include "lanewise/tensor.h"
 #include "core/anywhere.h"
+#include "lanewise/tensor.h"
 
 namespace lw_internal {
 

@@ -66,7 +66,7 @@ lw_status Scratch::Reserve(size_t bytes) {
                      device_.workspace_bytes, needed);
     }
     if (const Backend* backend = device_.backend)
- LW_TRY(backend->check_memory(op_, device_, "the workspace", device_.workspace));
+      LW_TRY(backend->check_memory(op_, device_, "the workspace", device_.workspace));
     data_ = device_.workspace;
     std::align(kAlignment, bytes, data_, needed);
   } else if (device_.pool != nullptr) {

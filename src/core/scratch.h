@@ -30,7 +30,8 @@ class ScratchPool {
 };
 
 /// One call's scratch: from the stack if small, else from the caller's workspace, the device's
-/// pool or the allocator, whichever the device has first. A back end's is its own memory, in stream order.
+/// pool or the allocator, whichever the device has first. A back end's is its own memory, in stream
+/// order.
 class Scratch {
  public:
   Scratch(const char* op, const Device& device) : op_(op), device_(device) {}

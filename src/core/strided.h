@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "core/nest.h"
 #include "core/anywhere.h"
+#include "core/nest.h"
 
 namespace lw_internal {
 

@@ -8,13 +8,15 @@
 
 #include "core/float_mode.h"
 
-// The descriptors live on the stack. cuBLASLt's inline `...Init` functions call these `_internal` ones.
-#define LW_BLAS_FUNCTIONS(X)                                                                   \
-  X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtGetStatusString) X(cublasLtMatmul)            \
-  X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmulDescInit_internal)                         \
-  X(cublasLtMatmulDescSetAttribute) X(cublasLtMatmulPreferenceInit_internal)                   \
-  X(cublasLtMatmulPreferenceSetAttribute) X(cublasLtMatrixLayoutInit_internal)                 \
-  X(cublasLtMatrixLayoutSetAttribute)
+// The descriptors live on the stack. cuBLASLt's inline `...Init` functions call these `_internal`
+// ones.
+#define LW_BLAS_FUNCTIONS(X)                                                               \
+  X(cublasLtCreate)                                                                        \
+  X(cublasLtDestroy) X(cublasLtGetStatusString) X(cublasLtMatmul)                          \
+      X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmulDescInit_internal)                 \
+          X(cublasLtMatmulDescSetAttribute) X(cublasLtMatmulPreferenceInit_internal)       \
+              X(cublasLtMatmulPreferenceSetAttribute) X(cublasLtMatrixLayoutInit_internal) \
+                  X(cublasLtMatrixLayoutSetAttribute)
 
 /// Returns from the enclosing function if cuBLASLt fails.
 #define LW_TRY_BLAS(call) \
@@ -42,7 +44,8 @@ lw_status Open(const char* op, Blas& blas) {
   void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL);  // It stays for the life of the process.
   bool found = library != nullptr;
 #define LW_FIND(name) \
-  found = found && (blas.name = reinterpret_cast<decltype(blas.name)>(dlsym(library, #name))) != nullptr;
+  found = found &&    \
+          (blas.name = reinterpret_cast<decltype(blas.name)>(dlsym(library, #name))) != nullptr;
   LW_BLAS_FUNCTIONS(LW_FIND)
   if (!found) return LW_FAIL(LW_UNSUPPORTED, op, "fast precision needs cuBLASLt: %s", dlerror());
   // It allocates, which would otherwise spoil a capture.
@@ -74,36 +77,55 @@ lw_status Load(const char* op, const Gpu& gpu, const Blas*& result) {
 }
 
 cudaDataType TypeOf(lw_dtype dtype) {
-  return dtype == LW_F32 ? CUDA_R_32F : dtype == LW_F64 ? CUDA_R_64F : dtype == LW_F16 ? CUDA_R_16F : CUDA_R_16BF;
+  return dtype == LW_F32   ? CUDA_R_32F
+         : dtype == LW_F64 ? CUDA_R_64F
+         : dtype == LW_F16 ? CUDA_R_16F
+                           : CUDA_R_16BF;
 }
 
-cublasStatus_t Describe(const Blas& blas, const BlasMatrix& matrix, int32_t batches, cublasLtMatrixLayoutOpaque_t& layout) {
-  LW_TRY_BLAS(blas.cublasLtMatrixLayoutInit_internal(&layout, sizeof layout, TypeOf(matrix.dtype),
-      static_cast<uint64_t>(matrix.rows), static_cast<uint64_t>(matrix.cols), matrix.leading));
-  LW_TRY_BLAS(blas.cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batches, sizeof batches));
-  return blas.cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &matrix.batch_stride, sizeof matrix.batch_stride);
+cublasStatus_t Describe(const Blas& blas, const BlasMatrix& matrix, int32_t batches,
+                        cublasLtMatrixLayoutOpaque_t& layout) {
+  LW_TRY_BLAS(blas.cublasLtMatrixLayoutInit_internal(
+      &layout, sizeof layout, TypeOf(matrix.dtype), static_cast<uint64_t>(matrix.rows),
+      static_cast<uint64_t>(matrix.cols), matrix.leading));
+  LW_TRY_BLAS(blas.cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+                                                    &batches, sizeof batches));
+  return blas.cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                               &matrix.batch_stride, sizeof matrix.batch_stride);
 }
 
 /// Unless it is told, cuBLASLt takes every matrix to be aligned to 256 bytes.
-cublasStatus_t Prefer(const Blas& blas, const BlasProduct& p, uint64_t workspace_bytes, cublasLtMatmulPreferenceOpaque_t& preference) {
+cublasStatus_t Prefer(const Blas& blas, const BlasProduct& p, uint64_t workspace_bytes,
+                      cublasLtMatmulPreferenceOpaque_t& preference) {
   LW_TRY_BLAS(blas.cublasLtMatmulPreferenceInit_internal(&preference, sizeof preference));
   const std::pair<cublasLtMatmulPreferenceAttributes_t, const BlasMatrix*> matrices[] = {
-      {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, &p.x}, {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, &p.y},
-      {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, &p.d}, {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, &p.d}};
+      {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, &p.x},
+      {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, &p.y},
+      {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, &p.d},
+      {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, &p.d}};
   for (const auto& [attribute, matrix] : matrices) {
-    const auto bits = static_cast<uint32_t>(reinterpret_cast<intptr_t>(matrix->data) | matrix->batch_stride * ElementBytes(matrix->dtype) | kBlasAlignment);
+    const auto bits =
+        static_cast<uint32_t>(reinterpret_cast<intptr_t>(matrix->data) |
+                              matrix->batch_stride * ElementBytes(matrix->dtype) | kBlasAlignment);
     const uint32_t alignment = bits & (0 - bits);
-    LW_TRY_BLAS(blas.cublasLtMatmulPreferenceSetAttribute(&preference, attribute, &alignment, sizeof alignment));
+    LW_TRY_BLAS(blas.cublasLtMatmulPreferenceSetAttribute(&preference, attribute, &alignment,
+                                                          sizeof alignment));
   }
-  return blas.cublasLtMatmulPreferenceSetAttribute(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_bytes, sizeof workspace_bytes);
+  return blas.cublasLtMatmulPreferenceSetAttribute(&preference,
+                                                   CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                                   &workspace_bytes, sizeof workspace_bytes);
 }
 
 cublasStatus_t Multiply(const Blas& blas, const Device& device, const BlasProduct& p) {
   const bool wide = p.x.dtype == LW_F64;
-  const cublasComputeType_t compute = wide ? CUBLAS_COMPUTE_64F : p.x.dtype == LW_F32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+  const cublasComputeType_t compute = wide                  ? CUBLAS_COMPUTE_64F
+                                      : p.x.dtype == LW_F32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                            : CUBLAS_COMPUTE_32F;
   cublasLtMatmulDescOpaque_t operation;
-  LW_TRY_BLAS(blas.cublasLtMatmulDescInit_internal(&operation, sizeof operation, compute, wide ? CUDA_R_64F : CUDA_R_32F));
-  for (const auto& [attribute, matrix] : {std::pair{CUBLASLT_MATMUL_DESC_TRANSA, &p.x}, {CUBLASLT_MATMUL_DESC_TRANSB, &p.y}}) {
+  LW_TRY_BLAS(blas.cublasLtMatmulDescInit_internal(&operation, sizeof operation, compute,
+                                                   wide ? CUDA_R_64F : CUDA_R_32F));
+  for (const auto& [attribute, matrix] :
+       {std::pair{CUBLASLT_MATMUL_DESC_TRANSA, &p.x}, {CUBLASLT_MATMUL_DESC_TRANSB, &p.y}}) {
     const int32_t how = matrix->transposes ? CUBLAS_OP_T : CUBLAS_OP_N;
     LW_TRY_BLAS(blas.cublasLtMatmulDescSetAttribute(&operation, attribute, &how, sizeof how));
   }
@@ -117,12 +139,15 @@ cublasStatus_t Multiply(const Blas& blas, const Device& device, const BlasProduc
 
   cublasLtMatmulHeuristicResult_t best = {};
   int found = 0;
-  LW_TRY_BLAS(blas.cublasLtMatmulAlgoGetHeuristic(blas.handle, &operation, &x, &y, &d, &d, &preference, 1, &best, &found));
+  LW_TRY_BLAS(blas.cublasLtMatmulAlgoGetHeuristic(blas.handle, &operation, &x, &y, &d, &d,
+                                                  &preference, 1, &best, &found));
   if (found == 0) return CUBLAS_STATUS_NOT_SUPPORTED;
   const float narrow[] = {static_cast<float>(p.alpha), static_cast<float>(p.beta)};
   const void* alpha = wide ? static_cast<const void*>(&p.alpha) : &narrow[0];
   const void* beta = wide ? static_cast<const void*>(&p.beta) : &narrow[1];
-  return blas.cublasLtMatmul(blas.handle, &operation, alpha, p.x.data, &x, p.y.data, &y, beta, p.d.data, &d, p.d.data, &d, &best.algo, p.workspace, workspace_bytes, StreamOf(device));
+  return blas.cublasLtMatmul(blas.handle, &operation, alpha, p.x.data, &x, p.y.data, &y, beta,
+                             p.d.data, &d, p.d.data, &d, &best.algo, p.workspace, workspace_bytes,
+                             StreamOf(device));
 }
 
 }  // namespace

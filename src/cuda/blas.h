@@ -1,5 +1,5 @@
-// cuBLASLt. It exists only as a shared library of hundreds of megabytes, so it is loaded when a call
-// first needs it, and programs start without it.
+// cuBLASLt. It exists only as a shared library of hundreds of megabytes, so it is loaded when a
+// call first needs it, and programs start without it.
 #pragma once
 
 #include <cstdint>

@@ -35,7 +35,8 @@ lw_status AddCrc32(const Call& call, const void* data, int64_t count, uint32_t* 
     const uint32_t ends = run == 0 ? 0xFFFFFFFF : 0;
     uint32_t remainder = Remainder(ends, static_cast<const uint8_t*>(data) + first, length);
     uint32_t power = 0x80000000 >> 8;  // Of x, to pass one byte.
-    for (int64_t after = count - first - length; after != 0; after >>= 1, power = Product(power, power)) {
+    for (int64_t after = count - first - length; after != 0;
+         after >>= 1, power = Product(power, power)) {
       if (after % 2 != 0) remainder = Product(remainder, power);
     }
     atomicXor(crc, remainder ^ ends);
@@ -59,12 +60,14 @@ lw_status Crc32OnCuda(const Call& call, const void* data, size_t bytes, uint32_t
 
 lw_status SealOnCuda(const Call& call, const PackedHeader& header, char* buffer) {
   auto* sealed = reinterpret_cast<PackedHeader*>(buffer);
-  LW_TRY(AddCrc32(call, sealed + 1, static_cast<int64_t>(header.bytes - sizeof header), &sealed->body_crc));
+  LW_TRY(AddCrc32(call, sealed + 1, static_cast<int64_t>(header.bytes - sizeof header),
+                  &sealed->body_crc));
   return ForEachOnGpu(call, 1, [=] __device__(int64_t) {
     const uint32_t body_crc = sealed->body_crc;
     *sealed = header;
     sealed->body_crc = body_crc;
-    sealed->header_crc = ~Remainder(0xFFFFFFFF, reinterpret_cast<const uint8_t*>(sealed), offsetof(PackedHeader, header_crc));
+    sealed->header_crc = ~Remainder(0xFFFFFFFF, reinterpret_cast<const uint8_t*>(sealed),
+                                    offsetof(PackedHeader, header_crc));
   });
 }
 

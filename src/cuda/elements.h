@@ -53,12 +53,14 @@ LW_INLINE int32_t LoadInteger(const void* data, lw_dtype dtype, int64_t i = 0) {
 
 /// From any of those six.
 LW_INLINE float LoadNumber(const void* data, lw_dtype dtype, int64_t i = 0) {
-  return dtype >= LW_I8 ? static_cast<float>(LoadInteger(data, dtype, i)) : LoadFloat(data, dtype, i);
+  return dtype >= LW_I8 ? static_cast<float>(LoadInteger(data, dtype, i))
+                        : LoadFloat(data, dtype, i);
 }
 
 /// `code` is an integer within the range of u8 or i8.
 LW_INLINE void StoreCode(F32 code, const void* data, int64_t i = 0) {
-  static_cast<uint8_t*>(const_cast<void*>(data))[i] = static_cast<uint8_t>(static_cast<int>(code.value));
+  static_cast<uint8_t*>(const_cast<void*>(data))[i] =
+      static_cast<uint8_t>(static_cast<int>(code.value));
 }
 
 /// Elements that move in accesses of up to 16 bytes, and so must be aligned to that.
@@ -66,7 +68,9 @@ template <class T, int kCount>
 struct alignas(kCount * sizeof(T) < 16 ? kCount * sizeof(T) : 16) Packet {
   T of[kCount];
 
-  static LW_INLINE Packet& At(const void* address) { return *static_cast<Packet*>(const_cast<void*>(address)); }
+  static LW_INLINE Packet& At(const void* address) {
+    return *static_cast<Packet*>(const_cast<void*>(address));
+  }
 
   /// Drops the first and appends `x`. A loop can fill a packet so without being unrolled, where an
   /// index would move it from registers to memory.
@@ -92,13 +96,15 @@ struct ByteTable {
   LW_INLINE uint32_t operator()(uint32_t codes) const {
     const uint32_t nibbles = __byte_perm(codes | codes >> 4, 0, 0x20) & 0x7777;
     const uint32_t high = (codes >> 3 & 0x01010101) * 0xFF;
-    return (__byte_perm(words[0], words[1], nibbles) & ~high) | (__byte_perm(words[2], words[3], nibbles) & high);
+    return (__byte_perm(words[0], words[1], nibbles) & ~high) |
+           (__byte_perm(words[2], words[3], nibbles) & high);
   }
 };
 
 /// `sum` plus the products of four signed bytes, modulo 2^32.
 LW_INLINE uint32_t Dot(uint32_t a, uint32_t b, uint32_t sum) {
-  return static_cast<uint32_t>(__dp4a(static_cast<int>(a), static_cast<int>(b), static_cast<int>(sum)));
+  return static_cast<uint32_t>(
+      __dp4a(static_cast<int>(a), static_cast<int>(b), static_cast<int>(sum)));
 }
 
 }  // namespace lw_internal::inline LW_ISA

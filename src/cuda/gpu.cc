@@ -22,7 +22,8 @@ lw_status CheckCuda(const char* op, cudaError_t error) {
   switch (error) {
     case cudaErrorInsufficientDriver:
     case cudaErrorStubLibrary:
-      return LW_FAIL(LW_UNSUPPORTED, op, "there is no NVIDIA driver, or it is too old for CUDA %d", CUDART_VERSION / 1000);
+      return LW_FAIL(LW_UNSUPPORTED, op, "there is no NVIDIA driver, or it is too old for CUDA %d",
+                     CUDART_VERSION / 1000);
     case cudaErrorNoDevice:
       return LW_FAIL(LW_UNSUPPORTED, op, "there is no CUDA device");
     case cudaErrorNoKernelImageForDevice:
@@ -49,11 +50,14 @@ lw_status AllocateOnGpu(const char* op, const Device& device, size_t bytes, void
   const CurrentGpu current(device);
   LW_TRY(current.Check(op));
   void* result = nullptr;
-  const cudaError_t error = bytes > size_t{PTRDIFF_MAX} ? cudaErrorMemoryAllocation :
-      cudaMallocFromPoolAsync(&result, bytes, Gpu::Of(device).pool, StreamOf(device));
+  const cudaError_t error =
+      bytes > size_t{PTRDIFF_MAX}
+          ? cudaErrorMemoryAllocation
+          : cudaMallocFromPoolAsync(&result, bytes, Gpu::Of(device).pool, StreamOf(device));
   if (const lw_status status = CheckCuda(op, error); status != LW_OK) {
     if (status != LW_OUT_OF_MEMORY) return status;
-    return LW_FAIL(status, op, "cannot allocate %zu bytes: cuda:%d is out of memory", bytes, device.location.index);
+    return LW_FAIL(status, op, "cannot allocate %zu bytes: cuda:%d is out of memory", bytes,
+                   device.location.index);
   }
   memory = result;
   return LW_OK;
@@ -64,7 +68,8 @@ void ReleaseOnGpu(const Device& device, void* memory) {
   if (cudaFreeAsync(memory, StreamOf(device)) != cudaSuccess) cudaGetLastError();
 }
 
-lw_status CopyOnGpu(const char* op, const Device& device, const void* from, void* to, size_t bytes) {
+lw_status CopyOnGpu(const char* op, const Device& device, const void* from, void* to,
+                    size_t bytes) {
   const CurrentGpu current(device);
   LW_TRY(current.Check(op));
   return CheckCuda(op, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, StreamOf(device)));
@@ -81,7 +86,8 @@ lw_status SynchronizeGpu(const char* op, const Device& device) {
   const CurrentGpu current(device);
   LW_TRY(current.Check(op));
   // Trying would spoil the caller's capture.
-  if (IsCapturing(device)) return LW_INVALID(op, "it waits, which a stream cannot while it is captured");
+  if (IsCapturing(device))
+    return LW_INVALID(op, "it waits, which a stream cannot while it is captured");
   FaultRecord* remote = Gpu::Of(device).fault;
   FaultRecord record = {};
   LW_TRY(CopyOnGpu(op, device, remote, &record, sizeof record));
@@ -104,7 +110,8 @@ lw_status CheckGpuMemory(const char* op, const Device& device, const char* name,
   if (error != cudaSuccess) cudaGetLastError();
   const int here = device.location.index;
   if (memory.type == cudaMemoryTypeDevice && memory.device != here)
-    return LW_INVALID(op, "%s points to the memory of cuda:%d but the device is cuda:%d", name, memory.device, here);
+    return LW_INVALID(op, "%s points to the memory of cuda:%d but the device is cuda:%d", name,
+                      memory.device, here);
   // Managed and mapped memory will do. What a capture has allocated may not be mapped yet.
   if (memory.devicePointer == data || IsCapturing(device)) return LW_OK;
   return LW_INVALID(op, "%s points to the host's memory but the device is cuda:%d", name, here);

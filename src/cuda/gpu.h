@@ -31,7 +31,9 @@ struct Gpu : Backend {
   static const Gpu& Of(const Device& device) { return *static_cast<const Gpu*>(device.backend); }
 };
 
-inline cudaStream_t StreamOf(const Device& device) { return static_cast<cudaStream_t>(device.stream); }
+inline cudaStream_t StreamOf(const Device& device) {
+  return static_cast<cudaStream_t>(device.stream);
+}
 
 /// Fails with the runtime's reason, unless `error` is success. The runtime then forgets the error,
 /// so the caller's own checks do not find it.

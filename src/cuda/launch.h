@@ -41,7 +41,8 @@ class Fault {
 };
 
 template <class Work>
-lw_status Launch(const Call& call, void (*kernel)(Work), int64_t blocks, int threads, const Work& work) {
+lw_status Launch(const Call& call, void (*kernel)(Work), int64_t blocks, int threads,
+                 const Work& work) {
   static_assert(sizeof(Work) <= 4096, "the limit on a kernel's parameters");
   const Device& device = call.device();
   if (device.report != nullptr) device.report->isa = device.backend->isa;
@@ -51,7 +52,8 @@ lw_status Launch(const Call& call, void (*kernel)(Work), int64_t blocks, int thr
   // Many waves of blocks, so that the last costs little, but far below the grid's limit.
   constexpr int64_t kBlocksEach = 128;
   cudaLaunchConfig_t config = {};
-  config.gridDim = static_cast<unsigned>(Least(blocks, kBlocksEach * Gpu::Of(device).multiprocessors));
+  config.gridDim =
+      static_cast<unsigned>(Least(blocks, kBlocksEach * Gpu::Of(device).multiprocessors));
   config.blockDim = static_cast<unsigned>(threads);
   config.stream = StreamOf(device);
   return CheckCuda(call.op(), cudaLaunchKernelEx(&config, kernel, work));

@@ -1,12 +1,13 @@
 // A matrix product in shared-memory tiles, for GEMM and for convolution.
 //
-// It multiplies words: floats, doubles, or four signed bytes. A step is one word of k, and a line is
-// a row of a or a column of b. A `Product` has:
+// It multiplies words: floats, doubles, or four signed bytes. A step is one word of k, and a line
+// is a row of a or a column of b. A `Product` has:
 //
 //     Word; batches, m, n, steps
 //     a_along_steps, b_along_steps  whether a quad is four steps of a line, or four lines at a step
 //     A(batch, row), B(batch, col)  readers, whose `Load(step)` pads with words that add nothing
-//     EndingOf(batch)               with `Finish(row, col, sum)`; for bytes, also `AZero(row)` and `BZero(col)`
+//     EndingOf(batch)               with `Finish(row, col, sum)`; for bytes, also `AZero(row)` and
+//     `BZero(col)`
 //
 // For bytes, the sum is that of a b - a b_zero - b a_zero. The ending adds k a_zero b_zero.
 #pragma once
@@ -76,7 +77,8 @@ class Feeder {
   }
 
  private:
-  static constexpr int kQuads = kLines * Shape::kSteps / 4, kEach = CeilDiv(kQuads, Shape::kThreads);
+  static constexpr int kQuads = kLines * Shape::kSteps / 4,
+                       kEach = CeilDiv(kQuads, Shape::kThreads);
   static constexpr int kStride = Shape::kSteps / kEach, kSharers = kStride / 4;
 
   bool along_steps_;
@@ -95,7 +97,9 @@ struct Square {
   Word of[kSide][kSide];
 
   /// Where a thread's i-th row or column lies in the tile.
-  static constexpr int Place(int i, int thread, int threads) { return i / 4 * threads * 4 + thread * 4 + i % 4; }
+  static constexpr int Place(int i, int thread, int threads) {
+    return i / 4 * threads * 4 + thread * 4 + i % 4;
+  }
 
   template <class Body>
   LW_INLINE void ForEach(const Body& body) {
@@ -113,7 +117,9 @@ struct Square {
       a[i] = Quad<Word>::At(a_words + Place(4 * i, ThreadIndex() / Shape::kAcross, Shape::kDown));
       b[i] = Quad<Word>::At(b_words + Place(4 * i, ThreadIndex() % Shape::kAcross, Shape::kAcross));
     }
-    ForEach([&](Word& sum, int i, int j) { sum = MultiplyAdd(a[i / 4].of[i % 4], b[j / 4].of[j % 4], sum); });
+    ForEach([&](Word& sum, int i, int j) {
+      sum = MultiplyAdd(a[i / 4].of[i % 4], b[j / 4].of[j % 4], sum);
+    });
   }
 
   /// Calls `body(row, col, sum)` for the whole tile. Sums change threads on the way, so that a
@@ -124,7 +130,9 @@ struct Square {
 #pragma unroll 1
     for (int i = 0; i < kSide; ++i) {
       ForEach([&](Word& sum, int row, int j) {
-        if (row == 0) lines[ThreadIndex() / Shape::kAcross][Place(j, ThreadIndex() % Shape::kAcross, Shape::kAcross)] = sum;
+        if (row == 0)
+          lines[ThreadIndex() / Shape::kAcross]
+               [Place(j, ThreadIndex() % Shape::kAcross, Shape::kAcross)] = sum;
         if (row + 1 < kSide) sum = of[row + 1][j];
       });
       __syncthreads();
@@ -139,7 +147,8 @@ struct Square {
 };
 
 template <class Product, class Shape>
-__global__ void __launch_bounds__(Shape::kThreads, 1) MultiplyTiles(LW_PARAMETER TiledWork<Product> w) {
+__global__ void __launch_bounds__(Shape::kThreads, 1)
+    MultiplyTiles(LW_PARAMETER TiledWork<Product> w) {
   using Word = typename Product::Word;
   using AFeeder = Feeder<Word, Shape, Shape::kRows>;
   using BFeeder = Feeder<Word, Shape, Shape::kCols>;
@@ -149,9 +158,11 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) MultiplyTiles(LW_PARAMETER
 
   const Product& p = w.product;
   const int thread = ThreadIndex();
-  const int64_t col_tiles = CeilDiv(p.n, Shape::kCols), tiles = CeilDiv(p.m, Shape::kRows) * col_tiles;
+  const int64_t col_tiles = CeilDiv(p.n, Shape::kCols),
+                tiles = CeilDiv(p.m, Shape::kRows) * col_tiles;
   for (int64_t unit = blockIdx.x; unit < tiles * p.batches * w.parts; unit += gridDim.x) {
-    const int64_t first_row = unit % tiles / col_tiles * Shape::kRows, first_col = unit % col_tiles * Shape::kCols;
+    const int64_t first_row = unit % tiles / col_tiles * Shape::kRows,
+                  first_col = unit % col_tiles * Shape::kCols;
     const int64_t batch = unit / tiles % p.batches, part = unit / tiles / p.batches;
     int64_t step = part * kChainSteps;
     const int64_t end = w.parts == 1 ? p.steps : Least(p.steps, step + kChainSteps);
@@ -232,8 +243,10 @@ lw_status MultiplyInTilesOf(const Call& call, const Product& p) {
   using Word = typename Product::Word;
   constexpr int64_t kMostPartials = int64_t{1} << 24;
   // Where tiles alone would leave the GPU idle, their chains run side by side.
-  const int64_t tiles = CountTiles<Shape>(p), chains = CeilDiv(p.steps, kChainSteps), count = p.batches * p.m * p.n;
-  const int64_t wanted = int64_t{Gpu::Of(call.device()).multiprocessors} * (Shape::kSide == 8 ? 1 : 4);
+  const int64_t tiles = CountTiles<Shape>(p), chains = CeilDiv(p.steps, kChainSteps),
+                count = p.batches * p.m * p.n;
+  const int64_t wanted =
+      int64_t{Gpu::Of(call.device()).multiprocessors} * (Shape::kSide == 8 ? 1 : 4);
   const bool splits = tiles < wanted && chains > 1 && chains <= kMostPartials / count;
   Scratch scratch(call.op(), call.device());
   if (splits) LW_TRY(scratch.Reserve(static_cast<size_t>(chains * count) * sizeof(Word)));
@@ -247,7 +260,8 @@ lw_status MultiplyInTiles(const Call& call, const Product& p) {
   if constexpr (sizeof(typename Product::Word) == 8) {
     return MultiplyInTilesOf<DoubleTile>(call, p);
   } else {
-    const bool large = p.m > LargeTile::kRows / 2 && 2 * CountTiles<LargeTile>(p) >= Gpu::Of(call.device()).multiprocessors;
+    const bool large = p.m > LargeTile::kRows / 2 &&
+                       2 * CountTiles<LargeTile>(p) >= Gpu::Of(call.device()).multiprocessors;
     return large ? MultiplyInTilesOf<LargeTile>(call, p) : MultiplyInTilesOf<ThinTile>(call, p);
   }
 }

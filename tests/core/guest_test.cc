@@ -137,8 +137,8 @@ TEST(Guest, UsesUnder32KibOfStack) {
     std::vector<uint8_t> stream(999);
     size_t bytes = stream.size();
     expect("rans::encode", [&] {
-      return rans::encode(device, zero(LW_I32, {8200}), {.scales = &scales}, stream.data(), bytes, &bytes,
-                          {.states = 16, .chunk = 4096});
+      return rans::encode(device, zero(LW_I32, {8200}), {.scales = &scales}, stream.data(), bytes,
+                          &bytes, {.states = 16, .chunk = 4096});
     });
     expect("rans::decode", [&] {
       return rans::decode(device, stream.data(), bytes, {.scales = &scales}, symbols);

@@ -46,7 +46,8 @@ TEST_F(Cuda, DescribesItself) {
 TEST_F(Cuda, RefusesABadIndexAndAStreamForTheCpu) {
   for (const int64_t index : {int64_t{-1}, int64_t{1} << 32})
     EXPECT_TRUE(Refused(Device().create_cuda({.index = index}), "but the GPUs are 0 to"));
-  EXPECT_TRUE(Refused(BorrowedDevice().borrow({}, {.stream = cudaStreamLegacy}), "takes no stream"));
+  EXPECT_TRUE(
+      Refused(BorrowedDevice().borrow({}, {.stream = cudaStreamLegacy}), "takes no stream"));
 }
 
 TEST_F(Cuda, RefusesTheHostsMemory) {
@@ -54,17 +55,22 @@ TEST_F(Cuda, RefusesTheHostsMemory) {
   Mirror on(gpu);
   const Tensor out = on(y.tensor());
   EXPECT_TRUE(Refused(exp(gpu, x.tensor(), out), "x is on cpu:0 but the device is cuda:0"));
-  EXPECT_TRUE(Refused(exp(gpu, x.tensor().on(on.location()), out), "x points to the host's memory"));
+  EXPECT_TRUE(
+      Refused(exp(gpu, x.tensor().on(on.location()), out), "x points to the host's memory"));
   EXPECT_TRUE(Refused(exp({}, out, x.tensor()), "x is on cuda:0 but the device is cpu:0"));
   const Packed packed({}, x.tensor());
-  EXPECT_TRUE(Refused(gemm(gpu, on(x.tensor()), packed.tensor(), out), "b is on cpu:0 but the device is cuda:0"));
-  EXPECT_TRUE(Refused(gemm(gpu, on(x.tensor()), packed.tensor().on(on.location()), out), "b points to the host's memory"));
+  EXPECT_TRUE(Refused(gemm(gpu, on(x.tensor()), packed.tensor(), out),
+                      "b is on cpu:0 but the device is cuda:0"));
+  EXPECT_TRUE(Refused(gemm(gpu, on(x.tensor()), packed.tensor().on(on.location()), out),
+                      "b points to the host's memory"));
   Tensor opened;
-  EXPECT_TRUE(Refused(open_packed(gpu, packed.tensor().data, 4096, opened), "memory points to the host's memory"));
+  EXPECT_TRUE(Refused(open_packed(gpu, packed.tensor().data, 4096, opened),
+                      "memory points to the host's memory"));
   const Tensor scales = on(x.tensor());
   std::vector<int32_t> symbols(4);
   double bits = 0;
-  EXPECT_TRUE(Refused(rans::cost(gpu, on(Tensor(symbols.data(), {4})), {.scales = &scales}, &bits), "bits points to the host's memory"));
+  EXPECT_TRUE(Refused(rans::cost(gpu, on(Tensor(symbols.data(), {4})), {.scales = &scales}, &bits),
+                      "bits points to the host's memory"));
   EXPECT_TRUE(Ok(on.Finish()));
   EXPECT_TRUE(SameBits(y.values, x.values));
 }
@@ -94,9 +100,11 @@ TEST_F(Cuda, ReportsTheFirstFaultInTheDataOnceWhenItWaits) {
   const Array y = Array::Filled({40, 2}, 0);
   const Tensor chosen = on(Tensor(columns, {2}));
   EXPECT_TRUE(Ok(dequantize(gpu, packed, &chosen, on(y.tensor()))));
-  EXPECT_TRUE(Refused(synchronize(gpu), "quantize: element 17 of b is not finite", LW_INVALID_DATA));
+  EXPECT_TRUE(
+      Refused(synchronize(gpu), "quantize: element 17 of b is not finite", LW_INVALID_DATA));
   EXPECT_TRUE(Ok(synchronize(gpu)));
-  EXPECT_TRUE(Refused(on.Finish(dequantize(gpu, packed, &chosen, on(y.tensor()))), "columns[1] is outside", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(on.Finish(dequantize(gpu, packed, &chosen, on(y.tensor()))),
+                      "columns[1] is outside", LW_INVALID_DATA));
 }
 
 TEST_F(Cuda, OpensAndSavesWeightsInItsOwnMemory) {
@@ -106,7 +114,8 @@ TEST_F(Cuda, OpensAndSavesWeightsInItsOwnMemory) {
   damaged[bytes.size() / 2] ^= 4;
   Mirror on(gpu);
   Tensor opened;
-  EXPECT_TRUE(Refused(open_packed(gpu, on(damaged.data(), bytes.size()), bytes.size(), opened), "their checksum differs", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(open_packed(gpu, on(damaged.data(), bytes.size()), bytes.size(), opened),
+                      "their checksum differs", LW_INVALID_DATA));
   ASSERT_TRUE(Ok(open_packed(gpu, on(bytes.data(), bytes.size()), bytes.size(), opened)));
   const std::string path = ::testing::TempDir() + "lanewise-cuda-" + std::to_string(getpid());
   ASSERT_TRUE(Ok(save_packed(gpu, opened, path.c_str())));
@@ -116,21 +125,27 @@ TEST_F(Cuda, OpensAndSavesWeightsInItsOwnMemory) {
 }
 
 /// Every kind of call, with long rows and deep products so that they take scratch.
-Status RunChain(DeviceRef device, Mirror& on, const Array& x, const Array& weights, const Array& y, std::vector<double>& buffer) {
+Status RunChain(DeviceRef device, Mirror& on, const Array& x, const Array& weights, const Array& y,
+                std::vector<double>& buffer) {
   Tensor packed;
   size_t bytes = 8 * buffer.size();
   Status status = layer_norm(device, on(x.tensor()), on(x.tensor()));
   if (status.ok()) status = gelu(device, on(x.tensor()), on(x.tensor()));
   if (status.ok()) status = softmax(device, on(x.tensor()), on(x.tensor()));
-  if (status.ok()) status = gemm(device, on(x.tensor()), on(weights.tensor()), on(y.tensor()), {.beta = 1});
-  if (status.ok()) status = quantize(device, on(weights.tensor()), on(buffer.data(), buffer.size()), bytes, packed);
+  if (status.ok())
+    status = gemm(device, on(x.tensor()), on(weights.tensor()), on(y.tensor()), {.beta = 1});
+  if (status.ok())
+    status =
+        quantize(device, on(weights.tensor()), on(buffer.data(), buffer.size()), bytes, packed);
   return status.ok() ? gemm(device, on(x.tensor()), packed, on(y.tensor()), {.beta = 1}) : status;
 }
 
 TEST_F(Cuda, IsCapturedInAGraphOnABorrowedStream) {
   Random random(2);
-  const Array x = Array::Uniform(random, {2, 4200}), weights = Array::Uniform(random, {4200, 3}), y = Array::Filled({2, 3}, 0);
-  const Array cpu_x = x, cpu_y = y;  // NOLINT(performance-unnecessary-copy-initialization): calls write them.
+  const Array x = Array::Uniform(random, {2, 4200}), weights = Array::Uniform(random, {4200, 3}),
+              y = Array::Filled({2, 3}, 0);
+  const Array cpu_x = x,
+              cpu_y = y;  // NOLINT(performance-unnecessary-copy-initialization): calls write them.
   std::vector<double> buffer(8000);
   Mirror host({});
   for (int i = 0; i < 2; ++i) ASSERT_TRUE(Ok(RunChain({}, host, cpu_x, weights, cpu_y, buffer)));

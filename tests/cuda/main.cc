@@ -14,9 +14,11 @@ int main(int argc, char** argv) {
   ::testing::InitGoogleTest(&argc, argv);
   const std::string_view only = argc > 1 ? argv[1] : "";
   if (argc > 2 || (argc == 2 && only != "test" && only != "bench" && only != "rehearse")) {
-    std::fputs("usage: lanewise_gpu [test | bench | rehearse] [--gtest_...]\n"
-               "Runs the tests on the CPU and every GPU, and then the benchmarks on the first GPU.\n"
-               "rehearse runs the benchmarks once on tiny sizes, and prints no times.\n", stderr);
+    std::fputs(
+        "usage: lanewise_gpu [test | bench | rehearse] [--gtest_...]\n"
+        "Runs the tests on the CPU and every GPU, and then the benchmarks on the first GPU.\n"
+        "rehearse runs the benchmarks once on tiny sizes, and prints no times.\n",
+        stderr);
     return 2;
   }
   if (std::string why; lanewise::support::Gpus(&why).empty()) {

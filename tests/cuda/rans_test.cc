@@ -9,11 +9,14 @@ namespace {
 /// A view whose tensors are the device's.
 struct Remote {
   Remote(Mirror& on, const Passage& p, int64_t first, int64_t count) {
-    for (const std::vector<float>* all : {&p.means, &p.scales, &p.weights}) on(all->data(), all->size());
+    for (const std::vector<float>* all : {&p.means, &p.scales, &p.weights})
+      on(all->data(), all->size());
     const View view(p, first, count);
     symbols = on(view.symbols);
     model = view.model;
-    for (const lw_tensor** part : {&model.means, &model.scales, &model.weights, &model.indexes, &model.cdfs, &model.sizes, &model.offsets}) *part = on(*part);
+    for (const lw_tensor** part : {&model.means, &model.scales, &model.weights, &model.indexes,
+                                   &model.cdfs, &model.sizes, &model.offsets})
+      *part = on(*part);
   }
   Remote(Mirror& on, const Passage& p) : Remote(on, p, 0, p.count()) {}
 
@@ -25,7 +28,9 @@ Status EncodeOn(DeviceRef device, const Passage& p, const rans::Options& options
   size_t bytes = 0;
   Mirror on(device);
   const Remote remote(on, p);
-  const Status status = on.Finish(rans::encode(device, remote.symbols, remote.model, on(stream.data(), stream.size()), stream.size(), on(&bytes, 1), options));
+  const Status status =
+      on.Finish(rans::encode(device, remote.symbols, remote.model, on(stream.data(), stream.size()),
+                             stream.size(), on(&bytes, 1), options));
   stream.resize(bytes);
   return status;
 }
@@ -33,7 +38,8 @@ Status EncodeOn(DeviceRef device, const Passage& p, const rans::Options& options
 Status DecodeOn(DeviceRef device, const Bytes& stream, const Passage& p, Symbols& symbols) {
   symbols.assign(p.symbols.size(), 7);
   Mirror on(device);
-  return on.Finish(rans::decode(device, on(stream.data(), stream.size()), stream.size(), Remote(on, p).model, on(Tensor(symbols.data(), {p.count()}))));
+  return on.Finish(rans::decode(device, on(stream.data(), stream.size()), stream.size(),
+                                Remote(on, p).model, on(Tensor(symbols.data(), {p.count()}))));
 }
 
 void ExpectTheCpusStream(DeviceRef gpu, const Passage& p, const rans::Options& options) {
@@ -49,9 +55,11 @@ void ExpectTheCpusStream(DeviceRef gpu, const Passage& p, const rans::Options& o
 Passage RandomPassage(Random& random, int64_t count) {
   const auto family = static_cast<lw_rans_family>(random.Int(0, 2));
   if (family == LW_TABLES) return RandomTables(random, count);
-  Passage p = RandomMixture(random, family, random.Int(1, 8), count, 0.002, random.Coin() ? 5 : 70000);
+  Passage p =
+      RandomMixture(random, family, random.Int(1, 8), count, 0.002, random.Coin() ? 5 : 70000);
   for (int32_t& symbol : p.symbols) {
-    if (random.Int(0, 20) == 0) symbol = static_cast<int32_t>(random.Int(INT32_MIN, INT32_MAX) >> random.Int(0, 31));
+    if (random.Int(0, 20) == 0)
+      symbol = static_cast<int32_t>(random.Int(INT32_MIN, INT32_MAX) >> random.Int(0, 31));
   }
   return p;
 }
@@ -59,7 +67,8 @@ Passage RandomPassage(Random& random, int64_t count) {
 TEST_F(Cuda, WritesAndReadsTheCpusStreams) {
   ForEachSeed(40, [&](Random& random, uint64_t seed) {
     const int64_t count = seed < 3 ? static_cast<int64_t>(seed) : random.Int(3, 900);
-    ExpectTheCpusStream(gpu, RandomPassage(random, count), {.states = int64_t{1} << seed % 7 >> 1, .chunk = random.Coin() ? 0 : 256});
+    ExpectTheCpusStream(gpu, RandomPassage(random, count),
+                        {.states = int64_t{1} << seed % 7 >> 1, .chunk = random.Coin() ? 0 : 256});
   });
 }
 
@@ -78,7 +87,9 @@ TEST_F(Cuda, CodesInStepsOfAnySizesAndModels) {
     rans::Encoder cpu, encoder;
     ASSERT_TRUE(Ok(cpu.create()));
     ASSERT_TRUE(Ok(encoder.create(gpu)));
-    for (int i = 0; i < 7; ++i) message.push_back(RandomPassage(random, random.Coin() ? random.Int(1, 3) : random.Int(1, 400)));
+    for (int i = 0; i < 7; ++i)
+      message.push_back(
+          RandomPassage(random, random.Coin() ? random.Int(1, 3) : random.Int(1, 400)));
     Bytes want(40000), stream(40000);
     size_t want_bytes = 0, bytes = 0;
     Mirror on(gpu);
@@ -90,8 +101,11 @@ TEST_F(Cuda, CodesInStepsOfAnySizesAndModels) {
         ASSERT_TRUE(Ok(encoder.add(gpu, remote.symbols, remote.model)));
       }
       ASSERT_TRUE(Ok(cpu.finish({}, want.data(), want.size(), &want_bytes, options)));
-      EXPECT_TRUE(Refused(encoder.finish(gpu, on(stream.data(), stream.size()), 20, on(&bytes, 1), options), "the bound"));
-      ASSERT_TRUE(Ok(on.Finish(encoder.finish(gpu, on(stream.data(), stream.size()), stream.size(), on(&bytes, 1), options))));
+      EXPECT_TRUE(
+          Refused(encoder.finish(gpu, on(stream.data(), stream.size()), 20, on(&bytes, 1), options),
+                  "the bound"));
+      ASSERT_TRUE(Ok(on.Finish(encoder.finish(gpu, on(stream.data(), stream.size()), stream.size(),
+                                              on(&bytes, 1), options))));
       ASSERT_EQ(bytes, want_bytes);
       ASSERT_TRUE(stream == want);
     }
@@ -103,7 +117,8 @@ TEST_F(Cuda, CodesInStepsOfAnySizesAndModels) {
       EXPECT_TRUE(Refused(on.Finish(decoder.finish(gpu)), "symbols are left", LW_INVALID_DATA));
       Symbols symbols(p.count());
       Mirror out(gpu);
-      ASSERT_TRUE(Ok(out.Finish(decoder.decode(gpu, Remote(on, p).model, out(Tensor(symbols.data(), {p.count()}))))));
+      ASSERT_TRUE(Ok(out.Finish(
+          decoder.decode(gpu, Remote(on, p).model, out(Tensor(symbols.data(), {p.count()}))))));
       EXPECT_TRUE(symbols == p.symbols);
     }
     EXPECT_TRUE(Ok(on.Finish(decoder.finish(gpu))));
@@ -156,12 +171,14 @@ TEST_F(Cuda, RefusesEveryDamagedStream) {
 
 TEST_F(Cuda, NamesAFaultInAModel) {
   Random random(7);
-  Passage mixture = RandomMixture(random, LW_LOGISTIC, 2, 200, 1, 2), tables = RandomTables(random, 200);
+  Passage mixture = RandomMixture(random, LW_LOGISTIC, 2, 200, 1, 2),
+          tables = RandomTables(random, 200);
   Symbols symbols;
   for (Passage* p : {&mixture, &tables}) {
     const Bytes good = Encoded({}, *p);
     Bytes stream(good.size() - 1);
-    EXPECT_TRUE(Refused(EncodeOn(gpu, *p, {}, stream), "it needs " + std::to_string(good.size()) + " bytes"));
+    EXPECT_TRUE(Refused(EncodeOn(gpu, *p, {}, stream),
+                        "it needs " + std::to_string(good.size()) + " bytes"));
     EXPECT_EQ(stream.size(), good.size());
     const char* cause = p == &mixture ? "symbol 57 has a parameter" : "indexes[57] is outside";
     p == &mixture ? void(p->scales[257] = p->means[150] = NAN) : void(p->indexes[57] = -1);

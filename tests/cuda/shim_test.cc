@@ -13,7 +13,8 @@ class Shim : public Cuda {
 
   Status Multiply(DeviceRef device, lw_precision precision) {
     Mirror on(device);
-    return on.Finish(gemm(device, on(a.tensor()), on(a.tensor().transposed()), on(c.tensor()), {.precision = precision}));
+    return on.Finish(gemm(device, on(a.tensor()), on(a.tensor().transposed()), on(c.tensor()),
+                          {.precision = precision}));
   }
 
   Array a = Array::Filled({2, 600}, 1), c = Array::Filled({2, 2}, 0);
@@ -63,7 +64,8 @@ TEST_F(Shim, NamesAMissingDriverOrDevice) {
 
 TEST_F(Shim, NamesAMissingCublasAndServesWhatItDeclines) {
   shim::settings.has_blas = false;
-  EXPECT_TRUE(Refused(Multiply(gpu, LW_FAST), "fast precision needs cuBLASLt: libcublasLt", LW_UNSUPPORTED));
+  EXPECT_TRUE(Refused(Multiply(gpu, LW_FAST), "fast precision needs cuBLASLt: libcublasLt",
+                      LW_UNSUPPORTED));
   shim::settings = {.blas_has_kernels = false};
   EXPECT_TRUE(Ok(Multiply(gpu, LW_FAST)));
   EXPECT_TRUE(SameBits(c.values, {600, 600, 600, 600}));
@@ -78,12 +80,14 @@ TEST_F(Shim, KeepsGpusApartAndTheCurrentOneAsItWas) {
   EXPECT_EQ(current, 0);
   Mirror on(gpu);
   const Tensor x = on(a.tensor()).on({LW_CUDA, 1});
-  EXPECT_TRUE(Refused(exp(second, x, x), "x points to the memory of cuda:0 but the device is cuda:1"));
+  EXPECT_TRUE(
+      Refused(exp(second, x, x), "x points to the memory of cuda:0 but the device is cuda:1"));
 
   const Stream firsts;
   BorrowedDevice crossed;
   ASSERT_TRUE(Ok(crossed.borrow(second, {.stream = firsts.get()})));
-  EXPECT_TRUE(Refused(Multiply(crossed, LW_EXACT), "CUDA failed: invalid resource handle", LW_DEVICE_ERROR));
+  EXPECT_TRUE(Refused(Multiply(crossed, LW_EXACT), "CUDA failed: invalid resource handle",
+                      LW_DEVICE_ERROR));
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   EXPECT_TRUE(Ok(on.Finish()));
 }

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-# Kernels take most of a build's time, so only one route builds every ISA, and one this one.
+# Kernels take most of a build's time, so only one route builds this ISA.
 ONE_ISA = "avx2" if platform.machine() == "x86_64" else "portable"
 
 # For routes whose speed does not matter. Kernels keep their own optimisation.
-QUICK = "-DLANEWISE_ISAS=portable -DCMAKE_CXX_FLAGS_RELEASE=-O0"
+QUICK = "-DLANEWISE_ISAS=portable -DLANEWISE_CUDA=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O0"
 
 
 def run_shell(script, folder, **environment):

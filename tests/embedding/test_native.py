@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -10,33 +9,39 @@ HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="module")
-def prefix(shell, examples, tmp_path_factory):
-    """A default build with every ISA, installed and then moved."""
-    first = tmp_path_factory.mktemp("first")
-    shell("bash -e install", PREFIX=first, CMAKE_GENERATOR="Ninja")
-    shutil.move(examples / "build", examples / "build-moved")
-    return Path(shutil.move(first, tmp_path_factory.mktemp("moved")))
+def prefix(shell, tmp_path_factory):
+    """The default preset's build, with every ISA and any CUDA, installed and then moved."""
+    folder = tmp_path_factory.mktemp("prefix")
+    shell("cmake --install $ROOT/build/default --prefix first && mv first moved", folder)
+    return folder / "moved"
 
 
 @pytest.fixture(scope="module")
-def highway(prefix, examples):
-    """The headers that the first build found, so that later ones need not fetch them again."""
-    return next((examples / "build-moved/downloads").glob("*/include"), "")
+def highway():
+    """The headers that it found, so that later builds need not fetch them again."""
+    return next((HERE.parents[1] / "build/downloads").glob("highway-*/include"), "")
 
 
 @pytest.fixture(scope="module")
 def variant(shell, highway, tmp_path_factory):
+    """Installs as the docs say, with other options, and moves the result."""
+
     def install(options):
         folder = tmp_path_factory.mktemp("variant")
         shell(
             f"""cmake -G Ninja -S $SOURCE -B build $QUICK -DLANEWISE_FETCH=OFF \
                   -DLANEWISE_HIGHWAY_DIR={highway} -DLANEWISE_WERROR=ON {options}
-                cmake --build build && cmake --install build --prefix first && mv first moved""",
+                PREFIX=$PWD/first bash -e $EXAMPLES/install && mv first moved""",
             folder,
         )
         return folder / "moved"
 
     return install
+
+
+@pytest.fixture(scope="module")
+def shared(variant):
+    return variant("-DLANEWISE_SHARED=ON")
 
 
 def exported(shell, library):
@@ -65,9 +70,9 @@ def test_the_docs_calls_of_each_op_run(shell, prefix, file, output):
     assert shell(command, P=prefix, F=file) == output
 
 
-def test_the_archive_holds_the_installed_files(shell, examples, prefix, tmp_path):
-    shell(f"tar xf {examples}/lanewise-*.tar.gz --strip-components=1", tmp_path)
-    assert shell(f"diff -r . {prefix} && bin/lanewise verify", tmp_path).endswith(" 0 failed\n")
+def test_the_archive_holds_the_installed_files(shell, shared, tmp_path):
+    shell(f"tar xf {shared.parent}/lanewise-*.tar.gz --strip-components=1", tmp_path)
+    assert shell(f"diff -r . {shared} && bin/lanewise verify", tmp_path).endswith(" 0 failed\n")
 
 
 def test_components_serve_cpp_projects(shell, prefix, tmp_path):
@@ -77,6 +82,19 @@ def test_components_serve_cpp_projects(shell, prefix, tmp_path):
         tmp_path,
     )
     assert output.endswith("0.5\n17 39\n")
+
+
+def test_cuda_links_from_its_component_and_starts_without_a_driver(shell, prefix, tmp_path):
+    if not (prefix / "lib/liblanewise_cuda.a").exists():
+        pytest.skip("no nvcc")
+    output = shell(
+        f"""cmake -G Ninja -S {HERE}/cuda -B . -DCMAKE_PREFIX_PATH={prefix} && cmake --build .
+            export PKG_CONFIG_PATH={prefix}/lib/pkgconfig
+            c++ -std=c++20 $EXAMPLES/cuda.cc $(pkg-config --cflags --libs lanewise-cuda) -o other
+            ./app | tail -1 && ./other | tail -1""",
+        tmp_path,
+    )
+    assert output.endswith(2 * SOFTMAX)
 
 
 def test_the_c_header_is_strict_c99_and_cpp14(shell, prefix):
@@ -115,7 +133,8 @@ def test_softmax_alone_adds_under_150_kb(shell, prefix, tmp_path):
 def test_add_subdirectory_leaves_the_parent_alone(shell, highway, tmp_path):
     output = shell(
         f"""cmake -G Ninja -S {HERE}/parent -B . -DLANEWISE_HIGHWAY_DIR={highway} \
-              -DLANEWISE_ISAS=portable -DCMAKE_BUILD_TYPE=Debug -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON
+              -DLANEWISE_ISAS=portable -DLANEWISE_CUDA=OFF \
+              -DCMAKE_BUILD_TYPE=Debug -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON
             cmake --build . && ./app && ./lanewise/tools/lanewise verify""",
         tmp_path,
     )
@@ -127,14 +146,12 @@ def test_add_subdirectory_leaves_the_parent_alone(shell, highway, tmp_path):
     assert flags == {"-g", "-ffast-math", "-o", "-c"}
 
 
-def test_the_shared_build_exports_the_c_interface_alone(shell, variant, tmp_path):
-    shared = variant("-DLANEWISE_SHARED=ON")
+def test_the_shared_build_exports_the_c_interface_alone(shell, shared, tmp_path):
     headers = "".join(path.read_text() for path in (shared / "include/lanewise").glob("*.h"))
     declared = re.findall(r"^LW_API .*?(lw_\w+)\(", headers, re.MULTILINE)
     assert sorted(exported(shell, shared / "lib/liblanewise.so")) == sorted(declared)
     output = shell(
-        f"""{shared}/bin/lanewise verify
-            cmake -G Ninja -S $EXAMPLES/installed -B . -DCMAKE_PREFIX_PATH={shared}
+        f"""cmake -G Ninja -S $EXAMPLES/installed -B . -DCMAKE_PREFIX_PATH={shared}
             cmake --build . && ./app""",
         tmp_path,
     )

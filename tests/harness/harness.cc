@@ -38,7 +38,9 @@ std::string KernelIsa(const std::string& isa, Levels levels) {
 /// The shim is too slow for the largest cases.
 std::vector<std::string> TestGpus() {
 #ifdef LANEWISE_HAS_SHIM
-  if (std::string_view(::testing::UnitTest::GetInstance()->current_test_suite()->name()).ends_with("AtScale")) return {};
+  if (std::string_view(::testing::UnitTest::GetInstance()->current_test_suite()->name())
+          .ends_with("AtScale"))
+    return {};
 #endif
   static const std::vector<std::string> gpus = support::Gpus();
   return gpus;
@@ -46,8 +48,7 @@ std::vector<std::string> TestGpus() {
 
 Device MakeDevice(const std::string& isa, size_t threads) {
   Device device;
-  EXPECT_TRUE(
-      Ok(support::CreateDevice(isa, threads, device)));
+  EXPECT_TRUE(Ok(support::CreateDevice(isa, threads, device)));
   return device;
 }
 
@@ -93,9 +94,10 @@ void RunOnce(const Case& test_case, const std::string& isa, const Setting& setti
   std::fill_n(workspace.data(), bytes, std::byte{0xFF});
   Report report;
   BorrowedDevice watched;
-  ASSERT_TRUE(Ok(watched.borrow(device, {.workspace = setting.planned ? on(workspace.data(), bytes) : nullptr,
-                                         .workspace_bytes = bytes,
-                                         .report = &report})));
+  ASSERT_TRUE(Ok(
+      watched.borrow(device, {.workspace = setting.planned ? on(workspace.data(), bytes) : nullptr,
+                              .workspace_bytes = bytes,
+                              .report = &report})));
   ASSERT_TRUE(Ok(on.Finish(test_case.op(watched, in, result))));
 
   if (!test_case.output.values.empty()) {
@@ -119,7 +121,8 @@ Typed RunEverywhere(const Case& test_case) {
   }
   // Plans follow a GPU's size, so where there are several they take turns.
   for (size_t i = 0; i < std::size(kSettings) && !TestGpus().empty(); ++i)
-    RunOnce(test_case, TestGpus()[(i + test_case.seed) % TestGpus().size()], kSettings[i], random, first);
+    RunOnce(test_case, TestGpus()[(i + test_case.seed) % TestGpus().size()], kSettings[i], random,
+            first);
   return first.value_or(test_case.output);
 }
 

@@ -34,9 +34,9 @@ struct Case {
   Levels levels = Levels::kFloats;
 };
 
-/// Runs the op on each ISA and GPU, with one and several threads, on dense and random layouts against guard
-/// pages, with pooled scratch and with exactly the workspace that a dry run asks for. Checks that
-/// the forced ISA ran and that every run gave the same bits, and returns them.
+/// Runs the op on each ISA and GPU, with one and several threads, on dense and random layouts
+/// against guard pages, with pooled scratch and with exactly the workspace that a dry run asks for.
+/// Checks that the forced ISA ran and that every run gave the same bits, and returns them.
 Typed RunEverywhere(const Case& test_case);
 
 /// For an op from x to y of the same shape, which may run in place. `others` follow x in `in`.

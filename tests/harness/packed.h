@@ -21,7 +21,8 @@ class Packed {
   Packed(DeviceRef device, const Tensor& b)
       : Packed([&](void* buffer, size_t& bytes, Tensor& packed) {
           Mirror on(device);
-          const Status status = on.Finish(pack(device, b, on(static_cast<char*>(buffer), bytes), bytes, packed));
+          const Status status =
+              on.Finish(pack(device, b, on(static_cast<char*>(buffer), bytes), bytes, packed));
           packed.data = buffer;
           packed.location = {};
           return status;

@@ -23,43 +23,55 @@ struct Heads {
       all.key_ranges = ranges ? &in[4] : nullptr;
       return attention(device, in[0], in[1], in[2], y, all);
     };
-    const Typed none = Array::Filled({}, 0), y(Array::Filled({q.shape[0], q.shape[1], q.shape[2], v.shape[3]}, 7), y_type);
-    return RunEverywhere({{q, k, v, mask.value_or(none), ranges.value_or(none)}, y, op, false, seed});
+    const Typed none = Array::Filled({}, 0),
+                y(Array::Filled({q.shape[0], q.shape[1], q.shape[2], v.shape[3]}, 7), y_type);
+    return RunEverywhere(
+        {{q, k, v, mask.value_or(none), ranges.value_or(none)}, y, op, false, seed});
   }
 
   /// What is added to each logit: -inf if it is hidden.
   std::vector<double> Added() const {
-    std::vector<double> added = mask.value_or(Array::Filled({}, 0)).BroadcastTo(ScoreShape()).values;
+    std::vector<double> added =
+        mask.value_or(Array::Filled({}, 0)).BroadcastTo(ScoreShape()).values;
     for (int64_t i = 0; i < std::ssize(added); ++i) {
-      const int64_t key = i % keys(), query = i / keys() % q.shape[2], sequence = i / keys() / q.shape[2] / q.shape[1];
+      const int64_t key = i % keys(), query = i / keys() % q.shape[2],
+                    sequence = i / keys() / q.shape[2] / q.shape[1];
       const auto first = static_cast<int64_t>(ranges ? ranges->values[2 * sequence] : 0);
       const int64_t end = ranges ? static_cast<int64_t>(ranges->values[2 * sequence + 1]) : keys();
-      const int64_t last = query + (options.causal_offset == LW_ALIGN_ENDS ? end - q.shape[2] : options.causal_offset);
+      const int64_t last = query + (options.causal_offset == LW_ALIGN_ENDS ? end - q.shape[2]
+                                                                           : options.causal_offset);
       if (mask && mask->dtype == LW_BOOL) added[i] = added[i] != 0 ? 0 : -INFINITY;
-      if (key < first || key >= end || (options.causal && key > last) || (options.window != 0 && key <= last - options.window)) added[i] = -INFINITY;
+      if (key < first || key >= end || (options.causal && key > last) ||
+          (options.window != 0 && key <= last - options.window))
+        added[i] = -INFINITY;
     }
     return added;
   }
 
   /// The definition, in double precision.
   std::vector<double> Reference() const {
-    const int64_t width = q.shape[3], value_width = v.shape[3], rows = q.shape[0] * q.shape[1] * q.shape[2];
+    const int64_t width = q.shape[3], value_width = v.shape[3],
+                  rows = q.shape[0] * q.shape[1] * q.shape[2];
     const double scale = std::isnan(options.scale) ? 1 / std::sqrt(width) : options.scale;
     const std::vector<double> added = Added();
     std::vector<double> y(rows * value_width);
     for (int64_t row = 0; row < rows; ++row) {
-      const int64_t head = row / q.shape[2] % q.shape[1], sequence = row / q.shape[2] / q.shape[1] % k.shape[0];
+      const int64_t head = row / q.shape[2] % q.shape[1],
+                    sequence = row / q.shape[2] / q.shape[1] % k.shape[0];
       const int64_t first = (sequence * k.shape[1] + head / (q.shape[1] / k.shape[1])) * keys();
       std::vector<double> weights(keys());
       double sum = 0;
       for (int64_t key = 0; key < keys(); ++key) {
         if (added[row * keys() + key] == -INFINITY) continue;
         double logit = 0;
-        for (int64_t i = 0; i < width; ++i) logit += scale * q.values[row * width + i] * k.values[(first + key) * width + i];
+        for (int64_t i = 0; i < width; ++i)
+          logit += scale * q.values[row * width + i] * k.values[(first + key) * width + i];
         sum += weights[key] = std::exp(logit + added[row * keys() + key]);
       }
       for (int64_t key = 0; key < keys(); ++key) {
-        for (int64_t i = 0; weights[key] != 0 && i < value_width; ++i) y[row * value_width + i] += weights[key] / sum * v.values[(first + key) * value_width + i];
+        for (int64_t i = 0; weights[key] != 0 && i < value_width; ++i)
+          y[row * value_width + i] +=
+              weights[key] / sum * v.values[(first + key) * value_width + i];
       }
     }
     return y;
@@ -67,19 +79,24 @@ struct Heads {
 
   void ExpectReference(uint64_t seed = 0) const {
     const std::vector<double> got = Run(seed).values, want = Reference();
-    for (size_t i = 0; i < want.size(); ++i) ASSERT_NEAR(got[i], want[i], y_type == LW_F32 ? 2e-6 : 4e-3) << i;
+    for (size_t i = 0; i < want.size(); ++i)
+      ASSERT_NEAR(got[i], want[i], y_type == LW_F32 ? 2e-6 : 4e-3) << i;
   }
 };
 
-Heads RandomHeads(Random& random, const Shape& q, int64_t key_heads, int64_t keys, int64_t value_width, lw_dtype dtype = LW_F32) {
-  return {RandomValues(random, q, dtype), RandomValues(random, {q[0], key_heads, keys, q[3]}, dtype), RandomValues(random, {q[0], key_heads, keys, value_width}, dtype)};
+Heads RandomHeads(Random& random, const Shape& q, int64_t key_heads, int64_t keys,
+                  int64_t value_width, lw_dtype dtype = LW_F32) {
+  return {RandomValues(random, q, dtype),
+          RandomValues(random, {q[0], key_heads, keys, q[3]}, dtype),
+          RandomValues(random, {q[0], key_heads, keys, value_width}, dtype)};
 }
 
 /// Rows [first, first + count) of the third axis.
 Typed Slice(const Typed& x, int64_t first, int64_t count) {
   Typed result({x.shape[0], x.shape[1], count, x.shape[3]}, x.dtype, {});
   for (int64_t i = 0; i < std::ssize(x.values); ++i) {
-    if (const int64_t row = i / x.shape[3] % x.shape[2]; row >= first && row < first + count) result.values.push_back(x.values[i]);
+    if (const int64_t row = i / x.shape[3] % x.shape[2]; row >= first && row < first + count)
+      result.values.push_back(x.values[i]);
   }
   return result;
 }
@@ -88,8 +105,12 @@ constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
 
 TEST(Attention, MatchesTheDefinitionWithEveryOption) {
   ForEachSeed(36, [](Random& random, uint64_t seed) {
-    const int64_t batch = random.Int(1, 2), key_heads = random.Int(1, 2), keys = random.Int(1, seed % 9 == 0 ? 300 : 40);
-    Heads h = RandomHeads(random, {batch, key_heads * random.Int(1, 3), random.Int(1, keys > 40 ? 2 : 7), random.Int(1, 19)}, key_heads, keys, random.Coin() ? 16 : random.Int(1, 19), kFloats[seed % 3]);
+    const int64_t batch = random.Int(1, 2), key_heads = random.Int(1, 2),
+                  keys = random.Int(1, seed % 9 == 0 ? 300 : 40);
+    Heads h = RandomHeads(
+        random,
+        {batch, key_heads * random.Int(1, 3), random.Int(1, keys > 40 ? 2 : 7), random.Int(1, 19)},
+        key_heads, keys, random.Coin() ? 16 : random.Int(1, 19), kFloats[seed % 3]);
     h.y_type = kFloats[seed / 3 % 2 * (seed % 3)];
     if (seed % 5 == 0) h.v = RandomValues(random, h.v.shape, kFloats[(seed + 1) % 3]);
     if (random.Coin()) h.options.scale = random.Float(-1, 1);
@@ -100,7 +121,8 @@ TEST(Attention, MatchesTheDefinitionWithEveryOption) {
     if (seed % 4 == 1) h.mask = RandomIntegers(random, mask, LW_BOOL, 0, 1);
     if (seed % 4 == 2) h.mask = RandomValues(random, mask, kFloats[random.Int(0, 2)]);
     if (random.Coin()) h.ranges = RandomIntegers(random, {batch, 2}, LW_I32, 0, keys);
-    for (int64_t i = 0; h.ranges && i < batch; ++i) std::sort(&h.ranges->values[2 * i], &h.ranges->values[2 * i] + 2);
+    for (int64_t i = 0; h.ranges && i < batch; ++i)
+      std::sort(&h.ranges->values[2 * i], &h.ranges->values[2 * i] + 2);
     h.ExpectReference(seed);
   });
 }
@@ -119,8 +141,10 @@ void ExpectDecodingMatchesPrefill(const Heads& whole, std::initializer_list<int6
   const Typed prefill = whole.Run();
   for (const int64_t position : positions) {
     const int64_t seen = whole.keys() - whole.q.shape[2] + position + 1;
-    const Heads step = {Slice(whole.q, position, 1), Slice(whole.k, 0, seen), Slice(whole.v, 0, seen), whole.options};
-    EXPECT_TRUE(SameValues(step.Run(position), Slice(prefill, position, 1))) << "query " << position;
+    const Heads step = {Slice(whole.q, position, 1), Slice(whole.k, 0, seen),
+                        Slice(whole.v, 0, seen), whole.options};
+    EXPECT_TRUE(SameValues(step.Run(position), Slice(prefill, position, 1)))
+        << "query " << position;
   }
 }
 
@@ -151,7 +175,8 @@ TEST(Attention, KeepsHiddenSlotsAndLeftPaddingOutOfEveryBit) {
         if (shown[i / 8] != 0) cache->values[2000 + i] = own.values[i];
       }
     }
-    for (int64_t i = 0; i < 20; ++i) mask[250 + i] = seed % 2 ? shown[i] : shown[i] != 0 ? 0 : -INFINITY;
+    for (int64_t i = 0; i < 20; ++i)
+      mask[250 + i] = seed % 2 ? shown[i] : shown[i] != 0 ? 0 : -INFINITY;
     cached.mask = Typed({280}, seed % 2 ? LW_BOOL : LW_F32, mask);
     cached.ranges = Typed({1, 2}, LW_I32, {250, 270});
     EXPECT_TRUE(SameValues(cached.Run(seed), want));
@@ -159,26 +184,30 @@ TEST(Attention, KeepsHiddenSlotsAndLeftPaddingOutOfEveryBit) {
 }
 
 TEST(Attention, GivesZerosOrNanForSpecialRowsAlone) {
-  Heads h = {Array{{1, 1, 5, 1}, {1, NAN, INFINITY, 1, 1e30f}}, Array{{1, 1, 2, 1}, {1, 2}}, Array{{1, 1, 2, 1}, {3, 5}}};
+  Heads h = {Array{{1, 1, 5, 1}, {1, NAN, INFINITY, 1, 1e30f}}, Array{{1, 1, 2, 1}, {1, 2}},
+             Array{{1, 1, 2, 1}, {3, 5}}};
   h.mask = Array{{5, 2}, {-INFINITY, -INFINITY, 0, 0, 0, 0, -FLT_MAX, -FLT_MAX, 0, 0}};
   EXPECT_TRUE(SameBits(h.Run().Floats().values, {0, NAN, NAN, 4, 5}));
 }
 
 TEST(Attention, RefusesShapesAndOptionsThatDoNotFit) {
-  const Untouchable q({1, 4, 3, 8}), k({1, 2, 5, 8}), y({1, 4, 3, 8}), three({1, 3, 5, 8}), narrow({1, 2, 5, 7}), longer({1, 2, 6, 8}), flat({5, 8});
+  const Untouchable q({1, 4, 3, 8}), k({1, 2, 5, 8}), y({1, 4, 3, 8}), three({1, 3, 5, 8}),
+      narrow({1, 2, 5, 7}), longer({1, 2, 6, 8}), flat({5, 8});
   EXPECT_TRUE(Refused(attention({}, q, three, three, y), "the heads of k must divide those of q"));
   EXPECT_TRUE(Refused(attention({}, q, narrow, k, y), "q and k must have one width"));
   EXPECT_TRUE(Refused(attention({}, q, k, longer, y), "k and v must have the same heads and keys"));
   EXPECT_TRUE(Refused(attention({}, q, k, narrow, y), "y is 1x4x3x8 but must be 1x4x3x7"));
   EXPECT_TRUE(Refused(attention({}, q, flat, k, y), "k has rank 2 but must have rank 4"));
   EXPECT_TRUE(Refused(attention({}, q, k, k, q), "y overlaps q"));
-  EXPECT_TRUE(Refused(attention({}, q, k, k, y, {.mask = flat.get()}), "does not broadcast to 1x4x3x5"));
+  EXPECT_TRUE(
+      Refused(attention({}, q, k, k, y, {.mask = flat.get()}), "does not broadcast to 1x4x3x5"));
   EXPECT_TRUE(Refused(attention({}, q, k, k, y, {.scale = INFINITY}), "scale is infinite"));
   EXPECT_TRUE(Refused(attention({}, q, k, k, y, {.window = 4}), "window is set but causal is not"));
   EXPECT_TRUE(Refused(attention({}, q, k, k, y, {.causal = 1, .window = -4}), "negative"));
   const int32_t range[] = {2, 6};
   const Tensor ranges(range, {2});
-  EXPECT_TRUE(Refused(attention({}, q, k, k, y, {.key_ranges = &ranges}), "key_ranges[0] is 2 to 6, which is no range of 5 keys", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(attention({}, q, k, k, y, {.key_ranges = &ranges}),
+                      "key_ranges[0] is 2 to 6, which is no range of 5 keys", LW_INVALID_DATA));
 }
 
 TEST(Attention, NeedsUnder2MibOfScratchAtAnyLength) {

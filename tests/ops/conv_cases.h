@@ -79,7 +79,7 @@ struct Layer {
   void ExpectSums(const Tensor& filter, uint64_t seed = 0) const {
     const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
       Mirror on(device);
- return on.Finish(conv2d(device, in[0], on(filter), y, options));
+      return on.Finish(conv2d(device, in[0], on(filter), y, options));
     };
     const Typed y(Array::Filled(OutputShape(), 77), LW_I32);
     EXPECT_TRUE(SameValues(RunEverywhere({{x}, y, op, false, seed, Levels::kBytes}), Sums()));

@@ -74,8 +74,10 @@ TEST(ConvEnding, FollowsItsFormula) {
         o.residual_scale = has_residual ? &in[4] : nullptr;
         Mirror on(device);
         o.codes = watches_y ? on(&other.tensor()) : &out;
-        if (!watches_y && seed % 2 == 0) return on.Finish(conv2d(device, in[0], on(filter.tensor()), o));
-        return on.Finish(conv2d(device, in[0], on(filter.tensor()), watches_y ? out : on(other.tensor()), o));
+        if (!watches_y && seed % 2 == 0)
+          return on.Finish(conv2d(device, in[0], on(filter.tensor()), o));
+        return on.Finish(
+            conv2d(device, in[0], on(filter.tensor()), watches_y ? out : on(other.tensor()), o));
       };
       EXPECT_TRUE(SameValues(
           RunEverywhere({{layer.x, scale, bias, residual, residual_scale},
@@ -98,7 +100,7 @@ TEST(ConvEnding, AddsToAResidualInPlace) {
   for (size_t i = 0; i < want.values.size(); ++i) want.values[i] += residual.values[i];
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
     Mirror on(device);
- return on.Finish(conv2d(device, in[1], on(filter.tensor()), y, {.residual = in.data()}));
+    return on.Finish(conv2d(device, in[1], on(filter.tensor()), y, {.residual = in.data()}));
   };
   EXPECT_TRUE(SameValues(
       RunEverywhere({{residual, layer.x}, residual, op, true, 0, Levels::kBytes}), want));
@@ -114,7 +116,8 @@ TEST(ConvEnding, GivesIntegersABiasAndRelu) {
     want.values[i] = std::max(want.values[i] + bias.values[i % 64], 0.0);
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
     Mirror on(device);
- return on.Finish(conv2d(device, in[0], on(filter.tensor()), y, {.activation = LW_RELU, .bias = &in[1]}));
+    return on.Finish(
+        conv2d(device, in[0], on(filter.tensor()), y, {.activation = LW_RELU, .bias = &in[1]}));
   };
   EXPECT_TRUE(SameValues(
       RunEverywhere(

@@ -139,12 +139,13 @@ Typed Statistic(int which, const Array& x, const Shape& shape) {
     Array y = Array::Filled(x.shape, 0);
     Mirror on(device);
     if (which == 2)
-      return on.Finish(rms_norm(device, in[0], on(y.tensor()), {.axis = 2, .eps = 0, .inv_rms = &out}));
+      return on.Finish(
+          rms_norm(device, in[0], on(y.tensor()), {.axis = 2, .eps = 0, .inv_rms = &out}));
     return on.Finish(layer_norm(device, in[0], on(y.tensor()),
-                      {.axis = 2,
-                       .eps = 0,
-                       .mean = which == 0 ? &out : nullptr,
-                       .inv_std = which == 1 ? &out : nullptr}));
+                                {.axis = 2,
+                                 .eps = 0,
+                                 .mean = which == 0 ? &out : nullptr,
+                                 .inv_std = which == 1 ? &out : nullptr}));
   };
   return RunEverywhere({{x}, Array::Filled(shape, 9), op});
 }

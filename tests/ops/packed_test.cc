@@ -40,7 +40,8 @@ void ExpectWeights(const Bytes& bytes, const Typed& b) {
   ASSERT_TRUE(Ok(Open(bytes, packed)));
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& c) {
     Mirror on(device);
- return on.Finish(gemm(device, in[0], on(packed), c, {.a_zero_point = integer ? &in[1] : nullptr}));
+    return on.Finish(
+        gemm(device, in[0], on(packed), c, {.a_zero_point = integer ? &in[1] : nullptr}));
   };
   EXPECT_TRUE(SameValues(RunEverywhere({{p.a, p.a_zero.value_or(p.a)},
                                         p.c,

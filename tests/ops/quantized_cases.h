@@ -143,7 +143,7 @@ inline Quantized RandomQuantized(Random& random, lw_bits bits, int64_t group, in
 inline Typed Dequantized(const Tensor& packed, lw_dtype dtype = LW_F32) {
   const Op op = [&](DeviceRef device, Inputs, const Tensor& y) {
     Mirror on(device);
- return on.Finish(dequantize(device, on(packed), nullptr, y));
+    return on.Finish(dequantize(device, on(packed), nullptr, y));
   };
   return RunEverywhere({{}, {Array::Filled({packed.shape[0], packed.shape[1]}, 7), dtype}, op});
 }
@@ -152,7 +152,7 @@ inline Typed Multiplied(const Typed& a, const Tensor& packed, const GemmOptions&
                         uint64_t seed = 0) {
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& c) {
     Mirror on(device);
- GemmOptions there = options;
+    GemmOptions there = options;
     there.bias = on(options.bias);
     there.residual = on(options.residual);
     return on.Finish(gemm(device, in[0], on(packed), c, there));

@@ -103,7 +103,7 @@ TEST(QuantizedWeights, DequantisesChosenColumns) {
     want[i] = all.values[i / 4 * 37 + static_cast<int>(columns.values[i % 4])];
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
     Mirror on(device);
- return on.Finish(dequantize(device, on(packed.tensor()), in.data(), y));
+    return on.Finish(dequantize(device, on(packed.tensor()), in.data(), y));
   };
   EXPECT_TRUE(SameValues(RunEverywhere({{columns}, {Array::Filled({150, 4}, 7), LW_BF16}, op}),
                          {{150, 4}, LW_BF16, want}));

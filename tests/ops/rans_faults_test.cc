@@ -105,7 +105,8 @@ TEST(RansFaults, AWrongCountIsRefused) {
   EXPECT_TRUE(Refused(decoder.decode({}, View(longer).model, Tensor(symbols.data(), {51})),
                       "50 symbols left", LW_INVALID_DATA));
   EXPECT_TRUE(Ok(decoder.decode({}, View(p, 0, 49).model, Tensor(symbols.data(), {49}))));
-  EXPECT_TRUE(Refused(decoder.finish({}), "1 of the stream's 50 symbols are left", LW_INVALID_DATA));
+  EXPECT_TRUE(
+      Refused(decoder.finish({}), "1 of the stream's 50 symbols are left", LW_INVALID_DATA));
   stream.push_back(0);
   EXPECT_TRUE(Refused(Decode({}, stream, p, symbols), "1 stray bytes", LW_INVALID_DATA));
 }
@@ -202,9 +203,9 @@ TEST(RansFaults, WhatDoesNotFitIsRefused) {
   EXPECT_TRUE(Refused(rans::encode({}, symbols, {.scales = scales.get()}, stream, bytes, &bytes),
                       "room for 12 bytes but needs 13"));
   EXPECT_EQ(bytes, 13);
-  EXPECT_TRUE(
-      Refused(rans::encode({}, symbols, {.scales = scales.get()}, Tensor(scales).data, bytes, &bytes),
-              "stream overlaps scales"));
+  EXPECT_TRUE(Refused(
+      rans::encode({}, symbols, {.scales = scales.get()}, Tensor(scales).data, bytes, &bytes),
+      "stream overlaps scales"));
   EXPECT_TRUE(Refused(rans::decode({}, Tensor(symbols).data, 13, {.scales = scales.get()}, symbols),
                       "symbols overlaps stream"));
   EXPECT_TRUE(Refused(rans::bound(-1, bytes), "count is -1"));

@@ -36,8 +36,8 @@ Bytes EncodedInSteps(DeviceRef device, const Message& message, const rans::Optio
     EXPECT_TRUE(Ok(encoder.add(device, view.symbols, view.model)));
   });
   size_t bytes = 0;
-  EXPECT_TRUE(
-      Refused(encoder.finish(device, nullptr, bytes, &bytes, options), "has room for 0 bytes but needs"));
+  EXPECT_TRUE(Refused(encoder.finish(device, nullptr, bytes, &bytes, options),
+                      "has room for 0 bytes but needs"));
   Bytes stream(bytes);
   EXPECT_TRUE(Ok(encoder.finish(device, stream.data(), bytes, &bytes, options)));
   return stream;
@@ -186,7 +186,8 @@ TEST(Rans, TakesAnyStridesTypesAndBroadcasts) {
       size_t bytes = stream.size();
       Mirror on(device);
       uint8_t* memory = on(stream.data(), bytes);
-      if (Status status = on.Finish(rans::encode(device, in[0], model(in), memory, bytes, on(&bytes, 1)));
+      if (Status status =
+              on.Finish(rans::encode(device, in[0], model(in), memory, bytes, on(&bytes, 1)));
           !status.ok())
         return status;
       EXPECT_TRUE(out.data == nullptr || stream == want);

@@ -42,7 +42,10 @@ def test_a_missing_gpu_is_named():
 
 
 def every_op(on):
-    x, w = on.put(np.sin(np.arange(240, dtype=np.float32)).reshape(6, 40)), on.put(np.eye(40, 9, dtype=np.float32) + 0.25)
+    x, w = (
+        on.put(np.sin(np.arange(240, dtype=np.float32)).reshape(6, 40)),
+        on.put(np.eye(40, 9, dtype=np.float32) + 0.25),
+    )
     yield lw.pow(lw.exp(x, device=on), 1.5, device=on)
     yield lw.convert(x, np.float16, device=on)
     yield lw.softmax(x, mask=[True] * 39 + [False], device=on)
@@ -52,8 +55,12 @@ def every_op(on):
     low = lw.quantize(w, device=on)
     yield lw.gemm(x, low, device=on)
     yield low.dequantize([3, 1], device=on)
-    image = lw.quantize_linear(on.put(np.arange(100, dtype=np.float32).reshape(1, 5, 5, 4)), 30.0, bits=2, device=on)
-    codes, scales = lw.quantize_filter(on.put(np.cos(np.arange(108, dtype=np.float32)).reshape(3, 3, 3, 4)), device=on)
+    image = lw.quantize_linear(
+        on.put(np.arange(100, dtype=np.float32).reshape(1, 5, 5, 4)), 30.0, bits=2, device=on
+    )
+    codes, scales = lw.quantize_filter(
+        on.put(np.cos(np.arange(108, dtype=np.float32)).reshape(3, 3, 3, 4)), device=on
+    )
     yield lw.conv2d(image, lw.pack_filter(codes, device=on), padding=1, scale=scales, device=on)
 
 

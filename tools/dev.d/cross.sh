@@ -34,8 +34,8 @@ cross_one() {
     info=$("${qemu[@]}" "$programs/lanewise" info) && echo "$info" &&
       grep -qx "isas *$detected" <<<"$info" &&
       "${qemu[@]}" "$programs/lanewise" verify &&
-      "${qemu[@]}" "$programs/codec" decode build/cross/image.coded "build/cross/$$.png" &&
-      cmp build/cross/image.png "build/cross/$$.png" &&
+      "${qemu[@]}" "$programs/codec" decode "$images/image.coded" "$images/$$.png" &&
+      cmp "$images/image.png" "$images/$$.png" &&
       LANEWISE_TEST_ISAS=$tested "${qemu[@]}" "$programs/lanewise_tests" --gtest_brief=1 \
         --gtest_filter="$filter"
   ); then
@@ -50,10 +50,12 @@ cross_one() {
 # Encodes a small image on this machine, for each emulated CPU to decode.
 encode_image() {
   build default codec
-  rm -rf build/cross && mkdir build/cross
-  { printf 'P6 24 20 255\n' && head -c 1440 LICENSE; } >build/cross/image.ppm
-  build/default/bin/codec encode build/cross/image.ppm build/cross/image.coded
-  build/default/bin/codec decode build/cross/image.coded build/cross/image.png
+  images=$(mktemp -d build/cross-XXXX)
+  export images
+  trap 'rm -rf "$images"' EXIT
+  { printf 'P6 24 20 255\n' && head -c 1440 LICENSE; } >"$images/image.ppm"
+  build/default/bin/codec encode "$images/image.ppm" "$images/image.coded"
+  build/default/bin/codec decode "$images/image.coded" "$images/image.png"
 }
 
 dev_cross() {

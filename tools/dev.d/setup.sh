@@ -49,7 +49,10 @@ has_package() {
 }
 
 # Installs the Debian packages that are missing, or names them where it cannot.
-need() {
+need() (
+  # Commands that run side by side take turns, so none finds a package half installed.
+  exec 9<"$root/tools/dev"
+  ! has_command flock || flock 9
   local package missing=() as_root=()
   for package; do has_package "$package" || missing+=("$package"); done
   ((${#missing[@]})) || return 0
@@ -60,23 +63,24 @@ need() {
     as_root=(sudo)
   fi
   step "Installing ${missing[*]}"
-  local turn=(flock "$root/tools/dev") # Commands that run side by side take turns with apt.
-  "${turn[@]}" "${as_root[@]}" apt-get update -q || true # One broken source need not stop the others.
-  "${turn[@]}" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  "${as_root[@]}" apt-get update -q || true # One broken source need not stop the others.
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qy --no-install-recommends "${missing[@]}" ||
     fail "apt-get could not install: ${missing[*]}"
-}
+)
 
 # Installs a dependency group of pyproject.toml into build/venv.
-need_python() {
+need_python() (
   [[ ! $venv/.$1 -nt pyproject.toml ]] || return 0
   need python3-venv ca-certificates
+  exec 9<"$root/pyproject.toml"
+  ! has_command flock || flock 9
   step "Installing the Python packages for $1"
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
   "$venv/bin/pip" install --quiet 'pip>=25.1'
   "$venv/bin/pip" install --quiet --group "$1"
   touch "$venv/.$1"
-}
+)
 
 # usage: configure PRESET [CMAKE_OPTION...]
 configure() {
@@ -84,7 +88,7 @@ configure() {
     libbenchmark-dev libcli11-dev nlohmann-json3-dev libstb-dev libdlpack-dev libmpfr-dev)
   case $1 in
     gcc) packages+=(g++-12) ;;
-    clang) packages+=(clang-22) ;;
+    clang) packages+=(clang-22 libboost-context-dev) ;;
     sanitize) packages+=(clang-22 libclang-rt-22-dev libboost-context-dev) ;;
     aarch64 | riscv64) packages+=(clang-22 googletest qemu-user "g++-$1-linux-gnu") ;;
   esac
@@ -102,8 +106,11 @@ configure() {
 }
 
 # usage: build PRESET [TARGET...]
-build() {
+build() (
+  mkdir -p build
+  exec 8>"build/$1.lock"
+  ! has_command flock || flock 8
   configure "$1"
   step "Building $1"
   ninja -C "build/$1" -j "$(cores)" "${@:2}" >&2
-}
+)

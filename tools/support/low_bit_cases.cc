@@ -24,29 +24,31 @@ Status RunLayer(const Layer& layer, DeviceRef device, Random& random, Digest& di
   const FilterOptions options = {.weight_bits = layer.weight_bits,
                                  .activation_bits = layer.activation_bits};
   std::vector<double> storage;
- Mirror on(device);
+  Mirror on(device);
   Tensor filter;
   Status status = quantize_linear(device, on(*floats.get()), on(Tensor(&step, {1})), on(*x.get()),
                                   {.bits = layer.activation_bits});
   if (status.ok())
-    status = quantize_filter(device, on(*weights.get()), on(*codes.get()), on(*scale.get()), options);
+    status =
+        quantize_filter(device, on(*weights.get()), on(*codes.get()), on(*scale.get()), options);
   if (status.ok()) {
     status = PackInto(on, storage, [&](void* to, size_t& bytes) {
       return pack_filter(device, on(*codes.get()), to, bytes, filter, options);
     });
   }
-  if (status.ok()) status = conv2d(device, on(*x.get()), filter, on(*y.get()),
-                  {.stride = {layer.stride, layer.stride},
-                   .padding = {1, 1, 1, 1},
-                   .groups = layer.groups,
-                   .zero_point = 1,
-                   .scale = on(scale.get()),
-                   .bias = on(bias.get()),
-                   .residual = on(y.get()),
-                   .code_bits = 4,
-                   .codes = on(next.get()),
-                   .code_scale = 0.9f,
-                   .code_zero_point = 8});
+  if (status.ok())
+    status = conv2d(device, on(*x.get()), filter, on(*y.get()),
+                    {.stride = {layer.stride, layer.stride},
+                     .padding = {1, 1, 1, 1},
+                     .groups = layer.groups,
+                     .zero_point = 1,
+                     .scale = on(scale.get()),
+                     .bias = on(bias.get()),
+                     .residual = on(y.get()),
+                     .code_bits = 4,
+                     .codes = on(next.get()),
+                     .code_scale = 0.9f,
+                     .code_zero_point = 8});
   status = on.Finish(status);
   y.AddTo(digest);
   next.AddTo(digest);
@@ -64,14 +66,15 @@ Status QuantizedGemm(std::string_view op, DeviceRef device, Digest& digest) {
   for (const auto& [m, n, k, group] : kShapes) {
     const Values a(random, LW_F32, {m, k}), b(random, LW_F32, {k, n}), c(random, LW_F32, {m, n});
     std::vector<double> storage;
- Mirror on(device);
+    Mirror on(device);
     Tensor weights;
     Status status = PackInto(on, storage, [&, size = group](void* to, size_t& bytes) {
       return quantize(device, on(*b.get()), to, bytes, weights, {.bits = bits, .group = size});
     });
     if (status.ok()) status = gemm(device, on(*a.get()), weights, on(*c.get()));
     if (status.ok() && m < 10)
-      status = gemm(device, on(*a.get()), weights, on(*c.get()), {.beta = -1, .float_activations = 1});
+      status =
+          gemm(device, on(*a.get()), weights, on(*c.get()), {.beta = -1, .float_activations = 1});
     if (status = on.Finish(status); !status.ok()) return status;
     c.AddTo(digest);
   }

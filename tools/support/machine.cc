@@ -28,7 +28,8 @@ std::vector<std::string> Gpus(std::string* why) {
 
 Status CreateDevice(const std::string& name, size_t threads, Device& device) {
 #ifdef LANEWISE_HAS_CUDA
-  if (name.starts_with("cuda:")) return device.create_cuda({.index = std::strtol(name.c_str() + 5, nullptr, 10)});
+  if (name.starts_with("cuda:"))
+    return device.create_cuda({.index = std::strtol(name.c_str() + 5, nullptr, 10)});
 #endif
   return device.create({.isa = name.c_str(), .parallel_for = FreshThreads(threads)});
 }

@@ -18,7 +18,8 @@ void* Mirror::Place(const void* data, size_t bytes) {
   char* host = static_cast<char*>(const_cast<void*>(data));
   if (location_.kind == LW_CPU || host == nullptr) return host;
   for (const Copy& copy : copies_) {
-    if (host >= copy.host && host + bytes <= copy.host + copy.bytes) return copy.remote + (host - copy.host);
+    if (host >= copy.host && host + bytes <= copy.host + copy.bytes)
+      return copy.remote + (host - copy.host);
   }
   void* remote = nullptr;
   if (status_.ok()) status_ = allocate(device_, bytes, remote);
@@ -35,13 +36,18 @@ const Tensor& Mirror::operator()(const lw_tensor& tensor) {
     result.data = Place(tensor.data, info.bytes);
     return result;
   }
-  const int64_t element = tensor.dtype == LW_F64 ? 8 : tensor.dtype == LW_F32 || tensor.dtype == LW_I32 ? 4 : tensor.dtype == LW_F16 || tensor.dtype == LW_BF16 ? 2 : 1;
+  const int64_t element = tensor.dtype == LW_F64                              ? 8
+                          : tensor.dtype == LW_F32 || tensor.dtype == LW_I32  ? 4
+                          : tensor.dtype == LW_F16 || tensor.dtype == LW_BF16 ? 2
+                                                                              : 1;
   int64_t below = 0, above = element;
   for (int i = 0; i < tensor.rank; ++i) {
     if (tensor.shape[i] == 0) return result;
-    (tensor.strides[i] < 0 ? below : above) += (tensor.shape[i] - 1) * std::abs(tensor.strides[i]) * element;
+    (tensor.strides[i] < 0 ? below : above) +=
+        (tensor.shape[i] - 1) * std::abs(tensor.strides[i]) * element;
   }
-  char* start = (*this)(static_cast<char*>(tensor.data) - below, static_cast<size_t>(below + above));
+  char* start =
+      (*this)(static_cast<char*>(tensor.data) - below, static_cast<size_t>(below + above));
   result.data = start == nullptr ? nullptr : start + below;
   return result;
 }
@@ -56,7 +62,8 @@ Status Mirror::Finish(const Status& status) {
   for (const Copy& each : copies_) {
     std::vector<char> now(each.host, each.host + each.bytes);  // A dry run copies nothing.
     // What has not changed may be read-only.
-    if (keep(copy(device_, each.remote, now.data(), each.bytes)) && keep(synchronize(device_)) && std::memcmp(now.data(), each.host, each.bytes) != 0)
+    if (keep(copy(device_, each.remote, now.data(), each.bytes)) && keep(synchronize(device_)) &&
+        std::memcmp(now.data(), each.host, each.bytes) != 0)
       std::memcpy(each.host, now.data(), each.bytes);
   }
   return first;

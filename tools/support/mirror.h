@@ -24,7 +24,9 @@ class Mirror {
   }
   /// For a plain or packed tensor. The result lives as long as this does.
   const Tensor& operator()(const lw_tensor& tensor);
-  const Tensor* operator()(const lw_tensor* tensor) { return tensor == nullptr ? nullptr : &(*this)(*tensor); }
+  const Tensor* operator()(const lw_tensor* tensor) {
+    return tensor == nullptr ? nullptr : &(*this)(*tensor);
+  }
 
   /// Waits for the device, and writes back the copies that have changed. Returns the first failure
   /// among those of copying, `status` and waiting.

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "support/random.h"
 #include "support/mirror.h"
+#include "support/random.h"
 
 namespace lanewise::support {
 namespace {
@@ -16,11 +16,16 @@ Status RoundTrip(DeviceRef device, const std::vector<int32_t>& symbols, rans::Mo
   double bits = 0;
   Mirror on(device);
   const Tensor given = on(Tensor(symbols.data(), {std::ssize(symbols)}));
-  for (const lw_tensor** part : {&model.means, &model.scales, &model.weights, &model.indexes, &model.cdfs}) *part = on(*part);
+  for (const lw_tensor** part :
+       {&model.means, &model.scales, &model.weights, &model.indexes, &model.cdfs})
+    *part = on(*part);
   uint8_t* memory = on(stream.data(), stream.size());
-  Status status = on.Finish(rans::encode(device, given, model, memory, stream.size(), on(&bytes, 1), options));
+  Status status =
+      on.Finish(rans::encode(device, given, model, memory, stream.size(), on(&bytes, 1), options));
   if (status.ok()) status = rans::cost(device, given, model, on(&bits, 1));
-  if (status.ok()) status = rans::decode(device, memory, bytes, model, on(Tensor(decoded.data(), {std::ssize(decoded)})));
+  if (status.ok())
+    status = rans::decode(device, memory, bytes, model,
+                          on(Tensor(decoded.data(), {std::ssize(decoded)})));
   status = on.Finish(status);
   std::vector<double> numbers(decoded.begin(), decoded.end());
   numbers.insert(numbers.end(), stream.data(), stream.data() + std::min(bytes, stream.size()));

@@ -8,8 +8,8 @@
 
 #include "lanewise/lanewise.hpp"
 #include "support/digest.h"
-#include "support/random.h"
 #include "support/mirror.h"
+#include "support/random.h"
 
 namespace lanewise::support {
 

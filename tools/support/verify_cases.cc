@@ -27,7 +27,8 @@ Status MathIn(const MathFunction& function, DeviceRef device, Digest& digest) {
   // The functions share their planning, so one is enough to be split between threads.
   Arguments<T> in = HardArguments<T>(function, 1, function.name == "exp" ? 33000 : 1500);
   Mirror on(device);
- const Status status = on.Finish(function.call(device, on(View(in.a)), on(View(in.b)), on(View(in.a))));
+  const Status status =
+      on.Finish(function.call(device, on(View(in.a)), on(View(in.b)), on(View(in.a))));
   digest.Add(in.a);
   return status;
 }
@@ -41,7 +42,7 @@ Status Math(std::string_view op, DeviceRef device, Digest& digest) {
 Status SinCos(std::string_view, DeviceRef device, Digest& digest) {
   const auto run = [&](auto&& in) {
     Mirror on(device);
- const Status status = on.Finish(sincos(device, on(View(in.a)), on(View(in.a)), on(View(in.b))));
+    const Status status = on.Finish(sincos(device, on(View(in.a)), on(View(in.a)), on(View(in.b))));
     digest.Add(in.a);
     digest.Add(in.b);
     return status;
@@ -58,8 +59,10 @@ Status Convert(std::string_view, DeviceRef device, Digest& digest) {
     Tensor narrow = View(storage);
     narrow.dtype = dtype;
     Mirror on(device);
-    if (Status status = convert(device, on(View(in.a)), on(narrow)); !status.ok()) return on.Finish(status);
-    if (Status status = on.Finish(convert(device, on(narrow), on(View(in.b)))); !status.ok()) return status;
+    if (Status status = convert(device, on(View(in.a)), on(narrow)); !status.ok())
+      return on.Finish(status);
+    if (Status status = on.Finish(convert(device, on(narrow), on(View(in.b)))); !status.ok())
+      return status;
     digest.Add(in.b);
   }
   return {};
@@ -102,7 +105,9 @@ Status Norm(std::string_view op, DeviceRef device, Digest& digest) {
     const Tensor weight(values.data(), {x.shape[1]});
     const Tensor bias(values.data() + x.shape[1], {x.shape[1]});
     Mirror on(device);
-    return on.Finish(op == "rms_norm" ? rms_norm(device, on(x), on(x), {.weight = on(&weight)}) : layer_norm(device, on(x), on(x), {.weight = on(&weight), .bias = on(&bias)}));
+    return on.Finish(op == "rms_norm" ? rms_norm(device, on(x), on(x), {.weight = on(&weight)})
+                                      : layer_norm(device, on(x), on(x),
+                                                   {.weight = on(&weight), .bias = on(&bias)}));
   });
 }
 
@@ -135,11 +140,11 @@ Status Gemm(std::string_view op, DeviceRef device, Digest& digest) {
       if (Status status = PackInto(on, buffer, packer); !status.ok()) return on.Finish(status);
     }
     const Status status = on.Finish(gemm(device, on(*a.get()), weights, on(*c.get()),
-                               {.alpha = integer ? 3e-4 : 0.3,
-                                .beta = integer ? 0 : -1.7,
-                                .bias = on(bias.get()),
-                                .activation = activation,
-                                .a_zero_point = integer ? on(zero.get()) : nullptr}));
+                                         {.alpha = integer ? 3e-4 : 0.3,
+                                          .beta = integer ? 0 : -1.7,
+                                          .bias = on(bias.get()),
+                                          .activation = activation,
+                                          .a_zero_point = integer ? on(zero.get()) : nullptr}));
     if (!status.ok()) return status;
     activation = std::max<lw_activation>(activation + 1, LW_GELU);
     c.AddTo(digest);
@@ -151,11 +156,13 @@ Status Attention(std::string_view, DeviceRef device, Digest& digest) {
   Random random(8);
   for (const lw_dtype dtype : {LW_F32, LW_BF16, LW_F16}) {
     const int64_t queries = dtype == LW_F32 ? 9 : 1, keys = dtype == LW_F16 ? 33 : 300;
-    const Values q(random, dtype, {4, queries, 17}), k(random, dtype, {2, keys, 17}), v(random, dtype, {2, keys, 24});
+    const Values q(random, dtype, {4, queries, 17}), k(random, dtype, {2, keys, 17}),
+        v(random, dtype, {2, keys, 24});
     const Values mask(random, dtype, {queries, keys}), y(random, dtype, {4, queries, 24});
     Mirror on(device);
-    const Status status = on.Finish(attention(device, on(*q.get()), on(*k.get()), on(*v.get()), on(*y.get()),
-      {.mask = on(mask.get()), .scale = dtype == LW_F32 ? 3 : NAN, .causal = 1, .window = 270}));
+    const Status status = on.Finish(attention(
+        device, on(*q.get()), on(*k.get()), on(*v.get()), on(*y.get()),
+        {.mask = on(mask.get()), .scale = dtype == LW_F32 ? 3 : NAN, .causal = 1, .window = 270}));
     if (!status.ok()) return status;
     y.AddTo(digest);
   }
@@ -170,7 +177,8 @@ Status Quantize(std::string_view, DeviceRef device, Digest& digest) {
   Mirror on(device);
   const QuantizeOptions options = {.zero_point = on(zero.get())};
   Status status = quantize_linear(device, on(*x.get()), on(View(scale)), on(*codes.get()), options);
-  if (status.ok()) status = dequantize_linear(device, on(*codes.get()), on(View(scale)), on(*x.get()), options);
+  if (status.ok())
+    status = dequantize_linear(device, on(*codes.get()), on(View(scale)), on(*x.get()), options);
   status = on.Finish(status);
   x.AddTo(digest);
   return status;

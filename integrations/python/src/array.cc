@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "status.h"
 #include "gpu_array.h"
+#include "status.h"
 
 namespace lanewise::python {
 namespace {
@@ -94,14 +94,16 @@ lw_dtype DtypeFrom(nb::handle dtype) {
                  ", which lanewise does not support");
 }
 
-Array Array::Input(const AnyDevice& device, const char* name, nb::handle object, lw_dtype plain_dtype) {
+Array Array::Input(const AnyDevice& device, const char* name, nb::handle object,
+                   lw_dtype plain_dtype) {
   return Adopt(device, name, object, plain_dtype, false);
 }
 
 Array Array::Beside(const AnyDevice& device, const char* name, nb::handle object, lw_dtype dtype) {
   if (!PyFloat_CheckExact(object.ptr()) && !PyLong_CheckExact(object.ptr()))
     return Input(device, name, object, dtype);
-  const nb::object rounded = nb::module_::import_("lanewise._arrays").attr("number")(name, object, NumpyDtype(dtype));
+  const nb::object rounded =
+      nb::module_::import_("lanewise._arrays").attr("number")(name, object, NumpyDtype(dtype));
   return Input(device, name, device.is_gpu() ? GpuArray::Upload(device, rounded) : rounded, dtype);
 }
 
@@ -112,9 +114,13 @@ Array Array::Mask(const AnyDevice& device, nb::handle object) {
   return Beside(device, "mask", object, flags ? LW_BOOL : LW_F32);
 }
 
-Array Array::Output(const AnyDevice& device, nb::handle out, lw_dtype dtype, std::span<const int64_t> shape) {
+Array Array::Output(const AnyDevice& device, nb::handle out, lw_dtype dtype,
+                    std::span<const int64_t> shape) {
   if (!out.is_none()) return Adopt(device, "out", out, dtype, true);
-  Array array = Adopt(device, "out", device.is_gpu() ? GpuArray::Create(device, dtype, shape) : NewNumpyArray(dtype, shape), dtype, true);
+  Array array =
+      Adopt(device, "out",
+            device.is_gpu() ? GpuArray::Create(device, dtype, shape) : NewNumpyArray(dtype, shape),
+            dtype, true);
   array.is_new_ = !device.is_gpu();
   return array;
 }
@@ -123,7 +129,8 @@ Array Array::OnHost(const char* name, nb::handle object) {
   Array array;
   array.owner_ = nb::borrow(object);
   if (!array.ViewNumpy(name, object, false))
-    RaiseTypeError(std::string(name) + " is " + nb::str("{.dtype}").format(object).c_str() + ", which lanewise does not support");
+    RaiseTypeError(std::string(name) + " is " + nb::str("{.dtype}").format(object).c_str() +
+                   ", which lanewise does not support");
   return array;
 }
 
@@ -132,22 +139,27 @@ nb::object Array::Result() const {
   return nb::steal(PyArray_Return(reinterpret_cast<PyArrayObject*>(owner_.inc_ref().ptr())));
 }
 
-Array Array::Adopt(const AnyDevice& device, const char* name, nb::handle object, lw_dtype plain_dtype, bool writable) {
+Array Array::Adopt(const AnyDevice& device, const char* name, nb::handle object,
+                   lw_dtype plain_dtype, bool writable) {
   Array array;
   array.owner_ = nb::borrow(object);
   if (array.ViewNumpy(name, object, writable)) [[likely]]
     return array;
 
-  if (const GpuArray* own = nullptr; nb::try_cast(object, own, false) && own != nullptr && &own->device() == &device) {
+  if (const GpuArray* own = nullptr;
+      nb::try_cast(object, own, false) && own != nullptr && &own->device() == &device) {
     array.tensor_ = own->tensor();
     return array;
   }
-  const nb::object usable = nb::module_::import_("lanewise._arrays")
-                                .attr("adopt")(name, object, NumpyDtype(plain_dtype), writable, device.stream().number);
+  const nb::object usable =
+      nb::module_::import_("lanewise._arrays")
+          .attr("adopt")(name, object, NumpyDtype(plain_dtype), writable, device.stream().number);
   if (PyCapsule_CheckExact(usable.ptr())) {
     array.ViewDlpack(name, usable, writable);
     if (device.is_gpu()) {
-      array.lease_ = {new nb::ndarray<nb::ro>(array.dlpack_), [&device](nb::ndarray<nb::ro>* view) { device.Retain(std::shared_ptr<nb::ndarray<nb::ro>>(view)); }};
+      array.lease_ = {new nb::ndarray<nb::ro>(array.dlpack_), [&device](nb::ndarray<nb::ro>* view) {
+                        device.Retain(std::shared_ptr<nb::ndarray<nb::ro>>(view));
+                      }};
     }
     if (!writable) return array.Aligned();
   } else if (!array.ViewNumpy(name, usable, writable)) {

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <span>
 
-#include "lanewise/tensor.h"
 #include "device.h"
+#include "lanewise/tensor.h"
 
 namespace lanewise::python {
 
@@ -31,14 +31,16 @@ nb::tuple ShapeOf(const lw_tensor& tensor);
 class Array {
  public:
   /// Lists and Python numbers become `plain_dtype`, if that loses nothing, and are copied to a GPU.
-  static Array Input(const AnyDevice& device, const char* name, nb::handle object, lw_dtype plain_dtype);
+  static Array Input(const AnyDevice& device, const char* name, nb::handle object,
+                     lw_dtype plain_dtype);
 
   /// For an argument beside an array of type `dtype`. As in NumPy, a Python number is rounded to
   /// it.
   static Array Beside(const AnyDevice& device, const char* name, nb::handle object, lw_dtype dtype);
 
   /// The same, but None is absent.
-  static Array Optional(const AnyDevice& device, const char* name, nb::handle object, lw_dtype plain_dtype) {
+  static Array Optional(const AnyDevice& device, const char* name, nb::handle object,
+                        lw_dtype plain_dtype) {
     return object.is_none() ? Array() : Beside(device, name, object, plain_dtype);
   }
 
@@ -46,7 +48,8 @@ class Array {
   static Array Mask(const AnyDevice& device, nb::handle object);
 
   /// `out`; or, if that is None, a new NumPy array or `GpuArray`.
-  static Array Output(const AnyDevice& device, nb::handle out, lw_dtype dtype, std::span<const int64_t> shape);
+  static Array Output(const AnyDevice& device, nb::handle out, lw_dtype dtype,
+                      std::span<const int64_t> shape);
 
   /// A NumPy array of a supported type.
   static Array OnHost(const char* name, nb::handle object);
@@ -63,7 +66,8 @@ class Array {
   nb::object Result() const;
 
  private:
-  static Array Adopt(const AnyDevice& device, const char* name, nb::handle object, lw_dtype plain_dtype, bool writable);
+  static Array Adopt(const AnyDevice& device, const char* name, nb::handle object,
+                     lw_dtype plain_dtype, bool writable);
   /// This DLPack tensor, or a copy if it is not aligned, as those mapped from a file may not be.
   Array Aligned() const;
   bool ViewNumpy(const char* name, nb::handle object, bool writable);
@@ -72,7 +76,8 @@ class Array {
   lw_tensor tensor_ = {};
   nb::object owner_;
   nb::ndarray<nb::ro> dlpack_;
-  std::shared_ptr<void> lease_;  // Its end leaves a DLPack tensor with the GPU that may still read it.
+  std::shared_ptr<void>
+      lease_;  // Its end leaves a DLPack tensor with the GPU that may still read it.
   bool is_new_ = false;
 };
 

@@ -7,17 +7,17 @@
 #include <optional>
 #include <string>
 
-#include "lanewise/lanewise.hpp"
-#include <list>
 #include <nanobind/nanobind.h>
+#include <list>
+#include "lanewise/lanewise.hpp"
 #include "streams.h"
 
 namespace lanewise::python {
 
 namespace nb = nanobind;
 
-/// A GPU, or a CPU device on oneTBB's threads. In a child that was forked after they had started, it runs on
-/// the calling thread: the workers are gone, and may have left locks held.
+/// A GPU, or a CPU device on oneTBB's threads. In a child that was forked after they had started,
+/// it runs on the calling thread: the workers are gone, and may have left locks held.
 class AnyDevice {
  public:
   AnyDevice(const std::optional<std::string>& isa, size_t threads);
@@ -49,7 +49,8 @@ class AnyDevice {
   GpuStream stream_;
 
   struct Retained {
-    Retained(const GpuStream& stream, std::shared_ptr<void> kept) : event(stream), owner(std::move(kept)) {}
+    Retained(const GpuStream& stream, std::shared_ptr<void> kept)
+        : event(stream), owner(std::move(kept)) {}
     Event event;
     std::shared_ptr<void> owner;
   };

@@ -38,10 +38,10 @@ lw_dtype UsualResult(const AnyDevice& device, lw_dtype a, lw_dtype b, const Extr
   return extras.scale.is_none() ? LW_I32 : LW_F32;
 }
 
-nb::object Gemm(const AnyDevice& device, nb::handle a_object, nb::handle b_object,
-                nb::handle out, nb::handle dtype, double alpha, double beta,
-                lw_activation activation, double min, double max, lw_precision precision,
-                bool float_activations, const nb::args& arrays) {
+nb::object Gemm(const AnyDevice& device, nb::handle a_object, nb::handle b_object, nb::handle out,
+                nb::handle dtype, double alpha, double beta, lw_activation activation, double min,
+                double max, lw_precision precision, bool float_activations,
+                const nb::args& arrays) {
   const Extras extras = {arrays[0], arrays[1], arrays[2], arrays[3], arrays[4], arrays[5]};
   const Packed* packed =
       nb::isinstance<Packed>(b_object) ? nb::cast<const Packed*>(b_object) : nullptr;
@@ -66,7 +66,8 @@ nb::object Gemm(const AnyDevice& device, nb::handle a_object, nb::handle b_objec
   for (int i = std::max(a.rank, b.rank); i > 2; --i) shape[rank++] = BroadcastExtent(a, b, i);
   if (!a_is_vector) shape[rank++] = FromEnd(a, 2);
   if (!b_is_vector) shape[rank++] = FromEnd(b, 1);
-  const Array result = TypedOutput(device, out, dtype, UsualResult(device, a.dtype, b_type, extras), {shape, rank});
+  const Array result =
+      TypedOutput(device, out, dtype, UsualResult(device, a.dtype, b_type, extras), {shape, rank});
   if (!std::ranges::equal(result.shape(), std::span(shape, rank))) {
     RaiseValueError("gemm: out does not have the shape of a @ b");
   }

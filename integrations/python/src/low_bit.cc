@@ -15,12 +15,12 @@ nb::object Quantize(const AnyDevice& device, nb::handle b_object, lw_bits bits, 
                     lw_dtype scale_type) {
   const Array b = Array::Input(device, "b", b_object, LW_F32);
   const WeightOptions options = {.bits = bits, .scale_type = scale_type, .group = group};
-  return PackBytes(device, [&](auto... to) { return Call(lw_quantize, device, b.get(), to..., &options); });
+  return PackBytes(device,
+                   [&](auto... to) { return Call(lw_quantize, device, b.get(), to..., &options); });
 }
 
-nb::object PackQuantized(const AnyDevice& device, nb::handle codes_object,
-                         nb::handle scales_object, nb::handle zeros_object, int64_t k, lw_bits bits,
-                         int64_t group) {
+nb::object PackQuantized(const AnyDevice& device, nb::handle codes_object, nb::handle scales_object,
+                         nb::handle zeros_object, int64_t k, lw_bits bits, int64_t group) {
   const Array codes = Array::Input(device, "codes", codes_object, LW_U8),
               scales = Array::Input(device, "scales", scales_object, LW_F32);
   // A list could mean either form, and whole floats are the one that needs no unpacking.
@@ -63,8 +63,9 @@ nb::object PackFilter(const AnyDevice& device, nb::handle codes_object, lw_bits 
                                  .weight_levels = DataOf(weight_levels),
                                  .activation_levels = DataOf(activation_levels),
                                  .zero_point = zero.get()};
-  return PackBytes(device, 
-      [&](auto... to) { return Call(lw_pack_filter, device, codes.get(), to..., &options); });
+  return PackBytes(device, [&](auto... to) {
+    return Call(lw_pack_filter, device, codes.get(), to..., &options);
+  });
 }
 
 /// Zero where the library is about to refuse the options.

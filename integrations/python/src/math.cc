@@ -41,8 +41,7 @@ void DefineBinary(nb::module_& module, const char* name, decltype(&lw_pow) funct
   module.def(name, call, "device"_a, "first"_a.none(), "second"_a.none(), "out"_a.none());
 }
 
-nb::tuple SinCos(const AnyDevice& device, nb::handle object, nb::handle first,
-                 nb::handle second) {
+nb::tuple SinCos(const AnyDevice& device, nb::handle object, nb::handle first, nb::handle second) {
   const Array x = Array::Input(device, "x", object, LW_F64);
   const Array sine = Array::Output(device, first, x->dtype, x.shape());
   const Array cosine = Array::Output(device, second, x->dtype, x.shape());

@@ -4,8 +4,8 @@
 #include <nanobind/stl/string.h>
 
 #include "call.h"
-#include "packed.h"
 #include "gpu_array.h"
+#include "packed.h"
 
 namespace lanewise::python {
 namespace {
@@ -15,9 +15,18 @@ using namespace nb::literals;
 void DefineDevice(nb::module_& module) {
   nb::class_<AnyDevice>(module, "Device")
       .def(nb::init<const std::optional<std::string>&, size_t>(), "isa"_a.none(), "threads"_a)
-      .def("__init__", [](AnyDevice* self, int32_t gpu, uintptr_t stream) { new (self) AnyDevice({gpu, stream}); }, "gpu"_a, "stream"_a)
-      .def("synchronize", &AnyDevice::Synchronize, "Waits for a GPU's queued ops, and raises the first fault that they found in the data.")
-      .def_prop_ro("name", [](const AnyDevice& device) { return device.is_gpu() ? "cuda:" + std::to_string(device.stream().gpu) : "cpu"; })
+      .def(
+          "__init__",
+          [](AnyDevice* self, int32_t gpu, uintptr_t stream) {
+            new (self) AnyDevice({gpu, stream});
+          },
+          "gpu"_a, "stream"_a)
+      .def("synchronize", &AnyDevice::Synchronize,
+           "Waits for a GPU's queued ops, and raises the first fault that they found in the data.")
+      .def_prop_ro("name",
+                   [](const AnyDevice& device) {
+                     return device.is_gpu() ? "cuda:" + std::to_string(device.stream().gpu) : "cpu";
+                   })
       .def_prop_ro(
           "isa", [](const AnyDevice& device) { return device.info().isa; },
           "The ISA level that it runs.")

@@ -10,12 +10,17 @@ namespace lanewise::python {
 
 using namespace nb::literals;
 
-nb::object PackBytes(const AnyDevice& device, const std::function<lw_status(void*, size_t*, lw_tensor*)>& packer) {
+nb::object PackBytes(const AnyDevice& device,
+                     const std::function<lw_status(void*, size_t*, lw_tensor*)>& packer) {
   size_t bytes = 0;
   lw_tensor packed;
   Check(packer(nullptr, &bytes, &packed));
   const auto count = static_cast<int64_t>(bytes);
-  const Array memory = Array::Output(device, device.is_gpu() ? nb::none() : nb::module_::import_("lanewise._arrays").attr("aligned_bytes")(bytes), LW_U8, {&count, 1});
+  const Array memory = Array::Output(
+      device,
+      device.is_gpu() ? nb::none()
+                      : nb::module_::import_("lanewise._arrays").attr("aligned_bytes")(bytes),
+      LW_U8, {&count, 1});
   Check(packer(memory->data, &bytes, &packed));
   return memory.Result();
 }
@@ -73,8 +78,7 @@ void DefinePacked(nb::module_& module) {
                    [](const Packed& packed) { return packed.info().activation_bits; })
       .def_prop_ro("_group", [](const Packed& packed) { return packed.info().group; })
       .def_prop_ro(
-          "shape",
-          [](const Packed& packed) { return ShapeOf(packed.tensor()); },
+          "shape", [](const Packed& packed) { return ShapeOf(packed.tensor()); },
           "As before packing.")
       .def_prop_ro(
           "nbytes", [](const Packed& packed) { return packed.memory()->shape[0]; },

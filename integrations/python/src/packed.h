@@ -28,7 +28,8 @@ class Packed {
 };
 
 /// Asks one of the functions that pack for its size, and returns the bytes that it then writes.
-nb::object PackBytes(const AnyDevice& device,
+nb::object PackBytes(
+    const AnyDevice& device,
     const std::function<lw_status(void* buffer, size_t* bytes, lw_tensor* packed)>& packer);
 
 void DefinePacked(nb::module_& module);

@@ -1,5 +1,5 @@
-// Entropy coding. A model is a tuple: family, precision, and three arrays or four. On a GPU each call
-// waits, so that it raises its own faults.
+// Entropy coding. A model is a tuple: family, precision, and three arrays or four. On a GPU each
+// call waits, so that it raises its own faults.
 #include <memory>
 #include <mutex>
 
@@ -54,13 +54,17 @@ size_t Bound(int64_t count, int64_t states, int64_t chunk) {
 /// Bytes in the device's memory. On a CPU, only the part that is written takes any.
 class Memory {
  public:
-  Memory(const AnyDevice& device, size_t bytes) : device_(device) { Check(lw_allocate(device.handle(), bytes, &data_)); }
+  Memory(const AnyDevice& device, size_t bytes) : device_(device) {
+    Check(lw_allocate(device.handle(), bytes, &data_));
+  }
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   ~Memory() { lw_free(device_.handle(), data_); }
 
   template <class T = void>
-  T* data() const { return static_cast<T*>(data_); }
+  T* data() const {
+    return static_cast<T*>(data_);
+  }
 
   void Read(void* to, size_t bytes) const {
     device_.Synchronize();
@@ -76,7 +80,8 @@ class Memory {
 /// A stream, where the device can read it.
 class Stream {
  public:
-  Stream(const AnyDevice& device, const nb::bytes& data) : host_(data), copy_(device, device.is_gpu() ? data.size() : 0) {
+  Stream(const AnyDevice& device, const nb::bytes& data)
+      : host_(data), copy_(device, device.is_gpu() ? data.size() : 0) {
     if (!device.is_gpu()) return;
     Check(lw_copy(device.handle(), data.data(), copy_.data(), data.size()));
     device.Synchronize();
@@ -90,7 +95,8 @@ class Stream {
 };
 
 template <class Write>
-nb::bytes Written(const AnyDevice& device, int64_t count, int64_t states, int64_t chunk, const Write& write) {
+nb::bytes Written(const AnyDevice& device, int64_t count, int64_t states, int64_t chunk,
+                  const Write& write) {
   size_t bytes = Bound(count, states, chunk);
   const Memory stream(device, bytes), size(device, sizeof bytes);
   const rans::Options options = {.states = states, .chunk = chunk};
@@ -124,7 +130,8 @@ double Cost(const AnyDevice& device, nb::handle given, const nb::tuple& paramete
   const Array symbols = Array::Input(device, "symbols", given, LW_I32);
   double bits = 0;
   const Memory result(device, sizeof bits);
-  Check(Call(lw_rans_cost, device, symbols.get(), Model(device, parameters).get(), result.data<double>()));
+  Check(Call(lw_rans_cost, device, symbols.get(), Model(device, parameters).get(),
+             result.data<double>()));
   result.Read(&bits, sizeof bits);
   return bits;
 }
@@ -158,10 +165,12 @@ class Encoder {
   nb::bytes Finish(const AnyDevice& device, int64_t states, int64_t chunk) {
     const int64_t count = count_;
     nb::bytes stream =
-        Written(device, count, states, chunk, [&](void* to, size_t capacity, size_t* bytes, const rans::Options* options) {
-          return turns_.Take(
-              [&] { return encoder_.finish(device.handle(), to, capacity, bytes, *options); });
-        });
+        Written(device, count, states, chunk,
+                [&](void* to, size_t capacity, size_t* bytes, const rans::Options* options) {
+                  return turns_.Take([&] {
+                    return encoder_.finish(device.handle(), to, capacity, bytes, *options);
+                  });
+                });
     count_ -= count;
     return stream;
   }

@@ -13,8 +13,8 @@ using namespace nb::literals;
 
 /// An output like `x`, with `axis` reduced; and with `to_end`, all later axes too. A bad axis is
 /// left for the library to name.
-Array Reduced(const AnyDevice& device, nb::handle out, lw_dtype dtype, const Array& x, int32_t axis, bool to_end,
-              bool keep_axes) {
+Array Reduced(const AnyDevice& device, nb::handle out, lw_dtype dtype, const Array& x, int32_t axis,
+              bool to_end, bool keep_axes) {
   if (axis < 0) axis += x->rank;
   int64_t shape[LW_MAX_RANK];
   size_t rank = 0;
@@ -44,13 +44,25 @@ nb::object Softmax(const AnyDevice& device, nb::handle x_object, nb::handle out,
   return y.Result();
 }
 
-nb::object Attention(const AnyDevice& device, nb::handle q_object, nb::handle k_object, nb::handle v_object, nb::handle out, float scale, nb::handle mask_object, bool causal, std::optional<int64_t> causal_offset, int64_t window, nb::handle ranges_object) {
-  const Array q = Array::Input(device, "q", q_object, LW_F32), k = Array::Input(device, "k", k_object, LW_F32), v = Array::Input(device, "v", v_object, LW_F32);
-  const Array mask = Array::Mask(device, mask_object), ranges = Array::Optional(device, "key_ranges", ranges_object, LW_I32);
+nb::object Attention(const AnyDevice& device, nb::handle q_object, nb::handle k_object,
+                     nb::handle v_object, nb::handle out, float scale, nb::handle mask_object,
+                     bool causal, std::optional<int64_t> causal_offset, int64_t window,
+                     nb::handle ranges_object) {
+  const Array q = Array::Input(device, "q", q_object, LW_F32),
+              k = Array::Input(device, "k", k_object, LW_F32),
+              v = Array::Input(device, "v", v_object, LW_F32);
+  const Array mask = Array::Mask(device, mask_object),
+              ranges = Array::Optional(device, "key_ranges", ranges_object, LW_I32);
   lw_tensor like = *q.get();
   if (like.rank > 0) like.shape[like.rank - 1] = FromEnd(*v.get(), 1);
-  const Array y = Array::Output(device, out, q->dtype, {like.shape, static_cast<size_t>(like.rank)});
-  const AttentionOptions options = {.mask = mask.get(), .key_ranges = ranges.get(), .scale = scale, .causal = causal, .causal_offset = causal_offset.value_or(LW_ALIGN_ENDS), .window = window};
+  const Array y =
+      Array::Output(device, out, q->dtype, {like.shape, static_cast<size_t>(like.rank)});
+  const AttentionOptions options = {.mask = mask.get(),
+                                    .key_ranges = ranges.get(),
+                                    .scale = scale,
+                                    .causal = causal,
+                                    .causal_offset = causal_offset.value_or(LW_ALIGN_ENDS),
+                                    .window = window};
   Check(Call(lw_attention, device, q.get(), k.get(), v.get(), y.get(), &options), {{"y", "out"}});
   return y.Result();
 }
@@ -87,7 +99,9 @@ nb::object Norm(const AnyDevice& device, nb::handle x_object, nb::handle out,
 }  // namespace
 
 void DefineRows(nb::module_& module) {
-  module.def("attention", Attention, "device"_a, "q"_a.none(), "k"_a.none(), "v"_a.none(), "out"_a.none(), "scale"_a, "mask"_a.none(), "causal"_a, "causal_offset"_a.none(), "window"_a, "key_ranges"_a.none());
+  module.def("attention", Attention, "device"_a, "q"_a.none(), "k"_a.none(), "v"_a.none(),
+             "out"_a.none(), "scale"_a, "mask"_a.none(), "causal"_a, "causal_offset"_a.none(),
+             "window"_a, "key_ranges"_a.none());
   for (const auto& [name, function] : {std::pair{"softmax", &Softmax<lw_softmax>},
                                        {"log_softmax", &Softmax<lw_log_softmax>},
                                        {"logsumexp", &Softmax<lw_logsumexp>}}) {

@@ -12,9 +12,10 @@ void Check(lw_status status, std::initializer_list<std::pair<const char*, const 
   nb::dict renames;
   for (const auto& [from, to] : names) renames[from] = to;
   const nb::object message = nb::module_::import_("lanewise._arrays").attr("rename")(text, renames);
-  PyErr_SetObject(status == LW_OUT_OF_MEMORY ? PyExc_MemoryError
-                  : status == LW_UNSUPPORTED ? PyExc_TypeError
-  : status == LW_DEVICE_ERROR ? PyExc_RuntimeError : PyExc_ValueError,
+  PyErr_SetObject(status == LW_OUT_OF_MEMORY  ? PyExc_MemoryError
+                  : status == LW_UNSUPPORTED  ? PyExc_TypeError
+                  : status == LW_DEVICE_ERROR ? PyExc_RuntimeError
+                                              : PyExc_ValueError,
                   message.ptr());
   throw nb::python_error();
 }

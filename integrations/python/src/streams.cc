@@ -24,7 +24,8 @@ cudaError_t OnGpu(int32_t gpu, const Body& body) {
 
 cudaError_t Record(const GpuStream& stream, cudaEvent_t& event) {
   const cudaError_t error = cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
-  return error != cudaSuccess ? error : cudaEventRecord(event, static_cast<cudaStream_t>(stream.handle()));
+  return error != cudaSuccess ? error
+                              : cudaEventRecord(event, static_cast<cudaStream_t>(stream.handle()));
 }
 
 }  // namespace
@@ -45,8 +46,10 @@ Event::Event(const GpuStream& stream) {
   cudaEvent_t event = nullptr;
   OnGpu(stream.gpu, [&] {
     cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    const cudaError_t error = cudaStreamIsCapturing(static_cast<cudaStream_t>(stream.handle()), &capture);
-    return error != cudaSuccess || capture != cudaStreamCaptureStatusNone ? error : Record(stream, event);
+    const cudaError_t error =
+        cudaStreamIsCapturing(static_cast<cudaStream_t>(stream.handle()), &capture);
+    return error != cudaSuccess || capture != cudaStreamCaptureStatusNone ? error
+                                                                          : Record(stream, event);
   });
   event_ = event;
 }
@@ -59,7 +62,8 @@ bool Event::reached() const {
   // A query would otherwise spoil any capture that is under way.
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   cudaThreadExchangeStreamCaptureMode(&mode);
-  const bool done = event_ != nullptr && cudaEventQuery(static_cast<cudaEvent_t>(event_)) == cudaSuccess;
+  const bool done =
+      event_ != nullptr && cudaEventQuery(static_cast<cudaEvent_t>(event_)) == cudaSuccess;
   cudaThreadExchangeStreamCaptureMode(&mode);
   return done;
 }
@@ -68,7 +72,10 @@ void OrderAfter(const GpuStream& stream, uintptr_t waiter) {
   cudaEvent_t event = nullptr;
   const cudaError_t error = OnGpu(stream.gpu, [&] {
     const cudaError_t recorded = Record(stream, event);
-    return recorded != cudaSuccess ? recorded : cudaStreamWaitEvent(static_cast<cudaStream_t>(GpuStream{stream.gpu, waiter}.handle()), event, 0);
+    return recorded != cudaSuccess
+               ? recorded
+               : cudaStreamWaitEvent(
+                     static_cast<cudaStream_t>(GpuStream{stream.gpu, waiter}.handle()), event, 0);
   });
   if (event != nullptr) cudaEventDestroy(event);
   if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
@@ -83,7 +90,9 @@ void WaitForGpu(int32_t gpu) { OnGpu(gpu, cudaDeviceSynchronize); }
 // No device on a GPU can be made, so nothing reaches the rest.
 namespace lanewise::python {
 
-int32_t CountGpus() { RaiseValueError("this build has no CUDA; install it again where nvcc is on the path"); }
+int32_t CountGpus() {
+  RaiseValueError("this build has no CUDA; install it again where nvcc is on the path");
+}
 void CreateOnGpu(const GpuStream&, Device&) { CountGpus(); }
 Event::Event(const GpuStream&) {}
 Event::~Event() = default;

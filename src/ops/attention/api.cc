@@ -21,14 +21,19 @@ Heads HeadsOf(const Operand& operand) {
   if (operand.tensor == nullptr) return {};
   if (operand.count == 0) return {{nullptr, 0, 0, operand->dtype}, 0, 0};
   const int64_t bytes = ElementBytes(operand->dtype);
-  return {gemm::AsMatrix(*operand.tensor, 4), BroadcastStride(*operand.tensor, 4, kBatch) * bytes, BroadcastStride(*operand.tensor, 4, kHead) * bytes};
+  return {gemm::AsMatrix(*operand.tensor, 4), BroadcastStride(*operand.tensor, 4, kBatch) * bytes,
+          BroadcastStride(*operand.tensor, 4, kHead) * bytes};
 }
 
-lw_status CheckShapes(const Call& call, const Operand& q, const Operand& k, const Operand& v, const Operand& y) {
-  if (q->rank < 2 || q->rank > 4) return LW_INVALID(call.op(), "q has rank %d but must have 2, 3 or 4", q->rank);
+lw_status CheckShapes(const Call& call, const Operand& q, const Operand& k, const Operand& v,
+                      const Operand& y) {
+  if (q->rank < 2 || q->rank > 4)
+    return LW_INVALID(call.op(), "q has rank %d but must have 2, 3 or 4", q->rank);
   for (const Operand* other : {&k, &v, &y}) LW_TRY(call.Rank(*other, q->rank));
   const int64_t heads = Extent(q, kHead), key_heads = Extent(k, kHead);
-  const auto has_batch = [&](const Operand& x) { return Extent(x, kBatch) == 1 || Extent(x, kBatch) == Extent(q, kBatch); };
+  const auto has_batch = [&](const Operand& x) {
+    return Extent(x, kBatch) == 1 || Extent(x, kBatch) == Extent(q, kBatch);
+  };
   const char* fault = nullptr;
   if (Extent(q, kWidth) != Extent(k, kWidth)) {
     fault = "q and k must have one width";
@@ -40,24 +45,32 @@ lw_status CheckShapes(const Call& call, const Operand& q, const Operand& k, cons
     fault = "k and v must have the batch of q, or 1";
   }
   if (fault != nullptr) {
-    return LW_INVALID(call.op(), "%s, but q is %s, k is %s and v is %s", fault, ShapeText(*q.tensor).c_str(), ShapeText(*k.tensor).c_str(), ShapeText(*v.tensor).c_str());
+    return LW_INVALID(call.op(), "%s, but q is %s, k is %s and v is %s", fault,
+                      ShapeText(*q.tensor).c_str(), ShapeText(*k.tensor).c_str(),
+                      ShapeText(*v.tensor).c_str());
   }
   lw_tensor wanted = *q.tensor;
   wanted.shape[q->rank - 1] = Extent(v, kWidth);
   if (std::equal(wanted.shape, wanted.shape + wanted.rank, y->shape)) return LW_OK;
-  return LW_INVALID(call.op(), "y is %s but must be %s", ShapeText(*y.tensor).c_str(), ShapeText(wanted).c_str());
+  return LW_INVALID(call.op(), "y is %s but must be %s", ShapeText(*y.tensor).c_str(),
+                    ShapeText(wanted).c_str());
 }
 
 lw_status CheckNumbers(const char* op, const lw_attention_options& options) {
   if (MagnitudeBits(options.scale) == 0x7F800000) return LW_INVALID(op, "scale is infinite");
-  if (options.window < 0) return LW_INVALID(op, "window is %" PRId64 ", which is negative", options.window);
-  if (options.causal != 0 || (options.causal_offset == LW_ALIGN_ENDS && options.window == 0)) return LW_OK;
-  return LW_INVALID(op, "%s is set but causal is not", options.window != 0 ? "window" : "causal_offset");
+  if (options.window < 0)
+    return LW_INVALID(op, "window is %" PRId64 ", which is negative", options.window);
+  if (options.causal != 0 || (options.causal_offset == LW_ALIGN_ENDS && options.window == 0))
+    return LW_OK;
+  return LW_INVALID(op, "%s is set but causal is not",
+                    options.window != 0 ? "window" : "causal_offset");
 }
 
-lw_status CheckMask(const Call& call, const lw_tensor* tensor, const Operand& q, const Operand& k, Operand& mask) {
+lw_status CheckMask(const Call& call, const lw_tensor* tensor, const Operand& q, const Operand& k,
+                    Operand& mask) {
   if (tensor == nullptr) return LW_OK;
-  if (tensor->dtype != LW_BOOL && !IsFloat(tensor->dtype)) return call.RefuseType("mask", tensor->dtype, "bool, f32, f16 or bf16");
+  if (tensor->dtype != LW_BOOL && !IsFloat(tensor->dtype))
+    return call.RefuseType("mask", tensor->dtype, "bool, f32, f16 or bf16");
   LW_TRY(call.Input("mask", tensor, tensor->dtype, mask));
   lw_tensor scores = *q.tensor;
   scores.shape[q->rank - 1] = Extent(k, kLength);
@@ -66,7 +79,9 @@ lw_status CheckMask(const Call& call, const lw_tensor* tensor, const Operand& q,
 
 }  // namespace
 
-lw_status lw_attention(const lw_device* device, const lw_tensor* q_tensor, const lw_tensor* k_tensor, const lw_tensor* v_tensor, const lw_tensor* y_tensor, const lw_attention_options* given) {
+lw_status lw_attention(const lw_device* device, const lw_tensor* q_tensor,
+                       const lw_tensor* k_tensor, const lw_tensor* v_tensor,
+                       const lw_tensor* y_tensor, const lw_attention_options* given) {
   Call call("attention");
   lw_attention_options options;
   LW_TRY(call.Begin(device, given, options));
@@ -75,7 +90,8 @@ lw_status lw_attention(const lw_device* device, const lw_tensor* q_tensor, const
   const auto floats = [&](const char* name, const lw_tensor* tensor, Operand& operand) {
     lw_dtype dtype = 0;
     LW_TRY(call.FloatType(name, tensor, dtype));
-    return &operand == &y ? call.Output(name, tensor, dtype, operand) : call.Input(name, tensor, dtype, operand);
+    return &operand == &y ? call.Output(name, tensor, dtype, operand)
+                          : call.Input(name, tensor, dtype, operand);
   };
   LW_TRY(floats("q", q_tensor, q));
   LW_TRY(floats("k", k_tensor, k));
@@ -85,7 +101,8 @@ lw_status lw_attention(const lw_device* device, const lw_tensor* q_tensor, const
   LW_TRY(CheckMask(call, options.mask, q, k, mask));
   LW_TRY(call.OptionalInput("key_ranges", options.key_ranges, LW_I32, ranges));
   if (ranges.tensor != nullptr)
-    LW_TRY(ranges->rank == 1 ? call.Shape(ranges, {2}) : call.Shape(ranges, {Extent(q, kBatch), 2}));
+    LW_TRY(ranges->rank == 1 ? call.Shape(ranges, {2})
+                             : call.Shape(ranges, {Extent(q, kBatch), 2}));
   for (const Operand* input : {&q, &k, &v, &mask, &ranges}) LW_TRY(call.Disjoint(y, *input));
   if (y.count == 0) return LW_OK;
 
@@ -110,5 +127,6 @@ lw_status lw_attention(const lw_device* device, const lw_tensor* q_tensor, const
                            .window = Least(options.window, 8 * kMaxSpan)};
   if (constexpr int64_t kMaxWidth = 1 << 20; Most(problem.width, problem.value_width) > kMaxWidth)
     return LW_INVALID(call.op(), "a head is wider than 2^20");
-  return call.backend() != nullptr ? call.backend()->attention(call, problem) : RunOnCpu(call.device(), problem);
+  return call.backend() != nullptr ? call.backend()->attention(call, problem)
+                                   : RunOnCpu(call.device(), problem);
 }

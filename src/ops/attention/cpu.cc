@@ -16,13 +16,17 @@ namespace {
 /// One of the two products.
 struct Product {
   Product(const gemm::Kernels& kernels, lw_dtype dtype)
-      : method(dtype == LW_F32 ? kernels.f32 : dtype == LW_F16 ? kernels.f16 : kernels.bf16),
+      : method(dtype == LW_F32   ? kernels.f32
+               : dtype == LW_F16 ? kernels.f16
+                                 : kernels.bf16),
         tile(method.tile_shape()),
         interleave(MatrixLayout::InterleaveOf(dtype)),
         line(tile.cols * interleave * ElementBytes(dtype)) {}
 
   int64_t Steps(int64_t depth) const { return (depth + interleave - 1) >> (interleave - 1); }
-  int64_t PanelsBytes(int64_t depth, int64_t cols) const { return CeilDiv(cols, tile.cols) * Steps(depth) * line; }
+  int64_t PanelsBytes(int64_t depth, int64_t cols) const {
+    return CeilDiv(cols, tile.cols) * Steps(depth) * line;
+  }
 
   const gemm::Method& method;
   gemm::TileShape tile;
@@ -39,19 +43,28 @@ struct Plan {
         query_pitch(RoundUp(p.width + 1, kPadding)),
         out_pitch(RoundUp(p.value_width, kPadding)) {
     const int64_t heads = p.batch * p.key_heads, strip = keys.tile.rows;
-    tasks = TaskCount(device, SaturatingProduct(SaturatingProduct(heads * (p.rows() + 4), p.keys), p.width + p.value_width), gemm::kMinTaskWork);
+    tasks = TaskCount(device,
+                      SaturatingProduct(SaturatingProduct(heads * (p.rows() + 4), p.keys),
+                                        p.width + p.value_width),
+                      gemm::kMinTaskWork);
     // More rows share each packing, until their queries and outputs crowd it out of L2.
     const int64_t most = std::clamp<int64_t>((1 << 16) / (query_pitch + out_pitch), strip, 384);
     int64_t cuts = CeilDiv(p.rows(), most);
-    while (cuts * heads < 8 * tasks && p.rows() / (cuts + 1) >= 4 * strip && (!SharesEvenly(cuts * heads, tasks) || (p.causal && tasks > heads))) ++cuts;
+    while (cuts * heads < 8 * tasks && p.rows() / (cuts + 1) >= 4 * strip &&
+           (!SharesEvenly(cuts * heads, tasks) || (p.causal && tasks > heads)))
+      ++cuts;
     rows = Least(p.rows(), RoundUp(CeilDiv(p.rows(), cuts), strip));
     tiles = CeilDiv(p.rows(), rows);
     tasks = Least(tasks, heads * tiles);
 
     // With so few rows, a copy would cost as much as the product.
-    reads_keys = rows <= Least(strip, gemm::kColumnsRows) && keys.method.multiply_columns != nullptr && p.k.first.has_dense_rows();
-    reads_values = rows <= 2 * strip && values.interleave == 1 && p.v.first.has_dense_rows() && p.value_width % values.tile.lanes == 0;
-    const auto take = [&](int64_t count) { return std::exchange(bytes, bytes + RoundUp(count, kAlignment)); };
+    reads_keys = rows <= Least(strip, gemm::kColumnsRows) &&
+                 keys.method.multiply_columns != nullptr && p.k.first.has_dense_rows();
+    reads_values = rows <= 2 * strip && values.interleave == 1 && p.v.first.has_dense_rows() &&
+                   p.value_width % values.tile.lanes == 0;
+    const auto take = [&](int64_t count) {
+      return std::exchange(bytes, bytes + RoundUp(count, kAlignment));
+    };
     const int64_t block = Least(p.keys, kKeyBlock);
     key_panels = take(keys.PanelsBytes(p.width, reads_keys ? 1 : block));
     value_panels = take(reads_values ? 0 : values.PanelsBytes(block, p.value_width));
@@ -89,7 +102,8 @@ class Unit {
   void Run() {
     const float scale = p_.Scale();
     for (int64_t row = 0; row < rows_; ++row)
-      plan_.kernels.read_query(RowOf(p_.q, row), p_.width, scale, Floats(plan_.queries) + row * plan_.query_pitch);
+      plan_.kernels.read_query(RowOf(p_.q, row), p_.width, scale,
+                               Floats(plan_.queries) + row * plan_.query_pitch);
     std::fill_n(Floats(plan_.so_far), rows_ * plan_.out_pitch, 0.0f);
     std::fill_n(Floats(plan_.maxima), rows_, -FLT_MAX);
     std::fill_n(Floats(plan_.sums), rows_, 0.0f);
@@ -103,28 +117,37 @@ class Unit {
     }
 
     for (int64_t row = 0; row < rows_; ++row)
-      plan_.kernels.write(Floats(plan_.so_far) + row * plan_.out_pitch, Floats(plan_.sums)[row], p_.value_width, RowOf(p_.y, row));
+      plan_.kernels.write(Floats(plan_.so_far) + row * plan_.out_pitch, Floats(plan_.sums)[row],
+                          p_.value_width, RowOf(p_.y, row));
   }
 
  private:
   float* Floats(int64_t offset) const { return reinterpret_cast<float*>(scratch_ + offset); }
-  gemm::Matrix RowOf(const Heads& heads, int64_t row) const { return p_.RowOf(heads, sequence_, head_, first_row_ + row); }
-  gemm::Matrix FromKey(const Heads& heads, int64_t key) const { return heads.Of(sequence_, head_).From(key, 0); }
+  gemm::Matrix RowOf(const Heads& heads, int64_t row) const {
+    return p_.RowOf(heads, sequence_, head_, first_row_ + row);
+  }
+  gemm::Matrix FromKey(const Heads& heads, int64_t key) const {
+    return heads.Of(sequence_, head_).From(key, 0);
+  }
 
   /// The keys `within` that any of these rows sees.
   Keys SeenBy(int64_t row, int64_t count, Keys within) const {
     const auto held = [&](int64_t key) { return std::clamp(key, within.first, within.end); };
-    return {held(p_.SeenBy(first_row_ + row, all_).first), held(p_.SeenBy(first_row_ + row + count - 1, all_).end)};
+    return {held(p_.SeenBy(first_row_ + row, all_).first),
+            held(p_.SeenBy(first_row_ + row + count - 1, all_).end)};
   }
 
   void Pack() {
     const int64_t count = block_.end - block_.first, width = plan_.keys.tile.cols;
     in_place_ = plan_.reads_keys ? count / width * width : 0;
     if (in_place_ < count && p_.width > 0) {
-      plan_.products.pack(FromKey(p_.k, block_.first + in_place_).Transposed(), p_.width, count - in_place_, width, plan_.keys.interleave, false, scratch_ + plan_.key_panels);
+      plan_.products.pack(FromKey(p_.k, block_.first + in_place_).Transposed(), p_.width,
+                          count - in_place_, width, plan_.keys.interleave, false,
+                          scratch_ + plan_.key_panels);
     }
     if (plan_.reads_values) return;
-    plan_.products.pack(FromKey(p_.v, block_.first), count, p_.value_width, plan_.values.tile.cols, plan_.values.interleave, false, scratch_ + plan_.value_panels);
+    plan_.products.pack(FromKey(p_.v, block_.first), count, p_.value_width, plan_.values.tile.cols,
+                        plan_.values.interleave, false, scratch_ + plan_.value_panels);
   }
 
   /// Keys are counted from the block's first.
@@ -162,9 +185,11 @@ class Unit {
     strip.a = scratch_ + plan_.scores;
     strip.a_stride = 4 * kScorePitch;
     const bool direct = plan_.reads_values;
-    strip.b = direct ? FromKey(p_.v, block_.first + first).data : scratch_ + plan_.value_panels + product.Steps(first) * product.line;
+    strip.b = direct ? FromKey(p_.v, block_.first + first).data
+                     : scratch_ + plan_.value_panels + product.Steps(first) * product.line;
     strip.b_stride = direct ? p_.v.first.row_stride : product.line;
-    strip.b_tile_stride = direct ? product.line : product.Steps(block_.end - block_.first) * product.line;
+    strip.b_tile_stride =
+        direct ? product.line : product.Steps(block_.end - block_.first) * product.line;
     strip.sums = scratch_ + plan_.chains;
     strip.sums_stride = 4 * plan_.out_pitch;
     strip.fetcher = &idle_;
@@ -193,7 +218,9 @@ class Unit {
     if (!plan_.kernels.weigh(strip)) return;
 
     Chain(rows, first, end);
-    plan_.kernels.accumulate(strip, FromKey(p_.v, keys.first), {Floats(plan_.so_far) + row * plan_.out_pitch, Floats(plan_.chains), p_.value_width, plan_.out_pitch});
+    plan_.kernels.accumulate(strip, FromKey(p_.v, keys.first),
+                             {Floats(plan_.so_far) + row * plan_.out_pitch, Floats(plan_.chains),
+                              p_.value_width, plan_.out_pitch});
   }
 
   const Problem& p_;
@@ -214,12 +241,17 @@ lw_status RunOnCpu(const Device& device, const Problem& problem) {
   if (device.dry_run) return LW_OK;
   for (int64_t i = 0; problem.ranges.present() && i < problem.batch; ++i) {
     if (const Keys range = problem.KeysOf(i); !problem.Holds(range)) {
-      return LW_FAIL(LW_INVALID_DATA, "attention", "key_ranges[%" PRId64 "] is %" PRId64 " to %" PRId64 ", which is no range of %" PRId64 " keys", i, range.first, range.end, problem.keys);
+      return LW_FAIL(LW_INVALID_DATA, "attention",
+                     "key_ranges[%" PRId64 "] is %" PRId64 " to %" PRId64
+                     ", which is no range of %" PRId64 " keys",
+                     i, range.first, range.end, problem.keys);
     }
   }
-  ForEachUnit(device, plan.tasks, problem.batch * problem.key_heads * plan.tiles, [&](int64_t task, int64_t unit) {
-    Unit(problem, plan, unit, static_cast<char*>(scratch.data()) + task * plan.bytes).Run();
-  });
+  ForEachUnit(
+      device, plan.tasks, problem.batch * problem.key_heads * plan.tiles,
+      [&](int64_t task, int64_t unit) {
+        Unit(problem, plan, unit, static_cast<char*>(scratch.data()) + task * plan.bytes).Run();
+      });
   return LW_OK;
 }
 

@@ -33,13 +33,21 @@ struct Shared {
 
 class Tile {
  public:
-  LW_INLINE Tile(const Problem& p, Shared& shared, int64_t sequence, int64_t head, int64_t first_row, int64_t first_col)
-      : p_(p), shared_(shared), sequence_(sequence), head_(head), first_row_(first_row), first_col_(first_col) {}
+  LW_INLINE Tile(const Problem& p, Shared& shared, int64_t sequence, int64_t head,
+                 int64_t first_row, int64_t first_col)
+      : p_(p),
+        shared_(shared),
+        sequence_(sequence),
+        head_(head),
+        first_row_(first_row),
+        first_col_(first_col) {}
 
   LW_INLINE void Run(Keys all) {
     for (float& max : max_) max = -FLT_MAX;
-    const Keys seen = {p_.SeenBy(first_row_, all).first, p_.SeenBy(Least(first_row_ + kTileRows, p_.rows()) - 1, all).end};
-    for (int64_t first = seen.first - (seen.first - all.first) % kKeyBlock; first < seen.end; first += kKeyBlock) {
+    const Keys seen = {p_.SeenBy(first_row_, all).first,
+                       p_.SeenBy(Least(first_row_ + kTileRows, p_.rows()) - 1, all).end};
+    for (int64_t first = seen.first - (seen.first - all.first) % kKeyBlock; first < seen.end;
+         first += kKeyBlock) {
       const auto count = static_cast<int>(Least(kKeyBlock, seen.end - first));
       float scores[kRows][kKeys] = {}, ratios[kRows];
       Score(first, count, scores);
@@ -48,13 +56,16 @@ class Tile {
 #pragma unroll
       for (int i = 0; i < kRows; ++i) ratios[i] = Weigh(i, first, all, scores[i]);
 #pragma unroll
-      for (int j = 0; j < kKeys; ++j) shared_.terms[WarpIndex()][j * kWarp + LaneIndex()] = {{scores[0][j], scores[1][j], scores[2][j], scores[3][j]}};
+      for (int j = 0; j < kKeys; ++j)
+        shared_.terms[WarpIndex()][j * kWarp + LaneIndex()] = {
+            {scores[0][j], scores[1][j], scores[2][j], scores[3][j]}};
       __syncwarp();
       Accumulate(first, count, ratios);
     }
     ForEachOutput([&](float& out, int i, int j) {
       if (Row(i) >= p_.rows() || Col(j) >= p_.value_width) return;
-      StoreFloat((out + 0.0f) / (sum_[i] == 0 ? 1 : sum_[i]), p_.RowOf(p_.y, sequence_, head_, Row(i)).At(0, Col(j)), p_.y.first.dtype);
+      StoreFloat((out + 0.0f) / (sum_[i] == 0 ? 1 : sum_[i]),
+                 p_.RowOf(p_.y, sequence_, head_, Row(i)).At(0, Col(j)), p_.y.first.dtype);
     });
   }
 
@@ -81,12 +92,14 @@ class Tile {
 #pragma unroll 1
         for (int i = 0; i < kRows; ++i) {
           const gemm::Matrix query = p_.RowOf(p_.q, sequence_, head_, Least(Row(i), p_.rows() - 1));
-          shared_.queries[LaneIndex()][WarpIndex()].of[i] = LoadFloat(query.At(0, done + LaneIndex()), query.dtype) * scale;
+          shared_.queries[LaneIndex()][WarpIndex()].of[i] =
+              LoadFloat(query.At(0, done + LaneIndex()), query.dtype) * scale;
         }
         WithFloatType(keys.dtype, keys.At(0, done + LaneIndex()), [&]<class T>(const T* column) {
 #pragma unroll 8
           for (int key = WarpIndex(); key < count; key += kWarps)
-            shared_.keys[key][LaneIndex()] = Widen(column[key * (keys.row_stride / int64_t{sizeof(T)})]);
+            shared_.keys[key][LaneIndex()] =
+                Widen(column[key * (keys.row_stride / int64_t{sizeof(T)})]);
         });
       }
       __syncthreads();
@@ -106,13 +119,17 @@ class Tile {
   LW_INLINE float Weigh(int i, int64_t first, Keys all, float (&scores)[kKeys]) {
     const int64_t row = Least(Row(i), p_.rows() - 1);
     const Keys seen = p_.SeenBy(row, all);
-    const gemm::Matrix mask = p_.mask.first.present() ? p_.RowOf(p_.mask, sequence_, head_, row) : gemm::Matrix();
+    const gemm::Matrix mask =
+        p_.mask.first.present() ? p_.RowOf(p_.mask, sequence_, head_, row) : gemm::Matrix();
     float max = max_[i], sum = 0;
 #pragma unroll
     for (int j = 0; j < kKeys; ++j) {
       const int64_t key = first + j * kWarp + LaneIndex();
       float added = key < seen.first || key >= seen.end ? -INFINITY : 0;
-      if (added == 0 && mask.present()) added = mask.dtype != LW_BOOL ? LoadFloat(mask.At(0, key), mask.dtype) : *mask.At(0, key) != 0 ? 0 : -INFINITY;
+      if (added == 0 && mask.present())
+        added = mask.dtype != LW_BOOL   ? LoadFloat(mask.At(0, key), mask.dtype)
+                : *mask.At(0, key) != 0 ? 0
+                                        : -INFINITY;
       scores[j] = added == -INFINITY ? added : scores[j] + added;
       max = fmaxf(max, scores[j]);
     }
@@ -136,7 +153,8 @@ class Tile {
         for (int j = 0; j < kCols; ++j) {
           if (Col(j) >= p_.value_width) break;
           const float value = Widen(*reinterpret_cast<const T*>(values.At(key, Col(j))));
-          for (int i = 0; i < kRows; ++i) chains[i][j] = terms.of[i] == 0 ? chains[i][j] : fmaf(terms.of[i], value, chains[i][j]);
+          for (int i = 0; i < kRows; ++i)
+            chains[i][j] = terms.of[i] == 0 ? chains[i][j] : fmaf(terms.of[i], value, chains[i][j]);
         }
       }
     });
@@ -155,9 +173,11 @@ __global__ void __launch_bounds__(kThreads, 1) Attend(LW_PARAMETER Work w) {
   const int64_t slabs = CeilDiv(p.value_width, kSlab), tiles = CeilDiv(p.rows(), kTileRows);
   for (int64_t unit = blockIdx.x; unit < p.batch * p.key_heads * tiles * slabs; unit += gridDim.x) {
     // Late rows see the most keys, so they go first.
-    const int64_t head = unit / slabs / tiles, tile = tiles - 1 - unit / slabs % tiles, sequence = head / p.key_heads;
+    const int64_t head = unit / slabs / tiles, tile = tiles - 1 - unit / slabs % tiles,
+                  sequence = head / p.key_heads;
     if (const Keys all = p.KeysOf(sequence); p.Holds(all)) {
-      Tile(p, shared, sequence, head % p.key_heads, tile * kTileRows, unit % slabs * kSlab).Run(all);
+      Tile(p, shared, sequence, head % p.key_heads, tile * kTileRows, unit % slabs * kSlab)
+          .Run(all);
     } else if (ThreadIndex() == 0) {
       w.bad_range.Report(sequence);
     }
@@ -167,8 +187,10 @@ __global__ void __launch_bounds__(kThreads, 1) Attend(LW_PARAMETER Work w) {
 }  // namespace
 
 lw_status RunOnCuda(const Call& call, const Problem& p) {
-  const int64_t units = p.batch * p.key_heads * CeilDiv(p.rows(), kTileRows) * CeilDiv(p.value_width, kSlab);
-  return Launch(call, Attend, units, kThreads, Work{p, {call, "key_ranges[%llu] is no range of the keys"}});
+  const int64_t units =
+      p.batch * p.key_heads * CeilDiv(p.rows(), kTileRows) * CeilDiv(p.value_width, kSlab);
+  return Launch(call, Attend, units, kThreads,
+                Work{p, {call, "key_ranges[%llu] is no range of the keys"}});
 }
 
 }  // namespace lw_internal::attention

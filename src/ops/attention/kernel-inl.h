@@ -26,7 +26,9 @@ LW_INLINE int64_t StepOf(const gemm::Matrix& matrix) {
 inline void ReadQuery(const gemm::Matrix& row, int64_t width, float scale, float* to) {
   ForEachRun(width, [&](int64_t first, int64_t count) LW_INLINE_LAMBDA {
     const float* x = Staged(row.At(0, first), row.dtype, StepOf(row), count, to + first);
-    ForEachVector(0, count, [&](int64_t i, auto part) LW_INLINE_LAMBDA { Store(Mul(Load(x, i, part), scale), to + first, i, Whole()); });
+    ForEachVector(0, count, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
+      Store(Mul(Load(x, i, part), scale), to + first, i, Whole());
+    });
   });
   to[width] = 0;  // bf16 keys come in pairs.
 }
@@ -35,24 +37,30 @@ LW_OUTLINE void ApplyMask(const gemm::Matrix& mask, const char* row, int64_t cou
   alignas(kAlignment) float buffer[kStageLength];
   if (mask.dtype == LW_BOOL) {
     if (mask.col_stride != 1) CopyStrided(row, mask.col_stride, buffer, 1, count, 1);
-    const auto* flags = mask.col_stride != 1 ? reinterpret_cast<const uint8_t*>(buffer) : reinterpret_cast<const uint8_t*>(row);
+    const auto* flags = mask.col_stride != 1 ? reinterpret_cast<const uint8_t*>(buffer)
+                                             : reinterpret_cast<const uint8_t*>(row);
     return ForEachVector(0, count, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
-      Store(Select(LoadFalse(flags, i, part), kHidden, Load(scores, i, Whole())), scores, i, Whole());
+      Store(Select(LoadFalse(flags, i, part), kHidden, Load(scores, i, Whole())), scores, i,
+            Whole());
     });
   }
   const float* added = Staged(row, mask.dtype, StepOf(mask), count, buffer);
   ForEachVector(0, count, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
     const F32 term = Load(added, i, part);
-    Store(Select(Eq(term, kHidden), kHidden, Add(Load(scores, i, Whole()), term)), scores, i, Whole());
+    Store(Select(Eq(term, kHidden), kHidden, Add(Load(scores, i, Whole()), term)), scores, i,
+          Whole());
   });
 }
 
 /// Sets every score outside `seen` to -inf, up to `padded`.
 LW_INLINE void Hide(Keys seen, int64_t padded, float* scores) {
-  ForEachVector(0, seen.first, [&](int64_t i, auto part) LW_INLINE_LAMBDA { Store(Splat(kHidden), scores, i, part); });
+  ForEachVector(0, seen.first, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
+    Store(Splat(kHidden), scores, i, part);
+  });
   const int64_t whole = seen.end & -Lanes();
   for (int64_t i = whole; i < padded; i += Lanes())
-    Store(Padded(Load(scores, i, Whole()), Part{Most(seen.end - i, 0)}, kHidden), scores, i, Whole());
+    Store(Padded(Load(scores, i, Whole()), Part{Most(seen.end - i, 0)}, kHidden), scores, i,
+          Whole());
 }
 
 inline bool Weigh(Strip& strip) {
@@ -70,7 +78,8 @@ inline bool Weigh(Strip& strip) {
     F32 max = Splat(strip.max[row]);
     int64_t i = 0;
     for (; i + 4 * lanes <= padded; i += 4 * lanes)
-      max = larger(max, larger(larger(at(i), at(i + lanes)), larger(at(i + 2 * lanes), at(i + 3 * lanes))));
+      max = larger(
+          max, larger(larger(at(i), at(i + lanes)), larger(at(i + 2 * lanes), at(i + 3 * lanes))));
     for (; i < padded; i += lanes) max = larger(max, at(i));
     Store(max, folded, row * lanes, Whole());
   }
@@ -96,7 +105,8 @@ inline bool Weigh(Strip& strip) {
   bool any = false;
   for (int64_t i = 0; i < rows; i += lanes) {
     const Part part = {Least(lanes, rows - i)};
-    const F32 max = Load(maxima, i, part), sum = Load(sums, i, part), ratio = Ratio(Load(strip.max, i, part), max);
+    const F32 max = Load(maxima, i, part), sum = Load(sums, i, part),
+              ratio = Ratio(Load(strip.max, i, part), max);
     Store(ratio, strip.ratios, i, Whole());
     Store(Fma(Load(strip.sum, i, part), ratio, sum), strip.sum, i, part);
     Store(max, strip.max, i, part);
@@ -106,15 +116,18 @@ inline bool Weigh(Strip& strip) {
 }
 
 /// One row's chains again, without the values whose terms are zero.
-LW_OUTLINE void ChainWithoutHidden(const float* terms, int64_t keys, const gemm::Matrix& values, int64_t width, float* chains) {
+LW_OUTLINE void ChainWithoutHidden(const float* terms, int64_t keys, const gemm::Matrix& values,
+                                   int64_t width, float* chains) {
   alignas(kAlignment) float buffer[kStageLength];
   for (int64_t i = 0; i < width; i += Lanes()) Store(Splat(0), chains, i, Whole());
   for (int64_t key = 0; key < keys; ++key) {
     if (terms[key] == 0) continue;
     ForEachRun(width, [&](int64_t first, int64_t count) LW_INLINE_LAMBDA {
-      const float* value = Staged(values.At(key, first), values.dtype, StepOf(values), count, buffer);
+      const float* value =
+          Staged(values.At(key, first), values.dtype, StepOf(values), count, buffer);
       ForEachVector(0, count, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
-        Store(Fma(Load(value, i, part), terms[key], Load(chains + first, i, Whole())), chains + first, i, Whole());
+        Store(Fma(Load(value, i, part), terms[key], Load(chains + first, i, Whole())),
+              chains + first, i, Whole());
       });
     });
   }
@@ -126,7 +139,9 @@ inline void Accumulate(const Strip& strip, const gemm::Matrix& values, const Out
     float *chains = out.chains + row * out.pitch, *so_far = out.so_far + row * out.pitch;
     // Zero times a finite value adds nothing, so only a NaN can have come from a hidden one.
     F32 probe = Splat(0);
-    ForEachVector(0, width, [&](int64_t i, auto part) LW_INLINE_LAMBDA { probe = Add(probe, Load(chains, i, part)); });
+    ForEachVector(0, width, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
+      probe = Add(probe, Load(chains, i, part));
+    });
     if (!hn::AllTrue(F32Tag(), Eq(probe, probe))) [[unlikely]]
       ChainWithoutHidden(strip.scores + row * kScorePitch, strip.keys, values, width, chains);
     const F32 ratio = Splat(strip.ratios[row]);
@@ -138,8 +153,11 @@ inline void Accumulate(const Strip& strip, const gemm::Matrix& values, const Out
 
 inline void Write(float* so_far, float sum, int64_t width, const gemm::Matrix& row) {
   const F32 divisor = Splat(sum == 0 ? 1 : sum);
-  for (int64_t i = 0; i < width; i += Lanes()) Store(Div(Add(Load(so_far, i, Whole()), 0), divisor), so_far, i, Whole());
-  ForEachRun(width, [&](int64_t first, int64_t count) LW_INLINE_LAMBDA { Unstage(so_far + first, row.At(0, first), row.dtype, StepOf(row), count); });
+  for (int64_t i = 0; i < width; i += Lanes())
+    Store(Div(Add(Load(so_far, i, Whole()), 0), divisor), so_far, i, Whole());
+  ForEachRun(width, [&](int64_t first, int64_t count) LW_INLINE_LAMBDA {
+    Unstage(so_far + first, row.At(0, first), row.dtype, StepOf(row), count);
+  });
 }
 
 inline constexpr Kernels kKernels = {ReadQuery, Weigh, Accumulate, Write};

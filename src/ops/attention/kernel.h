@@ -14,7 +14,7 @@ inline constexpr int64_t kScorePitch = kKeyBlock + kPadding;
 
 struct Strip {
   int64_t rows, keys;
-  float* scores;  // They become the terms.
+  float* scores;        // They become the terms.
   Keys seen[kPadding];  // Counted from the first score.
   gemm::Matrix mask;    // Its strides and type.
   const char* masks[kPadding];

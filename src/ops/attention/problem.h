@@ -1,13 +1,13 @@
-// The arithmetic is part of the numerics version. A query is multiplied by the scale, and each logit
-// is one chain of fused multiply-adds over the width. Keys are cut into blocks from the sequence's
-// first, and for each:
+// The arithmetic is part of the numerics version. A query is multiplied by the scale, and each
+// logit is one chain of fused multiply-adds over the width. Keys are cut into blocks from the
+// sequence's first, and for each:
 //
 //     new_max = max(max, the logits)         terms = TwiceExp(logits - new_max)
 //     ratio = TwiceExp(max - new_max) / 2    sum = fma(sum, ratio, the terms' row sum)
 //     out = fma(out, ratio, one chain of terms times values)
 //
-// The result is (out + 0) / sum. Adding zero erases the sign of a zero, which is all that a hidden key
-// could change. So devices are free to skip hidden keys or not, so long as they skip NaN.
+// The result is (out + 0) / sum. Adding zero erases the sign of a zero, which is all that a hidden
+// key could change. So devices are free to skip hidden keys or not, so long as they skip NaN.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +26,8 @@ struct Heads {
   int64_t batch_stride, head_stride;
 
   LW_ANYWHERE gemm::Matrix Of(int64_t batch, int64_t head) const {
-    return {first.data + batch * batch_stride + head * head_stride, first.row_stride, first.col_stride, first.dtype};
+    return {first.data + batch * batch_stride + head * head_stride, first.row_stride,
+            first.col_stride, first.dtype};
   }
 };
 
@@ -46,18 +47,25 @@ struct Problem {
 
   LW_ANYWHERE int64_t rows() const { return queries * group; }
 
-  LW_ANYWHERE float Scale() const { return scale == scale ? scale : static_cast<float>(1 / __builtin_sqrt(static_cast<double>(width))); }
+  LW_ANYWHERE float Scale() const {
+    return scale == scale ? scale
+                          : static_cast<float>(1 / __builtin_sqrt(static_cast<double>(width)));
+  }
 
-  LW_ANYWHERE gemm::Matrix RowOf(const Heads& heads, int64_t sequence, int64_t key_head, int64_t row) const {
+  LW_ANYWHERE gemm::Matrix RowOf(const Heads& heads, int64_t sequence, int64_t key_head,
+                                 int64_t row) const {
     return heads.Of(sequence, key_head * group + row % group).From(row / group, 0);
   }
 
   LW_ANYWHERE Keys KeysOf(int64_t sequence) const {
     if (!ranges.present()) return {0, keys};
-    return {*reinterpret_cast<const int32_t*>(ranges.At(sequence, 0)), *reinterpret_cast<const int32_t*>(ranges.At(sequence, 1))};
+    return {*reinterpret_cast<const int32_t*>(ranges.At(sequence, 0)),
+            *reinterpret_cast<const int32_t*>(ranges.At(sequence, 1))};
   }
 
-  LW_ANYWHERE bool Holds(Keys range) const { return 0 <= range.first && range.first <= range.end && range.end <= keys; }
+  LW_ANYWHERE bool Holds(Keys range) const {
+    return 0 <= range.first && range.first <= range.end && range.end <= keys;
+  }
 
   /// But for the mask. Neither bound ever falls from one row to the next.
   LW_ANYWHERE Keys SeenBy(int64_t row, Keys sequence) const {

@@ -15,17 +15,24 @@ lw_status Fill(const Call& call, const Operand& codes, const Operand& zero_point
                const Packer& packer, const FilterLayout& layout) {
   const Nest<1> elements = codes.count == 0 ? Nest<1>() : ElementsOf(*codes.tensor);
   const bool has_zeros = zero_point.tensor != nullptr;
-  const FilterCodes from = {codes->data, codes->dtype, elements, BroadcastStride(*codes.tensor, 4, 3),
-      has_zeros ? zero_point->data : nullptr, has_zeros ? BroadcastStride(*zero_point.tensor, 1, 0) : 0};
+  const FilterCodes from = {codes->data,
+                            codes->dtype,
+                            elements,
+                            BroadcastStride(*codes.tensor, 4, 3),
+                            has_zeros ? zero_point->data : nullptr,
+                            has_zeros ? BroadcastStride(*zero_point.tensor, 1, 0) : 0};
   char* body = packer.body();
-  if (const Backend* backend = call.backend()) return backend->pack_filter(call, from, layout, body);
+  if (const Backend* backend = call.backend())
+    return backend->pack_filter(call, from, layout, body);
   std::memset(body, 0, packer.body_bytes());
   FirstFault fault;
   ForEachRange(call.device(),
-               SplitItems(call.device(), layout.outputs, 4 * layout.taps() * layout.inputs, FilterLayout::kWidth),
+               SplitItems(call.device(), layout.outputs, 4 * layout.taps() * layout.inputs,
+                          FilterLayout::kWidth),
                [&](int64_t, int64_t begin, int64_t end) {
                  for (int64_t output = begin; output < end; ++output) {
-                   if (const int64_t bad = PackOutput(from, layout, output, body); bad >= 0) fault.Report(bad);
+                   if (const int64_t bad = PackOutput(from, layout, output, body); bad >= 0)
+                     fault.Report(bad);
                  }
                });
   if (!fault) return LW_OK;

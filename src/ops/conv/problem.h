@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
+#include "core/anywhere.h"
 #include "core/device.h"
 #include "core/packed_layout.h"
 #include "ops/quantize/codes.h"
-#include "core/anywhere.h"
 
 namespace lw_internal::conv {
 

@@ -54,8 +54,10 @@ lw_status lw_quantize_filter(const lw_device* device, const lw_tensor* weights_t
   const Nest<1> from = length == 0 ? Nest<1>() : ElementsOf(*weights_tensor);
   const Nest<1> to = length == 0 ? Nest<1>() : ElementsOf(*codes_tensor);
   if (const Backend* backend = call.backend()) {
-    return backend->quantize_filter(call, {scales.count, length, options.weight_bits, options.weight_levels, weights->data, dtype,
-      static_cast<int8_t*>(codes->data), from, to, static_cast<float*>(scales->data), BroadcastStride(*scales_tensor, 1, 0)});
+    return backend->quantize_filter(
+        call, {scales.count, length, options.weight_bits, options.weight_levels, weights->data,
+               dtype, static_cast<int8_t*>(codes->data), from, to,
+               static_cast<float*>(scales->data), BroadcastStride(*scales_tensor, 1, 0)});
   }
   const Split split = SplitItems(call.device(), scales.count, 16 * length);
   Scratch scratch(call.op(), call.device());

@@ -65,7 +65,8 @@ lw_status Apply(const char* op, Function function, Types types, const lw_device*
   }
   if (operands[inputs].count == 0) return LW_OK;
   OrderLoops({operands, list.size()}, operands[inputs], problem);
-  return call.backend() != nullptr ? call.backend()->elementwise(call, problem) : RunOnCpu(call.device(), problem);
+  return call.backend() != nullptr ? call.backend()->elementwise(call, problem)
+                                   : RunOnCpu(call.device(), problem);
 }
 
 lw_status Unary(const char* op, Function function, Types types, const lw_device* device,

@@ -6,9 +6,9 @@
 #include "core/integers.h"
 #include "core/tensor.h"
 #include "ops/elementwise/kernel.h"
+#include "ops/elementwise/round_to_odd.h"
 #include "simd/half.h"
 #include "simd/row.h"
-#include "ops/elementwise/round_to_odd.h"
 
 namespace lw_internal::elementwise::inline LW_ISA {
 

@@ -41,8 +41,10 @@ __device__ __noinline__ Values<T> Gather(const Work& w, int t, int64_t first) {
   }
 #pragma unroll 1
   for (int i = 0; i < kCount<T>; ++i) {
-    const int64_t at = w.problem.elements.At(Least(first + i, w.problem.elements.count() - 1))[static_cast<size_t>(t)];
-    values.Push(w.dtypes[t] == LW_F64 ? static_cast<T>(static_cast<const double*>(data)[at]) : static_cast<T>(LoadFloat(data, w.dtypes[t], at)));
+    const int64_t at = w.problem.elements.At(
+        Least(first + i, w.problem.elements.count() - 1))[static_cast<size_t>(t)];
+    values.Push(w.dtypes[t] == LW_F64 ? static_cast<T>(static_cast<const double*>(data)[at])
+                                      : static_cast<T>(LoadFloat(data, w.dtypes[t], at)));
   }
   return values;
 }
@@ -68,7 +70,8 @@ __device__ __noinline__ void Scatter(const Work& w, int t, int64_t first, Values
     });
   }
 #pragma unroll 1
-  for (int64_t i = first; i < Least(first + kCount<T>, w.problem.elements.count()); ++i, values.Push(0)) {
+  for (int64_t i = first; i < Least(first + kCount<T>, w.problem.elements.count());
+       ++i, values.Push(0)) {
     const int64_t at = w.problem.elements.At(i)[static_cast<size_t>(t)];
     if (dtype == LW_F64) {
       static_cast<double*>(data)[at] = static_cast<double>(values.of[0]);
@@ -87,7 +90,8 @@ LW_INLINE Values<T>* Direct(const Work& w, int t, int64_t first) {
 /// `Step` turns the inputs' values, which come first, into the outputs'.
 template <class T, int kInputs, int kOperands, class Step>
 __global__ void __launch_bounds__(kThreads, kInputs == 1 ? 4 : 2) Map(LW_PARAMETER Work w) {
-  for (int64_t first = GridThread() * kCount<T>; first < w.problem.elements.count(); first += GridThreads() * kCount<T>) {
+  for (int64_t first = GridThread() * kCount<T>; first < w.problem.elements.count();
+       first += GridThreads() * kCount<T>) {
     Values<T> v[kMaxOperands] = {};
 #pragma unroll
     for (int t = 0; t < kInputs; ++t) {
@@ -107,15 +111,16 @@ __global__ void __launch_bounds__(kThreads, kInputs == 1 ? 4 : 2) Map(LW_PARAMET
   }
 }
 
-#define LW_STEP(function, body)                                        \
-  struct function##Step {                                              \
-    template <class T>                                                 \
-    static LW_INLINE void Apply(T& a, T& b, [[maybe_unused]] T& c) {   \
-      body;                                                            \
-    }                                                                  \
+#define LW_STEP(function, body)                                      \
+  struct function##Step {                                            \
+    template <class T>                                               \
+    static LW_INLINE void Apply(T& a, T& b, [[maybe_unused]] T& c) { \
+      body;                                                          \
+    }                                                                \
   };
 #define LW_UNARY_STEP(name, function) LW_STEP(function, b = math::function(One<T>{a}).value)
-#define LW_BINARY_STEP(name, function) LW_STEP(function, c = math::function(One<T>{a}, One<T>{b}).value)
+#define LW_BINARY_STEP(name, function) \
+  LW_STEP(function, c = math::function(One<T>{a}, One<T>{b}).value)
 LW_UNARY_FUNCTIONS(LW_UNARY_STEP)
 LW_ACTIVATIONS(LW_UNARY_STEP)
 LW_BINARY_FUNCTIONS(LW_BINARY_STEP)
@@ -136,7 +141,8 @@ lw_status RunIn(const Call& call, Work& w) {
   const Problem& p = w.problem;
   for (int t = 0; t < p.operation.operands; ++t) {
     w.dtypes[t] = t < p.operation.inputs ? p.operation.input_type : p.operation.output_type;
-    w.dense[t] = p.elements.depth() == 1 && p.elements.innermost().strides[static_cast<size_t>(t)] == 1 &&
+    w.dense[t] = p.elements.depth() == 1 &&
+                 p.elements.innermost().strides[static_cast<size_t>(t)] == 1 &&
                  IsAligned(p.data[t], kCount<T> * ElementBytes(w.dtypes[t]));
   }
 #define LW_UNARY_KERNEL(name, function) Map<T, 1, 2, function##Step>,
@@ -148,14 +154,16 @@ lw_status RunIn(const Call& call, Work& w) {
       LW_UNARY_FUNCTIONS(LW_UNARY_KERNEL) LW_ACTIVATIONS(LW_ACTIVATION_KERNEL)
       LW_BINARY_FUNCTIONS(LW_BINARY_KERNEL) Map<T, 1, 3, SinCosStep>, Map<T, 1, 2, ConvertStep>};
   // clang-format on
-  return Launch(call, kernels[static_cast<int>(p.operation.function)], CeilDiv(p.elements.count(), kThreads * kCount<T>), kThreads, w);
+  return Launch(call, kernels[static_cast<int>(p.operation.function)],
+                CeilDiv(p.elements.count(), kThreads * kCount<T>), kThreads, w);
 }
 
 }  // namespace
 
 lw_status RunOnCuda(const Call& call, const Problem& problem) {
   Work work = {problem, {}, {}};
-  const bool wide = problem.operation.input_type == LW_F64 || problem.operation.output_type == LW_F64;
+  const bool wide =
+      problem.operation.input_type == LW_F64 || problem.operation.output_type == LW_F64;
   return wide ? RunIn<double>(call, work) : RunIn<float>(call, work);
 }
 

@@ -202,8 +202,8 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
   LW_TRY(call.Disjoint(c, a));
   LW_TRY(call.Disjoint(c, packed ? weights.memory : b));
 
-  if (IsPlainProduct(options) && c->rank == 2 && !problem.is_quantized() && call.backend() == nullptr &&
-      TryAsSmall(call.device(), a, b, c, problem)) {
+  if (IsPlainProduct(options) && c->rank == 2 && !problem.is_quantized() &&
+      call.backend() == nullptr && TryAsSmall(call.device(), a, b, c, problem)) {
     return LW_OK;
   }
 
@@ -250,5 +250,6 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
   problem.fast = options.precision == LW_FAST && a->dtype == b_type;
   problem.float_activations = options.float_activations != 0;
   problem.reads_c = !IsZero(options.beta);
-  return call.backend() != nullptr ? call.backend()->gemm(call, problem) : RunOnCpu(call.device(), problem);
+  return call.backend() != nullptr ? call.backend()->gemm(call, problem)
+                                   : RunOnCpu(call.device(), problem);
 }

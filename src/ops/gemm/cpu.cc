@@ -12,7 +12,8 @@ namespace {
 
 const Method& ChooseMethod(const Device& device, const Kernels& kernels, lw_dtype b, bool fast) {
   if (ElementBytes(b) == 1) return SelectKernels(device, gemm_dot::kBuilds).bytes;
-  if (fast && b == LW_BF16 && gemm_dot::kBuilds[device.isa]->kernels.fast_bf16.multiply != nullptr) {
+  if (fast && b == LW_BF16 &&
+      gemm_dot::kBuilds[device.isa]->kernels.fast_bf16.multiply != nullptr) {
     return SelectKernels(device, gemm_dot::kBuilds).fast_bf16;
   }
   return b == LW_F32   ? kernels.f32

@@ -38,7 +38,9 @@ lw_status lw_pack(const lw_device* device, const lw_tensor* b_tensor, void* buff
   LW_TRY(packer.Input("b", b_tensor, dtype, b));
   LW_TRY(call.Rank(b, 2));
   const Backend* backend = call.backend();
-  const auto width = backend != nullptr ? kBackendPanelWidth : static_cast<int32_t>(PackedWidthOnCpu(call.device(), dtype));
+  const auto width = backend != nullptr
+                         ? kBackendPanelWidth
+                         : static_cast<int32_t>(PackedWidthOnCpu(call.device(), dtype));
   const MatrixLayout layout = {
       b->shape[0], b->shape[1], dtype, width, MatrixLayout::InterleaveOf(dtype), 0};
   LW_TRY(packer.Begin(AnyLayout::Of(layout), {&b}));

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 
+#include "core/anywhere.h"
 #include "core/device.h"
 #include "core/nest.h"
 #include "core/packed_layout.h"
 #include "core/tensor.h"
 #include "lanewise/gemm.h"
-#include "core/anywhere.h"
 
 namespace lw_internal::gemm {
 

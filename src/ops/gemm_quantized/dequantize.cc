@@ -56,9 +56,11 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor,
   LW_TRY(call.Disjoint(y, packed.memory));
   LW_TRY(call.Disjoint(y, columns));
   if (const Backend* backend = call.backend()) {
-    return backend->dequantize(call, {packed.layout.As<QuantizedLayout>(), packed.body,
-      chosen ? static_cast<const int32_t*>(columns->data) : nullptr, chosen ? BroadcastStride(*columns_tensor, 1, 0) : 0, y->shape[1],
-      y.count == 0 ? gemm::Matrix() : gemm::AsMatrix(*y_tensor, 2)});
+    return backend->dequantize(call,
+                               {packed.layout.As<QuantizedLayout>(), packed.body,
+                                chosen ? static_cast<const int32_t*>(columns->data) : nullptr,
+                                chosen ? BroadcastStride(*columns_tensor, 1, 0) : 0, y->shape[1],
+                                y.count == 0 ? gemm::Matrix() : gemm::AsMatrix(*y_tensor, 2)});
   }
   const gemm::Kernels& kernels = SelectKernels(call.device(), gemm::kBuilds);
   if (call.device().dry_run) return LW_OK;

@@ -9,20 +9,24 @@ using namespace lw_internal::gemm_quantized;
 namespace {
 
 /// A table may be given flat.
-lw_status ReadTable(const Call& call, const Operand& operand, int64_t rows, int64_t cols, Table& table) {
+lw_status ReadTable(const Call& call, const Operand& operand, int64_t rows, int64_t cols,
+                    Table& table) {
   const bool flat = operand->rank == 1;
   LW_TRY(flat ? call.Shape(operand, {rows * cols}) : call.Shape(operand, {rows, cols}));
   if (operand.count == 0) return LW_OK;
   const int64_t stride = BroadcastStride(*operand.tensor, 1, 0);
   // Measuring leaves strides unchecked, and never uses these.
-  const auto row_stride = flat ? static_cast<int64_t>(static_cast<uint64_t>(cols) * static_cast<uint64_t>(stride)) : BroadcastStride(*operand.tensor, 2, 0);
+  const auto row_stride =
+      flat ? static_cast<int64_t>(static_cast<uint64_t>(cols) * static_cast<uint64_t>(stride))
+           : BroadcastStride(*operand.tensor, 2, 0);
   table = {operand->data, operand->dtype, row_stride, stride};
   return LW_OK;
 }
 
 lw_status Fill(const Call& call, const Source& from, const QuantizedLayout& layout,
                const Packer& packer) {
-  if (const Backend* backend = call.backend()) return backend->import_weights(call, from, layout, packer.body());
+  if (const Backend* backend = call.backend())
+    return backend->import_weights(call, from, layout, packer.body());
   std::memset(packer.body(), 0, packer.body_bytes());
   const int64_t groups = layout.groups();
   FirstFault fault;
@@ -73,7 +77,8 @@ lw_status lw_pack_quantized(const lw_device* device, const lw_tensor* codes,
     if (zero_type == LW_U8 && zero_points->dtype != LW_U8)
       return call.RefuseType("zero_points", zero_points->dtype, "u8, f32, f16 or bf16");
     LW_TRY(packer.Input("zero_points", zero_points, zero_points->dtype, zeros_operand));
-    LW_TRY(ReadTable(call, zeros_operand, n, zero_type == LW_U8 ? CeilDiv(groups * bits, 8) : groups, from.zeros));
+    LW_TRY(ReadTable(call, zeros_operand, n,
+                     zero_type == LW_U8 ? CeilDiv(groups * bits, 8) : groups, from.zeros));
   }
   const QuantizedLayout layout = {k,
                                   n,
@@ -82,8 +87,7 @@ lw_status lw_pack_quantized(const lw_device* device, const lw_tensor* codes,
                                   static_cast<int16_t>(scale_type),
                                   static_cast<int16_t>(zero_type),
                                   QuantizedLayout::kWidth};
-  LW_TRY(packer.Begin(AnyLayout::Of(layout),
-                      {&codes_operand, &scales_operand, &zeros_operand}));
+  LW_TRY(packer.Begin(AnyLayout::Of(layout), {&codes_operand, &scales_operand, &zeros_operand}));
   if (!packer.measures() && codes_operand.count != 0) LW_TRY(Fill(call, from, layout, packer));
   return packer.End(AnyLayout::Of(layout));
 }

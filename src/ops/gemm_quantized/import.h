@@ -14,7 +14,9 @@ struct Table {
   lw_dtype dtype;
   int64_t row_stride, col_stride;
 
-  constexpr int64_t Index(int64_t row, int64_t col) const { return row * row_stride + col * col_stride; }
+  constexpr int64_t Index(int64_t row, int64_t col) const {
+    return row * row_stride + col * col_stride;
+  }
 };
 
 struct Source {
@@ -22,13 +24,15 @@ struct Source {
   Table scales, zeros;
 };
 
-LW_ANYWHERE int Field(const void* bytes, int64_t start, int64_t stride, int64_t index, int64_t bits) {
+LW_ANYWHERE int Field(const void* bytes, int64_t start, int64_t stride, int64_t index,
+                      int64_t bits) {
   const int64_t bit = index * bits;
   return ReadByte(bytes, LW_U8, start + bit / 8 * stride) >> bit % 8 & ((1 << bits) - 1);
 }
 
 /// Returns what is wrong with the group, if anything.
-LW_ANYWHERE const char* CopyGroup(const Source& from, const QuantizedLayout& layout, int64_t group, int64_t col, char* body) {
+LW_ANYWHERE const char* CopyGroup(const Source& from, const QuantizedLayout& layout, int64_t group,
+                                  int64_t col, char* body) {
   const GroupWriter writer(layout, body, group, col);
   const int64_t bits = StoredBits(layout.bits);
   const Table &scales = from.scales, &zeros = from.zeros;
@@ -36,7 +40,8 @@ LW_ANYWHERE const char* CopyGroup(const Source& from, const QuantizedLayout& lay
   if (!IsFinite(ReadFloat(scales.data, scales.dtype, at))) return "scale is not finite";
   writer.SetScale(Advance(scales.data, at * ElementBytes(scales.dtype)));
   if (layout.zero_type == LW_U8) {
-    const auto zero = static_cast<uint8_t>(Field(zeros.data, zeros.Index(col, 0), zeros.col_stride, group, bits));
+    const auto zero =
+        static_cast<uint8_t>(Field(zeros.data, zeros.Index(col, 0), zeros.col_stride, group, bits));
     writer.SetZeroPoint(&zero);
   } else if (layout.zero_type == LW_F32) {
     const float zero = ReadFloat(zeros.data, zeros.dtype, zeros.Index(col, group));

@@ -15,21 +15,23 @@ namespace {
 
 /// Returns the row of the first weight that is not finite, or -1.
 int64_t ReadAndQuantize(const lw_tensor& b, const QuantizedLayout& layout,
-                      const quantize::Coding& coding, int64_t group, int64_t col, float* weights,
-                      char* body) {
+                        const quantize::Coding& coding, int64_t group, int64_t col, float* weights,
+                        char* body) {
   const int64_t first = group * layout.group, count = Least(layout.group, layout.k - first);
   const int64_t row_stride = BroadcastStride(b, 2, 0), col_stride = BroadcastStride(b, 2, 1);
   for (int64_t i = 0; i < count; ++i) {
     weights[i] = ReadFloat(b.data, b.dtype, (first + i) * row_stride + col * col_stride);
     if (!IsFinite(weights[i])) return first + i;
   }
-  QuantizeGroup(std::span(weights, static_cast<size_t>(count)), layout, coding, {layout, body, group, col});
+  QuantizeGroup(std::span(weights, static_cast<size_t>(count)), layout, coding,
+                {layout, body, group, col});
   return -1;
 }
 
 lw_status Fill(const Call& call, const Operand& b, const QuantizedLayout& layout,
                const Packer& packer) {
-  if (const Backend* backend = call.backend()) return backend->quantize_weights(call, gemm::AsMatrix(*b.tensor, 2), layout, packer.body());
+  if (const Backend* backend = call.backend())
+    return backend->quantize_weights(call, gemm::AsMatrix(*b.tensor, 2), layout, packer.body());
   const Split split = SplitItems(call.device(), layout.n, 8 * layout.k, layout.width);
   const int64_t length = RoundUp(Least(layout.group, layout.k), 16);
   Scratch scratch(call.op(), call.device());

@@ -11,7 +11,7 @@ namespace lw_internal::gemm_quantized {
 
 template <class Weights>
 LW_ANYWHERE float ChooseScale(const QuantizedLayout& layout, const quantize::Coding& coding,
-                  const Weights& weights) {
+                              const Weights& weights) {
   float scale = coding.CoveringScale(weights, true);
   const bool fits = StoredBits(layout.bits) == 2;
   if (fits) scale = coding.FittedScale(weights, scale);
@@ -27,12 +27,14 @@ LW_ANYWHERE float ChooseScale(const QuantizedLayout& layout, const quantize::Cod
 
 /// Rounds one group's weights, which are finite.
 template <class Weights>
-LW_ANYWHERE void QuantizeGroup(const Weights& weights, const QuantizedLayout& layout, const quantize::Coding& coding, const GroupWriter& writer) {
+LW_ANYWHERE void QuantizeGroup(const Weights& weights, const QuantizedLayout& layout,
+                               const quantize::Coding& coding, const GroupWriter& writer) {
   const float scale = ChooseScale(layout, coding, weights);
   writer.SetScale(reinterpret_cast<const char*>(&scale) + 4 - ElementBytes(layout.scale_type));
   const int middle = 1 << (StoredBits(layout.bits) - 1);
   for (size_t i = 0; i < weights.size(); ++i)
-    writer.SetCode(static_cast<int64_t>(i), middle + coding.Code(scale == 0 ? 0 : weights[i] / scale));
+    writer.SetCode(static_cast<int64_t>(i),
+                   middle + coding.Code(scale == 0 ? 0 : weights[i] / scale));
 }
 
 }  // namespace lw_internal::gemm_quantized

@@ -71,7 +71,8 @@ lw_status Run(const Call& call, bool centres, const lw_tensor* x_tensor, const l
     }
   }
   problem.length = problem.layouts[kX].count();
-  return call.backend() != nullptr ? call.backend()->norm(call, problem) : RunOnCpu(call.device(), problem);
+  return call.backend() != nullptr ? call.backend()->norm(call, problem)
+                                   : RunOnCpu(call.device(), problem);
 }
 
 }  // namespace

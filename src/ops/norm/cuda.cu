@@ -27,10 +27,12 @@ class Row {
     }
     const float scale = InverseSpread(offset, square, p_.eps).value;
     if (ThreadIndex() % (kTeam * kWarp) == 0) {
-      if (p_.dtypes[kMean] != 0) static_cast<float*>(p_.data[kMean])[at_[kMean]] = origin.value + offset.value;
+      if (p_.dtypes[kMean] != 0)
+        static_cast<float*>(p_.data[kMean])[at_[kMean]] = origin.value + offset.value;
       if (p_.dtypes[kScale] != 0) static_cast<float*>(p_.data[kScale])[at_[kScale]] = scale;
     }
-    WithFloatType(p_.dtypes[kX], p_.data[kX], [&](const auto* x) { Apply(x, origin.value, scale, -(offset.value * scale)); });
+    WithFloatType(p_.dtypes[kX], p_.data[kX],
+                  [&](const auto* x) { Apply(x, origin.value, scale, -(offset.value * scale)); });
   }
 
  private:
@@ -64,11 +66,12 @@ class Row {
       const int64_t begin = round + WarpIndex() % kTeam * kSumBlock;
       float sums[2] = {};
       WithFloatType(p_.dtypes[kX], p_.data[kX], [&](const auto* x) {
-        ForEach(x, begin + LaneIndex(), Least(p_.length, begin + kSumBlock), kWarp, [&](int64_t, float value) {
-          const float deviation = value - origin;
-          sums[0] += deviation;
-          sums[1] = fmaf(deviation, deviation, sums[1]);
-        });
+        ForEach(x, begin + LaneIndex(), Least(p_.length, begin + kSumBlock), kWarp,
+                [&](int64_t, float value) {
+                  const float deviation = value - origin;
+                  sums[0] += deviation;
+                  sums[1] = fmaf(deviation, deviation, sums[1]);
+                });
       });
       for (float& sum : sums) sum = WarpSum(sum);
       if constexpr (kTeam == 1) {
@@ -77,7 +80,8 @@ class Row {
       } else {
         __shared__ float blocks[kTeam][2];
         __syncthreads();
-        if (LaneIndex() < 2) blocks[WarpIndex()][LaneIndex()] = LaneIndex() == 0 ? sums[0] : sums[1];
+        if (LaneIndex() < 2)
+          blocks[WarpIndex()][LaneIndex()] = LaneIndex() == 0 ? sums[0] : sums[1];
         __syncthreads();
         for (const auto& block : blocks) {
           deviations += static_cast<double>(block[0]);
@@ -93,13 +97,16 @@ class Row {
   template <class T>
   LW_INLINE void Apply(const T* x, float origin, float scale, float shift) const {
     const auto parameter = [&](Role role, int64_t i, float absent) {
-      return p_.dtypes[role] == 0 ? absent : LoadFloat(p_.data[role], p_.dtypes[role], Offset(role, i));
+      return p_.dtypes[role] == 0 ? absent
+                                  : LoadFloat(p_.data[role], p_.dtypes[role], Offset(role, i));
     };
-    ForEach(x, ThreadIndex() % (kTeam * kWarp), p_.length, kTeam * kWarp, [&](int64_t i, float value) {
-      // Negative zero is the bias that changes nothing.
-      const float y = fmaf(fmaf(value - origin, scale, shift), parameter(kWeight, i, 1), parameter(kBias, i, -0.0f));
-      Narrow(y, static_cast<T*>(p_.data[kY])[Offset(kY, i)]);
-    });
+    ForEach(x, ThreadIndex() % (kTeam * kWarp), p_.length, kTeam * kWarp,
+            [&](int64_t i, float value) {
+              // Negative zero is the bias that changes nothing.
+              const float y = fmaf(fmaf(value - origin, scale, shift), parameter(kWeight, i, 1),
+                                   parameter(kBias, i, -0.0f));
+              Narrow(y, static_cast<T*>(p_.data[kY])[Offset(kY, i)]);
+            });
   }
 
   const Problem& p_;
@@ -108,7 +115,8 @@ class Row {
 
 template <int kTeam, bool kFlat>
 __global__ void __launch_bounds__(kThreads, 2) NormaliseRows(LW_PARAMETER Problem p) {
-  for (int64_t row = GridThread() / (kTeam * kWarp); row < p.rows.count(); row += GridThreads() / (kTeam * kWarp))
+  for (int64_t row = GridThread() / (kTeam * kWarp); row < p.rows.count();
+       row += GridThreads() / (kTeam * kWarp))
     Row<kTeam, kFlat>(p, row).Normalise();
 }
 
@@ -116,9 +124,11 @@ __global__ void __launch_bounds__(kThreads, 2) NormaliseRows(LW_PARAMETER Proble
 
 lw_status RunOnCuda(const Call& call, const Problem& problem) {
   const int64_t rows = problem.rows.count();
-  if (!std::ranges::all_of(problem.layouts, [](const RowLayout& layout) { return layout.depth() == 1; }))
+  if (!std::ranges::all_of(problem.layouts,
+                           [](const RowLayout& layout) { return layout.depth() == 1; }))
     return Launch(call, NormaliseRows<kWarps, false>, rows, kThreads, problem);
-  if (problem.length > 2 * kSumBlock) return Launch(call, NormaliseRows<kWarps, true>, rows, kThreads, problem);
+  if (problem.length > 2 * kSumBlock)
+    return Launch(call, NormaliseRows<kWarps, true>, rows, kThreads, problem);
   return Launch(call, NormaliseRows<1, true>, CeilDiv(rows, kWarps), kThreads, problem);
 }
 

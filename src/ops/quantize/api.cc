@@ -70,7 +70,8 @@ lw_status Run(bool encodes, const lw_device* device, const lw_tensor* x, const l
     problem.elements.Push(y->shape[axis], {strides[kX][axis], strides[kScale][axis],
                                            strides[kZeroPoint][axis], strides[kY][axis]});
   });
-  return call.backend() != nullptr ? call.backend()->quantize(call, problem) : RunOnCpu(call.device(), problem);
+  return call.backend() != nullptr ? call.backend()->quantize(call, problem)
+                                   : RunOnCpu(call.device(), problem);
 }
 
 }  // namespace

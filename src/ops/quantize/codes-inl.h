@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ops/quantize/codes.h"
 #include "math/vocabulary.h"
+#include "ops/quantize/codes.h"
 
 namespace lw_internal::quantize::inline LW_ISA {
 

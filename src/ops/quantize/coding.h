@@ -2,8 +2,8 @@
 // code in the default float mode, so every device gives the same codes.
 #pragma once
 
-#include <cstdint>
 #include <algorithm>
+#include <cstdint>
 #include <initializer_list>
 #include <utility>
 
@@ -21,7 +21,9 @@ namespace lw_internal::quantize {
 const char* BitsText(lw_bits bits);
 
 /// What stands for an NF4 level in integer dot products.
-[[gnu::always_inline]] constexpr int Nf4Byte(float level) { return static_cast<int>(127 * level + 128.5f) - 128; }
+[[gnu::always_inline]] constexpr int Nf4Byte(float level) {
+  return static_cast<int>(127 * level + 128.5f) - 128;
+}
 
 /// `Weights` is a span of floats, or anything else with `size` and `[]`.
 class Coding {
@@ -73,7 +75,7 @@ template <class Weights>
 constexpr float Coding::CoveringScale(const Weights& weights, bool may_be_negative) const {
   float above = 0, below = 0;
   for (size_t i = 0; i < weights.size(); ++i) {
- const float weight = weights[i];
+    const float weight = weights[i];
     above = std::max(above, weight);
     below = std::max(below, -weight);
   }
@@ -97,7 +99,7 @@ constexpr float Coding::FittedScale(const Weights& weights, float covering) cons
     for (int round = 0; round < (is_long ? 4 : 2) && scale != 0; ++round) {
       double product = 0, norm = 0;
       for (size_t i = 0; i < weights.size(); ++i) {
- const float weight = weights[i];
+        const float weight = weights[i];
         const auto level = static_cast<double>(Level(weight / scale));
         product += level * static_cast<double>(weight);
         norm += level * level;

@@ -133,7 +133,8 @@ lw_status lw_rans_decode(const lw_device* device, const void* memory, size_t byt
   Model model;
   LW_TRY(region.Check(call, "stream", memory, bytes));
   LW_TRY(ReadModel(call, symbols, true, given, region.operand(), model));
-  if (const Backend* backend = call.backend()) return backend->rans_decode(call, {memory, bytes, nullptr}, model);
+  if (const Backend* backend = call.backend())
+    return backend->rans_decode(call, {memory, bytes, nullptr}, model);
   if (call.device().dry_run) return LW_OK;
   Stream stream;
   Cursor cursor;
@@ -158,7 +159,8 @@ lw_status lw_rans_decoder_create(const lw_device* device, const void* stream, si
     LW_TRY(Open(call.op(), stream, bytes, opened.stream, opened.cursor));
   }
   void* memory = nullptr;
-  if (const lw_status status = Allocate(call.op(), opened.home.allocator, sizeof opened, memory); status != LW_OK) {
+  if (const lw_status status = Allocate(call.op(), opened.home.allocator, sizeof opened, memory);
+      status != LW_OK) {
     Release(opened.home, opened.source.cursor);
     return status;
   }
@@ -177,7 +179,8 @@ lw_status lw_rans_decoder_decode(const lw_device* device, lw_rans_decoder* decod
   Model model;
   LW_TRY(region.Check(call, "stream", decoder->source.stream, decoder->source.bytes));
   LW_TRY(ReadModel(call, symbols, true, given, region.operand(), model));
-  if (const Backend* backend = call.backend()) return backend->rans_decode(call, decoder->source, model);
+  if (const Backend* backend = call.backend())
+    return backend->rans_decode(call, decoder->source, model);
   if (call.device().dry_run) return LW_OK;
   if (const int64_t left = stream.header.count - decoder->cursor.done; model.count > left) {
     return LW_FAIL(LW_INVALID_DATA, call.op(),
@@ -191,7 +194,8 @@ lw_status lw_rans_decoder_finish(const lw_device* device, const lw_rans_decoder*
   LW_TRY(call.Begin(device));
   if (decoder == nullptr) return LW_INVALID(call.op(), "decoder is null");
   LW_TRY(CheckHome(call, "decoder", decoder->home));
-  if (const Backend* backend = call.backend()) return backend->rans_check_end(call, decoder->source);
+  if (const Backend* backend = call.backend())
+    return backend->rans_check_end(call, decoder->source);
   const int64_t count = decoder->stream.header.count, left = count - decoder->cursor.done;
   if (left == 0 || call.device().dry_run) return LW_OK;
   return LW_FAIL(LW_INVALID_DATA, call.op(),

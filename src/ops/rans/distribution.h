@@ -12,9 +12,13 @@ namespace lw_internal::rans::inline LW_ISA {
 inline constexpr float kPairs = 0.5f * kSlots - 13;
 
 template <class V>
-LW_INLINE V HeldMean(V mean) { return AtMost(AtLeast(mean, -0x1p22f), 0x1p22f); }
+LW_INLINE V HeldMean(V mean) {
+  return AtMost(AtLeast(mean, -0x1p22f), 0x1p22f);
+}
 template <class V>
-LW_INLINE V InverseScale(V scale) { return Div(1, AtMost(AtLeast(scale, 0x1p-8f), 0x1p16f)); }
+LW_INLINE V InverseScale(V scale) {
+  return Div(1, AtMost(AtLeast(scale, 0x1p-8f), 0x1p16f));
+}
 
 LW_TABLE float kGaussianTerms[] = {0x1.988368p-5f,  0x1.5a5fcep-6f,  0x1.ad9ae4p-9f,
                                    0x1.3ecc1cp-15f, 0x1.9a1fc4p-15f, 0x1.693f3cp-18f};

@@ -165,7 +165,8 @@ lw_status lw_rans_encoder_add(const lw_device* device, lw_rans_encoder* encoder,
   if (model.count > kMaxSymbols - encoder->count - encoder->remote.count)
     return LW_INVALID(call.op(), "a stream holds at most 2^48 symbols");
   if (model.count == 0) return LW_OK;
-  if (const Backend* backend = call.backend()) return backend->rans_add(call, model, encoder->remote);
+  if (const Backend* backend = call.backend())
+    return backend->rans_add(call, model, encoder->remote);
   if (call.device().dry_run) return LW_OK;
   if (model.family == LW_TABLES) LW_TRY(FindTableFault(call.op(), model));
   return encoder->Add(call, model);
@@ -180,7 +181,8 @@ lw_status lw_rans_encoder_finish(const lw_device* device, lw_rans_encoder* encod
   Destination to = {stream, capacity, bytes, {}};
   Memory region;
   LW_TRY(CheckDestination(call, options, to, region));
-  if (const Backend* backend = call.backend()) return backend->rans_finish(call, encoder->remote, to);
+  if (const Backend* backend = call.backend())
+    return backend->rans_finish(call, encoder->remote, to);
   LW_TRY(WriteStream(call, {encoder->count, nullptr, encoder->blocks, encoder->checksum}, to));
   if (call.device().dry_run) return LW_OK;
   encoder->store.GoBack({});

@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "core/build.h"
-#include "ops/rans/model.h"
 #include "ops/rans/layout.h"
+#include "ops/rans/model.h"
 
 namespace lw_internal::rans {
 

@@ -1,4 +1,5 @@
-// How the encoder chooses states and chunks. Every device chooses alike, so all write the same bytes.
+// How the encoder chooses states and chunks. Every device chooses alike, so all write the same
+// bytes.
 #pragma once
 
 #include "ops/rans/stream.h"
@@ -17,8 +18,8 @@ constexpr Header ChooseLayout(int64_t count, int64_t bytes, const lw_rans_option
   const int64_t affordable = count <= 64 ? 1 : 2 + bytes / 1250;
   const auto floor = [](int64_t x) {
     int64_t power = 1;
- while (2 * power <= x) power *= 2;
- return power;
+    while (2 * power <= x) power *= 2;
+    return power;
   };
   Header header = {count, options.states, options.chunk};
   if (header.states == 0) {
@@ -45,10 +46,13 @@ constexpr int64_t MostChunks(int64_t count, const lw_rans_options& options) {
 constexpr size_t MostBytes(int64_t count, const lw_rans_options& options) {
   constexpr int64_t kHeaderBytes = 13, kLengthBytes = 8;
   const int64_t states = options.states == 0 ? kUsualStates : options.states;
-  return static_cast<size_t>(kHeaderBytes + MostChunks(count, options) * (kLengthBytes + states * kStateBytes) + 2 * kMaxSymbolWords * count);
+  return static_cast<size_t>(kHeaderBytes +
+                             MostChunks(count, options) * (kLengthBytes + states * kStateBytes) +
+                             2 * kMaxSymbolWords * count);
 }
 
-/// The size is estimated from one block in this many, starting halfway to it. No usual layout of latents keeps in step with 17.
+/// The size is estimated from one block in this many, starting halfway to it. No usual layout of
+/// latents keeps in step with 17.
 constexpr int64_t SampleStride(int64_t count) { return Least(CeilDiv(count, kBlock) / 16 | 1, 17); }
 
 /// From the sum of the sampled blocks' costs, each in sixteenths of a bit.
@@ -58,7 +62,8 @@ constexpr Header FirstLayout(int64_t count, int64_t sample, const lw_rans_option
 
 constexpr int64_t AllStates(const Header& header) { return header.states * header.chunks(); }
 
-/// A sample that was far too high must not break the promise on size. Returns whether the message, which took `bytes`, has to be encoded again in a new layout.
+/// A sample that was far too high must not break the promise on size. Returns whether the message,
+/// which took `bytes`, has to be encoded again in a new layout.
 constexpr bool Shrink(Header& header, size_t bytes, const lw_rans_options& options) {
   const Header fitting = ChooseLayout(header.count, static_cast<int64_t>(bytes), options);
   if (AllStates(fitting) >= AllStates(header)) return false;

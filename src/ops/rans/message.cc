@@ -31,8 +31,7 @@ class StreamWriter {
 
   bool Sample(int64_t& sum) const {
     const DefaultFloatMode mode;
-    const int64_t blocks = CeilDiv(message_.count, kBlock),
-                  stride = SampleStride(message_.count);
+    const int64_t blocks = CeilDiv(message_.count, kBlock), stride = SampleStride(message_.count);
     for (int64_t index = stride / 2; index < blocks; index += stride) {
       Block block = {};
       if (!Fetch(0, index, stride, block)) return false;
@@ -146,7 +145,8 @@ lw_status RefuseModel(const char* op, const Model& model) {
   return LW_FAIL(LW_INVALID_DATA, op, "the model changed during the call");
 }
 
-lw_status CheckDestination(const Call& call, const lw_rans_options* given, Destination& to, Memory& stream) {
+lw_status CheckDestination(const Call& call, const lw_rans_options* given, Destination& to,
+                           Memory& stream) {
   LW_TRY(ReadLayoutOptions(call.op(), given, to.options));
   LW_TRY(CheckResult(call, "bytes", to.bytes));
   return stream.Check(call, "stream", to.stream, to.capacity);
@@ -162,10 +162,13 @@ lw_status WriteStream(const Call& call, const Message& message, const Destinatio
 
   const int64_t count = message.count;
   int64_t sample = 0;
-  bool valid = AllStates(ChooseLayout(count, 0, options)) == AllStates(ChooseLayout(count, 2 * kMaxSymbolWords * count, options)) || writer.Sample(sample);
+  bool valid = AllStates(ChooseLayout(count, 0, options)) ==
+                   AllStates(ChooseLayout(count, 2 * kMaxSymbolWords * count, options)) ||
+               writer.Sample(sample);
   Header header = FirstLayout(count, sample, options);
   valid = valid && writer.Encode(header);
-  while (valid && Shrink(header, writer.Write(header, nullptr), options)) valid = writer.Encode(header);
+  while (valid && Shrink(header, writer.Write(header, nullptr), options))
+    valid = writer.Encode(header);
   if (!valid) return RefuseModel(call.op(), *model);
   const size_t bytes = *to.bytes = writer.Write(header, nullptr);
   if (bytes > to.capacity)
@@ -200,7 +203,8 @@ lw_status lw_rans_encode(const lw_device* device, const lw_tensor* symbols,
   Model model;
   LW_TRY(CheckDestination(call, options, to, region));
   LW_TRY(ReadModel(call, symbols, false, given, region.operand(), model));
-  if (model.count > kMaxSymbols) return LW_INVALID(call.op(), "a stream holds at most 2^48 symbols");
+  if (model.count > kMaxSymbols)
+    return LW_INVALID(call.op(), "a stream holds at most 2^48 symbols");
   if (const Backend* backend = call.backend()) return backend->rans_encode(call, model, to);
   return WriteStream(call, {model.count, &model, nullptr, 0}, to);
 }

@@ -26,7 +26,8 @@ bool FindRuns(const Kernels& kernels, const Model& model, int64_t first, int64_t
               int64_t ahead, Runs* runs, int64_t at);
 
 /// Checks the options, and the memory that `to` names.
-lw_status CheckDestination(const Call& call, const lw_rans_options* given, Destination& to, Memory& stream);
+lw_status CheckDestination(const Call& call, const lw_rans_options* given, Destination& to,
+                           Memory& stream);
 
 lw_status WriteStream(const Call& call, const Message& message, const Destination& to);
 

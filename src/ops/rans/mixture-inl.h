@@ -2,11 +2,11 @@
 #pragma once
 
 #include "core/integers.h"
+#include "ops/rans/distribution.h"
 #include "ops/rans/kernel.h"
 #include "simd/bundle.h"
 #include "simd/integers.h"
 #include "simd/stage.h"
-#include "ops/rans/distribution.h"
 
 namespace lw_internal::rans::inline LW_ISA {
 

@@ -98,7 +98,9 @@ lw_status CheckParameter(const char* op, const Model& model, const char* name, c
 lw_status CheckResult(const Call& call, const char* name, const void* result) {
   if (call.device().dry_run) return LW_OK;
   if (result == nullptr) return LW_INVALID(call.op(), "%s is null", name);
-  return call.backend() == nullptr ? LW_OK : call.backend()->check_memory(call.op(), call.device(), name, result);
+  return call.backend() == nullptr
+             ? LW_OK
+             : call.backend()->check_memory(call.op(), call.device(), name, result);
 }
 
 lw_status CheckHome(const Call& call, const char* name, const Device& home) {

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
+#include "core/anywhere.h"
 #include "core/call.h"
 #include "lanewise/rans.h"
-#include "core/anywhere.h"
 
 namespace lw_internal::rans {
 

@@ -37,7 +37,8 @@ LW_ANYWHERE uint32_t Distance(int32_t symbol, int32_t origin) {
 }
 
 LW_ANYWHERE int32_t FromDistance(uint32_t distance, int32_t origin) {
-  return static_cast<int32_t>(static_cast<uint32_t>(origin) + (distance >> 1 ^ (0 - (distance & 1))));
+  return static_cast<int32_t>(static_cast<uint32_t>(origin) +
+                              (distance >> 1 ^ (0 - (distance & 1))));
 }
 
 LW_ANYWHERE int DistanceWords(uint32_t distance) {
@@ -75,7 +76,8 @@ struct Owner {
   bool escapes;
 };
 
-/// A chunk's unread words. Its functions, and a reader's, return false for a stream that no encoder writes.
+/// A chunk's unread words. Its functions, and a reader's, return false for a stream that no encoder
+/// writes.
 struct Words {
   const uint8_t *next, *end;
 
@@ -113,7 +115,6 @@ struct Reader : Words {
     state = (state + 1) & (state_count - 1);
     return true;
   }
-
 };
 
 }  // namespace lw_internal::rans

@@ -10,7 +10,9 @@ lw_status OpenStream(const char* op, const void* memory, size_t bytes, Stream& s
   if (memory == nullptr && bytes != 0) return LW_INVALID(op, "stream is null");
   switch (ParseStream(memory, bytes, stream)) {
     case Flaw::kUnknownVersion:
-      return LW_FAIL(LW_INVALID_DATA, op, "this is no stream, or its version, %d, is newer than lanewise " LW_VERSION, stream.begin[0]);
+      return LW_FAIL(LW_INVALID_DATA, op,
+                     "this is no stream, or its version, %d, is newer than lanewise " LW_VERSION,
+                     stream.begin[0]);
     case Flaw::kDamaged:
       return LW_FAIL(LW_INVALID_DATA, op, "the stream's header is damaged");
     case Flaw::kTruncated:

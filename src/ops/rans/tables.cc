@@ -51,7 +51,8 @@ lw_status FindTableFault(const char* op, const Model& model) {
 void FindTableRuns(const Model& given, int64_t first, int64_t count, Runs& runs, int64_t at) {
   const Model model = given;
   for (int64_t i = 0; i < count; ++i) {
-    Table(model, model.indexes.Integer(0, first + i)).FindRun(model.symbols.Integer(0, first + i), runs.end[at + i], runs.shift[at + i]);
+    Table(model, model.indexes.Integer(0, first + i))
+        .FindRun(model.symbols.Integer(0, first + i), runs.end[at + i], runs.shift[at + i]);
   }
 }
 
@@ -59,7 +60,9 @@ bool DecodeByTables(const Model& given, int64_t first, int64_t count, Reader& re
   const Model model = given;
   for (int64_t i = first; i < first + count; ++i) {
     Owner owner = {};
-    if (!FindTableOwner(model, i, reader.states.low[reader.state], owner) || !reader.Take(owner.frequency, owner.position)) return false;
+    if (!FindTableOwner(model, i, reader.states.low[reader.state], owner) ||
+        !reader.Take(owner.frequency, owner.position))
+      return false;
     int32_t& symbol = model.symbols.Integer(0, i) = owner.symbol;
     if (owner.escapes && !reader.TakeEscaped(owner.symbol, symbol)) return false;
   }

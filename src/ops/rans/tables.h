@@ -38,10 +38,12 @@ class Table {
     const Table& cdf = *this;
     const int32_t key = slot >> shift_;
     int64_t bin = 0;
-    for (int64_t bins = size_ - 1; bins > 1; bins -= bins / 2) bin += cdf[bin + bins / 2] <= key ? bins / 2 : 0;
+    for (int64_t bins = size_ - 1; bins > 1; bins -= bins / 2)
+      bin += cdf[bin + bins / 2] <= key ? bins / 2 : 0;
     const int32_t low = cdf[bin], high = cdf[bin + 1];
     if (low < 0 || low > key || high <= key || high > kSlots >> shift_) return false;
-    owner = {static_cast<int32_t>(offset_ + (bin == escape() ? 0 : bin)), (high - low) << shift_, slot - (low << shift_), bin == escape()};
+    owner = {static_cast<int32_t>(offset_ + (bin == escape() ? 0 : bin)), (high - low) << shift_,
+             slot - (low << shift_), bin == escape()};
     return true;
   }
 

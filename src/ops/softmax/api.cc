@@ -84,7 +84,8 @@ lw_status CheckAndRun(const Call& call, Result result, const lw_tensor* x_tensor
   std::copy_n(strides(options.axis).begin(), 3, problem.steps);
   problem.scale = options.scale;
   problem.zero_masked_rows = options.zero_masked_rows != 0;
-  return call.backend() != nullptr ? call.backend()->softmax(call, problem) : RunOnCpu(call.device(), problem);
+  return call.backend() != nullptr ? call.backend()->softmax(call, problem)
+                                   : RunOnCpu(call.device(), problem);
 }
 
 [[gnu::always_inline]] inline lw_status Run(const char* op, Result result, const lw_device* device,

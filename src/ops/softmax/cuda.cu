@@ -38,7 +38,9 @@ struct Work {
 
 /// e^(a - b), where +inf counts as the largest float.
 LW_INLINE double Ratio(float a, float b) {
-  return math::Exp(One<double>{static_cast<double>(fminf(a, FLT_MAX)) - static_cast<double>(fminf(b, FLT_MAX))}).value;
+  return math::Exp(One<double>{static_cast<double>(fminf(a, FLT_MAX)) -
+                               static_cast<double>(fminf(b, FLT_MAX))})
+      .value;
 }
 
 /// This thread's share of a block: every 32nd element from `first` on.
@@ -69,7 +71,8 @@ struct Share {
       ForEach(x, kX, seen, [&](float& value, auto element) { value = Widen(element) * p.scale; });
     });
     if (p.dtypes[kMask] == LW_BOOL) {
-      ForEach(static_cast<const uint8_t*>(p.data[kMask]), kMask, seen, [](float& value, uint8_t shown) { value = shown != 0 ? value : -INFINITY; });
+      ForEach(static_cast<const uint8_t*>(p.data[kMask]), kMask, seen,
+              [](float& value, uint8_t shown) { value = shown != 0 ? value : -INFINITY; });
     } else if (p.dtypes[kMask] != 0) {
       WithFloatType(p.dtypes[kMask], p.data[kMask], [&](const auto* mask) {
         ForEach(mask, kMask, seen, [](float& value, auto element) { value += Widen(element); });
@@ -116,9 +119,13 @@ template <int kTeam, int kEach>
 __global__ void __launch_bounds__(kThreads) Pieces(LW_PARAMETER Work w) {
   const Problem& p = w.problem;
   constexpr int kTeamThreads = kTeam * kWarp;
-  for (int64_t unit = GridThread() / kTeamThreads; unit < p.rows.count() * w.pieces; unit += GridThreads() / kTeamThreads) {
+  for (int64_t unit = GridThread() / kTeamThreads; unit < p.rows.count() * w.pieces;
+       unit += GridThreads() / kTeamThreads) {
     const int64_t row = unit / w.pieces;
-    Share<kEach> share = {p, p.rows.At(row), unit % w.pieces * kPiece + WarpIndex() % kTeam * kSumBlock + LaneIndex(), {}};
+    Share<kEach> share = {p,
+                          p.rows.At(row),
+                          unit % w.pieces * kPiece + WarpIndex() % kTeam * kSumBlock + LaneIndex(),
+                          {}};
     share.ReadLogits();
     float max = -FLT_MAX, sum = 0;
     for (const float value : share.values) max = fmaxf(max, value);
@@ -127,13 +134,15 @@ __global__ void __launch_bounds__(kThreads) Pieces(LW_PARAMETER Work w) {
     const float ceiling = p.result == Result::kLogSumExp ? FLT_MAX : INFINITY;
 #pragma unroll
     for (float& value : share.values) {
-      const float term = math::TwiceExp(Sub(AtMost(F32{value}, ceiling), fminf(max, FLT_MAX))).value;
+      const float term =
+          math::TwiceExp(Sub(AtMost(F32{value}, ceiling), fminf(max, FLT_MAX))).value;
       sum += term;
       if (p.result == Result::kSoftmax) value = term;
     }
     if (w.sweep == Sweep::kSecond) {
       const Total total = w.totals[row];
-      sum = static_cast<float>(p.result == Result::kSoftmax ? total.sum * Ratio(total.max, max) : total.sum);
+      sum = static_cast<float>(p.result == Result::kSoftmax ? total.sum * Ratio(total.max, max)
+                                                            : total.sum);
       max = total.max;
     } else {
       sum = Join<kTeam>(WarpSum(sum), [](float a, float b) { return a + b; });
@@ -151,14 +160,18 @@ __global__ void __launch_bounds__(kThreads) Pieces(LW_PARAMETER Work w) {
 
 /// A warp takes each row. The exponentials are found side by side, and only the sum is serial.
 __global__ void Merge(LW_PARAMETER Work w) {
-  for (int64_t row = GridThread() / kWarp; row < w.problem.rows.count(); row += GridThreads() / kWarp) {
+  for (int64_t row = GridThread() / kWarp; row < w.problem.rows.count();
+       row += GridThreads() / kWarp) {
     Total total = {-FLT_MAX, 0};
     for (int64_t first = 0; first < w.pieces; first += kWarp) {
       const int count = static_cast<int>(Least(kWarp, w.pieces - first));
       const Partial piece = w.partials[row * w.pieces + first + Least(LaneIndex(), count - 1)];
-      const float after = fmaxf(total.max, ScanLanes(piece.max, [](float a, float b) { return fmaxf(a, b); }));
-      const float left = FromLane(after, (LaneIndex() - 1) & (kWarp - 1)), before = LaneIndex() == 0 ? total.max : left;
-      const double ratio = Ratio(fminf(before, piece.max), after), sum = static_cast<double>(piece.sum);
+      const float after =
+          fmaxf(total.max, ScanLanes(piece.max, [](float a, float b) { return fmaxf(a, b); }));
+      const float left = FromLane(after, (LaneIndex() - 1) & (kWarp - 1)),
+                  before = LaneIndex() == 0 ? total.max : left;
+      const double ratio = Ratio(fminf(before, piece.max), after),
+                   sum = static_cast<double>(piece.sum);
       const bool rises = piece.max > before;
       const double factor = rises ? ratio : 1, addend = rises ? sum : sum * ratio;
       for (int lane = 0; lane < count; ++lane) {
@@ -169,7 +182,8 @@ __global__ void Merge(LW_PARAMETER Work w) {
     }
     if (LaneIndex() != 0) continue;
     w.totals[row] = total;
-    if (w.problem.result == Result::kLogSumExp) WriteLogSumExp(w.problem, row, total.max, static_cast<float>(total.sum));
+    if (w.problem.result == Result::kLogSumExp)
+      WriteLogSumExp(w.problem, row, total.max, static_cast<float>(total.sum));
   }
 }
 
@@ -190,7 +204,8 @@ lw_status RunOnCuda(const Call& call, const Problem& problem) {
   if (work.pieces == 1) return sweep(Sweep::kOnly);
 
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(rows) * (sizeof(Total) + static_cast<size_t>(work.pieces) * sizeof(Partial))));
+  LW_TRY(scratch.Reserve(static_cast<size_t>(rows) *
+                         (sizeof(Total) + static_cast<size_t>(work.pieces) * sizeof(Partial))));
   if (call.device().dry_run) return LW_OK;
   work.totals = static_cast<Total*>(scratch.data());
   work.partials = reinterpret_cast<Partial*>(work.totals + rows);

@@ -53,7 +53,8 @@ struct Allocation {
 struct Runtime {
   std::recursive_mutex mutex;
   std::map<char*, Allocation> memory;
-  std::deque<CUstream_st> streams = {{0, {}}, {0, {}}, {1, {}}, {1, {}}};  // Each GPU's two default ones, and then the created.
+  std::deque<CUstream_st> streams = {
+      {0, {}}, {0, {}}, {1, {}}, {1, {}}};  // Each GPU's two default ones, and then the created.
 };
 
 /// Never destroyed, since static destructors may still free memory.
@@ -96,9 +97,11 @@ void RunOnGpu(CUstream_st& stream, const bool& reached = false) {
   std::fenv_t callers;
   std::fegetenv(&callers);
   std::fesetenv(FE_DFL_ENV);
-  for (const auto& [start, allocation] : TheRuntime().memory) ASAN_UNPOISON_MEMORY_REGION(start, allocation.bytes);
+  for (const auto& [start, allocation] : TheRuntime().memory)
+    ASAN_UNPOISON_MEMORY_REGION(start, allocation.bytes);
   RunUntil(stream, reached);
-  for (const auto& [start, allocation] : TheRuntime().memory) ASAN_POISON_MEMORY_REGION(start, allocation.bytes);
+  for (const auto& [start, allocation] : TheRuntime().memory)
+    ASAN_POISON_MEMORY_REGION(start, allocation.bytes);
   std::fesetenv(&callers);
 }
 
@@ -112,17 +115,21 @@ void lanewise::shim::RunEverything() {
 cudaError_t lanewise::shim::Enqueue(cudaStream_t stream, Work work) {
   LW_LOCK;
   CUstream_st& own = Resolve(stream);
-  own.capture != nullptr ? own.capture->nodes.push_back(std::move(work)) : own.queue.push_back(std::move(work));
+  own.capture != nullptr ? own.capture->nodes.push_back(std::move(work))
+                         : own.queue.push_back(std::move(work));
   return cudaSuccess;
 }
 
 cudaError_t lanewise::shim::Launch(const cudaLaunchConfig_t& config, Work thread) {
   LW_LOCK;
   const dim3 grid = config.gridDim, block = config.blockDim;
-  if (grid.x == 0 || grid.x > INT32_MAX || block.x == 0 || block.x > 1024) return Fail(cudaErrorInvalidConfiguration);
-  if (grid.y * grid.z * block.y * block.z != 1 || config.dynamicSmemBytes != 0) Die("the shim has one dimension, and static shared memory");
+  if (grid.x == 0 || grid.x > INT32_MAX || block.x == 0 || block.x > 1024)
+    return Fail(cudaErrorInvalidConfiguration);
+  if (grid.y * grid.z * block.y * block.z != 1 || config.dynamicSmemBytes != 0)
+    Die("the shim has one dimension, and static shared memory");
   if (Resolve(config.stream).device != current) return Fail(cudaErrorInvalidResourceHandle);
-  return Enqueue(config.stream, [=, thread = std::move(thread)] { RunGrid(grid.x, block.x, thread); });
+  return Enqueue(config.stream,
+                 [=, thread = std::move(thread)] { RunGrid(grid.x, block.x, thread); });
 }
 
 cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
@@ -159,7 +166,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
-  if (properties->allocType != cudaMemAllocationTypePinned || properties->location.type != cudaMemLocationTypeDevice) return Fail(cudaErrorInvalidValue);
+  if (properties->allocType != cudaMemAllocationTypePinned ||
+      properties->location.type != cudaMemLocationTypeDevice)
+    return Fail(cudaErrorInvalidValue);
   *pool = new CUmemPoolHandle_st{properties->location.id};
   return cudaSuccess;
 }
@@ -173,9 +182,12 @@ cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
   return cudaSuccess;
 }
 
-cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
+cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t pool,
+                                    cudaStream_t stream) {
   LW_LOCK;
-  if (bytes > kMemory || settings.allocations_left-- <= 0 || posix_memalign(memory, 256, bytes) != 0) return Fail(cudaErrorMemoryAllocation);
+  if (bytes > kMemory || settings.allocations_left-- <= 0 ||
+      posix_memalign(memory, 256, bytes) != 0)
+    return Fail(cudaErrorMemoryAllocation);
   std::memset(*memory, 0xFF, bytes);
   ASAN_POISON_MEMORY_REGION(*memory, bytes);
   TheRuntime().memory[static_cast<char*>(*memory)] = {bytes, pool->device};
@@ -188,7 +200,8 @@ cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
   LW_LOCK;
   cudaGraph_t graph = Resolve(stream).capture;
   if (graph == nullptr) return Enqueue(stream, [memory] { Free(memory); });
-  return std::ranges::count(graph->allocations, memory) != 0 ? cudaSuccess : Fail(cudaErrorInvalidValue);
+  return std::ranges::count(graph->allocations, memory) != 0 ? cudaSuccess
+                                                             : Fail(cudaErrorInvalidValue);
 }
 
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
@@ -215,7 +228,8 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind,
+                            cudaStream_t stream) {
   LW_LOCK;
   ++counts.copies;
   return Enqueue(stream, [=] { std::memcpy(to, from, bytes); });
@@ -281,7 +295,8 @@ cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*) { return
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
   LW_LOCK;
-  *status = Resolve(stream).capture != nullptr ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+  *status = Resolve(stream).capture != nullptr ? cudaStreamCaptureStatusActive
+                                               : cudaStreamCaptureStatusNone;
   return cudaSuccess;
 }
 

@@ -13,6 +13,7 @@ target_link_libraries(lanewise_shim PRIVATE Boost::context ${CMAKE_DL_LIBS})
 list(FILTER cuda_sources INCLUDE REGEX "\\.cu$")
 set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
 target_link_libraries(lanewise_cuda PUBLIC lanewise_shim)
+target_precompile_headers(lanewise_cuda PRIVATE src/cuda/elements.h src/cuda/launch.h)
 # nvcc checks the warnings that matter. Kernels read arrays as wider types, as CUDA allows.
 target_compile_options(lanewise_cuda PRIVATE -O1 -fno-strict-aliasing -Wno-unknown-pragmas
   "$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed;-fno-unroll-loops>")

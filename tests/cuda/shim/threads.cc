@@ -58,7 +58,9 @@ State RunWarp(Grid& grid, unsigned warp) {
     for (unsigned i = 0; i < kWarp; ++i) {
       threadIdx.x = warp * kWarp + (i * (order | 1) + (order >> 8)) % kWarp;
       Thread& thread = grid.threads[threadIdx.x];
-      if (!thread.own) thread.own = fiber(std::allocator_arg, boost::context::protected_fixedsize_stack(size_t{1} << 18), Serve);
+      if (!thread.own)
+        thread.own = fiber(std::allocator_arg,
+                           boost::context::protected_fixedsize_stack(size_t{1} << 18), Serve);
       thread.own = std::move(thread.own).resume();
       ++tally[thread.state];
     }

@@ -1,5 +1,5 @@
-// Convolution as an implicit product of pixels by outputs. Codes become signed bytes on their way to
-// shared memory, since dp4a does four products for less than one table look-up costs.
+// Convolution as an implicit product of pixels by outputs. Codes become signed bytes on their way
+// to shared memory, since dp4a does four products for less than one table look-up costs.
 #include "cuda/entries.h"
 #include "cuda/tiles.h"
 #include "ops/conv/element.h"
@@ -14,7 +14,9 @@ constexpr int64_t kWidth = FilterLayout::kWidth;
 
 struct Pixel {
   LW_INLINE Pixel(const Problem& p, int64_t index)
-      : image(index / p.cols.output / p.rows.output), row(index / p.cols.output % p.rows.output), col(index % p.cols.output) {}
+      : image(index / p.cols.output / p.rows.output),
+        row(index / p.cols.output % p.rows.output),
+        col(index % p.cols.output) {}
   int64_t image, row, col;
 };
 
@@ -28,34 +30,45 @@ struct Product {
   using Word = uint32_t;
 
   explicit Product(const Problem& p)
-      : problem(p), batches(p.groups), m(p.batch * p.rows.output * p.cols.output), n(p.filter.outputs / p.groups),
-        tap_steps(RoundUp(p.filter.inputs, 16) / 4), steps(p.filter.taps() * tap_steps) {
+      : problem(p),
+        batches(p.groups),
+        m(p.batch * p.rows.output * p.cols.output),
+        n(p.filter.outputs / p.groups),
+        tap_steps(RoundUp(p.filter.inputs, 16) / 4),
+        steps(p.filter.taps() * tap_steps) {
     const FilterLayout& f = p.filter;
     const bool levels = HasActivationLevels(f);
     const bool is_signed = levels ? std::ranges::min(f.activation_levels) < 0 : p.x.dtype == LW_I8;
     shift = is_signed ? 0 : 128;
-    for (int code = 0; levels && code < 4; ++code) activations.Set(code, f.activation_levels[code] - shift);
-    for (int code = 0; f.weight_bits != 8 && code < 1 << StoredBits(f.weight_bits); ++code) weights.Set(code, WeightValue(f, code));
-    vectors = p.x.strides[3] == 1 && IsAligned(p.x.data, 16) && (p.x.strides[0] | p.x.strides[1] | p.x.strides[2] | f.inputs) % 16 == 0;
+    for (int code = 0; levels && code < 4; ++code)
+      activations.Set(code, f.activation_levels[code] - shift);
+    for (int code = 0; f.weight_bits != 8 && code < 1 << StoredBits(f.weight_bits); ++code)
+      weights.Set(code, WeightValue(f, code));
+    vectors = p.x.strides[3] == 1 && IsAligned(p.x.data, 16) &&
+              (p.x.strides[0] | p.x.strides[1] | p.x.strides[2] | f.inputs) % 16 == 0;
   }
 
   /// Four codes of x, as signed bytes.
   LW_INLINE uint32_t Activations(uint32_t codes) const {
-    return HasActivationLevels(problem.filter) ? activations(codes & 0x03030303) : codes ^ static_cast<uint32_t>(shift) * 0x01010101;
+    return HasActivationLevels(problem.filter) ? activations(codes & 0x03030303)
+                                               : codes ^ static_cast<uint32_t>(shift) * 0x01010101;
   }
 
   /// One output's weights for inputs `first` to `first + 3` of a tap.
   LW_INLINE uint32_t Weights(int64_t output, int64_t tap, int64_t first) const {
     const FilterLayout& f = problem.filter;
     const auto bits = static_cast<int>(StoredBits(f.weight_bits));
-    const auto* line = reinterpret_cast<const uint8_t*>(problem.body) + output / kWidth * f.panel_bytes() + (tap * f.tap_lines() + first * bits / 8) * kWidth + output % kWidth;
+    const auto* line = reinterpret_cast<const uint8_t*>(problem.body) +
+                       output / kWidth * f.panel_bytes() +
+                       (tap * f.tap_lines() + first * bits / 8) * kWidth + output % kWidth;
     const auto count = static_cast<int>(Least(f.inputs - first, 4));
     uint32_t codes = 0;
     for (int i = 0; 8 * i < count * bits; ++i) codes |= uint32_t{line[i * kWidth]} << 8 * i;
     if (bits == 8) return FirstBytes(codes ^ 0x80808080, count);
     codes >>= first * bits % 8;
     // Each code moves to a byte of its own.
-    const uint32_t pairs = (codes & ((1U << 2 * bits) - 1)) | (codes >> 2 * bits & ((1U << 2 * bits) - 1)) << 16;
+    const uint32_t pairs =
+        (codes & ((1U << 2 * bits) - 1)) | (codes >> 2 * bits & ((1U << 2 * bits) - 1)) << 16;
     const uint32_t mask = ((1U << bits) - 1) * 0x00010001;
     return FirstBytes(weights((pairs & mask) | (pairs >> bits & mask) << 8), count);
   }
@@ -74,16 +87,19 @@ struct Product {
     /// Null in the padding.
     LW_INLINE const uint8_t* Tap(int64_t tap) const {
       const Problem& p = product_.problem;
-      const int64_t row = top_ + tap / p.cols.taps * p.rows.dilation, col = left_ + tap % p.cols.taps * p.cols.dilation;
+      const int64_t row = top_ + tap / p.cols.taps * p.rows.dilation,
+                    col = left_ + tap % p.cols.taps * p.cols.dilation;
       if (row < 0 || row >= p.rows.input || col < 0 || col >= p.cols.input) return nullptr;
-      return reinterpret_cast<const uint8_t*>(p.x.data) + offset_ + row * p.x.strides[1] + col * p.x.strides[2];
+      return reinterpret_cast<const uint8_t*>(p.x.data) + offset_ + row * p.x.strides[1] +
+             col * p.x.strides[2];
     }
 
     LW_INLINE uint32_t WordAt(const uint8_t* tap, int64_t first) const {
       const Problem& p = product_.problem;
       const int64_t count = p.filter.inputs - first;
       uint32_t codes = 0;
-      for (int i = 0; tap != nullptr && i < Least(count, 4); ++i) codes |= uint32_t{tap[(first + i) * p.x.strides[3]]} << 8 * i;
+      for (int i = 0; tap != nullptr && i < Least(count, 4); ++i)
+        codes |= uint32_t{tap[(first + i) * p.x.strides[3]]} << 8 * i;
       const uint32_t padding = static_cast<uint8_t>(p.zero_point - product_.shift) * 0x01010101U;
       return FirstBytes(tap == nullptr ? padding : product_.Activations(codes), count);
     }
@@ -118,7 +134,9 @@ struct Product {
       if (step >= product.steps) return quad;
       const int64_t tap = step / product.tap_steps, first = step % product.tap_steps * 4;
 #pragma unroll 1
-      for (int i = 0; i < 4; ++i) quad.Push(col + i < product.n ? product.Weights(group * product.n + col + i, tap, first) : 0);
+      for (int i = 0; i < 4; ++i)
+        quad.Push(col + i < product.n ? product.Weights(group * product.n + col + i, tap, first)
+                                      : 0);
       return quad;
     }
   };
@@ -127,17 +145,26 @@ struct Product {
     const Product& product;
     int64_t first_output;
 
-    LW_INLINE uint32_t AZero(int64_t) const { return static_cast<uint32_t>(product.problem.zero_point - product.shift); }
+    LW_INLINE uint32_t AZero(int64_t) const {
+      return static_cast<uint32_t>(product.problem.zero_point - product.shift);
+    }
     LW_INLINE uint32_t BZero(int64_t col) const {
       const Problem& p = product.problem;
-      return HasZeroPoints(p.filter) ? static_cast<uint32_t>(p.Column(FilterLayout::kZeroPoint)[first_output + col]) : 0;
+      return HasZeroPoints(p.filter)
+                 ? static_cast<uint32_t>(p.Column(FilterLayout::kZeroPoint)[first_output + col])
+                 : 0;
     }
 
     LW_INLINE void Finish(int64_t row, int64_t col, uint32_t sum) const {
       const Problem& p = product.problem;
       const Pixel pixel(p, row);
-      const auto at = [&](const Image& image) { return image.Channel(first_output + col) + image.PixelBytes(pixel.image, pixel.row, pixel.col); };
-      const auto number = [&](const Image& image, float absent) { return image.present() ? LoadNumber(at(image), image.dtype) : absent; };
+      const auto at = [&](const Image& image) {
+        return image.Channel(first_output + col) +
+               image.PixelBytes(pixel.image, pixel.row, pixel.col);
+      };
+      const auto number = [&](const Image& image, float absent) {
+        return image.present() ? LoadNumber(at(image), image.dtype) : absent;
+      };
       sum += static_cast<uint32_t>(p.filter.taps() * p.filter.inputs) * AZero(row) * BZero(col);
       if (p.bias.dtype == LW_I32) sum += static_cast<uint32_t>(LoadInteger(at(p.bias), LW_I32));
       const auto exact = static_cast<int32_t>(sum);
@@ -146,11 +173,15 @@ struct Product {
         return;
       }
       // Negative zero is the bias that changes nothing.
-      float v = fmaf(static_cast<float>(exact), number(p.scale, 1), p.bias.dtype == LW_I32 ? -0.0f : number(p.bias, -0.0f));
-      if (p.residual.present()) v = fmaf(number(p.residual, 0) - p.residual_zero_point, number(p.residual_scale, 1), v);
+      float v = fmaf(static_cast<float>(exact), number(p.scale, 1),
+                     p.bias.dtype == LW_I32 ? -0.0f : number(p.bias, -0.0f));
+      if (p.residual.present())
+        v = fmaf(number(p.residual, 0) - p.residual_zero_point, number(p.residual_scale, 1), v);
       if (p.relu) v = AtLeast(F32{v}, 0).value;
       if (p.y.present()) StoreFloat(v, at(p.y), p.y.dtype);
-      if (p.codes.present()) StoreCode(quantize::Encode(p.code_values, F32{v / p.code_scale}, F32{p.code_zero_point}), at(p.codes));
+      if (p.codes.present())
+        StoreCode(quantize::Encode(p.code_values, F32{v / p.code_scale}, F32{p.code_zero_point}),
+                  at(p.codes));
     }
   };
 
@@ -158,7 +189,8 @@ struct Product {
   LW_INLINE Outputs B(int64_t group, int64_t col) const { return {*this, group, col}; }
   LW_INLINE Ending EndingOf(int64_t group) const { return {*this, group * n}; }
 
-  static constexpr bool a_along_steps = true, b_along_steps = false;  // NOLINT(readability-identifier-naming)
+  static constexpr bool a_along_steps = true,
+                        b_along_steps = false;  // NOLINT(readability-identifier-naming)
   Problem problem;
   int64_t batches, m, n;
   int64_t tap_steps;  // Padded, so that a quad lies within one tap.
@@ -170,23 +202,25 @@ struct Product {
 
 /// A thread for each output, where groups are too narrow to fill tiles.
 lw_status RunDirectly(const Call& call, const Product& product) {
-  return ForEachOnGpu(call, product.m * product.problem.filter.outputs, [=] __device__(int64_t index) {
-    const FilterLayout& f = product.problem.filter;
-    const int64_t pixel = index / f.outputs, output = index % f.outputs, group = output / product.n, col = output % product.n;
-    const Product::Window window = product.A(group, pixel);
-    uint32_t sum = 0, a_sum = 0, b_sum = 0;
-    for (int64_t tap = 0; f.inputs > 0 && tap < f.taps(); ++tap) {
-      const uint8_t* x = window.Tap(tap);
-      for (int64_t first = 0; first < f.inputs; first += 4) {
-        const uint32_t a = window.WordAt(x, first), b = product.Weights(output, tap, first);
-        sum = Dot(a, b, sum);
-        a_sum = Dot(a, 0x01010101, a_sum);
-        b_sum = Dot(b, 0x01010101, b_sum);
-      }
-    }
-    const Product::Ending ending = product.EndingOf(group);
-    ending.Finish(pixel, col, sum - ending.AZero(pixel) * b_sum - ending.BZero(col) * a_sum);
-  });
+  return ForEachOnGpu(
+      call, product.m * product.problem.filter.outputs, [=] __device__(int64_t index) {
+        const FilterLayout& f = product.problem.filter;
+        const int64_t pixel = index / f.outputs, output = index % f.outputs,
+                      group = output / product.n, col = output % product.n;
+        const Product::Window window = product.A(group, pixel);
+        uint32_t sum = 0, a_sum = 0, b_sum = 0;
+        for (int64_t tap = 0; f.inputs > 0 && tap < f.taps(); ++tap) {
+          const uint8_t* x = window.Tap(tap);
+          for (int64_t first = 0; first < f.inputs; first += 4) {
+            const uint32_t a = window.WordAt(x, first), b = product.Weights(output, tap, first);
+            sum = Dot(a, b, sum);
+            a_sum = Dot(a, 0x01010101, a_sum);
+            b_sum = Dot(b, 0x01010101, b_sum);
+          }
+        }
+        const Product::Ending ending = product.EndingOf(group);
+        ending.Finish(pixel, col, sum - ending.AZero(pixel) * b_sum - ending.BZero(col) * a_sum);
+      });
 }
 
 lw_status CheckCodes(const Call& call, const Problem& p) {
@@ -194,13 +228,16 @@ lw_status CheckCodes(const Call& call, const Problem& p) {
   if (bits == 8 || p.filter.inputs == 0 || p.rows.input == 0 || p.cols.input == 0) return LW_OK;
   const Nest<1> elements = ElementsOf(*p.x_tensor);
   const auto* x = reinterpret_cast<const uint8_t*>(p.x.data);
-  const bool dense = elements.depth() == 1 && elements.innermost().strides[0] == 1 && IsAligned(x, 16);
+  const bool dense =
+      elements.depth() == 1 && elements.innermost().strides[0] == 1 && IsAligned(x, 16);
   const Fault fault(call, "element %llu of x is outside its width");
   return ForEachOnGpu(call, CeilDiv(elements.count(), 16), [=] __device__(int64_t run) {
     const int64_t first = 16 * run, end = Least(first + 16, elements.count());
     if (dense && end == first + 16) {
       const auto quad = Quad<uint32_t>::At(x + first);
-      if (((quad.of[0] | quad.of[1] | quad.of[2] | quad.of[3]) & (0xFFU << bits & 0xFF) * 0x01010101) == 0) return;
+      if (((quad.of[0] | quad.of[1] | quad.of[2] | quad.of[3]) &
+           (0xFFU << bits & 0xFF) * 0x01010101) == 0)
+        return;
     }
     for (int64_t i = first; i < end; ++i) {
       if (x[elements.At(i)[0]] >> bits != 0) return fault.Report(i);

@@ -21,7 +21,8 @@ struct OutputWeights {
 
 }  // namespace
 
-lw_status PackOnCuda(const Call& call, const FilterCodes& codes, const FilterLayout& layout, char* body) {
+lw_status PackOnCuda(const Call& call, const FilterCodes& codes, const FilterLayout& layout,
+                     char* body) {
   const Fault fault(call, "element %llu of codes is outside its width");
   return ForEachOnGpu(call, layout.outputs, [=] __device__(int64_t output) {
     if (const int64_t bad = PackOutput(codes, layout, output, body); bad >= 0) fault.Report(bad);
@@ -37,9 +38,11 @@ lw_status QuantizeOnCuda(const Call& call, const FilterWeights& all) {
     for (size_t i = 0; i < weights.size(); ++i) {
       if (!IsFinite(weights[i])) return fault.Report(index(i));
     }
-    const float scale = all.scales[output * all.scale_stride] = FilterScale(coding, all.bits, weights);
+    const float scale = all.scales[output * all.scale_stride] =
+        FilterScale(coding, all.bits, weights);
     for (size_t i = 0; i < weights.size(); ++i)
-      all.codes[all.to.At(index(i))[0]] = static_cast<int8_t>(coding.Code(scale == 0 ? 0 : weights[i] / scale));
+      all.codes[all.to.At(index(i))[0]] =
+          static_cast<int8_t>(coding.Code(scale == 0 ? 0 : weights[i] / scale));
   });
 }
 

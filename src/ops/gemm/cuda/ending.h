@@ -13,17 +13,24 @@ class Ending {
   LW_INLINE Ending(const Problem& p, int64_t batch) : p_(p), batch_(p.batches.At(batch)) {}
 
   /// Kernels see unsigned bytes less 128, so their zero points lose that too.
-  LW_INLINE uint32_t AZero(int64_t row) const { return Integer(kAZero, row, 0) - (p_.of[kA].dtype == LW_U8 ? 128 : 0); }
-  LW_INLINE uint32_t BZero(int64_t col) const { return Integer(kBZero, 0, col) - (p_.of[kB].dtype == LW_U8 ? 128 : 0); }
+  LW_INLINE uint32_t AZero(int64_t row) const {
+    return Integer(kAZero, row, 0) - (p_.of[kA].dtype == LW_U8 ? 128 : 0);
+  }
+  LW_INLINE uint32_t BZero(int64_t col) const {
+    return Integer(kBZero, 0, col) - (p_.of[kB].dtype == LW_U8 ? 128 : 0);
+  }
 
   LW_INLINE void Finish(int64_t row, int64_t col, uint32_t sum) const {
     sum += static_cast<uint32_t>(p_.k) * AZero(row) * BZero(col);
     if (p_.of[kBias].dtype == LW_I32) sum += Integer(kBias, row, col);
     const auto exact = static_cast<int32_t>(sum);
     if (p_.of[kC].dtype == LW_I32) {
-      *reinterpret_cast<int32_t*>(At(kC, row, col)) = p_.activation == LW_RELU && exact < 0 ? 0 : exact;
+      *reinterpret_cast<int32_t*>(At(kC, row, col)) =
+          p_.activation == LW_RELU && exact < 0 ? 0 : exact;
     } else {
-      Finish(row, col, static_cast<float>(exact) * (p_.of[kScale].present() ? Number<float>(kScale, row, col) : 1));
+      Finish(row, col,
+             static_cast<float>(exact) *
+                 (p_.of[kScale].present() ? Number<float>(kScale, row, col) : 1));
     }
   }
 
@@ -31,7 +38,8 @@ class Ending {
   LW_INLINE void Finish(int64_t row, int64_t col, T sum) const {
     One<T> v = {sum * static_cast<T>(p_.alpha)};
     if (p_.reads_c) v = Fma(One<T>{Number<T>(kC, row, col)}, p_.beta, v);
-    if (p_.of[kBias].present() && p_.of[kBias].dtype != LW_I32) v = Add(v, Number<T>(kBias, row, col));
+    if (p_.of[kBias].present() && p_.of[kBias].dtype != LW_I32)
+      v = Add(v, Number<T>(kBias, row, col));
     if (p_.activation != LW_NO_ACTIVATION) v = Activate(v);
     if (p_.of[kResidual].present()) v = Add(v, Number<T>(kResidual, row, col));
     const lw_dtype dtype = p_.of[kC].dtype;
@@ -47,11 +55,15 @@ class Ending {
   }
 
  private:
-  LW_INLINE char* At(Role role, int64_t row, int64_t col) const { return p_.of[role].At(row, col) + batch_[role]; }
+  LW_INLINE char* At(Role role, int64_t row, int64_t col) const {
+    return p_.of[role].At(row, col) + batch_[role];
+  }
 
   /// Zero if it is absent.
   LW_INLINE uint32_t Integer(Role role, int64_t row, int64_t col) const {
-    return p_.of[role].present() ? static_cast<uint32_t>(LoadInteger(At(role, row, col), p_.of[role].dtype)) : 0;
+    return p_.of[role].present()
+               ? static_cast<uint32_t>(LoadInteger(At(role, row, col), p_.of[role].dtype))
+               : 0;
   }
 
   template <class T>

@@ -15,11 +15,22 @@ struct Product {
   using Word = WordType;
 
   explicit Product(const Problem& p)
-      : problem(p), a(p, kA), b(p, kB), batches(p.batches.count()), m(p.m), n(p.n), steps(p.is_integer() ? CeilDiv(p.k, 4) : p.k),
-        a_along_steps(a.along_steps), b_along_steps(b.along_steps) {}
+      : problem(p),
+        a(p, kA),
+        b(p, kB),
+        batches(p.batches.count()),
+        m(p.m),
+        n(p.n),
+        steps(p.is_integer() ? CeilDiv(p.k, 4) : p.k),
+        a_along_steps(a.along_steps),
+        b_along_steps(b.along_steps) {}
 
-  LW_INLINE Reader<Word, kA> A(int64_t batch, int64_t row) const { return {problem, a, batch, row}; }
-  LW_INLINE Reader<Word, kB> B(int64_t batch, int64_t col) const { return {problem, b, batch, col}; }
+  LW_INLINE Reader<Word, kA> A(int64_t batch, int64_t row) const {
+    return {problem, a, batch, row};
+  }
+  LW_INLINE Reader<Word, kB> B(int64_t batch, int64_t col) const {
+    return {problem, b, batch, col};
+  }
   LW_INLINE Ending EndingOf(int64_t batch) const { return {problem, batch}; }
 
   Problem problem;
@@ -32,9 +43,12 @@ struct Product {
 /// step through the matrix.
 bool DescribeTranspose(const Problem& p, Role role, int64_t rows, int64_t cols, BlasMatrix& to) {
   const Matrix& matrix = p.of[role];
-  const int64_t element = matrix.element(), batch_stride = p.batches.innermost().strides[role] / element;
-  if ((cols == 1 || matrix.has_dense_rows()) && (rows == 1 || matrix.row_stride >= cols * element)) {
-    to = {matrix.data, matrix.dtype, cols, rows, rows == 1 ? cols : matrix.row_stride / element, batch_stride, false};
+  const int64_t element = matrix.element(),
+                batch_stride = p.batches.innermost().strides[role] / element;
+  if ((cols == 1 || matrix.has_dense_rows()) &&
+      (rows == 1 || matrix.row_stride >= cols * element)) {
+    to = {matrix.data,  matrix.dtype, cols, rows, rows == 1 ? cols : matrix.row_stride / element,
+          batch_stride, false};
   } else if (matrix.has_dense_cols() && matrix.col_stride >= rows * element) {
     to = {matrix.data, matrix.dtype, rows, cols, matrix.col_stride / element, batch_stride, true};
   } else {
@@ -50,18 +64,24 @@ lw_status TryBlas(const Call& call, const Problem& p, bool& served) {
   const int64_t batches = p.batches.count();
   BlasProduct product = {{}, {}, {}, static_cast<int32_t>(batches), p.alpha, p.beta, nullptr};
   if (p.k == 0 || p.packed_width != 0 || p.batches.depth() > 1 || batches > kMostBatches ||
-      !DescribeTranspose(p, kB, p.k, p.n, product.x) || !DescribeTranspose(p, kA, p.m, p.k, product.y)) {
+      !DescribeTranspose(p, kB, p.k, p.n, product.x) ||
+      !DescribeTranspose(p, kA, p.m, p.k, product.y)) {
     return LW_OK;
   }
   const lw_dtype c = p.of[kC].dtype;
   // BLAS does not read a or b if alpha is zero, but their NaNs must reach c.
-  const bool direct = p.activation == LW_NO_ACTIVATION && !p.of[kBias].present() && !p.of[kResidual].present() && !IsZero(p.alpha) &&
-                      (c == p.of[kA].dtype || c == LW_F32) && DescribeTranspose(p, kC, p.m, p.n, product.d) && !product.d.transposes;
+  const bool direct = p.activation == LW_NO_ACTIVATION && !p.of[kBias].present() &&
+                      !p.of[kResidual].present() && !IsZero(p.alpha) &&
+                      (c == p.of[kA].dtype || c == LW_F32) &&
+                      DescribeTranspose(p, kC, p.m, p.n, product.d) && !product.d.transposes;
   const int64_t workspace_bytes = BlasWorkspaceBytes(Gpu::Of(call.device()));
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(kBlasAlignment + workspace_bytes + (direct ? 0 : batches * p.m * p.n * int64_t{sizeof(Word)}))));
+  LW_TRY(scratch.Reserve(
+      static_cast<size_t>(kBlasAlignment + workspace_bytes +
+                          (direct ? 0 : batches * p.m * p.n * int64_t{sizeof(Word)}))));
   if (call.device().dry_run) return LW_OK;
-  char* workspace = static_cast<char*>(scratch.data()) + (-reinterpret_cast<intptr_t>(scratch.data()) & (kBlasAlignment - 1));
+  char* workspace = static_cast<char*>(scratch.data()) +
+                    (-reinterpret_cast<intptr_t>(scratch.data()) & (kBlasAlignment - 1));
   product.workspace = workspace;
   auto* sums = reinterpret_cast<Word*>(workspace + workspace_bytes);
   if (!direct) {
@@ -71,7 +91,8 @@ lw_status TryBlas(const Call& call, const Problem& p, bool& served) {
   }
   LW_TRY(MultiplyByBlas(call, product, served));
   if (lw_report* report = call.device().report) report->isa = call.backend()->isa;
-  return served && !direct ? FinishParts(call, TiledWork<Product<Word>>{Product<Word>(p), 1, sums}) : LW_OK;
+  return served && !direct ? FinishParts(call, TiledWork<Product<Word>>{Product<Word>(p), 1, sums})
+                           : LW_OK;
 }
 
 template <class Word>
@@ -84,9 +105,11 @@ lw_status MultiplyFloats(const Call& call, const Problem& p) {
 }  // namespace
 
 lw_status RunOnCuda(const Call& call, const Problem& problem) {
-  if (problem.is_quantized() && !problem.float_activations) return gemm_quantized::MultiplyOnCuda(call, problem);
+  if (problem.is_quantized() && !problem.float_activations)
+    return gemm_quantized::MultiplyOnCuda(call, problem);
   if (problem.is_integer()) return MultiplyInTiles(call, Product<uint32_t>(problem));
-  return problem.sum_type() == LW_F64 ? MultiplyFloats<double>(call, problem) : MultiplyFloats<float>(call, problem);
+  return problem.sum_type() == LW_F64 ? MultiplyFloats<double>(call, problem)
+                                      : MultiplyFloats<float>(call, problem);
 }
 
 }  // namespace lw_internal::gemm

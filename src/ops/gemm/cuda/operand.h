@@ -14,7 +14,9 @@ namespace lw_internal::gemm::inline LW_ISA {
 /// The rows of a, or the columns of b. Strides are in bytes.
 struct Lines {
   Lines(const Problem& p, Role role)
-      : matrix(role == kA ? p.of[kA] : p.of[kB].Transposed()), count(role == kA ? p.m : p.n), k(p.k) {
+      : matrix(role == kA ? p.of[kA] : p.of[kB].Transposed()),
+        count(role == kA ? p.m : p.n),
+        k(p.k) {
     const int64_t element = matrix.element();
     if (role == kB && p.packed_width != 0) {
       width = p.packed_width;
@@ -30,13 +32,15 @@ struct Lines {
     int64_t strides = along_steps ? matrix.row_stride : matrix.col_stride;
     for (int i = 0; i < p.batches.depth(); ++i) strides |= p.batches.loop(i).strides[role];
     const int64_t access = element == 1 && along_steps ? 16 : Least(4 * interleave * element, 16);
-    vectors = !quantized && width % 4 == 0 && (along_steps ? matrix.col_stride : matrix.row_stride) == interleave * element &&
+    vectors = !quantized && width % 4 == 0 &&
+              (along_steps ? matrix.col_stride : matrix.row_stride) == interleave * element &&
               strides % access == 0 && IsAligned(matrix.data, access);
   }
 
   /// Of a line's first element.
   constexpr int64_t Offset(int64_t line) const {
-    return width == 0 ? line * matrix.row_stride : line / width * panel_bytes + line % width * matrix.row_stride;
+    return width == 0 ? line * matrix.row_stride
+                      : line / width * panel_bytes + line % width * matrix.row_stride;
   }
 
   Matrix matrix;  // With a row for each line. If it is packed, a column is `interleave` elements.
@@ -52,16 +56,22 @@ template <class Word, Role kRole>
 class Reader {
  public:
   LW_INLINE Reader(const Problem& p, const Lines& lines, int64_t batch, int64_t line)
-      : p_(p), lines_(lines), line_(line),
-        start_(lines.matrix.data + (line < lines.count && !lines.quantized ? p.batches.At(batch)[kRole] + lines.Offset(line) : 0)) {}
+      : p_(p),
+        lines_(lines),
+        line_(line),
+        start_(lines.matrix.data + (line < lines.count && !lines.quantized
+                                        ? p.batches.At(batch)[kRole] + lines.Offset(line)
+                                        : 0)) {}
 
   LW_INLINE Quad<Word> Load(int64_t step) const {
     const bool along = lines_.along_steps;
-    if (lines_.vectors && line_ + (along ? 1 : 4) <= lines_.count && (step + (along ? 4 : 1)) * kDepthOfWord <= lines_.k)
+    if (lines_.vectors && line_ + (along ? 1 : 4) <= lines_.count &&
+        (step + (along ? 4 : 1)) * kDepthOfWord <= lines_.k)
       return LoadWhole(step);
     Quad<Word> quad = {};
 #pragma unroll 1
-    for (int i = 0; i < 4; ++i) quad.Push(along ? WordAt(line_, step + i) : WordAt(line_ + i, step));
+    for (int i = 0; i < 4; ++i)
+      quad.Push(along ? WordAt(line_, step + i) : WordAt(line_ + i, step));
     return quad;
   }
 
@@ -76,18 +86,22 @@ class Reader {
       if (lines_.along_steps || lines_.width != 0) {
         quad = Quad<Word>::At(start_ + step * (lines_.along_steps ? 4 : stride));
       } else {
-        const auto row = [&](int i) { return *reinterpret_cast<const uint32_t*>(start_ + (4 * step + i) * stride); };
+        const auto row = [&](int i) {
+          return *reinterpret_cast<const uint32_t*>(start_ + (4 * step + i) * stride);
+        };
         const uint32_t rows[] = {row(0), row(1), row(2), row(3)};
 #pragma unroll
         for (uint32_t i = 0; i < 4; ++i)
-          quad.of[i] = __byte_perm(__byte_perm(rows[0], rows[1], 0x40 + 0x11 * i), __byte_perm(rows[2], rows[3], 0x40 + 0x11 * i), 0x5410);
+          quad.of[i] = __byte_perm(__byte_perm(rows[0], rows[1], 0x40 + 0x11 * i),
+                                   __byte_perm(rows[2], rows[3], 0x40 + 0x11 * i), 0x5410);
       }
       for (Word& word : quad.of) word ^= lines_.flip;
     } else if constexpr (sizeof(Word) == 8) {
       quad = Quad<Word>::At(start_ + step * stride);
     } else if (lines_.interleave == 2) {
       const auto pairs = Quad<uint32_t>::At(start_ + (step >> 1) * stride);
-      for (int i = 0; i < 4; ++i) quad.of[i] = Widen(static_cast<Bf16>(pairs.of[i] >> (step & 1) * 16));
+      for (int i = 0; i < 4; ++i)
+        quad.of[i] = Widen(static_cast<Bf16>(pairs.of[i] >> (step & 1) * 16));
     } else {
       WithFloatType(lines_.matrix.dtype, start_ + step * stride, [&]<class T>(const T* from) {
         const auto elements = Quad<T>::At(from);
@@ -99,7 +113,9 @@ class Reader {
 
   LW_INLINE const char* ElementAt(int64_t line, int64_t i) const {
     const int shift = lines_.interleave / 2;
-    return start_ + (line == line_ ? 0 : lines_.Offset(line) - lines_.Offset(line_)) + (i >> shift) * lines_.matrix.col_stride + (i & (lines_.interleave - 1)) * lines_.matrix.element();
+    return start_ + (line == line_ ? 0 : lines_.Offset(line) - lines_.Offset(line_)) +
+           (i >> shift) * lines_.matrix.col_stride +
+           (i & (lines_.interleave - 1)) * lines_.matrix.element();
   }
 
   LW_INLINE Word WordAt(int64_t line, int64_t step) const {
@@ -107,7 +123,8 @@ class Reader {
       Word word = 0;
 #pragma unroll 1
       for (int i = 0; i < 4 && line < lines_.count && 4 * step + i < lines_.k; ++i)
-        word |= ((static_cast<uint8_t>(*ElementAt(line, 4 * step + i)) ^ lines_.flip) & 0xFF) << 8 * i;
+        word |= ((static_cast<uint8_t>(*ElementAt(line, 4 * step + i)) ^ lines_.flip) & 0xFF)
+                << 8 * i;
       return word;
     } else {
       // A product of negative zero changes no sum.
@@ -115,7 +132,8 @@ class Reader {
       if constexpr (sizeof(Word) == 8) {
         return *reinterpret_cast<const Word*>(ElementAt(line, step));
       } else {
-        if (kRole == kB && lines_.quantized) return gemm_quantized::WeightAt(p_.quantized, start_, step, line);
+        if (kRole == kB && lines_.quantized)
+          return gemm_quantized::WeightAt(p_.quantized, start_, step, line);
         return LoadFloat(ElementAt(line, step), lines_.matrix.dtype);
       }
     }

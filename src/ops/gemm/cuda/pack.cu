@@ -11,7 +11,8 @@ lw_status PackOnCuda(const Call& call, const Matrix& b, const MatrixLayout& layo
   auto* sums = reinterpret_cast<uint32_t*>(body + layout.sums_offset());
   return ForEachOnGpu(call, steps * layout.n, [=] __device__(int64_t index) {
     const int64_t step = index / layout.n, col = index % layout.n, first = step * layout.interleave;
-    char* word = body + ((col / layout.width * steps + step) * layout.width + col % layout.width) * layout.interleave * element;
+    char* word = body + ((col / layout.width * steps + step) * layout.width + col % layout.width) *
+                            layout.interleave * element;
     int sum = 0;
     for (int64_t i = 0; i < Least(layout.interleave, layout.k - first); ++i) {
       std::memcpy(word + i * element, b.At(first + i, col), static_cast<size_t>(element));

@@ -1,5 +1,6 @@
-// The arithmetic of `kernel.h`, in dp4a. Columns lie across a warp's lanes, so a line of codes is one
-// coalesced read, and activations are broadcast. Each warp takes a chain, so one row fills the GPU.
+// The arithmetic of `kernel.h`, in dp4a. Columns lie across a warp's lanes, so a line of codes is
+// one coalesced read, and activations are broadcast. Each warp takes a chain, so one row fills the
+// GPU.
 #include "core/scratch.h"
 #include "cuda/entries.h"
 #include "cuda/launch.h"
@@ -32,24 +33,31 @@ __global__ void QuantizeRows(LW_PARAMETER Work w) {
   for (int64_t i = GridThread(); i < w.rows * w.depth; i += GridThreads()) {
     const int64_t row = i / w.depth, k = i % w.depth;
     const gemm::Matrix& a = p.of[gemm::kA];
-    const F32 x = {k < p.k ? LoadFloat(a.At(row % p.m, k) + p.batches.At(row / p.m)[gemm::kA], a.dtype) : 0};
+    const F32 x = {
+        k < p.k ? LoadFloat(a.At(row % p.m, k) + p.batches.At(row / p.m)[gemm::kA], a.dtype) : 0};
     // Compared as integers, NaN is the largest, so it reaches the scale.
-    const int32_t most = FoldLanes(SignedBits(Abs(x)).value, [](int32_t own, int32_t other) { return own < other ? other : own; }, block);
+    const int32_t most = FoldLanes(
+        SignedBits(Abs(x)).value,
+        [](int32_t own, int32_t other) { return own < other ? other : own; }, block);
     const F32 scale = Div(FromBits(One<int32_t>{most}), 127), ratio = Div(x, scale);
-    const auto code = static_cast<int>(Round(AtMost(AtLeast(Select(Eq(ratio, ratio), ratio, 0), -127), 127)).value);
+    const auto code = static_cast<int>(
+        Round(AtMost(AtLeast(Select(Eq(ratio, ratio), ratio, 0), -127), 127)).value);
     const int sum = WarpSum(code, block);
     w.codes[i] = static_cast<int8_t>(code);
-    if (i % block == 0) w.blocks[i / block] = {p.quantized.bits == LW_NF4 ? scale.value / 127 : scale.value, sum};
+    if (i % block == 0)
+      w.blocks[i / block] = {p.quantized.bits == LW_NF4 ? scale.value / 127 : scale.value, sum};
   }
 }
 
 template <int kBits, int kRows>
-LW_INLINE void Chain(const Work& w, int64_t first_row, int64_t col, int64_t first, float (&chains)[kRows]) {
+LW_INLINE void Chain(const Work& w, int64_t first_row, int64_t col, int64_t first,
+                     float (&chains)[kRows]) {
   const QuantizedLayout& q = w.problem.quantized;
   const char* panel = Group::PanelOf(q, w.problem.of[gemm::kB].data, col);
   const int shift = q.group == 16 ? 4 : 5;
   // How far the levels that the sums are defined on exceed the signed bytes that dp4a takes.
-  const int excess = q.bits == LW_NF4 ? 0 : (kBits == 8 ? 128 : 0) - (q.zero_type == 0 ? 1 << (kBits - 1) : 0);
+  const int excess =
+      q.bits == LW_NF4 ? 0 : (kBits == 8 ? 128 : 0) - (q.zero_type == 0 ? 1 << (kBits - 1) : 0);
   const auto start = [&](int i) { return Least(first_row + i, w.rows - 1) * w.depth; };
   for (int64_t k = first; k < Least(q.k, first + gemm::kDepth); k += 1 << shift) {
     const Group group(q, panel, k, col);
@@ -60,7 +68,9 @@ LW_INLINE void Chain(const Work& w, int64_t first_row, int64_t col, int64_t firs
 #pragma unroll
       for (int j = 0; j < 4; ++j) {
         const uint32_t codes = group.Codes((at & -16) + 4 * j, kBits);
-        weights.of[j] = kBits == 8 ? codes ^ 0x80808080 : kBits == 4 && q.bits == LW_NF4 ? w.nf4(codes) : codes;
+        weights.of[j] = kBits == 8                       ? codes ^ 0x80808080
+                        : kBits == 4 && q.bits == LW_NF4 ? w.nf4(codes)
+                                                         : codes;
       }
 #pragma unroll
       for (int i = 0; i < kRows; ++i) {
@@ -95,10 +105,12 @@ __global__ void __launch_bounds__(kThreads, 1) Multiply(LW_PARAMETER Work w) {
       if (col < p.n && bits == 8) Chain<8>(w, first_row, col, first, chains);
       for (int i = 0; i < kRows; ++i) finished[WarpIndex()][i][LaneIndex()] = chains[i];
       __syncthreads();
-      for (int warp = 0; WarpIndex() < kRows && warp < kWarps; ++warp) total += finished[warp][WarpIndex()][LaneIndex()];
+      for (int warp = 0; WarpIndex() < kRows && warp < kWarps; ++warp)
+        total += finished[warp][WarpIndex()][LaneIndex()];
       __syncthreads();
     }
-    if (const int64_t row = first_row + WarpIndex(); WarpIndex() < kRows && row < w.rows && col < p.n)
+    if (const int64_t row = first_row + WarpIndex();
+        WarpIndex() < kRows && row < w.rows && col < p.n)
       gemm::Ending(p, row / p.m).Finish(row % p.m, col, total);
   }
 }
@@ -115,16 +127,20 @@ constexpr ByteTable Nf4Bytes() {
 lw_status MultiplyOnCuda(const Call& call, const gemm::Problem& problem) {
   constexpr ByteTable kNf4 = Nf4Bytes();
   constexpr int kRows = 8;
-  Work work = {problem, problem.batches.count() * problem.m, RoundUp(problem.k, kWarp), nullptr, nullptr, kNf4};
+  Work work = {
+      problem, problem.batches.count() * problem.m, RoundUp(problem.k, kWarp), nullptr, nullptr,
+      kNf4};
   const int64_t count = Least(SaturatingProduct(work.rows, work.depth), kMaxSpan);
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(count + count / problem.quantized.block() * int64_t{sizeof(BlockFacts)})));
+  LW_TRY(scratch.Reserve(static_cast<size_t>(count + count / problem.quantized.block() *
+                                                         int64_t{sizeof(BlockFacts)})));
   if (call.device().dry_run) return LW_OK;
   work.codes = static_cast<int8_t*>(scratch.data());
   work.blocks = reinterpret_cast<BlockFacts*>(work.codes + count);
   LW_TRY(Launch(call, QuantizeRows, CeilDiv(count, kThreads), kThreads, work));
   const bool few = work.rows < 3;
-  return Launch(call, few ? Multiply<1> : Multiply<kRows>, CeilDiv(work.rows, few ? 1 : kRows) * CeilDiv(problem.n, kWarp), kThreads, work);
+  return Launch(call, few ? Multiply<1> : Multiply<kRows>,
+                CeilDiv(work.rows, few ? 1 : kRows) * CeilDiv(problem.n, kWarp), kThreads, work);
 }
 
 }  // namespace lw_internal::gemm_quantized

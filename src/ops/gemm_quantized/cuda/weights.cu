@@ -16,26 +16,33 @@ struct ColumnRun {
   size_t count;
 
   LW_ANYWHERE size_t size() const { return count; }
-  LW_ANYWHERE float operator[](size_t i) const { return ReadFloat(start.At(static_cast<int64_t>(i), 0), start.dtype, 0); }
+  LW_ANYWHERE float operator[](size_t i) const {
+    return ReadFloat(start.At(static_cast<int64_t>(i), 0), start.dtype, 0);
+  }
 };
 
 }  // namespace
 
-lw_status QuantizeOnCuda(const Call& call, const gemm::Matrix& b, const QuantizedLayout& layout, char* body) {
+lw_status QuantizeOnCuda(const Call& call, const gemm::Matrix& b, const QuantizedLayout& layout,
+                         char* body) {
   const quantize::Coding coding(layout.bits);
   const Fault fault(call, "element %llu of b is not finite");
   return ForEachOnGpu(call, layout.groups() * layout.n, [=] __device__(int64_t index) {
     const int64_t group = index / layout.n, col = index % layout.n, first = group * layout.group;
-    const ColumnRun weights = {b.From(first, col), static_cast<size_t>(Least(layout.group, layout.k - first))};
+    const ColumnRun weights = {b.From(first, col),
+                               static_cast<size_t>(Least(layout.group, layout.k - first))};
     for (size_t i = 0; i < weights.size(); ++i) {
-      if (!IsFinite(weights[i])) return fault.Report((first + static_cast<int64_t>(i)) * layout.n + col);
+      if (!IsFinite(weights[i]))
+        return fault.Report((first + static_cast<int64_t>(i)) * layout.n + col);
     }
     QuantizeGroup(weights, layout, coding, {layout, body, group, col});
   });
 }
 
-lw_status ImportOnCuda(const Call& call, const Source& from, const QuantizedLayout& layout, char* body) {
-  const Fault fault(call, "in column %llu, a scale or zero point is not finite, or a ternary code is 0");
+lw_status ImportOnCuda(const Call& call, const Source& from, const QuantizedLayout& layout,
+                       char* body) {
+  const Fault fault(call,
+                    "in column %llu, a scale or zero point is not finite, or a ternary code is 0");
   return ForEachOnGpu(call, layout.groups() * layout.n, [=] __device__(int64_t index) {
     const int64_t col = index % layout.n;
     if (CopyGroup(from, layout, index / layout.n, col, body) != nullptr) fault.Report(col);
@@ -48,7 +55,8 @@ lw_status DequantizeOnCuda(const Call& call, const Lookup& lookup) {
     const int64_t k = index / lookup.count, i = index % lookup.count;
     const int64_t col = lookup.columns == nullptr ? i : lookup.columns[i * lookup.stride];
     if (col < 0 || col >= lookup.layout.n) return fault.Report(i);
-    if (k < lookup.layout.k) StoreFloat(WeightAt(lookup.layout, lookup.body, k, col), lookup.y.At(k, i), lookup.y.dtype);
+    if (k < lookup.layout.k)
+      StoreFloat(WeightAt(lookup.layout, lookup.body, k, col), lookup.y.At(k, i), lookup.y.dtype);
   });
 }
 

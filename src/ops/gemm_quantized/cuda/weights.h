@@ -28,7 +28,8 @@ class Group {
   /// The codes of rows `k` to `k + 3`, one in each byte. `k` is a multiple of four.
   LW_INLINE uint32_t Codes(int64_t k, int bits) const {
     const auto bit = static_cast<uint32_t>((k & (q_.group - 1)) / 4 * bits);
-    const uint32_t word = reinterpret_cast<const uint32_t*>(head_ + q_.codes_offset())[bit / 8 * QuantizedLayout::kWidth + col_];
+    const uint32_t word = reinterpret_cast<const uint32_t*>(
+        head_ + q_.codes_offset())[bit / 8 * QuantizedLayout::kWidth + col_];
     return word >> bit % 8 & ((1U << bits) - 1) * 0x01010101;
   }
 
@@ -43,7 +44,9 @@ LW_INLINE float WeightAt(const QuantizedLayout& q, const char* body, int64_t k, 
   const auto bits = static_cast<int>(StoredBits(q.bits));
   const uint32_t code = group.Codes(k & -4, bits) >> (k & 3) * 8 & 0xFF;
   if (q.bits == LW_NF4) return kNf4Levels[code] * group.scale();
-  return (static_cast<float>(code) - (q.zero_type == 0 ? static_cast<float>(1 << (bits - 1)) : group.zero())) * group.scale();
+  return (static_cast<float>(code) -
+          (q.zero_type == 0 ? static_cast<float>(1 << (bits - 1)) : group.zero())) *
+         group.scale();
 }
 
 }  // namespace lw_internal::gemm_quantized::inline LW_ISA

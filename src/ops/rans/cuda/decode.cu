@@ -30,7 +30,8 @@ struct Step {
 
 struct StreamFaults {
   explicit StreamFaults(const Call& call)
-      : version(call, "this is no stream, or its version, %llu, is newer than lanewise " LW_VERSION),
+      : version(call,
+                "this is no stream, or its version, %llu, is newer than lanewise " LW_VERSION),
         damaged(call, "the stream's header is damaged, or stray bytes follow the stream"),
         truncated(call, "the stream is truncated at %llu bytes") {}
 
@@ -48,7 +49,8 @@ struct StreamFaults {
 LW_INLINE void Open(const Source& source, Cursor& cursor) {
   cursor = {};
   cursor.flaw = ParseStream(source.stream, source.bytes, cursor.stream);
-  if (cursor.flaw == Flaw::kNone && cursor.stream.end != cursor.stream.begin + source.bytes) cursor.flaw = Flaw::kDamaged;
+  if (cursor.flaw == Flaw::kNone && cursor.stream.end != cursor.stream.begin + source.bytes)
+    cursor.flaw = Flaw::kDamaged;
   cursor.reader.end = cursor.stream.chunks;
 }
 
@@ -100,18 +102,26 @@ LW_INLINE bool FindOwner(const Work& w, int64_t i, int32_t slot, Owner& owner) {
 
 /// One symbol from each active lane's state `x`. Lanes take their words in order from `words`.
 /// Returns false, in every lane, if any fails.
-LW_INLINE bool DecodeRound(const Work& w, bool active, int64_t i, uint64_t& x, Words& words, int32_t& symbol) {
+LW_INLINE bool DecodeRound(const Work& w, bool active, int64_t i, uint64_t& x, Words& words,
+                           int32_t& symbol) {
   Owner owner = {};
   bool valid = !active || FindOwner(w, i, static_cast<int32_t>(x % kSlots), owner);
   if (__ballot_sync(kAllLanes, !valid) != 0) return false;
-  if (active) x = static_cast<uint64_t>(owner.frequency) * (x >> kSlotBits) + static_cast<uint64_t>(owner.position);
+  if (active)
+    x = static_cast<uint64_t>(owner.frequency) * (x >> kSlotBits) +
+        static_cast<uint64_t>(owner.position);
   const int refills = !active || x >= kLowestState ? 0 : x >= kLowestState >> 16 ? 1 : 2;
-  const unsigned one = __ballot_sync(kAllLanes, refills > 0), two = __ballot_sync(kAllLanes, refills > 1), earlier = (1U << LaneIndex()) - 1;
-  int64_t offset = 2 * (__popc(one & earlier) + __popc(two & earlier)), taken = 2 * (__popc(one) + __popc(two));
-  const auto from = [&](int64_t at) { return Words{words.next + Least(at, words.end - words.next), words.end}; };
+  const unsigned one = __ballot_sync(kAllLanes, refills > 0),
+                 two = __ballot_sync(kAllLanes, refills > 1), earlier = (1U << LaneIndex()) - 1;
+  int64_t offset = 2 * (__popc(one & earlier) + __popc(two & earlier)),
+          taken = 2 * (__popc(one) + __popc(two));
+  const auto from = [&](int64_t at) {
+    return Words{words.next + Least(at, words.end - words.next), words.end};
+  };
   symbol = owner.symbol;
   // Only an escape's own words tell how many they are, so escapes take turns.
-  for (unsigned escapes = __ballot_sync(kAllLanes, owner.escapes); escapes != 0; escapes &= escapes - 1) {
+  for (unsigned escapes = __ballot_sync(kAllLanes, owner.escapes); escapes != 0;
+       escapes &= escapes - 1) {
     const int lane = __ffs(static_cast<int>(escapes)) - 1;
     Words distance = from(offset + 2 * refills);
     const uint8_t* start = distance.next;
@@ -133,8 +143,10 @@ LW_INLINE bool DecodeChunk(const Work& w, int64_t index, Reader& reader) {
   const Stream& stream = step.before.stream;
   const Header header = stream.header;
   const int lane = LaneIndex();
-  const int64_t done = step.before.done, chunk = done / header.chunk + index, first = chunk * header.chunk;
-  const int64_t last = first + header.SymbolsIn(chunk), begin = Most(first, done), end = Least(last, done + w.model.count);
+  const int64_t done = step.before.done, chunk = done / header.chunk + index,
+                first = chunk * header.chunk;
+  const int64_t last = first + header.SymbolsIn(chunk), begin = Most(first, done),
+                end = Least(last, done + w.model.count);
   bool valid = true;
   __syncwarp();
   if (lane == 0 && begin > first) reader = step.before.reader;
@@ -178,14 +190,17 @@ LW_INLINE void Commit(const Work& w) {
   const Step& step = *w.step;
   const Header& header = step.before.stream.header;
   const int64_t done = step.before.done + w.model.count;
-  if (step.failed != 0 || (done == header.count && step.checksum != header.checksum)) return w.mismatch.Report();
-  if (auto* cursor = static_cast<Cursor*>(w.source.cursor)) *cursor = {step.before.stream, Flaw::kNone, done, step.checksum, step.after};
+  if (step.failed != 0 || (done == header.count && step.checksum != header.checksum))
+    return w.mismatch.Report();
+  if (auto* cursor = static_cast<Cursor*>(w.source.cursor))
+    *cursor = {step.before.stream, Flaw::kNone, done, step.checksum, step.after};
 }
 
 }  // namespace
 
 lw_status OpenOnCuda(const Call& call, Source& source) {
-  if (call.device().dry_run) return LW_INVALID(call.op(), "a dry run cannot make a decoder on a GPU");
+  if (call.device().dry_run)
+    return LW_INVALID(call.op(), "a dry run cannot make a decoder on a GPU");
   LW_TRY(Allocate(call.op(), call.device(), sizeof(Cursor), source.cursor));
   const StreamFaults faults(call);
   const lw_status status = ForEachOnGpu(call, 1, [=] __device__(int64_t) {
@@ -201,7 +216,10 @@ lw_status DecodeOnCuda(const Call& call, const Source& source, const Model& mode
   const int64_t chunks = model.count / kMinChunk + 2;
   Scratch scratch(call.op(), call.device());
   LW_TRY(scratch.Reserve(sizeof(Step) + static_cast<size_t>(chunks) * sizeof(void*)));
-  const Work work = {model, source, static_cast<Step*>(scratch.data()), StreamFaults(call),
+  const Work work = {model,
+                     source,
+                     static_cast<Step*>(scratch.data()),
+                     StreamFaults(call),
                      {call, "the stream has %llu symbols left, which does not match this call"},
                      {call, model.family == LW_TABLES ? kBadTable : kBadMixture},
                      {call, "the stream is damaged, or the model differs from the encoder's"}};

@@ -1,5 +1,5 @@
-// A warp encodes each chunk, with a state in each lane. The layout depends on the data, so it too is
-// chosen on the GPU, and the host never waits.
+// A warp encodes each chunk, with a state in each lane. The layout depends on the data, so it too
+// is chosen on the GPU, and the host never waits.
 #include "core/scratch.h"
 #include "core/strided.h"
 #include "cuda/entries.h"
@@ -54,11 +54,13 @@ LW_INLINE void EncodeChunk(const Work& w, const Header& header, int64_t chunk) {
       }
       x = x / f << kSlotBits | static_cast<uint64_t>(position + shift);
     }
-    const int own = state_words + distance_words, through = ScanLanes(own, [](int a, int b) { return a + b; });
+    const int own = state_words + distance_words,
+              through = ScanLanes(own, [](int a, int b) { return a + b; });
     next -= FromLane(through, kWarp - 1);
     uint16_t* to = next + through - own;
     while (state_words > 0) *to++ = static_cast<uint16_t>(old >> 16 * --state_words);
-    for (; distance_words > 0; distance >>= 15) *to++ = static_cast<uint16_t>((distance & 0x7FFF) | (--distance_words > 0 ? 0x8000 : 0));
+    for (; distance_words > 0; distance >>= 15)
+      *to++ = static_cast<uint16_t>((distance & 0x7FFF) | (--distance_words > 0 ? 0x8000 : 0));
   }
   w.chunks[chunk].states.Set(lane, x);
   if (lane == 0) w.chunks[chunk].words = w.EndOf(header, chunk) - next;
@@ -66,14 +68,16 @@ LW_INLINE void EncodeChunk(const Work& w, const Header& header, int64_t chunk) {
 
 LW_INLINE Header StartingLayout(const Work& w) {
   if (w.table.count() == 0 || w.table.tally().spoiled != 0) return {};
-  Header header = FirstLayout(w.table.count(), static_cast<int64_t>(w.table.tally().sample), w.to.options);
+  Header header =
+      FirstLayout(w.table.count(), static_cast<int64_t>(w.table.tally().sample), w.to.options);
   header.checksum = w.table.tally().checksum;
   return header;
 }
 
 __global__ void EncodeChunks(LW_PARAMETER Work w) {
   const Header header = StartingLayout(w);
-  for (int64_t chunk = blockIdx.x; chunk < header.chunks(); chunk += gridDim.x) EncodeChunk(w, header, chunk);
+  for (int64_t chunk = blockIdx.x; chunk < header.chunks(); chunk += gridDim.x)
+    EncodeChunk(w, header, chunk);
 }
 
 /// Writes all but the words; or, without a stream, counts the bytes.
@@ -93,7 +97,8 @@ __global__ void Settle(LW_PARAMETER Work w) {
   size_t bytes = WriteFrame(w, header, nullptr);
   while (Shrink(header, bytes, w.to.options)) {
     __syncthreads();
-    for (int64_t chunk = WarpIndex(); chunk < header.chunks(); chunk += blockDim.x / kWarp) EncodeChunk(w, header, chunk);
+    for (int64_t chunk = WarpIndex(); chunk < header.chunks(); chunk += blockDim.x / kWarp)
+      EncodeChunk(w, header, chunk);
     __syncthreads();
     bytes = WriteFrame(w, header, nullptr);
   }
@@ -111,22 +116,31 @@ __global__ void WriteWords(LW_PARAMETER Work w) {
     const Chunk& chunk = w.chunks[i];
     const auto* from = reinterpret_cast<const uint8_t*>(w.EndOf(header, i) - chunk.words);
     uint8_t* to = static_cast<uint8_t*>(w.to.stream) + chunk.start;
-    for (int64_t byte = threadIdx.x; byte < 2 * chunk.words; byte += blockDim.x) to[byte] = from[byte];
+    for (int64_t byte = threadIdx.x; byte < 2 * chunk.words; byte += blockDim.x)
+      to[byte] = from[byte];
   }
 }
 
 /// For the header, the chunks and their words.
 int64_t ScratchBytes(int64_t count, const lw_rans_options& options) {
-  return RoundUp(int64_t{sizeof(Header)} + MostChunks(count, options) * int64_t{sizeof(Chunk)} + 2 * kMaxSymbolWords * count, kAlignment);
+  return RoundUp(int64_t{sizeof(Header)} + MostChunks(count, options) * int64_t{sizeof(Chunk)} +
+                     2 * kMaxSymbolWords * count,
+                 kAlignment);
 }
 
-lw_status WriteStream(const Call& call, const StoredRuns& stored, const Destination& to, void* scratch) {
+lw_status WriteStream(const Call& call, const StoredRuns& stored, const Destination& to,
+                      void* scratch) {
   const int64_t chunks = MostChunks(stored.count, to.options);
   auto* header = static_cast<Header*>(scratch);
   auto* records = reinterpret_cast<Chunk*>(header + 1);
-  const Work work = {RunTable(stored), to, header, records, reinterpret_cast<uint16_t*>(records + chunks),
-                     {call, "a step of this message had a fault in its model"},
-                     {call, "stream has too little room: it needs %llu bytes", LW_INVALID_ARGUMENT}};
+  const Work work = {
+      RunTable(stored),
+      to,
+      header,
+      records,
+      reinterpret_cast<uint16_t*>(records + chunks),
+      {call, "a step of this message had a fault in its model"},
+      {call, "stream has too little room: it needs %llu bytes", LW_INVALID_ARGUMENT}};
   LW_TRY(SumCosts(call, work.table, SampleStride(stored.count)));
   LW_TRY(Launch(call, EncodeChunks, chunks, kWarp, work));
   LW_TRY(Launch(call, Settle, 1, 4 * kWarp, work));
@@ -136,9 +150,11 @@ lw_status WriteStream(const Call& call, const StoredRuns& stored, const Destinat
 }  // namespace
 
 lw_status EncodeOnCuda(const Call& call, const Model& model, const Destination& to) {
-  const int64_t verdicts = ScratchBytes(model.count, to.options), runs = verdicts + static_cast<int64_t>(VerdictBytes(model));
+  const int64_t verdicts = ScratchBytes(model.count, to.options),
+                runs = verdicts + static_cast<int64_t>(VerdictBytes(model));
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(runs) + RunTable::Bytes(model.count, model.components)));
+  LW_TRY(
+      scratch.Reserve(static_cast<size_t>(runs) + RunTable::Bytes(model.count, model.components)));
   if (call.device().dry_run) return LW_OK;
   StoredRuns stored = {Advance(scratch.data(), runs), 0, model.count, model.components};
   LW_TRY(AppendRuns(call, model, Advance(scratch.data(), verdicts), stored));
@@ -147,8 +163,10 @@ lw_status EncodeOnCuda(const Call& call, const Model& model, const Destination& 
 
 lw_status FinishOnCuda(const Call& call, StoredRuns& stored, const Destination& to) {
   // The encoder is emptied before the size is known, so nothing may depend on it.
-  if (const size_t bound = MostBytes(stored.count, to.options); to.capacity < bound && !call.device().dry_run)
-    return LW_INVALID(call.op(), "stream has room for %zu bytes but needs %zu, the bound, on a GPU", to.capacity, bound);
+  if (const size_t bound = MostBytes(stored.count, to.options);
+      to.capacity < bound && !call.device().dry_run)
+    return LW_INVALID(call.op(), "stream has room for %zu bytes but needs %zu, the bound, on a GPU",
+                      to.capacity, bound);
   Scratch scratch(call.op(), call.device());
   LW_TRY(scratch.Reserve(static_cast<size_t>(ScratchBytes(stored.count, to.options))));
   if (call.device().dry_run) return LW_OK;

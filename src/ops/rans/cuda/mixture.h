@@ -7,12 +7,15 @@
 
 namespace lw_internal::rans::inline LW_ISA {
 
-inline constexpr char kBadMixture[] = "symbol %llu has a parameter that is NaN, or a negative scale or weight";
-inline constexpr char kBadTable[] = "indexes[%llu] is outside cdfs, or names a row that is no CDF with an escape bin";
+inline constexpr char kBadMixture[] =
+    "symbol %llu has a parameter that is NaN, or a negative scale or weight";
+inline constexpr char kBadTable[] =
+    "indexes[%llu] is outside cdfs, or names a row that is no CDF with an escape bin";
 
 /// What symbol `index` of a message adds to its checksum.
 LW_INLINE uint32_t ChecksumTerm(int32_t symbol, int64_t index) {
-  uint32_t h = (static_cast<uint32_t>(symbol) ^ static_cast<uint32_t>(index + 1) * 0x9E3779B1) * 0x85EBCA6B;
+  uint32_t h =
+      (static_cast<uint32_t>(symbol) ^ static_cast<uint32_t>(index + 1) * 0x9E3779B1) * 0x85EBCA6B;
   h = (h ^ h >> 15) * 0xC2B2AE35;
   return h ^ h >> 16;
 }
@@ -27,9 +30,12 @@ class Mixture {
     float sum = 0;
     for (int k = 0; k < count_; ++k) {
       const auto load = [&](const Rows& rows, float absent) {
-        return F32{rows.dtype == 0 ? absent : LoadFloat(rows.data, rows.dtype, k * rows.row_stride + i * rows.stride)};
+        return F32{rows.dtype == 0
+                       ? absent
+                       : LoadFloat(rows.data, rows.dtype, k * rows.row_stride + i * rows.stride)};
       };
-      const F32 mean = load(model.means, 0), scale = load(model.scales, 1), weight = load(model.weights, 1);
+      const F32 mean = load(model.means, 0), scale = load(model.scales, 1),
+                weight = load(model.weights, 1);
       valid &= Eq(mean, mean) && scale.value >= 0 && weight.value >= 0;
       of_[k] = {HeldMean(mean), InverseScale(scale), AtMost(weight, 0x1p100f)};
       sum += of_[k].width.value;
@@ -47,8 +53,10 @@ class Mixture {
   /// How many of component k's slots lie below `edge`.
   LW_INLINE int32_t Below(int k, float edge) const {
     const Component& c = of_[k];
-    return static_cast<int32_t>((logistic_ ? SlotsBelow<true>(F32{edge}, c.mean, c.inverse_scale, c.width)
-                                           : SlotsBelow<false>(F32{edge}, c.mean, c.inverse_scale, c.width)).value);
+    return static_cast<int32_t>(
+        (logistic_ ? SlotsBelow<true>(F32{edge}, c.mean, c.inverse_scale, c.width)
+                   : SlotsBelow<false>(F32{edge}, c.mean, c.inverse_scale, c.width))
+            .value);
   }
 
   /// Returns false if nobody owns the slot.
@@ -80,7 +88,9 @@ class Mixture {
   LW_INLINE float Invert(int k, int32_t slot, int32_t& low, int32_t& high) const {
     const Component& c = of_[k];
     const F32 at = {static_cast<float>(slot)};
-    float symbol = (logistic_ ? Guess<true>(at, c.mean, c.inverse_scale, c.width) : Guess<false>(at, c.mean, c.inverse_scale, c.width)).value;
+    float symbol = (logistic_ ? Guess<true>(at, c.mean, c.inverse_scale, c.width)
+                              : Guess<false>(at, c.mean, c.inverse_scale, c.width))
+                       .value;
     float least = -0x1.8p22f, most = 0x1.8p22f;
     for (float step = 1;; step *= 2) {
       low = Below(k, symbol - 0.5f);

@@ -40,13 +40,17 @@ LW_INLINE bool FindRunsOf(const Finding& f, int64_t i, int32_t symbol) {
     Mixture mixture;
     if (!mixture.Read(model, i)) return false;
     for (int32_t k = 0, base = 0; k < model.components; base += mixture.width(k++)) {
-      const int32_t low = mixture.Below(k, static_cast<float>(symbol) - 0.5f), high = mixture.Below(k, static_cast<float>(symbol) + 0.5f);
+      const int32_t low = mixture.Below(k, static_cast<float>(symbol) - 0.5f),
+                    high = mixture.Below(k, static_cast<float>(symbol) + 0.5f);
       f.table.At(k, at) = run = {run.end + high - low, base + low - run.end};
     }
-    if (run.end == 0) run = {-kEscapeSlots, static_cast<int32_t>(Distance(symbol, mixture.origin()))};
+    if (run.end == 0)
+      run = {-kEscapeSlots, static_cast<int32_t>(Distance(symbol, mixture.origin()))};
   }
   // Further components repeat the last, and so are empty.
-  for (auto k = run.end < 0 ? 0 : static_cast<int>(model.components) - 1; k < f.table.components(); ++k) f.table.At(k, at) = run;
+  for (auto k = run.end < 0 ? 0 : static_cast<int>(model.components) - 1; k < f.table.components();
+       ++k)
+    f.table.At(k, at) = run;
   return true;
 }
 
@@ -72,13 +76,18 @@ struct Costing {
 __global__ void AddCosts(LW_PARAMETER Costing c) {
   Tally& tally = c.table.tally();
   if (tally.spoiled != 0) return;
-  for (int64_t first = (c.stride / 2 + blockIdx.x * c.stride) * kBlock; first < c.table.count(); first += gridDim.x * c.stride * kBlock) {
+  for (int64_t first = (c.stride / 2 + blockIdx.x * c.stride) * kBlock; first < c.table.count();
+       first += gridDim.x * c.stride * kBlock) {
     unsigned long long cost = 0;
     for (int64_t i = first + LaneIndex(); i < Least(first + kBlock, c.table.count()); i += kWarp) {
       const int32_t frequency = c.table.frequency(i);
-      const float scaled = math::Log2(F32{fabsf(static_cast<float>(frequency)) * 0x1p-20f}).value * -0x1p4f, whole = rintf(scaled);
-      int64_t units = (static_cast<int64_t>(whole) << 20) + static_cast<int64_t>(rintf((scaled - whole) * 0x1p20f));
-      if (frequency < 0) units += int64_t{DistanceWords(static_cast<uint32_t>(c.table.At(0, i).shift))} << 28;
+      const float scaled = math::Log2(F32{fabsf(static_cast<float>(frequency)) * 0x1p-20f}).value *
+                           -0x1p4f,
+                  whole = rintf(scaled);
+      int64_t units = (static_cast<int64_t>(whole) << 20) +
+                      static_cast<int64_t>(rintf((scaled - whole) * 0x1p20f));
+      if (frequency < 0)
+        units += int64_t{DistanceWords(static_cast<uint32_t>(c.table.At(0, i).shift))} << 28;
       cost += static_cast<unsigned long long>(units);
     }
     cost = WarpSum(cost);
@@ -91,12 +100,16 @@ __global__ void AddCosts(LW_PARAMETER Costing c) {
 
 /// Moves the runs to larger memory.
 lw_status Grow(const Call& call, int64_t count, int64_t components, StoredRuns& stored) {
-  StoredRuns grown = {nullptr, stored.count, count > stored.capacity ? Most(count, 2 * stored.capacity) : stored.capacity, Most(components, stored.components)};
-  LW_TRY(Allocate(call.op(), call.device(), RunTable::Bytes(grown.capacity, grown.components), grown.memory));
+  StoredRuns grown = {nullptr, stored.count,
+                      count > stored.capacity ? Most(count, 2 * stored.capacity) : stored.capacity,
+                      Most(components, stored.components)};
+  LW_TRY(Allocate(call.op(), call.device(), RunTable::Bytes(grown.capacity, grown.components),
+                  grown.memory));
   const RunTable from(stored), to(grown);
   const lw_status status = ForEachOnGpu(call, stored.count, [=] __device__(int64_t i) {
     if (i == 0) to.tally() = from.tally();
-    for (int k = 0; k < to.components(); ++k) to.At(k, i) = from.At(static_cast<int>(Least(k, from.components() - 1)), i);
+    for (int k = 0; k < to.components(); ++k)
+      to.At(k, i) = from.At(static_cast<int>(Least(k, from.components() - 1)), i);
   });
   if (status == LW_OK) std::swap(stored, grown);
   Release(call.device(), grown.memory);
@@ -109,36 +122,43 @@ lw_status AppendRuns(const Call& call, const Model& model, void* scratch, Stored
   constexpr int kThreads = 128;
   if (stored.count == 0) LW_TRY(ClearOnGpu(call.op(), call.device(), stored.memory, sizeof(Tally)));
   auto* sound = static_cast<bool*>(scratch);
-  LW_TRY(ForEachOnGpu(call, model.tables, [=] __device__(int64_t row) { sound[row] = IsSound(model, row); }));
+  LW_TRY(ForEachOnGpu(call, model.tables,
+                      [=] __device__(int64_t row) { sound[row] = IsSound(model, row); }));
   const Fault fault(call, model.family == LW_TABLES ? kBadTable : kBadMixture);
-  LW_TRY(Launch(call, FindRuns, CeilDiv(model.count, kThreads), kThreads, Finding{model, RunTable(stored), sound, fault}));
+  LW_TRY(Launch(call, FindRuns, CeilDiv(model.count, kThreads), kThreads,
+                Finding{model, RunTable(stored), sound, fault}));
   stored.count += model.count;
   return LW_OK;
 }
 
 lw_status SumCosts(const Call& call, const RunTable& table, int64_t stride) {
-  return Launch(call, AddCosts, CeilDiv(table.count(), kBlock * stride), kWarp, Costing{table, stride});
+  return Launch(call, AddCosts, CeilDiv(table.count(), kBlock * stride), kWarp,
+                Costing{table, stride});
 }
 
 lw_status AddOnCuda(const Call& call, const Model& model, StoredRuns& stored) {
   Scratch scratch(call.op(), call.device());
   LW_TRY(scratch.Reserve(VerdictBytes(model)));
   if (call.device().dry_run) return LW_OK;
-  if (const int64_t count = stored.count + model.count; count > stored.capacity || model.components > stored.components)
+  if (const int64_t count = stored.count + model.count;
+      count > stored.capacity || model.components > stored.components)
     LW_TRY(Grow(call, count, model.components, stored));
   return AppendRuns(call, model, scratch.data(), stored);
 }
 
 lw_status CostOnCuda(const Call& call, const Model& model, double* bits) {
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(VerdictBytes(model) + RunTable::Bytes(Least(model.count, kMaxSymbols), model.components)));
+  LW_TRY(scratch.Reserve(VerdictBytes(model) +
+                         RunTable::Bytes(Least(model.count, kMaxSymbols), model.components)));
   if (call.device().dry_run) return LW_OK;
-  StoredRuns stored = {Advance(scratch.data(), static_cast<int64_t>(VerdictBytes(model))), 0, model.count, model.components};
+  StoredRuns stored = {Advance(scratch.data(), static_cast<int64_t>(VerdictBytes(model))), 0,
+                       model.count, model.components};
   LW_TRY(AppendRuns(call, model, scratch.data(), stored));
   const RunTable table(stored);
   LW_TRY(SumCosts(call, table, 1));
   return ForEachOnGpu(call, 1, [=] __device__(int64_t) {
-    *bits = static_cast<double>(table.tally().whole) + static_cast<double>(table.tally().fractions) * kCostUnit;
+    *bits = static_cast<double>(table.tally().whole) +
+            static_cast<double>(table.tally().fractions) * kCostUnit;
   });
 }
 

@@ -31,7 +31,9 @@ class RunTable {
   constexpr int64_t count() const { return stored_.count; }
   constexpr int components() const { return static_cast<int>(stored_.components); }
   LW_ANYWHERE Tally& tally() const { return *static_cast<Tally*>(stored_.memory); }
-  LW_ANYWHERE Run& At(int k, int64_t i) const { return reinterpret_cast<Run*>(&tally() + 1)[k * stored_.capacity + i]; }
+  LW_ANYWHERE Run& At(int k, int64_t i) const {
+    return reinterpret_cast<Run*>(&tally() + 1)[k * stored_.capacity + i];
+  }
   /// Negative for an escape.
   LW_ANYWHERE int32_t frequency(int64_t i) const { return At(components() - 1, i).end; }
 
@@ -40,7 +42,9 @@ class RunTable {
 };
 
 /// Scratch for `AppendRuns`.
-inline size_t VerdictBytes(const Model& model) { return static_cast<size_t>(RoundUp(model.tables, kAlignment)); }
+inline size_t VerdictBytes(const Model& model) {
+  return static_cast<size_t>(RoundUp(model.tables, kAlignment));
+}
 
 /// Adds the model's symbols to `stored`, which has room for them.
 lw_status AppendRuns(const Call& call, const Model& model, void* scratch, StoredRuns& stored);

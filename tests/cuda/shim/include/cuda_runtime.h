@@ -32,7 +32,8 @@
 inline uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 template <class Work>
-cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Work), const Work& work) {
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Work),
+                               const Work& work) {
   return lanewise::shim::Launch(*config, [kernel, work] { kernel(work); });
 }
 
@@ -65,22 +66,27 @@ inline int __ffs(int x) { return __builtin_ffs(x); }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   const uint64_t bytes = uint64_t{high} << 32 | low;
   unsigned result = 0;
-  for (int i = 0; i < 4; ++i) result |= static_cast<unsigned>(bytes >> 8 * (selector >> 4 * i & 7) & 0xFF) << 8 * i;
+  for (int i = 0; i < 4; ++i)
+    result |= static_cast<unsigned>(bytes >> 8 * (selector >> 4 * i & 7) & 0xFF) << 8 * i;
   return result;
 }
 
 [[gnu::no_sanitize("undefined")]] inline int __dp4a(int a, int b, int sum) {
-  const auto product = [=](int shift) { return static_cast<int8_t>(a >> shift) * static_cast<int8_t>(b >> shift); };
-  return static_cast<int>(static_cast<unsigned>(sum) + static_cast<unsigned>(product(0) + product(8) + product(16) + product(24)));
+  const auto product = [=](int shift) {
+    return static_cast<int8_t>(a >> shift) * static_cast<int8_t>(b >> shift);
+  };
+  return static_cast<int>(
+      static_cast<unsigned>(sum) +
+      static_cast<unsigned>(product(0) + product(8) + product(16) + product(24)));
 }
 
 // Threads take turns, so these are atomic as they are.
-#define LW_ATOMIC(name, result)         \
-  template <class T>                    \
-  T name(T* address, T x) {             \
-    const T old = *address;             \
-    *address = result;                  \
-    return old;                         \
+#define LW_ATOMIC(name, result) \
+  template <class T>            \
+  T name(T* address, T x) {     \
+    const T old = *address;     \
+    *address = result;          \
+    return old;                 \
   }
 LW_ATOMIC(atomicAdd, old + x)
 LW_ATOMIC(atomicMax, old < x ? x : old)
