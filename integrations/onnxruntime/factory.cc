@@ -1,4 +1,6 @@
 // The library's entry points, and the factory that offers lanewise for the CPU.
+#include <memory>
+
 #include "provider.h"
 #include "runtime.h"
 
@@ -8,14 +10,14 @@ namespace {
 OrtStatus* OfferCpu(OrtEpFactory* factory, const OrtHardwareDevice* const* hardware, size_t count,
                     OrtEpDevice** offers, size_t room, size_t* offered) noexcept {
   *offered = 0;
-  for (size_t i = 0; i < count && room > 0; ++i) {
-    if (Ort::GetApi().HardwareDevice_Type(hardware[i]) != OrtHardwareDeviceType_CPU) continue;
-    OrtStatus* status =
-        Ort::GetEpApi().CreateEpDevice(factory, hardware[i], nullptr, nullptr, offers);
-    if (!status) *offered = 1;
-    return status;
-  }
-  return nullptr;
+  return Guard([&] {
+    for (size_t i = 0; i < count && room > 0 && *offered == 0; ++i) {
+      if (Ort::GetApi().HardwareDevice_Type(hardware[i]) != OrtHardwareDeviceType_CPU) continue;
+      Ort::ThrowOnError(
+          Ort::GetEpApi().CreateEpDevice(factory, hardware[i], nullptr, nullptr, offers));
+      *offered = 1;
+    }
+  });
 }
 
 // Tensors stay in the runtime's own host memory, so there is no allocator, copier or stream.
@@ -36,7 +38,9 @@ OrtEpFactory MakeFactory() {
   factory.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
                         const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions* options,
                         const OrtLogger*, OrtEp** provider) noexcept {
-    return Guard([&] { *provider = new Provider(Ort::ConstSessionOptions(options)); });
+    return Guard([&] {
+      *provider = std::make_unique<Provider>(Ort::ConstSessionOptions(options)).release();
+    });
   };
   factory.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
     delete static_cast<Provider*>(provider);
@@ -65,7 +69,7 @@ extern "C" OrtStatus* CreateEpFactories(const char* /*registered_name*/, const O
   Ort::InitApi(api);
   if (room == 0) return Failure(ORT_INVALID_ARGUMENT, "there is no room for a factory");
   return Guard([&] {
-    factories[0] = new OrtEpFactory(MakeFactory());
+    factories[0] = std::make_unique<OrtEpFactory>(MakeFactory()).release();
     *count = 1;
   });
 }
