@@ -38,7 +38,8 @@ def test_every_layer_runs_on_lanewise_with_the_stock_embeddings(model, optimize)
     }
     (stock,) = session(model).run(None, feeds)
     assert np.abs(embeddings(states, feeds) - embeddings(stock, feeds)).max() < 1e-5
-    assert np.abs(states - stock).max() < 1e-5 * np.abs(stock).max()
+    # States at padding are ill-conditioned: there the stock provider is itself 1e-4 from f64.
+    assert np.abs(states - stock)[feeds["attention_mask"] == 1].max() < 1e-5
 
 
 def test_the_bits_depend_on_no_isa_thread_count_or_batch(model):
