@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -87,15 +88,23 @@ def reference(weights, pixels):
 
 def test_matches_double_precision_with_the_same_bits_everywhere(run, isas, folder):
     outputs = set()
-    for isa in isas:
+    gpus = re.findall(r"cuda:\d+", run("lanewise", "info").stdout)
+    for option, name in [("--isa", isa) for isa in isas] + [("--device", gpu) for gpu in gpus]:
         saves = [f"--save-pixels={folder}/x", f"--save-logits={folder}/y"]
-        result = run("vit", folder, folder / "photo.jpg", "--isa", isa, *saves)
-        assert f" ms on {isa} " in result.stdout, result.stderr
+        result = run("vit", folder, folder / "photo.jpg", option, name, *saves)
+        assert f" ms on {name.partition(':')[0]} " in result.stdout, result.stderr
         outputs.add((folder / "y").read_bytes())
     assert len(outputs) == 1
     want = reference(load_file(folder / "model.safetensors"), np.fromfile(folder / "x", np.float32))
     np.testing.assert_allclose(np.fromfile(folder / "y", np.float32), want, atol=1e-4)
     assert result.stdout.splitlines()[0].endswith(f"label {want.argmax()}")
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "cuda:x", "tpu"])
+def test_names_a_device_that_is_not_there(run, folder, device):
+    result = run("vit", folder, folder / "photo.jpg", "--device", device)
+    assert result.returncode == 1
+    assert re.search("there is no|has no CUDA|the GPUs are", result.stderr)
 
 
 @pytest.mark.parametrize("size", [(451, 300), (12, 12), (5, 31), (1, 1)])

@@ -47,8 +47,8 @@ struct Plan {
                       SaturatingProduct(SaturatingProduct(heads * (p.rows() + 4), p.keys),
                                         p.width + p.value_width),
                       gemm::kMinTaskWork);
-    // More rows share each packing, until their queries and outputs crowd it out of L2.
-    const int64_t most = std::clamp<int64_t>((1 << 16) / (query_pitch + out_pitch), strip, 384);
+    // More rows share each packing. Their queries and outputs take up to 1 MiB.
+    const int64_t most = std::clamp<int64_t>((1 << 18) / (query_pitch + out_pitch), strip, 1024);
     int64_t cuts = CeilDiv(p.rows(), most);
     while (cuts * heads < 8 * tasks && p.rows() / (cuts + 1) >= 4 * strip &&
            (!SharesEvenly(cuts * heads, tasks) || (p.causal && tasks > heads)))
@@ -211,7 +211,7 @@ class Unit {
     strip.max = Floats(plan_.maxima) + row;
     strip.sum = Floats(plan_.sums) + row;
     for (int64_t i = 0; i < rows; ++i) {
-      const Keys own = SeenBy(row + i, 1, keys);
+      const Keys own = p_.causal ? SeenBy(row + i, 1, keys) : keys;
       strip.seen[i] = {own.first - keys.first, own.end - keys.first};
       if (strip.mask.present()) strip.masks[i] = RowOf(p_.mask, row + i).At(0, keys.first);
     }

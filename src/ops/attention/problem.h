@@ -54,6 +54,7 @@ struct Problem {
 
   LW_ANYWHERE gemm::Matrix RowOf(const Heads& heads, int64_t sequence, int64_t key_head,
                                  int64_t row) const {
+    if (group == 1) return heads.Of(sequence, key_head).From(row, 0);  // Division is slow.
     return heads.Of(sequence, key_head * group + row % group).From(row / group, 0);
   }
 
