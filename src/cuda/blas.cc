@@ -12,11 +12,11 @@
 // ones.
 #define LW_BLAS_FUNCTIONS(X)                                                               \
   X(cublasLtCreate)                                                                        \
-  X(cublasLtDestroy) X(cublasLtGetStatusString) X(cublasLtMatmul)                          \
-      X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmulDescInit_internal)                 \
-          X(cublasLtMatmulDescSetAttribute) X(cublasLtMatmulPreferenceInit_internal)       \
-              X(cublasLtMatmulPreferenceSetAttribute) X(cublasLtMatrixLayoutInit_internal) \
-                  X(cublasLtMatrixLayoutSetAttribute)
+  X(cublasLtDestroy)                                                                       \
+  X(cublasLtGetStatusString) X(cublasLtMatmul) X(cublasLtMatmulAlgoGetHeuristic)           \
+      X(cublasLtMatmulDescInit_internal) X(cublasLtMatmulDescSetAttribute)                 \
+          X(cublasLtMatmulPreferenceInit_internal) X(cublasLtMatmulPreferenceSetAttribute) \
+              X(cublasLtMatrixLayoutInit_internal) X(cublasLtMatrixLayoutSetAttribute)
 
 /// Returns from the enclosing function if cuBLASLt fails.
 #define LW_TRY_BLAS(call) \

@@ -137,6 +137,16 @@ class Unit {
             held(p_.SeenBy(first_row_ + row + count - 1, all_).end)};
   }
 
+  void Fetch(const Heads& heads, int64_t width, int64_t key, int64_t count) const {
+    if (key >= all_.end) return;
+    const gemm::Matrix rows = FromKey(heads, key);
+    const int64_t bytes = width * rows.element();
+    for (int64_t row = 0; row < Least(count, all_.end - key); ++row) {
+      for (int64_t i = 0; i < bytes; i += int64_t{kAlignment})
+        __builtin_prefetch(rows.At(row, 0) + i, 0, 2);
+    }
+  }
+
   void Pack() {
     const int64_t count = block_.end - block_.first, width = plan_.keys.tile.cols;
     in_place_ = plan_.reads_keys ? count / width * width : 0;
@@ -161,13 +171,16 @@ class Unit {
     strip.sums = scratch_ + plan_.scores;
     strip.sums_stride = 4 * kScorePitch;
     strip.fetcher = &idle_;
-    if (first < in_place_) {
-      strip.cols = in_place_ - first;
-      strip.b = FromKey(p_.k, block_.first + first).data;
+    // Memory is the limit here. Hardware does not foresee the transposing reads, and would idle
+    // while they compute, so each few keys fetch later ones and their own values.
+    for (strip.cols = product.tile.cols; first < in_place_;
+         first += strip.cols, strip.sums += 4 * strip.cols) {
+      const int64_t key = block_.first + first;
+      Fetch(p_.k, p_.width, key + Most(32, strip.cols), strip.cols);
+      if (plan_.reads_values) Fetch(p_.v, p_.value_width, key, strip.cols);
+      strip.b = FromKey(p_.k, key).data;
       strip.b_tile_stride = p_.k.first.row_stride;
       product.method.multiply_columns(strip);
-      strip.sums += 4 * strip.cols;
-      first = in_place_;
     }
     strip.cols = end - first;
     strip.b_stride = product.line;
