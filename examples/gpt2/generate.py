@@ -67,7 +67,9 @@ def main() -> int:
         print(
             f"{bits or 32} bits, {rate:.0f} tokens a second: {tokenizer.decode(prompt + tokens)!r}"
         )
-        digests = {way: hashlib.sha256(y).hexdigest()[:16] for way, y in every_way(model, prompt)}
+        digests = {
+            way: hashlib.sha256(y.data).hexdigest()[:16] for way, y in every_way(model, prompt)
+        }
         print(*(f"  {digest}  the logits {way}" for way, digest in digests.items()), sep="\n")
         agree &= len(set(digests.values())) == 1
     return 0 if agree else 1

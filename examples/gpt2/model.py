@@ -23,7 +23,7 @@ class Gpt2:
             for name, w in self.weights.items()
             if ".c_" in name and w.ndim == 2
         }
-        # The embeddings are also the last layer, which suffers most from rounding, so it keeps 8 bits.
+        # The embeddings are also the last layer, which rounding hurts most, so it keeps 8 bits.
         tokens = self.weights["wte.weight"].T
         self.head = lw.pack(tokens) if bits is None else lw.quantize(tokens, 8)
 

@@ -10,13 +10,14 @@
 
 // The descriptors live on the stack. cuBLASLt's inline `...Init` functions call these `_internal`
 // ones.
-#define LW_BLAS_FUNCTIONS(X)                                                               \
-  X(cublasLtCreate)                                                                        \
-  X(cublasLtDestroy)                                                                       \
-  X(cublasLtGetStatusString) X(cublasLtMatmul) X(cublasLtMatmulAlgoGetHeuristic)           \
-      X(cublasLtMatmulDescInit_internal) X(cublasLtMatmulDescSetAttribute)                 \
-          X(cublasLtMatmulPreferenceInit_internal) X(cublasLtMatmulPreferenceSetAttribute) \
-              X(cublasLtMatrixLayoutInit_internal) X(cublasLtMatrixLayoutSetAttribute)
+// clang-format off
+#define LW_BLAS_FUNCTIONS(X)                                                        \
+  X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtGetStatusString) X(cublasLtMatmul) \
+  X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmulDescInit_internal)              \
+  X(cublasLtMatmulDescSetAttribute) X(cublasLtMatmulPreferenceInit_internal)        \
+  X(cublasLtMatmulPreferenceSetAttribute) X(cublasLtMatrixLayoutInit_internal)      \
+  X(cublasLtMatrixLayoutSetAttribute)
+// clang-format on
 
 /// Returns from the enclosing function if cuBLASLt fails.
 #define LW_TRY_BLAS(call) \

@@ -29,8 +29,8 @@ def attention(
     `key_ranges`, of shape (batch, 2), holds each sequence's first key and the one after its last.
 
     With `causal`, query i sees keys up to i + `causal_offset`, or only the last `window` of those.
-    By default the last query sees its sequence's last key, as a KV cache needs; an offset of 0 gives
-    PyTorch's `is_causal`.
+    By default the last query sees its sequence's last key, as a KV cache needs; an offset of 0
+    gives PyTorch's `is_causal`.
 
     A query that sees no key gives zeros. Nothing that is hidden reaches the result, and a query has
     the same bits in a prefill as when it is decoded alone.
