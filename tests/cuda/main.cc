@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include "cuda/bench.h"
+#include "gpu/bench.h"
 #include "support/machine.h"
 
 int main(int argc, char** argv) {

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # For tools/dev: installing what a command needs, and building.
 
 venv=$PWD/build/venv

@@ -37,7 +37,7 @@ __global__ void QuantizeRows(LW_PARAMETER Work w) {
         k < p.k ? LoadFloat(a.At(row % p.m, k) + p.batches.At(row / p.m)[gemm::kA], a.dtype) : 0};
     // Compared as integers, NaN is the largest, so it reaches the scale.
     const int32_t most = FoldLanes(
-        SignedBits(Abs(x)).value,
+        SignedBits(x).value & INT32_MAX,
         [](int32_t own, int32_t other) { return own < other ? other : own; }, block);
     const F32 scale = Div(FromBits(One<int32_t>{most}), 127), ratio = Div(x, scale);
     const auto code = static_cast<int>(

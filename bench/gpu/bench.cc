@@ -1,4 +1,4 @@
-#include "cuda/bench.h"
+#include "gpu/bench.h"
 
 #include <algorithm>
 #include <chrono>
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "buffer.h"
-#include "cuda/peers.h"
+#include "gpu/peers.h"
 
 namespace lanewise::bench {
 namespace {

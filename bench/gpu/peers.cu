@@ -1,4 +1,4 @@
-#include "cuda/peers.h"
+#include "gpu/peers.h"
 
 #include <cublasLt.h>
 #include <dlfcn.h>
