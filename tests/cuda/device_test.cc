@@ -51,7 +51,7 @@ TEST_F(Cuda, RefusesABadIndexAndAStreamForTheCpu) {
 }
 
 TEST_F(Cuda, RefusesTheHostsMemory) {
-  Array x = Array::Filled({4, 4}, 1), y = x;
+  const Array x = Array::Filled({4, 4}, 1), y = Array::Filled({4, 4}, 1);
   Mirror on(gpu);
   const Tensor out = on(y.tensor());
   EXPECT_TRUE(Refused(exp(gpu, x.tensor(), out), "x is on cpu:0 but the device is cuda:0"));
@@ -144,8 +144,7 @@ TEST_F(Cuda, IsCapturedInAGraphOnABorrowedStream) {
   Random random(2);
   const Array x = Array::Uniform(random, {2, 4200}), weights = Array::Uniform(random, {4200, 3}),
               y = Array::Filled({2, 3}, 0);
-  const Array cpu_x = x,
-              cpu_y = y;  // NOLINT(performance-unnecessary-copy-initialization): calls write them.
+  const Array cpu_x = {x.shape, x.values}, cpu_y = {y.shape, y.values};
   std::vector<double> buffer(8000);
   Mirror host({});
   for (int i = 0; i < 2; ++i) ASSERT_TRUE(Ok(RunChain({}, host, cpu_x, weights, cpu_y, buffer)));

@@ -105,6 +105,16 @@ TEST_F(Cuda, NamesACodeOutsideItsWidth) {
       Refused(PackOn(gpu, packer, words), "element 200 of codes is outside", LW_INVALID_DATA));
 }
 
+TEST_F(Cuda, NamesAKeyRangeOutsideTheKeys) {
+  const Array x = Array::Filled({2, 1, 3, 4}, 1), y = Array::Filled(x.shape, 0);
+  const int32_t bounds[] = {0, 3, 1, 4};
+  Mirror on(gpu);
+  const Tensor &in = on(x.tensor()), &ranges = on(Tensor(bounds, {2, 2}));
+  EXPECT_TRUE(
+      Refused(on.Finish(attention(gpu, in, in, in, on(y.tensor()), {.key_ranges = &ranges})),
+              "key_ranges[1] is no range", LW_INVALID_DATA));
+}
+
 /// Runs a product whose operands are dense, in rows or in columns, from `offset` elements on.
 Typed Multiply(DeviceRef device, const Product& p, int layout, int64_t offset = 0) {
   std::deque<std::vector<std::byte>> storage;

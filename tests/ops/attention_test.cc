@@ -6,6 +6,8 @@
 namespace lanewise::test {
 namespace {
 
+constexpr double kHidden = -HUGE_VAL;
+
 /// Every tensor has four axes.
 struct Heads {
   Typed q, k, v;
@@ -40,10 +42,10 @@ struct Heads {
       const int64_t end = ranges ? static_cast<int64_t>(ranges->values[2 * sequence + 1]) : keys();
       const int64_t last = query + (options.causal_offset == LW_ALIGN_ENDS ? end - q.shape[2]
                                                                            : options.causal_offset);
-      if (mask && mask->dtype == LW_BOOL) added[i] = added[i] != 0 ? 0 : -INFINITY;
+      if (mask && mask->dtype == LW_BOOL) added[i] = added[i] != 0 ? 0 : kHidden;
       if (key < first || key >= end || (options.causal && key > last) ||
           (options.window != 0 && key <= last - options.window))
-        added[i] = -INFINITY;
+        added[i] = kHidden;
     }
     return added;
   }
@@ -62,7 +64,7 @@ struct Heads {
       std::vector<double> weights(keys());
       double sum = 0;
       for (int64_t key = 0; key < keys(); ++key) {
-        if (added[row * keys() + key] == -INFINITY) continue;
+        if (added[row * keys() + key] == kHidden) continue;
         double logit = 0;
         for (int64_t i = 0; i < width; ++i)
           logit += scale * q.values[row * width + i] * k.values[(first + key) * width + i];
@@ -176,7 +178,7 @@ TEST(Attention, KeepsHiddenSlotsAndLeftPaddingOutOfEveryBit) {
       }
     }
     for (int64_t i = 0; i < 20; ++i)
-      mask[250 + i] = seed % 2 ? shown[i] : shown[i] != 0 ? 0 : -INFINITY;
+      mask[250 + i] = seed % 2 ? shown[i] : shown[i] != 0 ? 0 : kHidden;
     cached.mask = Typed({280}, seed % 2 ? LW_BOOL : LW_F32, mask);
     cached.ranges = Typed({1, 2}, LW_I32, {250, 270});
     EXPECT_TRUE(SameValues(cached.Run(seed), want));

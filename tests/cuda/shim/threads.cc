@@ -23,11 +23,11 @@ struct Thread {
   State state = kFinished;
 };
 
-struct Grid {
+struct Grid {  // NOLINT(bugprone-random-generator-seed): failures should repeat.
   const std::function<void()>* body = nullptr;
   Thread threads[kMostThreads];
   uint64_t offered[kWarp] = {}, shared[kWarp] = {};
-  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): failures should repeat.
+  std::minstd_rand random;
 };
 
 /// Never destroyed, since that would unwind the fibers.

@@ -189,8 +189,7 @@ struct Product {
   LW_INLINE Outputs B(int64_t group, int64_t col) const { return {*this, group, col}; }
   LW_INLINE Ending EndingOf(int64_t group) const { return {*this, group * n}; }
 
-  static constexpr bool a_along_steps = true,
-                        b_along_steps = false;  // NOLINT(readability-identifier-naming)
+  bool a_along_steps = true, b_along_steps = false;
   Problem problem;
   int64_t batches, m, n;
   int64_t tap_steps;  // Padded, so that a quad lies within one tap.
