@@ -47,8 +47,8 @@ struct Plan {
                       SaturatingProduct(SaturatingProduct(heads * (p.rows() + 4), p.keys),
                                         p.width + p.value_width),
                       gemm::kMinTaskWork);
-    // More rows share each packing, until their queries and outputs crowd it out of L2.
-    const int64_t most = std::clamp<int64_t>((1 << 16) / (query_pitch + out_pitch), strip, 384);
+    // More rows share each packing. Their queries and outputs take up to 1 MiB.
+    const int64_t most = std::clamp<int64_t>((1 << 18) / (query_pitch + out_pitch), strip, 1024);
     int64_t cuts = CeilDiv(p.rows(), most);
     while (cuts * heads < 8 * tasks && p.rows() / (cuts + 1) >= 4 * strip &&
            (!SharesEvenly(cuts * heads, tasks) || (p.causal && tasks > heads)))
@@ -137,6 +137,16 @@ class Unit {
             held(p_.SeenBy(first_row_ + row + count - 1, all_).end)};
   }
 
+  void Fetch(const Heads& heads, int64_t width, int64_t key, int64_t count) const {
+    if (key >= all_.end) return;
+    const gemm::Matrix rows = FromKey(heads, key);
+    const int64_t bytes = width * rows.element();
+    for (int64_t row = 0; row < Least(count, all_.end - key); ++row) {
+      for (int64_t i = 0; i < bytes; i += int64_t{kAlignment})
+        __builtin_prefetch(rows.At(row, 0) + i, 0, 2);
+    }
+  }
+
   void Pack() {
     const int64_t count = block_.end - block_.first, width = plan_.keys.tile.cols;
     in_place_ = plan_.reads_keys ? count / width * width : 0;
@@ -161,13 +171,16 @@ class Unit {
     strip.sums = scratch_ + plan_.scores;
     strip.sums_stride = 4 * kScorePitch;
     strip.fetcher = &idle_;
-    if (first < in_place_) {
-      strip.cols = in_place_ - first;
-      strip.b = FromKey(p_.k, block_.first + first).data;
+    // Memory is the limit here. Hardware does not foresee the transposing reads, and would idle
+    // while they compute, so each few keys fetch later ones and their own values.
+    for (strip.cols = product.tile.cols; first < in_place_;
+         first += strip.cols, strip.sums += 4 * strip.cols) {
+      const int64_t key = block_.first + first;
+      Fetch(p_.k, p_.width, key + Most(32, strip.cols), strip.cols);
+      if (plan_.reads_values) Fetch(p_.v, p_.value_width, key, strip.cols);
+      strip.b = FromKey(p_.k, key).data;
       strip.b_tile_stride = p_.k.first.row_stride;
       product.method.multiply_columns(strip);
-      strip.sums += 4 * strip.cols;
-      first = in_place_;
     }
     strip.cols = end - first;
     strip.b_stride = product.line;
@@ -211,7 +224,7 @@ class Unit {
     strip.max = Floats(plan_.maxima) + row;
     strip.sum = Floats(plan_.sums) + row;
     for (int64_t i = 0; i < rows; ++i) {
-      const Keys own = SeenBy(row + i, 1, keys);
+      const Keys own = p_.causal ? SeenBy(row + i, 1, keys) : keys;
       strip.seen[i] = {own.first - keys.first, own.end - keys.first};
       if (strip.mask.present()) strip.masks[i] = RowOf(p_.mask, row + i).At(0, keys.first);
     }
