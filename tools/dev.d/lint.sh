@@ -24,7 +24,8 @@ dev_lint() {
   "$venv/bin/python" -m tools.coefficients --check
 
   configure clang -DLANEWISE_BENCH_PEERS=ON -DLANEWISE_BUILD_PYTHON=ON -DLANEWISE_CUDA=SHIM \
-    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON "-DPython_EXECUTABLE=$venv/bin/python"
+    -DLANEWISE_BUILD_ONNXRUNTIME=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+    "-DPython_EXECUTABLE=$venv/bin/python"
   step "clang-tidy"
   "$venv/bin/python" tools/tidy.py build/clang
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # For tools/dev: installing what a command needs, and building.
 
 venv=$PWD/build/venv
@@ -11,6 +11,16 @@ fail() {
 }
 
 has_command() { command -v "$1" >/dev/null; }
+
+if has_command ccache; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
+
+# Commands may run side by side. This holds a lock until the calling subshell ends.
+take_turn() {
+  mkdir -p build
+  exec 9>"$1"
+  ! has_command flock || flock 9
+}
+
 has_header() { has_command "${CXX:-c++}" && "${CXX:-c++}" -std=c++20 -E -x c++ - <<<"
 #if !__has_include(<$1>)
 #error
@@ -50,9 +60,7 @@ has_package() {
 
 # Installs the Debian packages that are missing, or names them where it cannot.
 need() (
-  # Commands that run side by side take turns, so none finds a package half installed.
-  exec 9<"$root/tools/dev"
-  ! has_command flock || flock 9
+  take_turn build/packages.lock
   local package missing=() as_root=()
   for package; do has_package "$package" || missing+=("$package"); done
   ((${#missing[@]})) || return 0
@@ -73,8 +81,7 @@ need() (
 need_python() (
   [[ ! $venv/.$1 -nt pyproject.toml ]] || return 0
   need python3-venv ca-certificates
-  exec 9<"$root/pyproject.toml"
-  ! has_command flock || flock 9
+  take_turn build/venv.lock
   step "Installing the Python packages for $1"
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
   "$venv/bin/pip" install --quiet 'pip>=25.1'
@@ -83,7 +90,7 @@ need_python() (
 )
 
 # usage: configure PRESET [CMAKE_OPTION...]
-configure() {
+configure() (
   local packages=(g++ cmake ninja-build pkg-config ca-certificates libgtest-dev libtbb-dev
     libbenchmark-dev libcli11-dev nlohmann-json3-dev libstb-dev libdlpack-dev libmpfr-dev)
   case $1 in
@@ -95,22 +102,20 @@ configure() {
   # CMake fetches Highway with one of these, or else through Python.
   has_command micromamba || has_command mamba || has_command conda || packages+=(python3-venv)
   need "${packages[@]}"
+  take_turn "build/$1.lock"
   [[ ! -e build/$1/build.ninja || $# -gt 1 ]] || return 0
   step "Configuring $1"
-  if has_command ccache; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   # Sanitized kernels are slow to compile, so leave out those that could not run.
   if [[ $1 == sanitize ]] && grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo; then
     set -- "$@" "-DLANEWISE_ISAS=avx2$(grep -qw avx_vnni /proc/cpuinfo && echo ';avx2_vnni')"
   fi
   cmake --preset "$@" >&2
-}
+)
 
 # usage: build PRESET [TARGET...]
 build() (
-  mkdir -p build
-  exec 8>"build/$1.lock"
-  ! has_command flock || flock 8
   configure "$1"
+  take_turn "build/$1.lock"
   step "Building $1"
   ninja -C "build/$1" -j "$(cores)" "${@:2}" >&2
 )
