@@ -1,17 +1,33 @@
 option(LANEWISE_BENCH_PEERS "Also build lanewise_bench_peers, fetching the peers" OFF)
 
-find_package(benchmark REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-if(NOT TARGET lanewise::tbb)
-  message(FATAL_ERROR "lanewise: the benchmarks need oneTBB")
-endif()
+# `lanewise bench`. It needs nothing at run time, so that it cross-builds to one static program.
+add_custom_target(lanewise_commit BYPRODUCTS commit.cc
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/commit.cc
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/commit.cmake)
+file(GLOB ops CONFIGURE_DEPENDS ops/*.cc)
+add_library(lanewise_bench STATIC ${ops} arguments.cc case.cc command.cc contest.cc json.cc
+  machine_limits.cc measure.cc outputs.cc pool.cc shapes_file.cc table.cc workload.cc
+  ${CMAKE_CURRENT_BINARY_DIR}/commit.cc)
+add_dependencies(lanewise_bench lanewise_commit)
+target_include_directories(lanewise_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(lanewise_bench PUBLIC lanewise_support)
+target_compile_options(lanewise_bench PRIVATE -O1)
+target_precompile_headers(lanewise_bench PRIVATE workload.h)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/commit.cc PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON)
 
-add_library(lanewise_bench_harness STATIC
-  contest.cc low_bit.cc machine_limits.cc main.cc measure.cc rans.cc report.cc workloads.cc)
-target_include_directories(lanewise_bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(lanewise_bench_harness PUBLIC lanewise_support
-  PRIVATE lanewise::tbb benchmark::benchmark CLI11::CLI11 nlohmann_json::nlohmann_json)
+# It is headers alone, so the host's copy serves a cross build too.
+find_path(LANEWISE_JSON_DIR nlohmann/json.hpp NO_CMAKE_FIND_ROOT_PATH)
+set(json ${LANEWISE_JSON_DIR})
+if(NOT json)
+  set(advice "install nlohmann/json.hpp, or turn LANEWISE_BUILD_CLI off")
+  if(NOT LANEWISE_FETCH)
+    message(FATAL_ERROR "lanewise: LANEWISE_FETCH is off, so ${advice}")
+  endif()
+  lanewise_fetch_conda(${LANEWISE_DOWNLOADS}/json NO_DEPS nlohmann_json=3 INSTEAD ${advice})
+  set(json ${LANEWISE_DOWNLOADS}/json/include)
+endif()
+target_compile_options(lanewise_bench PRIVATE -idirafter${json})
 
 # The loops that find the machine's limits, once for each ISA.
 set(loops "")
@@ -19,29 +35,30 @@ foreach(isa IN LISTS LANEWISE_BUILT_ISAS)
   add_library(lanewise_limits_${isa} OBJECT limit_loops.cc)
   target_include_directories(lanewise_limits_${isa} SYSTEM PRIVATE ${LANEWISE_HIGHWAY_INCLUDE_DIRS})
   target_compile_options(lanewise_limits_${isa} PRIVATE -O2 ${LANEWISE_ISA_${isa}_FLAGS})
-  target_sources(lanewise_bench_harness PRIVATE $<TARGET_OBJECTS:lanewise_limits_${isa}>)
+  target_sources(lanewise_bench PRIVATE $<TARGET_OBJECTS:lanewise_limits_${isa}>)
   string(APPEND loops "LW_EACH(${isa})")
 endforeach()
-set_source_files_properties(machine_limits.cc PROPERTIES COMPILE_DEFINITIONS "LW_EACH_ISA=${loops}")
+set_source_files_properties(machine_limits.cc PROPERTIES COMPILE_DEFINITIONS "LW_EACH_ISA=${loops}"
+  SKIP_PRECOMPILE_HEADERS ON)
 
-add_executable(lanewise_bench peers/none.cc)
-target_link_libraries(lanewise_bench PRIVATE lanewise_bench_harness)
-
-add_executable(lanewise_call_cost call_cost.cc)
-target_link_libraries(lanewise_call_cost PRIVATE lanewise::lanewise benchmark::benchmark)
+if(LANEWISE_BUILD_BENCH)
+  find_package(benchmark REQUIRED)
+  add_executable(lanewise_call_cost call_cost.cc)
+  target_link_libraries(lanewise_call_cost PRIVATE lanewise::lanewise benchmark::benchmark)
+endif()
 
 if(LANEWISE_BENCH_PEERS)
   set(peers ${LANEWISE_DOWNLOADS}/peers)
   lanewise_fetch_conda(${peers} onednn=3.13=omp* libopenblas=0.3.34 blis=2 sleef=3.9 xsimd=14
     INSTEAD "turn LANEWISE_BENCH_PEERS off")
-  add_executable(lanewise_bench_peers peers/all.cc peers/onednn.cc peers/blas.cc
+  add_executable(lanewise_bench_peers peers/main.cc peers/onednn.cc peers/blas.cc
     peers/scalar_rans.cc peers/xnnpack.cc)
   set_source_files_properties(peers/scalar_rans.cc PROPERTIES
     COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-fno-trapping-math")
   target_include_directories(lanewise_bench_peers SYSTEM PRIVATE ${peers}/include)
   target_compile_definitions(lanewise_bench_peers PRIVATE LW_PEERS_DIR="${peers}")
   target_link_libraries(lanewise_bench_peers PRIVATE
-    lanewise_bench_harness ${peers}/lib/libdnnl.so XNNPACK pthreadpool ${CMAKE_DL_LIBS})
+    lanewise_bench ${peers}/lib/libdnnl.so XNNPACK pthreadpool ${CMAKE_DL_LIBS})
   if(LANEWISE_ARCH STREQUAL "x86_64")
     target_sources(lanewise_bench_peers PRIVATE peers/vector_math.cc)
     foreach(isa avx2 avx512)

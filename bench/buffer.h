@@ -31,6 +31,17 @@ class Buffer {
     for (float& value : span()) value = random.Float(-reach, reach);
   }
 
+  Buffer Part(int64_t first, int64_t count) const {
+    Buffer part = *this;
+    part.count_ = static_cast<size_t>(count);
+    part.data_ = {data_, data() + first};
+    return part;
+  }
+
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(data());
+  }
   float* data() const { return data_.get(); }
   std::span<float> span() const { return {data_.get(), count_}; }
 

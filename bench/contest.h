@@ -1,43 +1,50 @@
-// Measuring workloads on several ISAs, with one thread count.
+// Measuring cases on several ISAs and thread counts, all in the same rounds.
 #pragma once
 
-#include <oneapi/tbb/task_arena.h>
-
-#include <memory>
+#include <deque>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "library.h"
 #include "machine_limits.h"
 #include "measure.h"
-#include "report.h"
-#include "workloads.h"
+#include "pool.h"
+#include "results.h"
+#include "support/verify.h"
+#include "workload.h"
 
 namespace lanewise::bench {
 
 class Contest {
  public:
-  Contest(const std::vector<std::string>& isas, size_t threads,
-          const std::vector<std::unique_ptr<Peer>>& peers, Effort effort);
+  Contest(const std::vector<std::string>& isas, const std::vector<size_t>& threads,
+          const Peers& peers, Effort effort);
 
-  void MeasureLimits(Results& results);
+  std::vector<LimitsRow> MeasureLimits() const;
 
-  /// Checks every library's output, then times them beside the workload's limits.
-  void Measure(const Workload& workload, Results& results);
+  /// The most memory that `Measure` takes, scratch apart.
+  double BytesFor(const Group& group) const;
+
+  /// Checks every library's output, then times them beside the machine's limits.
+  std::vector<ResultRow> Measure(const Group& group);
 
  private:
+  /// An ISA and a thread count.
   struct Level {
     std::string isa;
+    size_t threads;
     Device device;
-    std::unique_ptr<Library> library;
     Limits limits;
   };
+  class Heat;
 
-  size_t threads_;
-  const std::vector<std::unique_ptr<Peer>>& peers_;
+  const support::Verdict& Verified(const Op& op, const std::string& isa);
+
+  const Peers& peers_;
   Effort effort_;
-  ::tbb::task_arena arena_;
+  std::map<size_t, Pool> pools_;
   std::vector<Level> levels_;
+  std::map<std::string, support::Verdict> verdicts_;
 };
 
 }  // namespace lanewise::bench

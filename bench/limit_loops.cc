@@ -13,19 +13,81 @@ using Tag = hn::CappedTag<float, 64>;
 
 int64_t Lanes() { return static_cast<int64_t>(hn::Lanes(Tag())); }
 
-template <class... Chain>
-HWY_INLINE float Chains(int64_t count, Chain... chain) {
-  const auto half = hn::Set(Tag(), 0.5f);
-  const int64_t step = Lanes() * int64_t{sizeof...(chain)};
-  for (; count > 0; count -= step) ((chain = hn::MulAdd(chain, half, half)), ...);
-  return (hn::ReduceSum(Tag(), chain) + ...);
+/// Repeats `chain = step(chain, factor)`, which makes `each` products in a lane.
+template <class D, class Step, class... Chain>
+HWY_INLINE float Repeat(D d, int64_t products, int64_t each, const Step& step, Chain... chain) {
+  // Hidden from the compiler, so that it cannot simplify a step.
+  const volatile hn::TFromD<D> zero = 0;
+  const auto factor = hn::Set(d, zero);
+  const auto stride = static_cast<int64_t>(each * hn::Lanes(d) * sizeof...(chain));
+  for (; products > 0; products -= stride) ((chain = step(chain, factor)), ...);
+  return (static_cast<float>(hn::ReduceSum(d, chain)) + ...);
 }
 
-float MultiplyAdd(int64_t count) {
-  // Enough independent chains to cover the latency of every unit.
+/// With enough independent chains to cover the latency of every unit.
+template <class T, class Step>
+HWY_NOINLINE float Chains(int64_t products, int64_t each, const Step& step) {
+  const hn::ScalableTag<T> d;
   return [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return Chains(count, hn::Iota(Tag(), kIndex + 2)...);
+    return Repeat(d, products, each, step, hn::Iota(d, kIndex + 2)...);
   }(std::make_integer_sequence<int, HWY_REGISTERS * 3 / 4>());
+}
+
+template <class T>
+float Plain(int64_t products) {
+  return Chains<T>(products, 1, [](auto sum, auto x) { return hn::MulAdd(sum, x, sum); });
+}
+
+float Bf16(int64_t products) {
+#ifdef __AVX512BF16__
+  return Chains<float>(products, 2, [](auto sum, auto x) {
+    const auto pairs = reinterpret_cast<__m512bh>(x.raw);
+    return decltype(sum){_mm512_dpbf16_ps(sum.raw, pairs, pairs)};
+  });
+#else
+  return Plain<float>(products);
+#endif
+}
+
+/// By the ISA's quickest instruction, even if that one saturates.
+float Bytes(int64_t products) {
+  // On x86 these are written out, since GCC 12 spills sums that it gets from intrinsics.
+#if defined(__AVX512VNNI__)
+  return Chains<int32_t>(products, 4, [](auto sum, auto x) {
+    asm volatile("vpdpbusd %1, %1, %0" : "+v"(sum.raw) : "v"(x.raw));
+    return sum;
+  });
+#elif defined(__AVXVNNI__)
+  return Chains<int32_t>(products, 4, [](auto sum, auto x) {
+    asm volatile("%{vex%} vpdpbusd %1, %1, %0" : "+x"(sum.raw) : "x"(x.raw));
+    return sum;
+  });
+#elif defined(__AVX2__)
+  return Chains<int32_t>(products, 4, [](auto sum, auto x) {
+    decltype(x.raw) pairs;
+    asm volatile("vpmaddubsw %2, %2, %1; vpaddw %1, %0, %0"
+                 : "+v"(sum.raw), "=&v"(pairs)
+                 : "v"(x.raw));
+    return sum;
+  });
+#elif HWY_TARGET_IS_SVE
+  return Chains<int32_t>(products, 4, [](auto sum, auto x) {
+    return svdot_s32(sum, svreinterpret_s8_s32(x), svreinterpret_s8_s32(x));
+  });
+#elif defined(__ARM_FEATURE_DOTPROD)
+  return Chains<int32_t>(products, 4, [](auto sum, auto x) {
+    const int8x16_t bytes = vreinterpretq_s8_s32(x.raw);
+    return decltype(sum)(vdotq_s32(sum.raw, bytes, bytes));
+  });
+#else
+  return Plain<int16_t>(products);
+#endif
+}
+
+float MultiplyAdd(Unit unit, int64_t products) {
+  if (unit == Unit::kInt8) return Bytes(products);
+  if (unit == Unit::kBf16) return Bf16(products);
+  return unit == Unit::kF64 ? Plain<double>(products) : Plain<float>(products);
 }
 
 float Read(const float* from, int64_t count) {

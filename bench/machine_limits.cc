@@ -1,7 +1,5 @@
 #include "machine_limits.h"
 
-#include <benchmark/benchmark.h>
-
 #include <cstring>
 #include <utility>
 
@@ -21,15 +19,19 @@ Limits::Limits(const std::string& isa, ParallelFor threads) : threads_(threads) 
 #undef LW_EACH
 }
 
-Run Limits::Arithmetic() const {
-  return Shared(kFlops / 2, [loops = loops_](int64_t, int64_t count) {
-    benchmark::DoNotOptimize(loops->multiply_add(count));
+int64_t Limits::Flops() const {
+  return (int64_t{3} << 22) * static_cast<int64_t>(threads_.threads);
+}
+
+Run Limits::Arithmetic(Unit unit) const {
+  return Shared(Flops() / 2, [unit, loops = loops_](int64_t, int64_t count) {
+    loops->multiply_add(unit, count);
   });
 }
 
 Run Limits::Read(const Buffer& from) const {
   return Shared(std::ssize(from.span()), [=, loops = loops_](int64_t first, int64_t count) {
-    benchmark::DoNotOptimize(loops->read(from.data() + first, count));
+    loops->read(from.data() + first, count);
   });
 }
 

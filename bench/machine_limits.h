@@ -15,8 +15,8 @@ class Limits {
   Limits(const std::string& isa, ParallelFor threads);
 
   /// How many flops `Arithmetic` does.
-  static constexpr int64_t kFlops = int64_t{3} << 26;
-  Run Arithmetic() const;
+  int64_t Flops() const;
+  Run Arithmetic(Unit unit) const;
   Run Read(const Buffer& from) const;
   Run Copy(const Buffer& from, const Buffer& to) const;
 

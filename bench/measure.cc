@@ -1,82 +1,15 @@
 #include "measure.h"
 
-#include <benchmark/benchmark.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <ctime>
-#include <string>
+#include <random>
 #include <thread>
 #include <utility>
 
 namespace lanewise::bench {
 namespace {
-
-class Collector final : public benchmark::BenchmarkReporter {
- public:
-  explicit Collector(size_t count) : seconds(count) {}
-  bool ReportContext(const Context&) override { return true; }
-  void ReportRuns(const std::vector<BenchmarkReporter::Run>& runs) override {
-    for (const auto& run : runs) {
-      seconds[std::stoul(run.run_name.function_name)] =
-          run.real_accumulated_time / static_cast<double>(run.iterations);
-    }
-  }
-
-  std::vector<double> seconds;
-};
-
-/// Thread pools spin for a while after a call, which would slow whoever runs next.
-void WaitForIdleThreads() {
-  const auto others = [] {
-    timespec process = {}, thread = {};
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &process);
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &thread);
-    return std::chrono::seconds(process.tv_sec - thread.tv_sec) +
-           std::chrono::nanoseconds(process.tv_nsec - thread.tv_nsec);
-  };
-  // Other threads' time is counted only at timer ticks, which are up to 10 ms apart.
-  for (int tries = 0; tries < 50; ++tries) {
-    const auto before = others();
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    if (others() - before < std::chrono::milliseconds(1)) return;
-  }
-}
-
-void InitialiseOnce() {
-  [[maybe_unused]] static const bool done = [] {
-    static char program[] = "bench";
-    static char interleave[] = "--benchmark_enable_random_interleaving=true";
-    static char* arguments[] = {program, interleave};
-    int count = 2;
-    benchmark::Initialize(&count, arguments);
-    return true;
-  }();
-}
-
-/// Times each run once: for about `seconds`, given how long one call took `before`, if that is
-/// known.
-std::vector<double> Round(const std::vector<Run>& runs, const std::vector<double>& before,
-                          double seconds, bool threaded) {
-  for (size_t i = 0; i < runs.size(); ++i) {
-    const auto time = [&run = runs[i], threaded](benchmark::State& state) {
-      if (threaded) WaitForIdleThreads();
-      run();  // Brings its data back into cache.
-      for ([[maybe_unused]] auto iteration : state) run();
-    };
-    auto* entry = benchmark::RegisterBenchmark(std::to_string(i).c_str(), time)->UseRealTime();
-    if (before.empty()) {
-      entry->MinTime(seconds / 4);
-    } else {
-      entry->Iterations(static_cast<benchmark::IterationCount>(seconds / before[i]) + 1);
-    }
-  }
-  Collector collector(runs.size());
-  benchmark::RunSpecifiedBenchmarks(&collector);
-  benchmark::ClearRegisteredBenchmarks();
-  return collector.seconds;
-}
 
 double Quantile(std::vector<double> values, double share) {
   std::ranges::sort(values);
@@ -100,17 +33,60 @@ double Timing::Over(const Timing& other) const {
   return Quantile(ratios, 0.5);
 }
 
-const Timing& Race::Enter(Run run) {
-  runs_.push_back(std::move(run));
-  return timings_.emplace_back();
+double Race::Entrant::TakeTurn() const {
+  using Clock = std::chrono::steady_clock;
+  if (before) before();
+  if (warms_up) run();  // Brings its data back into cache, and wakes its threads.
+  const Clock::time_point start = Clock::now();
+  for (int64_t i = 0; i < calls; ++i) run();
+  const std::chrono::duration<double> taken = Clock::now() - start;
+  if (after) after();
+  return taken.count() / static_cast<double>(calls);
 }
 
-void Race::Start(Effort effort, bool threaded) {
-  InitialiseOnce();
-  const std::vector<double> trial = Round(runs_, {}, effort.seconds, threaded);
-  for (int round = 0; round < effort.rounds; ++round) {
-    const std::vector<double> seconds = Round(runs_, trial, effort.seconds, threaded);
-    for (size_t i = 0; i < runs_.size(); ++i) timings_[i].rounds.push_back(seconds[i]);
+const Timing& Race::Enter(Run run, Run before, Run after) {
+  entrants_.push_back({std::move(run), std::move(before), std::move(after)});
+  return entrants_.back().timing;
+}
+
+void Race::Start(Effort effort) {
+  std::vector<Entrant*> order;
+  double round_seconds = 0;
+  for (Entrant& entrant : entrants_) {
+    entrant.warms_up = false;
+    double each = entrant.TakeTurn();
+    entrant.warms_up = each < 0.05;
+    if (entrant.warms_up) {
+      // A few calls outlast the clock's tick, and say how many fill a turn.
+      entrant.calls = static_cast<int64_t>(effort.seconds / 8 / std::max(each, 1e-7)) + 1;
+      each = entrant.TakeTurn();
+      entrant.calls = static_cast<int64_t>(effort.seconds / std::max(each, 1e-9)) + 1;
+    }
+    round_seconds += each * static_cast<double>(entrant.calls);
+    order.push_back(&entrant);
+  }
+  const double allowed = std::max(0.5, 4 * effort.seconds * static_cast<double>(order.size()));
+  const auto affordable = static_cast<int>(effort.rounds * std::min(1.0, allowed / round_seconds));
+  std::mt19937 random(std::random_device{}());
+  for (int left = std::min(effort.rounds, std::max(affordable, 3)); left > 0; --left) {
+    std::ranges::shuffle(order, random);
+    for (Entrant* entrant : order) entrant->timing.rounds.push_back(entrant->TakeTurn());
+  }
+}
+
+void WaitForIdleThreads() {
+  const auto others = [] {
+    timespec process = {}, thread = {};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &process);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &thread);
+    return std::chrono::seconds(process.tv_sec - thread.tv_sec) +
+           std::chrono::nanoseconds(process.tv_nsec - thread.tv_nsec);
+  };
+  // Other threads' time is counted only at timer ticks, which are up to 10 ms apart.
+  for (int tries = 0; tries < 50; ++tries) {
+    const auto before = others();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    if (others() - before < std::chrono::milliseconds(1)) return;
   }
 }
 

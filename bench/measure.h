@@ -20,7 +20,7 @@ struct Timing {
 };
 
 struct Effort {
-  int rounds;
+  int rounds;      ///< Slow races get fewer, down to three.
   double seconds;  ///< For each run in each round.
 };
 
@@ -28,13 +28,25 @@ struct Effort {
 /// Each round times every run, in a new random order, and ratios are taken within rounds.
 class Race {
  public:
-  /// The result is filled in by `Start`.
-  const Timing& Enter(Run run);
-  void Start(Effort effort, bool threaded);
+  /// `Start` fills in the result. `before` and `after` surround each turn, and are not timed.
+  const Timing& Enter(Run run, Run before = nullptr, Run after = nullptr);
+  void Start(Effort effort);
 
  private:
-  std::vector<Run> runs_;
-  std::deque<Timing> timings_;
+  struct Entrant {
+    Run run, before, after;
+    int64_t calls = 1;
+    bool warms_up = true;
+    Timing timing = {};
+
+    /// The seconds that each call took.
+    double TakeTurn() const;
+  };
+
+  std::deque<Entrant> entrants_;
 };
+
+/// Thread pools spin for a while after a call, which would slow whoever runs next.
+void WaitForIdleThreads();
 
 }  // namespace lanewise::bench

@@ -1,5 +1,4 @@
-// The problems that lanewise and its peers are given. All tensors are dense, and aligned to a cache
-// line.
+// The problems that peers are given. All tensors are dense, and aligned to a cache line.
 #pragma once
 
 #include <cstdint>
@@ -24,25 +23,17 @@ struct GemmProblem {
   void* c;
 };
 
-/// Float activations by weights in groups of 32.
-struct QuantizedProblem {
-  int64_t m, n, k;
-  int32_t bits;    ///< An `lw_bits`.
-  int64_t copies;  ///< Of the weights. A run multiplies by each.
-  bool float_activations;
-  const float* a;
-  const float* b;  ///< Stored as [n, k].
-  float* c;
-};
-
-/// One square image, padded to keep its size. Peers take the codes as 8-bit integers.
+/// One image, padded by half the kernel. Peers take the codes as 8-bit integers.
 struct ConvProblem {
-  int64_t kernel, side, inputs, outputs, groups;
-  int32_t weight_bits, activation_bits;
+  int64_t height, width, inputs, outputs, kernel, stride, groups;
   float scale;  ///< If zero, `y` is the i32 sums. Otherwise it is those times this, in i8.
   const void* x;
   const void* weights;  ///< [outputs, kernel, kernel, inputs / groups].
   void* y;
+
+  int64_t OutputExtent(int64_t extent) const {
+    return (extent + kernel / 2 * 2 - kernel) / stride + 1;
+  }
 };
 
 /// Softmax, its logarithm or a norm, along the middle axis of rows x length x columns.

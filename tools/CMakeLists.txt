@@ -9,7 +9,7 @@ target_link_libraries(lanewise_support PUBLIC lanewise::lanewise Threads::Thread
   $<TARGET_NAME_IF_EXISTS:lanewise::cuda>)
 
 add_executable(lanewise_cli cli/main.cc)
-target_link_libraries(lanewise_cli PRIVATE lanewise_support)
+target_link_libraries(lanewise_cli PRIVATE lanewise_bench)
 set_target_properties(lanewise_cli PROPERTIES OUTPUT_NAME lanewise)
 
 if(LANEWISE_BUILD_TESTS AND NOT CMAKE_CROSSCOMPILING)

@@ -12,7 +12,7 @@ from pathlib import Path
 # CUDA sources are checked as the shim compiles them.
 # A kernel is one source for all ISAs. These two builds cover its native and emulated branches.
 SKIPPED = re.compile(
-    r"/site-packages/|/stb\.cc$|/generated/kernels/(?!\w+_avx2\.cc|probe_portable\.cc)"
+    r"/site-packages/|/(stb|commit)\.cc$|/generated/kernels/(?!\w+_avx2\.cc|probe_portable\.cc)"
 )
 
 

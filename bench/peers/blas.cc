@@ -70,7 +70,7 @@ class Blis final : public Blas {
 
 }  // namespace
 
-void AddBlas(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers) {
+void AddBlas(const std::string& isa, Peers& peers) {
   unsetenv("OPENBLAS_CORETYPE");
   unsetenv("OPENBLAS_L2_SIZE");
   if (isa.starts_with("avx2")) setenv("OPENBLAS_CORETYPE", "Haswell", 1);

@@ -83,12 +83,10 @@ class Primitives final : public OneDnn {
   Run Prepare(const ConvProblem& p) override {
     using Type = memory::data_type;
     using Tag = memory::format_tag;
-    const auto image = [&](const void* data, int64_t channels, Type type) {
-      return memory({{1, channels, p.side, p.side}, type, Tag::nhwc}, engine_,
-                    const_cast<void*>(data));
-    };
-    const memory x = image(p.x, p.inputs, Type::u8),
-                 y = image(p.y, p.outputs, p.scale == 0 ? Type::s32 : Type::s8);
+    const memory x({{1, p.inputs, p.height, p.width}, Type::u8, Tag::nhwc}, engine_,
+                   const_cast<void*>(p.x));
+    const memory::dims output = {1, p.outputs, p.OutputExtent(p.height), p.OutputExtent(p.width)};
+    const memory y({output, p.scale == 0 ? Type::s32 : Type::s8, Tag::nhwc}, engine_, p.y);
     memory::dims shape = {p.outputs / p.groups, p.inputs / p.groups, p.kernel, p.kernel};
     if (p.groups > 1) shape.insert(shape.begin(), p.groups);
     memory plain({shape, Type::s8, p.groups > 1 ? Tag::gohwi : Tag::ohwi}, engine_,
@@ -104,8 +102,8 @@ class Primitives final : public OneDnn {
     const memory::dims padding = {p.kernel / 2, p.kernel / 2};
     const dnnl::convolution_forward::primitive_desc plan(
         engine_, dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_auto,
-        x.get_desc(), {shape, Type::s8, Tag::any}, y.get_desc(), {1, 1}, padding, padding,
-        attributes);
+        x.get_desc(), {shape, Type::s8, Tag::any}, y.get_desc(), {p.stride, p.stride}, padding,
+        padding, attributes);
     memory packed(plan.weights_desc(), engine_);
     dnnl::reorder(plain, packed).execute(stream_, plain, packed);
     arguments[DNNL_ARG_WEIGHTS] = packed;
@@ -184,7 +182,7 @@ class Primitives final : public OneDnn {
 
 }  // namespace
 
-void AddOneDnn(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers) {
+void AddOneDnn(const std::string& isa, Peers& peers) {
   if (isa == "portable") dnnl::set_max_cpu_isa(dnnl::cpu_isa::sse41);
   if (isa == "avx2") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
   if (isa == "avx2_vnni") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2_vnni);

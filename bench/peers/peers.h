@@ -5,15 +5,15 @@
 #include <vector>
 
 #include "lanewise/tensor.h"
-#include "library.h"
+#include "peer.h"
 
 namespace lanewise::bench {
 
 /// Each adds its library, held to what a CPU whose best level is `isa` could run.
-void AddOneDnn(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers);
-void AddXnnpack(std::vector<std::unique_ptr<Peer>>& peers);
-void AddScalarRans(std::vector<std::unique_ptr<Peer>>& peers);
-void AddVectorMath(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers);
-void AddBlas(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers);
+void AddOneDnn(const std::string& isa, Peers& peers);
+void AddXnnpack(Peers& peers);
+void AddScalarRans(Peers& peers);
+void AddVectorMath(const std::string& isa, Peers& peers);
+void AddBlas(const std::string& isa, Peers& peers);
 
 }  // namespace lanewise::bench

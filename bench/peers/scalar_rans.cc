@@ -117,7 +117,7 @@ class ScalarRans final : public Peer {
 
 }  // namespace
 
-void AddScalarRans(std::vector<std::unique_ptr<Peer>>& peers) {
+void AddScalarRans(Peers& peers) {
   peers.push_back(std::make_unique<ScalarRans<false>>());
   peers.push_back(std::make_unique<ScalarRans<true>>());
 }

@@ -51,7 +51,7 @@ std::string Version(int major, int minor, int patch) {
 
 }  // namespace
 
-void AddVectorMath(const std::string& isa, std::vector<std::unique_ptr<Peer>>& peers) {
+void AddVectorMath(const std::string& isa, Peers& peers) {
   if (!isa.starts_with("avx")) return;
   const bool wide = isa.starts_with("avx512");
   const VectorCalls& calls = wide ? avx512::kCalls : avx2::kCalls;

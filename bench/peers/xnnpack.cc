@@ -1,6 +1,7 @@
 #include <pthreadpool.h>
 #include <xnnpack.h>
 
+#include <map>
 #include <stdexcept>
 
 #include "peers/peers.h"
@@ -19,9 +20,9 @@ class Xnnpack final : public Peer {
   std::string name() const override { return "XNNPACK"; }
   std::string version() const override { return "as the system packages it (2022 in Debian 12)"; }
   void SetThreads(size_t threads) override {
-    if (threads == threads_) return;
-    threads_ = threads;
-    pool_.reset(pthreadpool_create(threads), pthreadpool_destroy);
+    if (threads > 1 && !pools_[threads])
+      pools_[threads].reset(pthreadpool_create(threads), pthreadpool_destroy);
+    pool_ = pools_[threads];
   }
 
   using Peer::Prepare;
@@ -39,30 +40,30 @@ class Xnnpack final : public Peer {
   Run Prepare(const ConvProblem& p) override {
     if (p.scale == 0) return {};
     const auto kernel = static_cast<uint32_t>(p.kernel), pad = kernel / 2;
-    const auto side = static_cast<size_t>(p.side), inputs = static_cast<size_t>(p.inputs);
+    const auto stride = static_cast<uint32_t>(p.stride);
+    const auto height = static_cast<size_t>(p.height), width = static_cast<size_t>(p.width);
+    const auto inputs = static_cast<size_t>(p.inputs);
     const auto outputs = static_cast<size_t>(p.outputs), groups = static_cast<size_t>(p.groups);
     xnn_operator_t created = nullptr;
     Require(xnn_create_convolution2d_nhwc_qs8(
-        pad, pad, pad, pad, kernel, kernel, 1, 1, 1, 1, static_cast<uint32_t>(groups),
+        pad, pad, pad, pad, kernel, kernel, stride, stride, 1, 1, static_cast<uint32_t>(groups),
         inputs / groups, outputs / groups, inputs, outputs, 0, 1, p.scale,
         static_cast<const int8_t*>(p.weights), nullptr, 0, 1, -128, 127, 0, &created));
     const std::shared_ptr<xnn_operator> op(created, xnn_delete_operator);
-    Require(xnn_setup_convolution2d_nhwc_qs8(op.get(), 1, side, side,
+    Require(xnn_setup_convolution2d_nhwc_qs8(op.get(), 1, height, width,
                                              static_cast<const int8_t*>(p.x),
                                              static_cast<int8_t*>(p.y), pool_.get()));
     return [op, pool = pool_] { xnn_run_operator(op.get(), pool.get()); };
   }
 
  private:
-  size_t threads_ = 1;
+  std::map<size_t, std::shared_ptr<pthreadpool>> pools_;
   std::shared_ptr<pthreadpool> pool_;
 };
 
 }  // namespace
 
 // It cannot be held to an ISA, so it may run wider code than the others.
-void AddXnnpack(std::vector<std::unique_ptr<Peer>>& peers) {
-  peers.push_back(std::make_unique<Xnnpack>());
-}
+void AddXnnpack(Peers& peers) { peers.push_back(std::make_unique<Xnnpack>()); }
 
 }  // namespace lanewise::bench

@@ -140,7 +140,7 @@ def test_add_subdirectory_leaves_the_parent_alone(shell, highway, tmp_path):
     )
     assert SOFTMAX in output
     entries = json.loads((tmp_path / "compile_commands.json").read_text())
-    assert not [entry for entry in entries if re.search(r"_test\.cc|/bench/", entry["file"])]
+    assert not [entry for entry in entries if re.search(r"_test\.cc|/peers/", entry["file"])]
     (own,) = (entry["command"].split() for entry in entries if entry["file"].endswith("main.c"))
     flags = {word for word in own if word.startswith("-") and not word.startswith("-I")}
     assert flags == {"-g", "-ffast-math", "-o", "-c"}

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "command.h"
 #include "lanewise/lanewise.hpp"
 #include "support/machine.h"
 #include "support/verify.h"
@@ -18,7 +19,8 @@ constexpr int kMisused = 2;
 
 constexpr char kUsage[] =
     "usage: lanewise info            the CPU, its ISAs and caches, devices and versions\n"
-    "       lanewise verify [OP...]  run ops on every ISA and GPU and check their output digests\n";
+    "       lanewise verify [OP...]  run ops on every ISA and GPU and check their output digests\n"
+    "       lanewise bench [OP...]   time ops against this machine's limits; see bench --help\n";
 
 int Info() {
   lw::DeviceInfo info;
@@ -27,11 +29,7 @@ int Info() {
     return kFailed;
   }
   std::printf("version   %s, numerics version %d\n", lw_version(), LW_NUMERICS_VERSION);
-#ifdef __clang__
-  std::printf("compiler  %s\n", __VERSION__);
-#else
-  std::printf("compiler  GCC %s\n", __VERSION__);
-#endif
+  std::printf("compiler  %s\n", lw::support::CompilerName().c_str());
   std::printf("cpu       %s\nisas     ", lw::support::CpuName().c_str());
   for (const std::string& isa : lw::support::Isas()) std::printf(" %s", isa.c_str());
   std::printf("\ncaches   ");
@@ -93,6 +91,7 @@ int main(int argc, char** argv) {
   const std::string_view command = argc > 1 ? argv[1] : "";
   if (command == "info" && argc == 2) return Info();
   if (command == "verify") return Verify({argv + 2, argv + argc});
+  if (command == "bench") return lw::bench::Command(argc - 1, argv + 1);
   if (command == "--version") {
     std::printf("lanewise %s\n", lw_version());
     return 0;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,9 +28,14 @@ class Digest {
     for (const T value : values) {
       const uint64_t bits = CanonicalBits(value);
       for (size_t shift = 0; shift < 8 * sizeof(T); shift += 8) {
-        state_ = (state_ ^ ((bits >> shift) & 0xFF)) * 0x100000001B3;
+        state_ = (state_ ^ ((bits >> shift) & 0xFF)) * kPrime;
       }
     }
+  }
+
+  /// Bits as they are, a word at a time, which is quicker.
+  void AddWords(std::span<const uint32_t> words) {
+    for (const uint32_t word : words) state_ = std::rotl((state_ ^ word) * kPrime, 32);
   }
 
   std::string text() const {
@@ -39,6 +45,7 @@ class Digest {
   }
 
  private:
+  static constexpr uint64_t kPrime = 0x100000001B3;
   uint64_t state_ = 0xCBF29CE484222325;
 };
 

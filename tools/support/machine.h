@@ -20,6 +20,11 @@ Status CreateDevice(const std::string& name, size_t threads, Device& device);
 
 std::string CpuName();
 
+std::string CompilerName();
+
+/// How many more bytes this process can use without swapping or being killed.
+double AvailableMemory();
+
 /// Starts a thread for each task. That is slow, but needs no library and hides no race.
 ParallelFor FreshThreads(size_t threads);
 

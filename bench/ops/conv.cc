@@ -1,0 +1,105 @@
+#include "workload.h"
+
+namespace lanewise::bench {
+namespace {
+
+struct Widths {
+  const char* name;
+  lw_bits weights, activations;
+  double products;  ///< In one look-up of a 64-entry table.
+};
+
+constexpr Widths kWidths[] = {{"w2a2", 2, 2, 3}, {"w1a1", 1, 1, 6}, {"wTa2", LW_TERNARY, 2, 3},
+                              {"w2a4", 2, 4, 2}, {"w4a4", 4, 4, 1}, {"w8a8", 8, 8, 1}};
+
+Call Prepare(DeviceRef owner, const ConvProblem& p, const Widths& widths) {
+  const Tensor x(static_cast<const uint8_t*>(p.x), {1, p.height, p.width, p.inputs});
+  const Tensor codes(static_cast<const int8_t*>(p.weights),
+                     {p.outputs, p.kernel, p.kernel, p.inputs / p.groups});
+  Tensor filter, y(static_cast<int32_t*>(p.y),
+                   {1, p.OutputExtent(p.height), p.OutputExtent(p.width), p.outputs});
+  const Buffer storage = Packed([&](void* to, size_t& bytes) {
+    return pack_filter(owner, codes, to, bytes, filter,
+                       {.weight_bits = widths.weights, .activation_bits = widths.activations});
+  });
+  if (p.scale != 0) y.dtype = LW_I8;
+  return [p, x, filter, y, storage](DeviceRef device) {
+    const int64_t pad = p.kernel / 2;
+    Conv2dOptions options = {
+        .stride = {p.stride, p.stride}, .padding = {pad, pad, pad, pad}, .groups = p.groups};
+    if (p.scale == 0) return Require(conv2d(device, x, filter, y, options));
+    const Tensor scale(&p.scale, {1});
+    options.scale = &scale;
+    options.codes = &y;
+    Require(conv2d(device, x, filter, options));
+  };
+}
+
+Workload Describe(const Case& c) {
+  Widths widths = kWidths[0];
+  for (const Widths& other : kWidths) {
+    if (c.Has(other.name)) widths = other;
+  }
+  const std::vector<int64_t>& s = c.sizes;
+  const ConvProblem shape = {
+      s[0], s[1],    s[2],    s[3],   s[4], c.Number("stride", 1), c.Has("dw") ? s[2] : 1,
+      0,    nullptr, nullptr, nullptr};
+  if (shape.outputs % shape.groups != 0)
+    throw Misuse(c.Name() + ": depthwise outputs must be a multiple of the inputs");
+  if (shape.kernel > 127) throw Misuse(c.Name() + ": the kernel must be below 128");
+  const int64_t inputs = shape.height * shape.width * shape.inputs;
+  const int64_t outputs =
+      shape.OutputExtent(shape.height) * shape.OutputExtent(shape.width) * shape.outputs;
+  const int64_t depth = shape.kernel * shape.kernel * shape.inputs / shape.groups;
+  const int64_t weights = shape.outputs * depth;
+  const lw_dtype type = c.Has("i8") ? LW_I8 : LW_I32;
+  const auto instantiate = [=] {
+    // Eight bits are really seven, which the peers' AVX2 kernels multiply without saturating.
+    const int top = std::min((1 << widths.activations) - 1, 127);
+    const bool ternary = widths.weights == LW_TERNARY;
+    const int half = ternary ? 1 : 1 << (widths.weights - 1);
+    const Buffer x = Uniform(c, LW_U8, inputs, 0, top, 1), y = Zeros(c, type, outputs);
+    const Buffer w = Uniform(c, LW_I8, weights, -half, ternary ? 1 : half - 1, 2);
+    if (widths.weights == 1) std::replace(w.as<int8_t>(), w.as<int8_t>() + weights, 0, 1);
+    ConvProblem p = shape;
+    p.scale = type == LW_I8 ? 16 / static_cast<float>(top * depth) : 0;
+    p.x = x.data();
+    p.weights = w.data();
+    p.y = y.data();
+    return Instance{y, type,
+                    [p, widths, x, w](DeviceRef owner) { return Prepare(owner, p, widths); },
+                    [p](Peer& peer) { return peer.Prepare(p); }};
+  };
+  return {.flops = 2 * outputs * depth,
+          .unit = Unit::kInt8,
+          .peak = widths.products,
+          .outputs = outputs,
+          .bytes_read = inputs + weights * (widths.weights & 0xFF) / 8,
+          .bytes_written = outputs * SizeOf(type),
+          .other_bytes = weights,
+          .prepared_bytes = weights,
+          .instantiate = instantiate};
+}
+
+}  // namespace
+
+void AddConv(std::vector<Op>& ops) {
+  Op op = {.name = "conv2d",
+           .sizes = {"height", "width", "inputs", "outputs", "kernel"},
+           .options = {"w2a2|w1a1|wTa2|w2a4|w4a4|w8a8", "i8", "dw", "strideN"},
+           .usual = {},
+           .sweeps = {"1..280x1..280x32x32x3,w2a2", "14x14x1..1280x64x3,w2a2",
+                      "14x14x64x1..1280x3,w2a2"},
+           .describe = Describe};
+  // ResNet's layers.
+  constexpr const char* kLayers[] = {"28x28x128x128x3,", "56x56x64x64x3,",  "14x14x256x256x3,",
+                                     "7x7x512x512x3,",   "56x56x256x64x1,", "14x14x1024x256x1,"};
+  for (const Widths& widths : kWidths) {
+    for (const char* layer : kLayers) op.usual.push_back(std::string(layer) + widths.name);
+  }
+  for (const char* layer : kLayers) op.usual.push_back(std::string(layer) + "w2a2,i8");
+  op.usual.emplace_back("56x56x128x128x3,w8a8,i8,dw");
+  ops.push_back(op);
+}
+
+}  // namespace lanewise::bench

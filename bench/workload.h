@@ -1,0 +1,84 @@
+// What each op tells the benchmark about itself.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "buffer.h"
+#include "case.h"
+#include "limit_loops.h"
+#include "peer.h"
+
+namespace lanewise::bench {
+
+/// One call of lanewise, with all set-up done.
+using Call = std::function<void(DeviceRef)>;
+
+/// A workload's data.
+struct Instance {
+  Buffer output;
+  lw_dtype output_type;
+  std::function<Call(DeviceRef)> prepare;
+  std::function<Run(Peer&)> prepare_peer = nullptr;
+  std::function<double()> error = nullptr;  ///< The output's worst, in ULP, where that is defined.
+};
+
+struct Workload {
+  int64_t flops = 0;  ///< Zero if its speed is given for each output.
+  Unit unit = Unit::kF32;
+  double peak = 1;  ///< How many of its products one of that unit's can stand for.
+  int64_t outputs;
+  int64_t bytes_read, bytes_written;
+  int64_t other_bytes = 0;     ///< What else its instance holds.
+  int64_t prepared_bytes = 0;  ///< What each `Call` holds.
+  bool same_bits = true;
+  std::function<Instance()> instantiate;
+};
+
+struct Op {
+  std::string name;
+  std::string verified_as = name;  ///< Its name in `lanewise verify`.
+  std::vector<std::string> sizes;
+  size_t optional_sizes = 0;  ///< The last this many.
+  /// "a|b" allows one of the two, and a final N stands for a number.
+  std::vector<std::string> options = {};
+  std::vector<std::string> usual;  ///< Models' shapes. The first is the headline.
+  std::vector<std::string> sweeps = {};
+  /// Allocates nothing large. Throws `Misuse` if the sizes do not fit together.
+  std::function<Workload(const Case&)> describe;
+};
+
+std::span<const Op> Ops();
+
+/// Throws `Misuse`, with the valid names.
+const Op& FindOp(const std::string& name);
+
+void AddGemm(std::vector<Op>& ops);
+void AddQuantizedGemm(std::vector<Op>& ops);
+void AddConv(std::vector<Op>& ops);
+void AddAttention(std::vector<Op>& ops);
+void AddRans(std::vector<Op>& ops);
+void AddRows(std::vector<Op>& ops);
+void AddQuantize(std::vector<Op>& ops);
+void AddMath(std::vector<Op>& ops);
+
+int64_t SizeOf(lw_dtype dtype);
+
+Tensor View(const Buffer& buffer, lw_dtype dtype, Tensor::DimList shape);
+
+/// Zeros, which lie as the case asks: on a cache line, or just after one.
+Buffer Zeros(const Case& c, lw_dtype dtype, int64_t count);
+
+/// The same, with seeded values from `low` to `high`.
+Buffer Uniform(const Case& c, lw_dtype dtype, int64_t count, double low, double high,
+               uint64_t seed);
+
+/// f32, unless the case has the option f16, bf16 or f64.
+lw_dtype FloatType(const Case& c);
+
+/// Calls `pack(buffer, bytes)` for the size, and again with that much memory.
+Buffer Packed(const std::function<Status(void*, size_t&)>& pack);
+
+}  // namespace lanewise::bench
