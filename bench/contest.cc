@@ -175,14 +175,15 @@ std::vector<LimitsRow> Contest::MeasureLimits() const {
     return static_cast<int64_t>(info.cache_bytes[level] != 0 ? info.cache_bytes[level] : usual);
   };
   const int64_t l1 = cache(0, 32 << 10), l2 = cache(1, 512 << 10), l3 = cache(2, 4 << 20);
-  const auto most = static_cast<int64_t>(std::min(0x1p31, support::AvailableMemory() / 4));
-  const Buffer memory(Floats(std::min(std::max<int64_t>(8 * l3, 512 << 20), most)));
+  const auto most = static_cast<int64_t>(std::min(0x1p30, support::AvailableMemory() / 4));
+  const Buffer memory(Floats(std::min(std::max<int64_t>(2 * l3, 256 << 20), most)));
   std::vector<LimitsRow> rows;
   for (const Level& level : levels_) {
     const auto threads = static_cast<int64_t>(level.threads);
     // Sizes that sit in one level. L1 is too small to share out, so each thread is taken to match
     // one.
-    const int64_t sizes[] = {l1 / 2, l2 * 3 / 8 * threads, std::max(l3 / 4, 2 * l2 * threads), 0};
+    const int64_t sizes[] = {l1 / 2, l2 * 3 / 8 * threads,
+                             std::clamp(l3 / 4, 2 * l2 * threads, 8 * l2 * threads), 0};
     Race race;
     std::vector<const Timing*> peaks;
     std::vector<std::pair<const Timing*, int64_t>> reads;
@@ -193,7 +194,7 @@ std::vector<LimitsRow> Contest::MeasureLimits() const {
       reads.emplace_back(&race.Enter(level.limits.Read(memory.Part(0, floats))),
                          4 * floats * (reads.empty() ? threads : 1));
     }
-    race.Start(effort_);
+    race.Start({std::min(effort_.rounds, 7), effort_.seconds});
     LimitsRow& row = rows.emplace_back(LimitsRow{level.isa, level.threads, {}, {}});
     for (const Timing* peak : peaks)
       row.flops_per_second.push_back(static_cast<double>(level.limits.Flops()) / peak->Median());

@@ -90,17 +90,18 @@ float MultiplyAdd(Unit unit, int64_t products) {
   return unit == Unit::kF64 ? Plain<double>(products) : Plain<float>(products);
 }
 
+/// As four streams, since one does not keep enough lines in flight from memory.
 float Read(const float* from, int64_t count) {
-  const int64_t lanes = Lanes();
+  const int64_t lanes = Lanes(), quarter = count / 4;
   auto a = hn::Zero(Tag()), b = a, c = a, d = a;
-  for (const float* end = from + count; from != end; from += 8 * lanes) {
+  for (const float* end = from + quarter; from != end; from += 2 * lanes) {
     const auto pair = [&](int64_t i) {
-      return hn::Xor(hn::LoadU(Tag(), from + i * lanes), hn::LoadU(Tag(), from + (i + 1) * lanes));
+      return hn::Xor(hn::LoadU(Tag(), from + i), hn::LoadU(Tag(), from + i + lanes));
     };
     a = hn::Xor(a, pair(0));
-    b = hn::Xor(b, pair(2));
-    c = hn::Xor(c, pair(4));
-    d = hn::Xor(d, pair(6));
+    b = hn::Xor(b, pair(quarter));
+    c = hn::Xor(c, pair(2 * quarter));
+    d = hn::Xor(d, pair(3 * quarter));
   }
   return hn::GetLane(hn::Xor(hn::Xor(a, b), hn::Xor(c, d)));
 }

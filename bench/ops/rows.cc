@@ -26,9 +26,13 @@ Workload Describe(const Case& c) {
     const Buffer input = Input(c, type, count), output = Zeros(c, type, rows * kept * columns);
     const Buffer weights = Uniform(c, type, parameters, -1, 1, 2);
     const Buffer biases = Uniform(c, type, parameters, -1, 1, 3);
-    const Tensor x = View(input, type, {rows, length, columns});
-    const Tensor y = View(output, type, {rows, kept, columns});
-    const Tensor weight = View(weights, type, {length, 1}), bias = View(biases, type, {length, 1});
+    const auto view = [&](const Buffer& buffer, Tensor::DimList shape) {
+      Tensor tensor = View(buffer, type, shape);
+      if (columns == 1) --tensor.rank;
+      return tensor;
+    };
+    const Tensor x = view(input, {rows, length, columns}), y = view(output, {rows, kept, columns});
+    const Tensor weight = view(weights, {length, 1}), bias = view(biases, {length, 1});
     const auto prepare = [op, x, y, weight, bias, input, weights, biases](DeviceRef) -> Call {
       if (!op.ends_with("norm")) {
         const auto function = op == "softmax"     ? softmax

@@ -23,9 +23,15 @@ inline bool SharesEvenly(int64_t units, int64_t tasks) {
   return (RoundUp(units, tasks) - units) * 16 <= units;
 }
 
-/// Calls `body(task, unit)` for each unit below `units`. Tasks draw units from one counter, so a
-/// late thread delays nobody. `task` is below `tasks`, and no two running bodies share one: it
-/// stands in for the worker id that hosts do not give, and picks a body's scratch.
+using UnitBody = void (*)(const void* context, int64_t task, int64_t unit);
+void ShareUnits(const Device& device, int64_t tasks, int64_t units, UnitBody body,
+                const void* context);
+
+/// Calls `body(task, unit)` for each unit below `units`. A task has its own run of them, which its
+/// thread may still have in cache from the last call, and then helps from the far end of the
+/// others'. So a late or slow thread delays nobody. `task` is below `tasks`, and no two running
+/// bodies share one: it stands in for the worker id that hosts do not give, and picks a body's
+/// scratch.
 template <class Body>
 void ForEachUnit(const Device& device, int64_t tasks, int64_t units, const Body& body) {
   if (tasks == 1) {
@@ -33,22 +39,10 @@ void ForEachUnit(const Device& device, int64_t tasks, int64_t units, const Body&
     for (int64_t unit = 0; unit < units; ++unit) body(int64_t{0}, unit);
     return;
   }
-  struct Shared {
-    const Body& body;
-    int64_t units;
-    std::atomic<int64_t> next;
-  } shared{body, units, tasks};
-  const lw_task run = [](void* context, size_t index) {
-    Shared& state = *static_cast<Shared*>(context);
-    const DefaultFloatMode mode;
-    // A task starts with its own unit, which its thread may still have in cache from the last call.
-    const auto task = static_cast<int64_t>(index);
-    for (int64_t unit = task; unit < state.units;
-         unit = state.next.fetch_add(1, std::memory_order_relaxed)) {
-      state.body(task, unit);
-    }
+  const UnitBody run = [](const void* context, int64_t task, int64_t unit) {
+    (*static_cast<const Body*>(context))(task, unit);
   };
-  device.parallel_for.run(device.parallel_for.pool, static_cast<size_t>(tasks), run, &shared);
+  ShareUnits(device, tasks, units, run, &body);
 }
 
 /// The lowest index at which any task found a fault, so that a message does not depend on timing.
@@ -82,12 +76,11 @@ struct Split {
 /// For `count` items, each of `item_work` elements, in ranges that are multiples of `granule`.
 [[gnu::always_inline]] inline Split SplitItems(const Device& device, int64_t count,
                                                int64_t item_work, int64_t granule = 1) {
-  // Long enough to hide the counter, and short enough that the threads finish together.
-  constexpr int64_t kUnitElements = int64_t{1} << 19;
   const int64_t work = count * item_work;
   const int64_t tasks = std::min(count, MostTasks(device, work));
   if (tasks <= 1) return {count};
-  const int64_t units = RoundUp(CeilDiv(work, kUnitElements), tasks);
+  // Long enough to hide their set-up, and short enough that unequal threads finish together.
+  const int64_t units = tasks * std::clamp<int64_t>((work >> 13) / tasks, 1, 16);
   const int64_t step = RoundUp(CeilDiv(count, units), granule);
   return {count, std::min(tasks, CeilDiv(count, step)), step};
 }
@@ -111,7 +104,8 @@ template <class Body>
 template <class Body>
 [[gnu::always_inline]] inline void ForEachRange(const Device& device, int64_t count,
                                                 int64_t item_work, const Body& body) {
-  ForEachRange(device, SplitItems(device, count, item_work),
+  // Single elements are shared out in whole cache lines.
+  ForEachRange(device, SplitItems(device, count, item_work, item_work == 1 ? 64 : 1),
                [&](int64_t, int64_t begin, int64_t end) { body(begin, end); });
 }
 

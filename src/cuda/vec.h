@@ -140,5 +140,7 @@ template <class T, class U>
 LW_INLINE One<T> Lookup(const T (&table)[8], One<U> index) {
   return {table[index.value % 8]};
 }
+template <class T>
+inline constexpr bool kLooksUpSlowly = false;
 
 }  // namespace lw_internal::inline LW_ISA

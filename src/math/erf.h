@@ -18,11 +18,10 @@ template <class V>
 LW_INLINE V Erfc(V x) {
   const auto& c = Pick<V>(kErfc32, kErfc64);
   const V a = AtMost(Abs(x), c.limit);
-  const auto piece = WideningPiece(a, c);
-  V d_low, s_low, z_low, e_low;
-  const V d = FastTwoSum(Neg(Lookup(c.centre, piece)), a, d_low);
-  const V p = Horner(d, c.polynomial, piece);
-  const V s = ProductPlus(d, p, Lookup(c.value, piece), s_low);
+  V centre, value, d_low, s_low, z_low, e_low;
+  const V p = InPiece(a, c, WideningPiece(a, c), centre, value);
+  const V d = FastTwoSum(Neg(centre), a, d_low);
+  const V s = ProductPlus(d, p, value, s_low);
 
   const V z = TwoProduct(Neg(a), a, z_low);
   const V n = NearestExponent(z);

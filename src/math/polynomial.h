@@ -46,14 +46,40 @@ LW_INLINE auto EvenPiece(V a, const Table& table) {
   return ShiftRight<kFractionBits<V> - 3>(Bits(Fma(a, table.scale, 8)));
 }
 
+/// Gives P(a - centre) in each lane's piece, with that piece's centre and value.
+template <class V, class Table, class Piece>
+LW_INLINE V InPiece(V a, const Table& table, Piece piece, V& centre, V& value) {
+  if constexpr (!kLooksUpSlowly<Lane<V>>) {
+    centre = Lookup(table.centre, piece);
+    value = Lookup(table.value, piece);
+    return Horner(Sub(a, centre), table.polynomial, piece);
+  } else {
+    // `Horner`'s arithmetic for a long polynomial, with coefficients that arrive in twos.
+    constexpr size_t kCount = sizeof table.polynomial / sizeof table.centre;
+    static_assert(kCount >= 9);
+    const auto rows = RowsOf(table.by_piece, piece);
+    rows.Get(0, centre, value);
+    const V d = Sub(a, centre), square = Mul(d, d);
+    V even, odd, next_even, next_odd;
+    rows.Get(2 + (kCount - 1) / 2 * 2, even, odd);
+#pragma GCC unroll 16
+    for (size_t i = (kCount - 1) / 2 * 2 - 2; i >= 2; i -= 2) {
+      rows.Get(2 + i, next_even, next_odd);
+      even = Fma(even, square, next_even);
+      odd = i + 3 == kCount ? next_odd : Fma(odd, square, next_odd);
+    }
+    rows.Get(2, next_even, next_odd);
+    return Fma(Fma(Fma(odd, d, even), d, next_odd), d, next_even);
+  }
+}
+
 /// For a function that starts like `a`. Its first piece is a + a P(a), which keeps its relative
 /// accuracy down to zero.
 template <class V, class Table, class Piece>
 LW_INLINE V FromZeroInPieces(V a, const Table& table, Piece piece) {
-  const V centre = Lookup(table.centre, piece);
-  const V d = Sub(a, centre);
-  const V value = Select(Lt(0, centre), Lookup(table.value, piece), a);
-  return Fma(d, Horner(d, table.polynomial, piece), value);
+  V centre, value;
+  const V p = InPiece(a, table, piece, centre, value);
+  return Fma(Sub(a, centre), p, Select(Lt(0, centre), value, a));
 }
 
 }  // namespace lw_internal::math::inline LW_ISA

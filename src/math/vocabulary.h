@@ -6,5 +6,6 @@
 #include "cuda/vec.h"
 #else
 #include "simd/integers.h"
+#include "simd/lane_rows.h"
 #include "simd/vec.h"
 #endif

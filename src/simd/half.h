@@ -20,7 +20,7 @@ LW_INLINE Halves LoadHalves(const uint16_t* from, Part part) {
 }
 LW_INLINE void StoreHalves(Halves v, uint16_t* to, Whole) { hn::StoreU(v, HalfTag(), to); }
 LW_INLINE void StoreHalves(Halves v, uint16_t* to, Part part) {
-  hn::StoreN(v, HalfTag(), to, static_cast<size_t>(part.lanes));
+  StoreFirst(HalfTag(), v, to, part.lanes);
 }
 
 LW_INLINE F32 FromBf16(Halves v) {

@@ -20,6 +20,28 @@ LW_INLINE int64_t LanesOf(Part part) { return part.lanes; }
 template <class T>
 concept Plain = std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, int32_t>;
 
+/// Stores `count` lanes, up to all of them.
+template <class Tag>
+LW_INLINE void StoreFirst(Tag tag, hn::Vec<Tag> v, hn::TFromD<Tag>* to, int64_t count) {
+#if HWY_TARGET == HWY_AVX2
+  // A masked store takes AMD's cores as long as twenty plain ones.
+  constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(Tag()));
+  if ((count & kLanes) != 0) hn::StoreU(v, tag, to);
+  if constexpr (kLanes > 1) {
+    const hn::Half<Tag> half;
+    auto rest = hn::LowerHalf(half, v);
+    if ((count & kLanes / 2) != 0) {
+      hn::StoreU(rest, half, to);
+      rest = hn::UpperHalf(half, v);
+      to += kLanes / 2;
+    }
+    StoreFirst(half, rest, to, count & (kLanes / 2 - 1));
+  }
+#else
+  hn::StoreN(v, tag, to, static_cast<size_t>(count));
+#endif
+}
+
 /// Lanes beyond the row load as zero.
 template <Plain T>
 LW_INLINE auto Load(const T* row, int64_t i, Whole) {
@@ -35,7 +57,7 @@ LW_INLINE void Store(hn::Vec<Tag<T>> v, T* row, int64_t i, Whole) {
 }
 template <Plain T>
 LW_INLINE void Store(hn::Vec<Tag<T>> v, T* row, int64_t i, Part part) {
-  hn::StoreN(v, Tag<T>(), row + i, static_cast<size_t>(part.lanes));
+  StoreFirst(Tag<T>(), v, row + i, part.lanes);
 }
 
 /// Which of a row's one-byte flags are false.

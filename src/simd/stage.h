@@ -25,18 +25,33 @@ LW_INLINE auto LoadAs(Tag tag, const hn::TFromD<Tag>* from, Width width) {
   }
 }
 
+template <class Tag, class Width>
+LW_INLINE void StoreAs(Tag tag, hn::Vec<Tag> v, hn::TFromD<Tag>* to, Width width) {
+  if constexpr (std::is_same_v<Width, Whole>) {
+    hn::StoreU(v, tag, to);
+  } else {
+    StoreFirst(tag, v, to, width.lanes);
+  }
+}
+
+template <class T, class Width>
+LW_INLINE F32 LoadAsFloats(const T* from, Width width) {
+  const auto v = LoadAs(hn::Rebind<T, F32Tag>(), from, width);
+  if constexpr (std::is_same_v<T, float>) {
+    return v;
+  } else if constexpr (sizeof(T) == 4) {
+    return hn::ConvertTo(F32Tag(), v);
+  } else {
+    return hn::ConvertTo(F32Tag(), hn::PromoteTo(I32Tag(), v));
+  }
+}
+
 template <class T>
 LW_INLINE void IntegersToFloats(const void* from, float* to, int64_t count) {
   MapVectors(
       count,
-      [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-        const auto v = LoadAs(hn::Rebind<T, F32Tag>(), static_cast<const T*>(from) + i, width);
-        if constexpr (sizeof(T) == 4) {
-          return hn::ConvertTo(F32Tag(), v);
-        } else {
-          return hn::ConvertTo(F32Tag(), hn::PromoteTo(I32Tag(), v));
-        }
-      },
+      [&](int64_t i, auto width)
+          LW_INLINE_LAMBDA { return LoadAsFloats(static_cast<const T*>(from) + i, width); },
       [&](F32 v, int64_t i, auto width) LW_INLINE_LAMBDA { Store(v, to, i, width); });
 }
 
@@ -52,12 +67,7 @@ template <class Width>
 LW_INLINE void StoreLowBytes(F32 v, uint8_t* to, Width width) {
   const hn::Rebind<uint8_t, F32Tag> bytes;
   // Adding this leaves a small integer in the low bits.
-  const auto codes = hn::TruncateTo(bytes, Bits(Add(v, 0x1.8p23f)));
-  if constexpr (std::is_same_v<Width, Whole>) {
-    hn::StoreU(codes, bytes, to);
-  } else {
-    hn::StoreN(codes, bytes, to, static_cast<size_t>(width.lanes));
-  }
+  StoreAs(bytes, hn::TruncateTo(bytes, Bits(Add(v, 0x1.8p23f))), to, width);
 }
 
 /// For an 8-bit type, the values must be integers in its range.

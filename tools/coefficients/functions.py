@@ -78,7 +78,12 @@ def _pieces(
     bounds = [mpf(edge) / scale for edge in edges[:-1]] + [mpf(edges[-1])]
     centres, values, polynomials = zip(*(piece(*pair) for pair in pairwise(bounds)), strict=True)
     by_power = list(zip(*polynomials, strict=True))
-    return dict(centre=centres, value=values, polynomial=by_power, scale=scale, limit=bounds[-1])
+    fields = dict(centre=centres, value=values, polynomial=by_power)
+    if kind is F64:
+        # The same numbers, in an even count, for ISAs that would rather load a row for each lane.
+        rows = zip(centres, values, polynomials, strict=True)
+        fields["by_piece"] = tuple((c, v, *p, *[mpf(0)] * (count % 2)) for c, v, p in rows)
+    return dict(fields, scale=scale, limit=bounds[-1])
 
 
 EVEN = range(8)

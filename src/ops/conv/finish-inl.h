@@ -91,9 +91,39 @@ LW_INLINE void FinishFloats(const Ending& e) {
   }
 }
 
+/// Whether `FinishCodes` can do the work: plain, dense codes and nothing else.
+LW_INLINE bool MakesCodesAlone(const Problem& p) {
+  return !p.y.present() && !p.residual.present() && p.codes.strides[3] == 1 &&
+         p.code_values.level_count == 0;
+}
+
+/// The usual end of a quantised layer, with each channel's numbers in registers.
+template <bool kDivides>
+LW_INLINE void FinishCodes(const Ending& given) {
+  const Ending e = given;
+  const Problem& p = *e.problem;
+  const PerChannel scales(e, p.scale, 1), biases(e, p.bias, -0.0f);
+  const F32 floor = Splat(p.relu ? 0 : -__builtin_inff());
+  const F32 code_scale = Splat(p.code_scale), code_zero = Splat(p.code_zero_point);
+  const quantize::Codes values = {p.code_values.lowest, p.code_values.highest, 0, {}};
+  auto* const codes = reinterpret_cast<uint8_t*>(p.codes.Channel(e.first_channel));
+  const auto run = [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+    const F32 scale = scales[i], bias = biases[i];
+    for (int64_t pixel = 0; pixel < e.count; ++pixel) {
+      const I32 sum = Load(e.sums + pixel * e.sums_stride, i, Whole());
+      const F32 v = AtLeast(Fma(hn::ConvertTo(F32Tag(), sum), scale, bias), floor);
+      StoreLowBytes(quantize::Encode(values, kDivides ? Div(v, code_scale) : v, code_zero),
+                    codes + e.codes[pixel] + i, width);
+    }
+  };
+  ForEachVector(0, e.cols, run);
+}
+
 inline void Finish(const Ending& e) {
   if (e.window_sums != nullptr) SubtractWindowSums(e);
-  e.problem->y.dtype == LW_I32 ? FinishIntegers(e) : FinishFloats(e);
+  if (e.problem->y.dtype == LW_I32) return FinishIntegers(e);
+  if (!MakesCodesAlone(*e.problem)) return FinishFloats(e);
+  e.problem->code_scale != 1 ? FinishCodes<true>(e) : FinishCodes<false>(e);
 }
 
 }  // namespace lw_internal::conv::inline LW_ISA

@@ -184,7 +184,7 @@ void Multiply(const Tiles& t, int64_t col) {
   for (; t.cols - col > (kVectors - 1) * width; col += kVectors * width)
     MultiplyPixels<F, 2, kVectors>(
         t, MultiplyPixels<F, Least(F::kSums / kVectors, kMostPixels), kVectors>(t, 0, col), col);
-  if constexpr (kVectors > 1) Multiply<F, kVectors / 2>(t, col);
+  if constexpr (kVectors > 1) Multiply<F, kVectors - 1>(t, col);
 }
 
 template <class F>

@@ -132,7 +132,9 @@ Recipe ChooseRecipe(const Problem& p, const Kernels& kernels, int64_t pixels) {
         8 * kernels.methods[form].cost + 64 / recipe.period + (form == kTable ? 48 : 112) / pixels;
     const int64_t vectors =
         CeilDiv(Least(cols, 1024), kernels.vector_bytes() / (form == kTable ? 1 : 4));
-    if (const int64_t cost = step * recipe.steps * vectors; cost < least) {
+    // A table's row is loaded for each pixel, and one vector does not hide that.
+    const int64_t fifths = form == kTable && vectors == 1 ? 8 : 5 * vectors;
+    if (const int64_t cost = step * recipe.steps * fifths; cost < least) {
       least = cost;
       best = recipe;
     }

@@ -92,8 +92,8 @@ LW_INLINE void RunRagged(Loop<T> loop, const Operation& operation, void* const* 
   loop(buffers[0], buffers[1], buffers[2], padded, false);
   for (int t = operation.inputs; t < operation.operands; ++t) {
     for (int64_t i = 0; i < count; i += Lanes<T>()) {
-      hn::StoreN(hn::Load(Tag<T>(), buffers[t] + i), Tag<T>(), static_cast<T*>(data[t]) + begin + i,
-                 static_cast<size_t>(count - i));
+      Store(Load(buffers[t], i, Whole()), static_cast<T*>(data[t]) + begin, i,
+            Part{Least(count - i, Lanes<T>())});
     }
   }
 }

@@ -211,11 +211,11 @@ class Block {
     if (!plan_.fetches) return;
     int64_t col = col_, cols = cols_;
     if (k == problem_.k) {
-      // On one thread, the next unit is the next block of columns.
+      // The next unit is usually the next block of columns.
       k = 0;
       col += cols_;
       cols = std::min(cols, problem_.n - col);
-      if (cols == 0 || plan_.tasks > 1 || plan_.row_blocks > 1) return;
+      if (cols == 0 || plan_.row_blocks > 1) return;
     }
     depth = std::min(depth, problem_.k - k);
     const Matrix b = Of(kB);

@@ -3,6 +3,7 @@
 
 #include "core/integers.h"
 #include "ops/gemm/kernel.h"
+#include "ops/gemm/multiply-inl.h"
 #include "simd/bundle.h"
 #include "simd/stage.h"
 #include "simd/transpose.h"
@@ -39,6 +40,8 @@ class Packer {
   }
 
  private:
+  using Unit = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
   /// `panel` is its first column.
   LW_INLINE T* Word(int64_t row, int64_t panel, int64_t col = 0) const {
     return panels_ + (panel * steps_ + row / kInterleave * width_ + col) * kInterleave;
@@ -46,80 +49,96 @@ class Packer {
 
   [[gnu::noinline]] void ByElement(int64_t first_row, int64_t end_row, int64_t panel,
                                    int64_t first_col, int64_t end_col) const {
-    for (int64_t row = first_row; first_col < end_col && row < end_row; ++row) {
-      for (int64_t col = first_col; col < end_col; ++col) {
-        T value;
-        __builtin_memcpy(&value, from_.At(row, panel + col), sizeof value);
-        if constexpr (sizeof(T) == 1) value ^= static_cast<T>(flip_);
-        __builtin_memcpy(Word(row, panel, col) + row % kInterleave, &value, sizeof value);
+    const int64_t stride = from_.row_stride, to_stride = width_ * kInterleave;
+    const auto flip = static_cast<T>(sizeof(T) == 1 ? flip_ : 0);
+    for (int64_t col = first_col; col < end_col; ++col) {
+      const char* source = from_.At(0, panel + col);
+      T* to = Word(0, panel, col);
+      for (auto row = static_cast<uint64_t>(first_row); row < static_cast<uint64_t>(end_row);
+           ++row) {
+        const T value = ReadUnaligned<T>(source + static_cast<int64_t>(row) * stride) ^ flip;
+        __builtin_memcpy(
+            to + row / kInterleave * static_cast<uint64_t>(to_stride) + row % kInterleave, &value,
+            sizeof value);
       }
     }
   }
 
-  /// A few rows at a time across all panels, so that the source is read along its rows.
-  LW_INLINE void FromRows() const {
-    using Unit = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+  /// One vector of words. Those of their rows from `rows` on are zeros.
+  template <class Width>
+  LW_INLINE static void CopyWords(const char* source, int64_t stride, int64_t rows, uint32_t flip,
+                                  T* to, Width width) {
     const hn::Rebind<T, Tag<Unit>> tag;
-    constexpr int64_t kRows = 8;
-    const int64_t lanes = Lanes<Unit>(), whole = rows_ / kInterleave * kInterleave;
-    const int64_t stride = from_.row_stride, to_stride = width_ * kInterleave;
+    const auto load = [&](int64_t j) LW_INLINE_LAMBDA {
+      return j < rows ? LoadAs(tag, reinterpret_cast<const T*>(source + j * stride), width)
+                      : hn::Set(tag, static_cast<T>(flip));
+    };
+    if constexpr (kInterleave == 1) {
+      StoreAs(tag, load(0), to, width);
+    } else {
+      const auto wide = [&](int64_t j)
+                            LW_INLINE_LAMBDA { return hn::PromoteTo(Tag<Unit>(), load(j)); };
+      auto word = Or(wide(0), ShiftLeft<32 / kInterleave>(wide(1)));
+      if constexpr (kInterleave == 4) {
+        word = Xor(Or(word, Or(ShiftLeft<16>(wide(2)), ShiftLeft<24>(wide(3)))), flip);
+      }
+      StoreAs(Tag<Unit>(), word, reinterpret_cast<Unit*>(to), width);
+    }
+  }
+
+  /// Rows [first, end) across all panels, so that the source is read along its rows.
+  LW_INLINE void CopyRows(int64_t first, int64_t end, int64_t word_rows) const {
+    const int64_t lanes = Lanes<Unit>(), stride = from_.row_stride,
+                  to_stride = width_ * kInterleave;
     const uint32_t flip = flip_;
-    for (int64_t first = 0; first < whole; first += kRows) {
-      const int64_t end = Least(whole, first + kRows);
-      for (int64_t panel = 0; panel < cols_; panel += width_) {
-        const int64_t count = Least(width_, cols_ - panel), vectors = count & -lanes;
-        const char* source = from_.At(first, panel);
-        T* to = Word(first, panel);
-        for (int64_t row = first; row < end;
-             row += kInterleave, source += kInterleave * stride, to += to_stride) {
-          for (int64_t i = 0; i < vectors; i += lanes) {
-            const auto load = [&](int64_t j) LW_INLINE_LAMBDA {
-              return hn::LoadU(tag, reinterpret_cast<const T*>(source + j * stride) + i);
-            };
-            if constexpr (kInterleave == 1) {
-              hn::StoreU(load(0), tag, to + i);
-            } else {
-              const auto wide = [&](int64_t j) LW_INLINE_LAMBDA {
-                return hn::PromoteTo(Tag<Unit>(), load(j));
-              };
-              auto word = Or(wide(0), ShiftLeft<32 / kInterleave>(wide(1)));
-              if constexpr (kInterleave == 4) {
-                word = Xor(Or(word, Or(ShiftLeft<16>(wide(2)), ShiftLeft<24>(wide(3)))), flip);
-              }
-              hn::StoreU(word, Tag<Unit>(), reinterpret_cast<Unit*>(to) + i);
-            }
-          }
-        }
-        if (vectors < count) ByElement(first, end, panel, vectors, count);
+    for (int64_t panel = 0; panel < cols_; panel += width_) {
+      const int64_t count = Least(width_, cols_ - panel), vectors = count & -lanes;
+      const char* source = from_.At(first, panel);
+      T* to = Word(first, panel);
+      for (int64_t row = first; row < end;
+           row += kInterleave, source += kInterleave * stride, to += to_stride) {
+        const auto copy = [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+          CopyWords(source + i * int64_t{sizeof(T)}, stride, word_rows, flip, to + i * kInterleave,
+                    width);
+        };
+        for (int64_t i = 0; i < vectors; i += lanes) copy(i, Whole());
+        if (vectors == count) continue;
+        vectors > 0 ? copy(count - lanes, Whole()) : copy(0, Part{count});
       }
     }
-    for (int64_t panel = 0; whole < rows_ && panel < cols_; panel += width_) {
-      ByElement(whole, rows_, panel, 0, Least(width_, cols_ - panel));
-    }
+  }
+
+  LW_INLINE void FromRows() const {
+    constexpr int64_t kRows = 8;
+    const int64_t whole = rows_ / kInterleave * kInterleave;
+    for (int64_t first = 0; first < whole; first += kRows)
+      CopyRows(first, Least(whole, first + kRows), kInterleave);
+    if (whole < rows_) CopyRows(whole, rows_, rows_ - whole);
   }
 
   LW_INLINE void FromColumns(int64_t panel, int64_t count) const {
-    using Unit = std::conditional_t<sizeof(T) == 8, double, float>;  // Their shuffles are faster.
-    const TransposeTag<Unit> tag;
+    using Float = std::conditional_t<sizeof(T) == 8, double, float>;  // Their shuffles are faster.
+    const TransposeTag<Float> tag;
     constexpr int64_t kLanes = hn::MaxLanes(tag), kRows = 16 / sizeof(T);
     const int64_t rows = sizeof(T) == 1 && kInterleave == 1 ? 0 : rows_ & -kRows;
-    const int64_t cols = count & -kLanes, stride = from_.col_stride, width = width_;
+    const int64_t cols = count < kLanes ? 0 : count, stride = from_.col_stride, width = width_;
     const uint32_t flip = flip_;
-    for (int64_t col = 0; col < cols; col += kLanes) {
+    for (int64_t next = 0; next < cols; next += kLanes) {
+      const int64_t col = Least(next, cols - kLanes);  // A ragged end overlaps.
       const char* source = from_.At(0, panel + col);
       T* to = Word(0, panel, col);
       for (int64_t row = 0; row < rows; row += kRows, source += 16, to += kRows * width) {
         TransposeWords(tag, source, stride, [&](int64_t i, auto v) LW_INLINE_LAMBDA {
           if constexpr (sizeof(T) == 2 && kInterleave == 1) {
-            const hn::Rebind<uint16_t, TransposeTag<Unit>> halves;
-            const auto pairs = hn::BitCast(hn::RebindToUnsigned<TransposeTag<Unit>>(), v);
+            const hn::Rebind<uint16_t, TransposeTag<Float>> halves;
+            const auto pairs = hn::BitCast(hn::RebindToUnsigned<TransposeTag<Float>>(), v);
             hn::StoreU(hn::TruncateTo(halves, pairs), halves, to + 2 * i * width);
             hn::StoreU(hn::TruncateTo(halves, hn::ShiftRight<16>(pairs)), halves,
                        to + (2 * i + 1) * width);
           } else {
             if constexpr (sizeof(T) == 1)
               v = hn::Xor(v, hn::Set(tag, __builtin_bit_cast(float, flip)));
-            hn::StoreU(v, tag, reinterpret_cast<Unit*>(to) + i * width);
+            hn::StoreU(v, tag, reinterpret_cast<Float*>(to) + i * width);
           }
         });
       }

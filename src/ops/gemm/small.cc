@@ -11,6 +11,11 @@ bool RunSmallOnCpu(const Device& device, const SmallProblem& p) {
   const int64_t word = p.a.element(), line = tile.cols * word;
   const bool packed = p.packed_width != 0;
   if (packed ? p.packed_width != tile.cols : p.n < tile.lanes) return false;
+  // A ragged end overlaps the columns before it, and gives them the same sums again.
+  const int64_t tail = ((p.n & (tile.cols - 1)) + tile.lanes - 1) & -tile.lanes;
+  const bool narrow = tail > p.n;
+  // Two passes of single vectors are bound by latency, so a padded copy of b soon pays.
+  if (!packed && narrow && p.m * p.k > 4096) return false;
   if (TaskCount(device, p.m * p.n * p.k, kMinTaskWork) > 1) return false;
   if (device.dry_run) return true;
 
@@ -35,14 +40,15 @@ bool RunSmallOnCpu(const Device& device, const SmallProblem& p) {
     strip.sums = p.c.At(row, col);
     method.multiply(strip);
   };
-  const int64_t whole = packed ? p.n : p.n & -tile.lanes;
+  const bool ragged = !packed && (p.n & (tile.lanes - 1)) != 0;
+  const int64_t last = narrow ? tile.lanes : tail;
+  const int64_t whole = !ragged ? p.n : p.n & -(narrow ? tile.lanes : tile.cols);
   ForEachUnit(device, 1, 1, [&](int64_t, int64_t) {
     for (int64_t row = 0; row < p.m; row += strip.rows) {
       strip.rows = StripRows(tile, p.m - row);
       strip.a = p.a.At(row, 0);
       multiply(row, 0, whole);
-      // A ragged end overlaps the vector before it, and gives those columns the same sums again.
-      if (whole < p.n) multiply(row, p.n - tile.lanes, tile.lanes);
+      if (ragged) multiply(row, p.n - last, last);
     }
   });
   return true;

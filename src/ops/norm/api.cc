@@ -1,5 +1,6 @@
 #include "core/call.h"
 #include "core/float_bits.h"
+#include "core/sum_order.h"
 #include "lanewise/norm.h"
 #include "ops/norm/problem.h"
 
@@ -28,9 +29,8 @@ lw_status CheckInputs(const Call& call, const lw_tensor* x, const lw_tensor* y,
   return LW_OK;
 }
 
-/// Both ops come here, with RMS norm's options in layer norm's struct.
-lw_status Run(const Call& call, bool centres, const lw_tensor* x_tensor, const lw_tensor* y_tensor,
-              lw_layer_norm_options& options) {
+lw_status CheckAndRun(const Call& call, bool centres, const lw_tensor* x_tensor,
+                      const lw_tensor* y_tensor, lw_layer_norm_options& options) {
   Operands all;
   LW_TRY(CheckInputs(call, x_tensor, y_tensor, options, all));
   const Operand& x = all[kX];
@@ -73,6 +73,41 @@ lw_status Run(const Call& call, bool centres, const lw_tensor* x_tensor, const l
   problem.length = problem.layouts[kX].count();
   return call.backend() != nullptr ? call.backend()->norm(call, problem)
                                    : RunOnCpu(call.device(), problem);
+}
+
+/// Whether a weight or a bias is absent, or one dense f32 row that lies outside y.
+[[gnu::always_inline]] inline bool IsPlainRow(const Call& call, const lw_tensor* tensor,
+                                              const FewRows& rows) {
+  if (tensor == nullptr) return true;
+  if (tensor->rank != 1 || call.DensePair(tensor, tensor, LW_F32) != rows.length) return false;
+  const auto row = reinterpret_cast<intptr_t>(tensor->data), y = reinterpret_cast<intptr_t>(rows.y);
+  return y - row >= 4 * rows.length || row - y >= 4 * rows.count;
+}
+
+/// Both ops come here, with RMS norm's options in layer norm's struct.
+[[gnu::always_inline]] inline lw_status Run(const Call& call, bool centres, const lw_tensor* x,
+                                            const lw_tensor* y, lw_layer_norm_options& options) {
+  const int64_t count = call.DensePair(x, y, LW_F32);
+  if (count != 0 && x->rank > 0 && (options.axis == -1 || options.axis == x->rank - 1) &&
+      options.mean == nullptr && options.inv_std == nullptr && IsFinite(options.eps) &&
+      !IsNegative(options.eps)) {
+    const auto floats = [](const lw_tensor* tensor) {
+      return static_cast<float*>(tensor != nullptr ? tensor->data : nullptr);
+    };
+    const FewRows rows = {floats(x),
+                          floats(y),
+                          floats(options.weight),
+                          floats(options.bias),
+                          count,
+                          x->shape[x->rank - 1],
+                          centres,
+                          options.eps};
+    if (rows.length <= kSumBlock && count <= kFewRows * rows.length &&
+        IsPlainRow(call, options.weight, rows) && IsPlainRow(call, options.bias, rows)) {
+      return RunFewOnCpu(call.device(), rows);
+    }
+  }
+  return CheckAndRun(call, centres, x, y, options);
 }
 
 }  // namespace

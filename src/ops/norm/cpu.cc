@@ -99,6 +99,12 @@ class Normaliser {
 
 }  // namespace
 
+lw_status RunFewOnCpu(const Device& device, const FewRows& rows) {
+  const auto few = SelectKernels(device, kBuilds).few;
+  ForEachUnit(device, 1, 1, [&](int64_t, int64_t) { few(rows); });
+  return LW_OK;
+}
+
 lw_status RunOnCpu(const Device& device, const Problem& problem) {
   const Kernels& kernels = SelectKernels(device, kBuilds);
   const Plan plan(device, problem);

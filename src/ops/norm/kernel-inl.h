@@ -121,6 +121,35 @@ inline void Apply(const Problem& problem, const RowRun& run, const Statistics& s
   });
 }
 
+/// The same steps with a row's statistics in registers, for the least latency.
+inline void Few(const FewRows& given) {
+  const FewRows p = given;
+  for (int64_t first = 0; first < p.count; first += p.length) {
+    const float* x = p.x + first;
+    F32 origin = Splat(0), offset, square;
+    for (int pass = 1;; ++pass) {
+      BlockSum deviations, squares;
+      SumBlock<Pass::kFromOrigin>(x, 0, p.length, hn::GetLane(origin), deviations, squares);
+      const auto length = static_cast<float>(p.length);
+      offset = Splat(p.centres ? deviations.Total() / length : 0);
+      square = Splat(squares.Total() / length);
+      const F32 better = BetterOrigin(origin, offset, square);
+      if (!p.centres || pass == kMaxPasses || hn::AllTrue(F32Tag(), Eq(better, origin))) break;
+      origin = better;
+    }
+    const F32 scale = InverseSpread(offset, square, p.eps), shift = Neg(Mul(offset, scale));
+    MapVectors(
+        p.length,
+        [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+          const F32 z = Fma(Sub(Load(x, i, width), origin), scale, shift);
+          // These stand-ins change no bit.
+          return Fma(z, p.weight != nullptr ? Load(p.weight, i, width) : Splat(1),
+                     p.bias != nullptr ? Load(p.bias, i, width) : Splat(-0.0f));
+        },
+        [&](F32 v, int64_t i, auto width) LW_INLINE_LAMBDA { Store(v, p.y + first, i, width); });
+  }
+}
+
 inline void Widen(const void* from, lw_dtype dtype, float* to, int64_t count) {
   WithFloatType(dtype, from, [&](const auto* row) LW_INLINE_LAMBDA { CopyRow(row, to, count); });
 }
@@ -143,7 +172,7 @@ inline void StreamBytes(const void* from, void* to, int64_t bytes, uintptr_t ahe
 
 inline void Fence() { EndStreaming(); }
 
-inline constexpr Kernels kKernels = {Average, Sum,   Recentre,    Conclude,
-                                     Apply,   Widen, StreamBytes, Fence};
+inline constexpr Kernels kKernels = {Average, Sum,   Recentre,    Conclude, Apply,
+                                     Few,     Widen, StreamBytes, Fence};
 
 }  // namespace lw_internal::norm::inline LW_ISA

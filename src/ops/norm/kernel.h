@@ -49,6 +49,8 @@ struct Kernels {
   void (*conclude)(Statistics&, int64_t rows, float eps);
   void (*apply)(const Problem&, const RowRun&, const Statistics&);
 
+  void (*few)(const FewRows&);
+
   void (*widen)(const void* from, lw_dtype, float* to, int64_t count);
 
   /// Copies past the caches, and fetches as many bytes from `ahead`. `fence` must follow the last.

@@ -28,6 +28,18 @@ struct Problem {
   RowLayout layouts[kRowTensors];
 };
 
+/// A few dense f32 rows of at most one block, as in decoding. `weight` and `bias` may be null.
+struct FewRows {
+  const float* x;
+  float* y;
+  const float *weight, *bias;
+  int64_t count, length;
+  bool centres;
+  float eps;
+};
+inline constexpr int64_t kFewRows = 4;
+
+lw_status RunFewOnCpu(const Device& device, const FewRows& rows);
 lw_status RunOnCpu(const Device& device, const Problem& problem);
 
 }  // namespace lw_internal::norm

@@ -6,8 +6,10 @@
 namespace lw_internal::quantize {
 
 struct Kernels {
-  /// Over one stretch of the innermost loop. The arrays are by role, and in elements.
-  void (*run)(const Problem&, const int64_t* offsets, const int64_t* strides, int64_t count);
+  /// Over the same stretch of the innermost loop in rows that share their scales and zero points.
+  /// The arrays are by role, and in elements.
+  void (*run)(const Problem&, const int64_t* offsets, const int64_t* pitches, int64_t rows,
+              int64_t count);
 };
 
 extern const Build<Kernels>* const kBuilds[];

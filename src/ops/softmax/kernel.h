@@ -16,6 +16,8 @@ inline constexpr int64_t kPadding = 16;
 inline constexpr int64_t kMaxLines = 64;
 inline constexpr int64_t kMaxRows = 256;
 
+inline constexpr int64_t kShortLength = 96;
+
 /// Each line is one row, or a piece of one. If `across`, it is instead one element of each row.
 struct Tile {
   float* data;
@@ -82,8 +84,8 @@ struct Kernels {
 
   double (*exp)(double);
 
-  /// Plain f32 softmax of a tile's worth of rows. It declines those longer than two vectors.
-  bool (*short_rows)(const Problem&, const float* x, float* y, const Tile&, PerRow& max,
+  /// Plain f32 softmax of a tile's worth of rows, of 1 to `kShortLength` elements.
+  void (*short_rows)(const Problem&, const float* x, float* y, const Tile&, PerRow& max,
                      PerRow& sum, Ending&);
   void (*few)(const float* x, float* y, int64_t count, int64_t length, float scale);
 };

@@ -15,6 +15,10 @@ inline constexpr float kHidden = -__builtin_inff();
 // logit spoils the sum anyway, and a row with both zeros as its maximum has a logarithm to add.
 LW_INLINE F32 Larger(F32 a, F32 b) { return hn::Max(a, b); }
 
+LW_OUTLINE void FoldMaxima(float* vectors, int64_t rows, PerRow& max) {
+  FoldEach(vectors, rows, max.of, Larger);
+}
+
 /// Sets each line's seen elements to `logit(line, offset, i, width)`, where `offset` is the line's
 /// in `source`. With `kPad`, the others become -inf; without, they already are.
 template <bool kPad, class Logit>
@@ -43,7 +47,7 @@ LW_INLINE void FillLines(const Tile tile, int64_t source_pitch, Seen seen, PerRo
         });
     if (!tile.across) Store(Larger(even, odd), maxima, line * lanes, Whole());
   }
-  if (!tile.across) FoldEach(maxima, tile.lines, max.of, Larger);
+  if (!tile.across) FoldMaxima(maxima, tile.lines, max);
 }
 
 inline void Read(const Tile& tile, const Lines& x, float scale, Seen seen, PerRow& max) {
@@ -94,7 +98,7 @@ inline void Scan(const Tile& given, PerRow& max) {
     for (; i < whole; i += lanes) most = Larger(most, at(i));
     Store(most, maxima, line * lanes, Whole());
   }
-  FoldEach(maxima, tile.lines, max.of, Larger);
+  FoldMaxima(maxima, tile.lines, max);
 }
 
 inline void MaxAcross(const Tile& tile, PerRow& max) {

@@ -6,77 +6,87 @@
 
 namespace lw_internal::softmax::inline LW_ISA {
 
-/// Each row's maximum in its `kVectors` vectors of a V, so that rows can share the exponential.
-template <class V, int kVectors>
-LW_INLINE V Maxima(const float* max, int vector = 0) {
-  if constexpr (kIsPair<V>) {
-    using Half = decltype(V::first);
-    return {Maxima<Half, kVectors>(max, vector),
-            Maxima<Half, kVectors>(max, vector + static_cast<int>(LanesIn<Half>() / Lanes()))};
-  } else {
-    return Splat(max[vector / kVectors]);
-  }
-}
+/// Rows that lie end to end in the tile, padded to whole vectors, so that one loop finds all their
+/// exponentials. Each has `kVectors` vectors, if that is not zero.
+template <int kVectors>
+struct ShortTile {
+  LW_INLINE ShortTile(const Problem& problem, const Tile& tile)
+      : terms(tile.data),
+        rows(tile.lines),
+        last(kVectors != 0 ? (kVectors - 1) * Lanes() : (problem.length - 1) & -Lanes()),
+        pitch(last + Lanes()),
+        width{problem.length - last} {}
 
-/// A row is `kVectors` vectors, of which the last is `width` wide.
-template <int kVectors, class Width>
-LW_INLINE void ShortRowsOf(const Problem& problem, const float* x, float* y, const Tile& tile,
-                           PerRow& max, PerRow& sum, Ending& ending, Width width) {
-  const int64_t rows = tile.lines;
-  const int64_t lanes = Lanes(), last = (kVectors - 1) * lanes;
-  const Rows::Steps& strides = problem.rows.innermost().strides;
-  const int64_t x_pitch = strides[kX], y_pitch = strides[kY];
-  const F32 scale = Splat(problem.scale);
-  float* const terms = tile.data;
-  alignas(kAlignment) float folded[kMaxLines * kMaxLanes];
-  const auto at = [&](int64_t row) LW_INLINE_LAMBDA { return terms + row * kVectors * lanes; };
+  /// Fills it with the logits less their row's maximum.
+  LW_INLINE void Read(const float* x, int64_t x_pitch, float scale, PerRow& max) const {
+    alignas(kAlignment) float folded[kMaxLines * kMaxLanes];
+    for (int64_t row = 0; row < rows; ++row, x += x_pitch) {
+      F32 most = Splat(-FLT_MAX);
+      const auto take = [&](int64_t i, F32 logit) LW_INLINE_LAMBDA {
+        Store(logit, terms, row * pitch + i, Whole());
+        most = Larger(most, logit);
+      };
+      for (int64_t i = 0; i < last; i += Lanes()) take(i, Mul(Load(x, i, Whole()), scale));
+      take(last, Padded(Mul(Load(x, last, width), scale), width, kHidden));
+      Store(most, folded, row * Lanes(), Whole());
+    }
+    FoldMaxima(folded, rows, max);
+    for (int64_t row = 0; row < rows; ++row) {
+      const F32 most = Splat(max.of[row]);
+      float* line = terms + row * pitch;
+      for (int64_t i = 0; i < pitch; i += Lanes())
+        Store(Sub(Load(line, i, Whole()), most), line, i, Whole());
+    }
+  }
 
-  for (int64_t row = 0; row < rows; ++row) {
-    const F32 end = Padded(Mul(Load(x + row * x_pitch, last, width), scale), width, kHidden);
-    const F32 start = kVectors == 1 ? end : Mul(Load(x + row * x_pitch, 0, Whole()), scale);
-    if (kVectors > 1) Store(start, at(row), 0, Whole());
-    Store(end, at(row), last, Whole());
-    Store(Larger(Larger(Splat(-FLT_MAX), start), end), folded, row * lanes, Whole());
+  LW_INLINE void Sum(PerRow& sum) const {
+    alignas(kAlignment) float folded[kMaxLines * kMaxLanes];
+    for (int64_t row = 0; row < rows; ++row) {
+      const float* line = terms + row * pitch;
+      BlockSum block;
+      for (int64_t i = 0; kVectors != 2 && i < pitch; i += Lanes())
+        block.Take(Load(line, i, Whole()));
+      // The logical lanes beyond two vectors hold zeros, so that is the usual order too.
+      Store(kVectors == 2 ? Add(Load(line, 0, Whole()), Load(line, last, Whole())) : block.Folded(),
+            folded, row * Lanes(), Whole());
+    }
+    FoldSums(folded, rows, sum);
   }
-  FoldEach(folded, rows, max.of, Larger);
 
-  const int64_t together = LanesIn<Lap>() / (kVectors * lanes);
-  int64_t row = 0;
-  for (; together > 0 && row + together <= rows; row += together) {
-    Term<Lap>(at(row), Maxima<Lap, kVectors>(max.of + row), {at(row)}, 0);
+  LW_INLINE void Write(const Ending& ending, float* y, int64_t y_pitch) const {
+    for (int64_t row = 0; row < rows; ++row, y += y_pitch) {
+      const F32 smallest = Splat(ending.first.of[row]), reciprocal = Splat(ending.second.of[row]);
+      const auto result = [&](int64_t i) LW_INLINE_LAMBDA {
+        return Probability(Load(terms, row * pitch + i, Whole()), smallest, reciprocal);
+      };
+      for (int64_t i = 0; i < last; i += Lanes()) Store(result(i), y, i, Whole());
+      Store(result(last), y, last, width);
+    }
   }
-  for (int64_t i = row * kVectors; i < rows * kVectors; ++i) {
-    Term<F32>(terms + i * lanes, max.of[i / kVectors], {terms}, i * lanes);
-  }
-  // The logical lanes beyond these hold zeros, so this is the usual order.
-  for (row = 0; row < rows; ++row) {
-    const F32 end = Load(at(row), last, Whole());
-    Store(kVectors == 1 ? end : Add(Load(at(row), 0, Whole()), end), folded, row * lanes, Whole());
-  }
-  FoldEach(folded, rows, sum.of, Add);
-  End(problem, rows, max, sum, ending);
 
-  for (row = 0; row < rows; ++row) {
-    const auto result = [&](int64_t i) LW_INLINE_LAMBDA {
-      return Probability(Load(at(row), i, Whole()), ending.first.of[row], ending.second.of[row]);
-    };
-    if (kVectors > 1) Store(result(0), y + row * y_pitch, 0, Whole());
-    Store(result(last), y + row * y_pitch, last, width);
-  }
-}
+  float* terms;
+  int64_t rows, last, pitch;
+  Part width;  // Of a row's last vector.
+};
 
-inline bool ShortRows(const Problem& problem, const float* x, float* y, const Tile& tile,
+inline void ShortRows(const Problem& problem, const float* x, float* y, const Tile& tile,
                       PerRow& max, PerRow& sum, Ending& ending) {
-  const int64_t length = problem.length, lanes = Lanes();
-  if (length > 2 * lanes) return false;
-  if (length == 2 * lanes) {
-    ShortRowsOf<2>(problem, x, y, tile, max, sum, ending, Whole());
-  } else if (length > lanes) {
-    ShortRowsOf<2>(problem, x, y, tile, max, sum, ending, Part{length - lanes});
-  } else {
-    ShortRowsOf<1>(problem, x, y, tile, max, sum, ending, Part{length});
-  }
-  return true;
+  const ShortTile<0> any(problem, tile);
+  const auto with_tile = [&](const auto& body) LW_INLINE_LAMBDA {
+    if (!kEmulatesFma && any.last == Lanes()) return body(ShortTile<2>(problem, tile));
+    if (!kEmulatesFma && any.last == 2 * Lanes()) return body(ShortTile<3>(problem, tile));
+    body(any);
+  };
+  const Rows::Steps& strides = problem.rows.innermost().strides;
+  with_tile([&](const auto& t) LW_INLINE_LAMBDA { t.Read(x, strides[kX], problem.scale, max); });
+  const int64_t count = any.rows * any.pitch;
+  int64_t i = 0;
+  for (; i + LanesIn<Lap>() <= count; i += LanesIn<Lap>())
+    Term<Lap>(any.terms + i, 0, {any.terms}, i);
+  for (; i < count; i += Lanes()) Term<F32>(any.terms + i, 0, {any.terms}, i);
+  with_tile([&](const auto& t) LW_INLINE_LAMBDA { t.Sum(sum); });
+  End(problem, any.rows, max, sum, ending);
+  with_tile([&](const auto& t) LW_INLINE_LAMBDA { t.Write(ending, y, strides[kY]); });
 }
 
 /// One row at a time, for the least latency.

@@ -36,6 +36,10 @@ LW_INLINE V Term(const float* logits, Max max, Terms terms, int64_t i) {
   return term;
 }
 
+LW_OUTLINE void FoldSums(float* vectors, int64_t rows, PerRow& sum) {
+  FoldEach(vectors, rows, sum.of, Add);
+}
+
 LW_INLINE void SumAlong(const Tile tile, const PerRow& max, const Terms terms, const Ahead x,
                         const Ahead y, PerRow& sum) {
   alignas(kAlignment) float folded[kMaxLines * kMaxLanes];
@@ -68,7 +72,7 @@ LW_INLINE void SumAlong(const Tile tile, const PerRow& max, const Terms terms, c
       }
       Store(block.Folded(), folded, line * Lanes(), Whole());
     }
-    FoldEach(folded, tile.lines, begin == 0 ? sum.of : more.of, Add);
+    FoldSums(folded, tile.lines, begin == 0 ? sum : more);
     for (int64_t line = 0; begin > 0 && line < tile.lines; ++line) sum.of[line] += more.of[line];
   });
 }

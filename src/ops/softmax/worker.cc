@@ -149,10 +149,14 @@ void Worker::WriteLogSumExp() {
 
 bool Worker::TryAsShort() {
   const Problem& p = problem_;
-  return p.length <= 2 * kPadding && p.result == Result::kSoftmax && p.dtypes[kX] == LW_F32 &&
-         p.steps[kX] == 1 && p.steps[kY] == 1 && p.dtypes[kMask] == 0 && !p.causal &&
-         kernels_.short_rows(p, static_cast<const float*>(ViewOf(kX).data),
-                             static_cast<float*>(ViewOf(kY).data), tile_, max, sum, ending_);
+  const bool dense = p.length == 1 || (p.steps[kX] == 1 && p.steps[kY] == 1);
+  if (!dense || p.length == 0 || p.length > kShortLength || p.result != Result::kSoftmax ||
+      p.dtypes[kX] != LW_F32 || p.dtypes[kMask] != 0 || p.causal) {
+    return false;
+  }
+  kernels_.short_rows(p, static_cast<const float*>(ViewOf(kX).data),
+                      static_cast<float*>(ViewOf(kY).data), tile_, max, sum, ending_);
+  return true;
 }
 
 void Worker::Stream() {
