@@ -1,23 +1,46 @@
-"""Times a call on 16 elements from Python, beside NumPy's. It needs the installed package."""
+"""Times calls on 16 elements: from Python beside NumPy's exp, and from C."""
 
-import statistics
+import json
+import subprocess
 import timeit
+from functools import partial
 
 import numpy as np
 
 import lanewise as lw
+from bench import timing
 
 CALLS = 20_000
 
 
-def main() -> None:
+def from_python(call: str) -> float:
     scope = {"lw": lw, "np": np, "x": np.linspace(-1, 1, 16, dtype=np.float32)}
-    calls = ["np.exp(x)", "lw.exp(x)", "lw.softmax(x)"]
-    rounds = [[timeit.timeit(c, globals=scope, number=CALLS) for c in calls] for _ in range(25)]
-    for i, call in enumerate(calls):
-        nanoseconds = statistics.median(times[i] for times in rounds) / CALLS * 1e9
-        ratio = statistics.median(times[i] / times[0] for times in rounds)
-        print(f"{call:16}{nanoseconds:6.0f} ns  {ratio:.2f}x NumPy's time")
+    return timeit.timeit(call, globals=scope, number=CALLS) / CALLS
+
+
+def from_c(program: str, rounds: int) -> dict[str, list[float]]:
+    flags = "format=json", "min_time=0.01", "enable_random_interleaving=true"
+    command = [program, *(f"--benchmark_{flag}" for flag in (*flags, f"repetitions={rounds}"))]
+    times: dict[str, list[float]] = {}
+    for run in json.loads(subprocess.check_output(command))["benchmarks"]:
+        if run.get("error_occurred"):
+            raise SystemExit(f"{run['name']}: {run['error_message']}")
+        if run["run_type"] == "iteration":
+            times.setdefault(run["name"], []).append(run["real_time"] * 1e-9)
+    return dict(sorted(times.items()))
+
+
+def main() -> None:
+    parser = timing.options(__doc__, rounds=25)
+    parser.add_argument("program", help="the path of lanewise_call_cost")
+    arguments = parser.parse_args()
+    results, isa = timing.Results(arguments.json, {"NumPy": np.__version__}), lw.Device().isa
+    for op, seconds in from_c(arguments.program, arguments.rounds).items():
+        results.add(op, "16,C", isa, 1, {timing.OURS: seconds})
+    for op in ("exp", "softmax"):
+        calls = {timing.OURS: f"lw.{op}(x)", "NumPy": "np.exp(x)"}
+        timers = {name: partial(from_python, call) for name, call in calls.items()}
+        results.add(op, "16,Python", isa, 1, timing.interleave(timers, arguments.rounds))
 
 
 if __name__ == "__main__":

@@ -4,11 +4,9 @@ Each gets its inputs in the form that it wants, made beforehand: for CompressAI,
 and of indexes into its 64 usual tables.
 """
 
-import functools
-import random
-import statistics
 import timeit
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -21,8 +19,9 @@ from compressai.entropy_models import GaussianConditional
 from compressai.models.base import get_scale_table
 
 import lanewise as lw
+from bench import timing
 
-COUNT, ROUNDS = 294912, 15
+COUNT = 294912
 Symbols = npt.NDArray[np.int32]
 Scales = npt.NDArray[np.float32]
 # How to encode, and how to decode what that gives.
@@ -59,30 +58,33 @@ def coders(symbols: Symbols, scales: Scales) -> dict[str, Coder]:
     }
 
 
-def compare(label: str, scales: Scales) -> None:
+def best_of_two(run: Callable[[], Any]) -> float:
+    return min(timeit.repeat(run, number=1, repeat=2))
+
+
+def compare(rate: str, scales: Scales, rounds: int, results: timing.Results) -> None:
     symbols = np.rint(np.random.default_rng(1).normal(0, scales)).astype(np.int32)
     encoders, decoders = {}, {}
     for name, (encode, decode) in coders(symbols, scales).items():
         data = encode()
         if not np.array_equal(decode(data), symbols):
             raise SystemExit(f"{name} does not round-trip")
-        encoders[name], decoders[name] = encode, functools.partial(decode, data)
-    for verb, runs in (("encode", encoders), ("decode", decoders)):
-        times: dict[str, list[float]] = {name: [] for name in runs}
-        for _ in range(ROUNDS):
-            for name in random.sample(list(runs), len(runs)):
-                times[name].append(min(timeit.repeat(runs[name], number=1, repeat=2)))
-        ours = np.array(times.pop("lanewise"))
-        ratios = (
-            f"{statistics.median(theirs / ours):.1f}x {name}" for name, theirs in times.items()
-        )
-        print(
-            f"{label:5}{verb:7}{COUNT / statistics.median(ours) / 1e6:5.0f} M/s", *ratios, sep="  "
-        )
+        encoders[name] = partial(best_of_two, encode)
+        decoders[name] = partial(best_of_two, partial(decode, data))
+    for op, timers in (("rans_encode", encoders), ("rans_decode", decoders)):
+        times = timing.interleave(timers, rounds)
+        results.add(op, f"{COUNT}x1,{rate},Python", lw.Device().isa, 1, times, outputs=COUNT)
+
+
+def main() -> None:
+    arguments = timing.options(__doc__, rounds=15).parse_args()
+    versions = {name: version(name) for name in ("constriction", "CompressAI")}
+    results = timing.Results(arguments.json, versions)
+    spread = np.random.default_rng(0).random(COUNT, np.float32)
+    rates = {"low": 0.11 * 20 ** np.maximum(5 * spread - 4, 0), "high": 20**spread}
+    for rate, scales in rates.items():
+        compare(rate, scales.astype(np.float32), arguments.rounds, results)
 
 
 if __name__ == "__main__":
-    print(*(f"peer: {name} {version(name)}" for name in ("constriction", "compressai")), sep="\n")
-    spread = np.random.default_rng(0).random(COUNT, np.float32)
-    compare("low", (0.11 * 20 ** np.maximum(5 * spread - 4, 0)).astype(np.float32))
-    compare("high", (20**spread).astype(np.float32))
+    main()

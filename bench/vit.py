@@ -1,9 +1,7 @@
 """Times the ViT example beside PyTorch and ONNX Runtime on one image, in interleaved rounds."""
 
 import re
-import statistics
 import subprocess
-import sys
 import tempfile
 import time
 import timeit
@@ -17,7 +15,9 @@ from PIL import Image
 from skimage import data
 from transformers import ViTForImageClassification
 
-ROUNDS, RUNS = 7, 3
+from bench import timing
+
+RUNS = 3
 
 
 def best(run: Callable[[], object]) -> float:
@@ -32,36 +32,36 @@ def ours(command: list[str]) -> float:
     return float(re.findall(r"([\d.]+) ms on", output)[0]) / 1000
 
 
-def main(program: str, model: str, folder: Path) -> None:
+def main(folder: Path) -> None:
+    parser = timing.options(__doc__, rounds=7, threads="1,2")
+    parser.add_argument("program", help="the path of the example")
+    parser.add_argument("model", help="the model's folder")
+    parser.add_argument("isa", help="the CPU's best, since the peers use that")
+    arguments = parser.parse_args()
+    model, isa = arguments.model, arguments.isa
     photo, exported = folder / "cat.png", folder / "vit.onnx"
     Image.fromarray(data.chelsea()).save(photo)
     network = ViTForImageClassification.from_pretrained(model).eval()
     x = torch.rand(1, 3, network.config.image_size, network.config.image_size)
     torch.onnx.export(network, (x,), exported, input_names=["x"], verbose=False)
     torch.set_grad_enabled(False)
-    for threads in (1, 2):
+    versions = {"PyTorch": torch.__version__, "ONNX Runtime": onnxruntime.__version__}
+    results = timing.Results(arguments.json, versions)
+    for threads in arguments.threads:
         torch.set_num_threads(threads)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         session = onnxruntime.InferenceSession(exported, options)
-        peers = {
-            "PyTorch": partial(network, x),
-            "ONNX Runtime": partial(session.run, None, {"x": x.numpy()}),
+        command = [arguments.program, model, str(photo), f"--threads={threads}", f"--isa={isa}"]
+        timers = {
+            timing.OURS: partial(ours, command),
+            "PyTorch": partial(best, partial(network, x)),
+            "ONNX Runtime": partial(best, partial(session.run, None, {"x": x.numpy()})),
         }
-        command = [program, model, str(photo), f"--threads={threads}"]
-        rounds = [(ours(command), *map(best, peers.values())) for _ in range(ROUNDS)]
-        ratios = (
-            f"{statistics.median(r[i] / r[0] for r in rounds):.2f}x {name}"
-            for i, name in enumerate(peers, 1)
-        )
-        print(
-            f"{threads} thread(s): {statistics.median(r[0] for r in rounds) * 1000:.0f} ms",
-            *ratios,
-            sep=", ",
-            flush=True,
-        )
+        shape = f"1x{x.shape[2]}x{x.shape[3]}"
+        results.add("vit", shape, isa, threads, timing.interleave(timers, arguments.rounds))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(sys.argv[1], sys.argv[2], Path(temporary))
+        main(Path(temporary))

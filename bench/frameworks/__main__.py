@@ -4,14 +4,10 @@ Each library's cost of a call on one element is timed in the same round and subt
 the kernels. Neither peer has a way to be held to a lower ISA in full, so this runs the CPU's best.
 """
 
-import argparse
-import json
-import random
 import re
-import statistics
 import time
 import timeit
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,11 +15,13 @@ import onnxruntime
 import torch
 
 import lanewise as lw
+from bench import timing
 
 from . import attention, low_bit, quantize, rows
 from .case import Case, Run
 
 SECONDS_PER_RUN = 0.01
+LONG_SECONDS = 0.1  # A shorter call is made once beforehand, to bring its data back into cache.
 
 
 def wait_for_idle_threads() -> None:
@@ -49,67 +47,39 @@ def check(case: Case, runs: dict[str, Run]) -> None:
             raise SystemExit(f"{name} disagrees on {case.op} {case.shape}")
 
 
-def measure(case: Case, threads: int, rounds: int) -> dict[str, Any]:
-    torch.set_num_threads(threads)
-    device = lw.Device(threads=threads)
+def measure(case: Case, device: lw.Device, rounds: int) -> timing.Times:
+    torch.set_num_threads(device.threads)
     runs, empty = case.prepare(device, False), case.prepare(device, True)
     check(case, runs)
-    calls = {n: int(SECONDS_PER_RUN / min(timeit.repeat(r, number=1))) + 1 for n, r in runs.items()}
-    times: dict[str, list[float]] = {name: [] for name in runs}
-    for _ in range(rounds):
-        for name in random.sample(list(runs), len(runs)):
-            if threads > 1:
-                wait_for_idle_threads()
-            overhead = min(timeit.repeat(empty[name], number=20)) / 20
-            runs[name]()
-            times[name].append(
-                timeit.timeit(runs[name], number=calls[name]) / calls[name] - overhead
-            )
-    ours = times.pop("lanewise")
-    peers = {
-        name: {
-            "seconds": statistics.median(theirs),
-            "speed_up": statistics.median(a / b for a, b in zip(theirs, ours, strict=True)),
-        }
-        for name, theirs in times.items()
-    }
-    return {
-        "op": case.op,
-        "shape": case.shape,
-        "isa": device.isa.split("_")[0],
-        "threads": threads,
-        "flops": case.flops,
-        "outputs": case.outputs,
-        "seconds": statistics.median(ours),
-        "ulp": {},
-        "peers": peers,
-    }
+    trials = {name: timeit.timeit(run, number=1) for name, run in runs.items()}
+
+    def seconds(name: str) -> float:
+        if device.threads > 1:
+            wait_for_idle_threads()
+        overhead = min(timeit.repeat(empty[name], number=20)) / 20
+        if trials[name] < LONG_SECONDS:
+            trials[name] = min(trials[name], timeit.timeit(runs[name], number=1))
+        calls = int(SECONDS_PER_RUN / trials[name]) + 1
+        return timeit.timeit(runs[name], number=calls) / calls - overhead
+
+    return timing.interleave({name: partial(seconds, name) for name in runs}, rounds)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("tools/dev frameworks", description=__doc__)
+    parser = timing.options(__doc__, rounds=25, threads="1")
+    parser.prog = "tools/dev frameworks"
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for op/shape")
-    parser.add_argument("--threads", default="1", help="thread counts, such as 1,2")
-    parser.add_argument("--rounds", type=int, default=25)
-    parser.add_argument("--json", type=Path, help="also write the results to this file")
     arguments = parser.parse_args()
     versions = {"PyTorch": torch.__version__, "ONNX Runtime": onnxruntime.__version__}
-    print(*(f"peer: {name} {version}" for name, version in versions.items()), sep="\n")
-    results = []
+    results = timing.Results(arguments.json, versions)
     for case in (*rows.cases(), *quantize.cases(), *low_bit.cases(), *attention.cases()):
         if not re.search(arguments.filter, f"{case.op}/{case.shape}"):
             continue
-        for threads in map(int, arguments.threads.split(",")):
-            row = measure(case, threads, arguments.rounds)
-            ratios = "  ".join(f"{p['speed_up']:.2f}x {name}" for name, p in row["peers"].items())
-            microseconds = row["seconds"] * 1e6
-            print(
-                f"{case.op:19}{case.shape:26}{threads:2}{microseconds:11.1f} us  {ratios}",
-                flush=True,
-            )
-            results.append(row)
-    if arguments.json:
-        arguments.json.write_text(json.dumps({"peers": versions, "results": results}, indent=2))
+        for threads in arguments.threads:
+            device = lw.Device(threads=threads)
+            times = measure(case, device, arguments.rounds)
+            work = {"flops": case.flops, "outputs": case.outputs}
+            results.add(case.op, case.shape, device.isa, threads, times, **work)
 
 
 if __name__ == "__main__":

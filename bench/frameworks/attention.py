@@ -23,7 +23,7 @@ def attention(queries: int, keys: int, causal: bool = False) -> Case:
         }
 
     flops = (2 if causal else 4) * HEADS * queries * keys * WIDTH
-    label = f"{queries}x{keys}" + (",causal" if causal else "")
+    label = f"{HEADS}x{queries}x{keys}x{WIDTH}" + (",causal" if causal else "")
     return Case("attention", label, HEADS * queries * WIDTH, prepare, flops)
 
 

@@ -78,7 +78,7 @@ def convolution(kernel: int, side: int, inputs: int, outputs: int) -> Case:
             "QNNPACK": lambda: torch.ops.quantized.conv2d(image, theirs, step, 128),
         }
 
-    shape = f"w2a2,k{kernel},{side},{inputs}>{outputs},i8"
+    shape = f"{side}x{side}x{inputs}x{outputs}x{kernel},w2a2,i8"
     return Case(
         "conv2d", shape, side**2 * outputs, prepare, 2 * (kernel * side) ** 2 * inputs * outputs
     )

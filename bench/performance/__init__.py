@@ -1,0 +1,1 @@
+"""Measures every target, and writes docs/performance.md: see `tools/dev performance`."""
