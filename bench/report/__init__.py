@@ -1,0 +1,1 @@
+"""Turns the files of `lanewise bench --json` into one page, or compares two of them."""
