@@ -1,0 +1,66 @@
+"""Draws the files of `lanewise bench --json` on one page, or compares two of them."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .compare import compare
+from .fields import BadFile
+from .runs import Run, load
+
+FAILED, BAD_INPUT = 1, 2
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="tools/dev report", description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
+        "-o", "--output", type=Path, default="report.html", help="the page; %(default)s by default"
+    )
+    mode.add_argument(
+        "--compare",
+        action="store_true",
+        help="list what changed from the first file to the second; "
+        "the exit status is 1 on a regression or a changed digest",
+    )
+    options = parser.parse_intermixed_args(arguments)
+    if options.compare and len(options.files) != 2:
+        parser.error("--compare needs two files: the old, then the new")
+    try:
+        runs = [load(file) for file in options.files]
+        if options.compare:
+            return print_changes(*runs)
+        write_page(runs, options.output)
+    except BadFile as error:
+        print(error, file=sys.stderr)
+        return BAD_INPUT
+    return 0
+
+
+def print_changes(old: Run, new: Run) -> int:
+    comparison = compare(old, new)
+    for warning in comparison.warnings():
+        print(f"warning: {warning}", file=sys.stderr)
+    print("\n".join(comparison.lines()))
+    if comparison.failed:
+        return FAILED
+    if not comparison.changes:
+        raise BadFile(f"{old.path} and {new.path} have no case in common")
+    return 0
+
+
+def write_page(runs: list[Run], output: Path) -> None:
+    from .page import render  # Matplotlib is slow to import, and comparing has no need of it.
+
+    if output.suffix == ".json":
+        raise BadFile(f"{output}: the page is HTML, and would take the place of a run")
+    try:
+        output.write_text(render(runs), encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise BadFile(f"{output}: {error.strerror}") from None
+    print(f"Wrote {output}")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

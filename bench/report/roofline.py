@@ -1,0 +1,85 @@
+"""Each case's speed against its flops for each byte, under the machine's limits."""
+
+import math
+
+from .chart import GREY, Chart, Plot, Point, chart, nth_style
+from .machines import Target, grouped
+from .runs import Result
+from .units import figure, percent, speed, speed_unit
+
+Range = tuple[float, float]
+
+
+def rooflines(targets: list[Target]) -> dict[Target, Plot]:
+    """All on the same axes and in the same colours, so that they compare at a glance."""
+    cases = {t: found for t in targets if (found := _cases(t))}
+    if not cases:
+        return {}
+    every = [r for results in cases.values() for r in results]
+    heights = [speed(r) for r in every] + [_peak(t, r) for t in cases for r in cases[t]]
+    xs = min(1, *map(_intensity, every)) / 2, max(map(_intensity, every)) * 3
+    ys = min(filter(None, heights)) / 2, max(heights) * 2
+    roofs = sorted({_roof(r) for r in every})
+    return {t: _roofline(t, results, roofs, xs, ys) for t, results in cases.items()}
+
+
+def _cases(target: Target) -> list[Result]:
+    """A sweep's many points would hide the rest, so they appear only where there is no rest."""
+    placed = [r for r in target.results if r.flops and r.bytes]
+    return [r for r in placed if not r.series] or placed
+
+
+def _intensity(r: Result) -> float:
+    return r.flops / r.bytes
+
+
+def _roof(r: Result) -> str:
+    return r.unit if r.peak == 1 else f"{r.unit} look-ups"
+
+
+def _peak(target: Target, r: Result) -> float:
+    """In G a second; zero where it was not measured."""
+    return target.limits.flops_per_second.get(r.unit, 0) * r.peak / 1e9 if target.limits else 0
+
+
+def _roofline(target: Target, cases: list[Result], roofs: list[str], xs: Range, ys: Range) -> Plot:
+    reads = target.limits.read_bytes_per_second if target.limits else {}
+    slopes = {level: rate / 1e9 for level, rate in reads.items() if rate}
+    with chart(target.full_name) as c:
+        c.log_x("operations for each byte", *xs)
+        c.log_y("GFLOP/s or GOP/s", *ys)
+        for roof, results in sorted(grouped(cases, _roof).items()):
+            style = nth_style(roofs.index(roof), roofs.index(roof))
+            peaks = sorted({_peak(target, r) for r in results} - {0})
+            for peak in peaks:
+                ridge = peak / max(slopes.values(), default=math.inf)
+                c.axes.plot([max(ridge, xs[0]), xs[1]], [peak, peak], color=style.colour, lw=1)
+            c.dots([_point(r) for r in results], style, 18, alpha=0.75)
+            name = f"{roof}: peak {', '.join(map(figure, peaks))}" if peaks else roof
+            c.plot.legend[name] = style
+        _draw_slopes(c, slopes, max(_peak(target, r) for r in cases) or ys[1], xs, ys)
+    return c.plot
+
+
+def _point(r: Result) -> Point:
+    tip = f"{r.name}: {figure(speed(r))} {speed_unit(r)}, {percent(r.share_of_limit)} of limit"
+    return Point(_intensity(r), speed(r), tip)
+
+
+def _draw_slopes(c: Chart, slopes: dict[str, float], top: float, xs: Range, ys: Range) -> None:
+    for place, (level, rate) in enumerate(slopes.items()):
+        start, end = max(xs[0], ys[0] / rate), min(xs[1], top / rate)
+        if start >= end:
+            continue
+        c.axes.plot([start, end], [start * rate, end * rate], color=GREY, lw=0.7, zorder=1)
+        # Staggered, since two levels may be about as fast.
+        x = start * (end / start) ** (0.08 + 0.3 * (place % 2))
+        c.axes.text(
+            *(x, x * rate, level),
+            color=GREY,
+            size=8,
+            va="bottom",
+            rotation=math.degrees(math.atan(rate)),
+            rotation_mode="anchor",
+            transform_rotates_text=True,
+        )
