@@ -33,6 +33,14 @@ target_isas() {
   [[ $best == avx2* ]] || echo "$best"
 }
 
+# A virtual machine's CPU often has a vague name, so this adds the compiler's.
+describe_machine() {
+  local core
+  core=$(g++ -march=native -Q --help=target | awk '$1 == "-march=" { print $2 }') || true
+  printf '%s' "${core:+$core, }$(cores) cores"
+  ! grep -qw hypervisor /proc/cpuinfo || printf ' of a virtual machine'
+}
+
 # usage: timed MODULE ROUNDS [ARGUMENT...]
 timed() {
   "$venv/bin/python" -m "bench.$1" --rounds "${rounds:-$2}" --json "$out.json" "${@:3}"
@@ -47,6 +55,7 @@ prepare_native() {
 }
 measure_native() {
   local isa
+  describe_machine >"$out.machine"
   for isa in $(target_isas); do
     program lanewise_bench_peers --isa "$isa" --threads 1,2 --rounds "${rounds:-3}" \
       --json "$out.$isa.json"
@@ -103,8 +112,12 @@ prepare_checks() {
 }
 measure_checks() { "$venv/bin/python" -m bench.performance.checks build/default "$out.json"; }
 
-prepare_loops() { dev_loops >/dev/null; }
-measure_loops() { dev_loops --json "$out.json"; }
+prepare_loops() {
+  build aarch64 lanewise
+  build riscv64 lanewise
+}
+# It fails when a loop misses a target, which here is a result.
+measure_loops() { "$root/tools/dev" loops --json "$out.json" || [[ -s $out.json ]]; }
 
 has_gpu() { program lanewise info | grep ' cuda:0,' >/dev/null; }
 prepare_cuda() { ! has_gpu || build default lanewise_gpu; }
