@@ -81,8 +81,8 @@ def main() -> None:
     versions = {name: version(name) for name in ("constriction", "CompressAI")}
     results = timing.Results(arguments.json, versions)
     spread = np.random.default_rng(0).random(COUNT, np.float32)
-    rates = {"low": 0.11 * 20 ** np.maximum(5 * spread - 4, 0), "high": 20**spread}
-    for rate, scales in rates.items():
+    low = 0.11 * 20 ** np.maximum(5 * spread - 4, 0)
+    for rate, scales in ("low", low), ("high", np.power(20, spread)):
         compare(rate, scales.astype(np.float32), arguments.rounds, results)
 
 
