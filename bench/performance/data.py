@@ -94,7 +94,8 @@ class View:
 
 def load(folder: Path) -> Measurements:
     def files(stage: str) -> list[Path]:
-        return sorted(folder.glob(f"{stage}.*json"))
+        """A benchmark that is killed leaves an empty one."""
+        return sorted(path for path in folder.glob(f"{stage}.*json") if path.stat().st_size)
 
     def rows(stage: str) -> Iterator[tuple[str, dict[str, Any]]]:
         for path in files(stage):
@@ -114,7 +115,8 @@ def load(folder: Path) -> Measurements:
         merge(found.compilers.setdefault(column_of(row["isa"]), {}), name, row)
     for stage, whole in (("native", found.native), ("sweep", found.sweeps)):
         for run in map(runs.load, files(stage)):
-            whole.setdefault(column_of(run.results[0].isa), run)
+            if run.results:
+                whole.setdefault(column_of(run.results[0].isa), run)
     for path in files("checks"):
         found.checks |= read(path).value
     for path in files("loops"):

@@ -53,13 +53,29 @@ prepare_native() {
   configure default -DLANEWISE_BENCH_PEERS=ON
   build default lanewise_bench_peers
 }
+# usage: native ISA THREADS OP...
+native() {
+  program lanewise_bench_peers --isa "$1" --threads "$2" --rounds "${rounds:-9}" \
+    --json "$out.$1.$2.json" "${@:3}"
+}
 measure_native() {
-  local isa
+  local isa op both one status=0
   describe_machine >"$out.machine"
   for isa in $(target_isas); do
-    program lanewise_bench_peers --isa "$isa" --threads 1,2 --rounds "${rounds:-3}" \
-      --json "$out.$isa.json"
+    both=() one=()
+    for op in $(program lanewise bench --list | awk 'NR > 1 { print $1 }'); do
+      case $op in
+        gemm_f16*) ;; # It has no target and no peer.
+        gemm_bf16*) [[ $isa != *_bf16 ]] || both+=("$op") ;;
+        gemm | gemm_packed | gemm_f64* | gemm_i8* | conv2d | attention) both+=("$op") ;;
+        *softmax | logsumexp | *_norm | *_linear) both+=("$op") ;;
+        *) one+=("$op") ;;
+      esac
+    done
+    native "$isa" 1,2 "${both[@]}" || status=$?
+    native "$isa" 1 "${one[@]}" || status=$?
   done
+  return "$status"
 }
 
 prepare_sweep() { build default lanewise_cli; }
@@ -113,6 +129,7 @@ prepare_checks() {
 measure_checks() { "$venv/bin/python" -m bench.performance.checks build/default "$out.json"; }
 
 prepare_loops() {
+  need llvm-22
   build aarch64 lanewise
   build riscv64 lanewise
 }
