@@ -88,7 +88,7 @@ measure_sweep() {
 }
 
 prepare_frameworks() { need_package bench; }
-measure_frameworks() { timed frameworks 7 --threads 1,2; }
+measure_frameworks() { timed frameworks 9 --threads 1,2; }
 
 prepare_vit() {
   build default vit
@@ -119,7 +119,7 @@ prepare_compilers() {
 }
 measure_compilers() {
   # shellcheck disable=SC2086 # It is a list.
-  timed performance.compilers 5 build/{default,clang}/bin/lanewise "$(best_isa)" ${OPS:-}
+  timed performance.compilers 9 build/{default,clang}/bin/lanewise "$(best_isa)" ${OPS:-}
 }
 
 prepare_checks() {
