@@ -53,7 +53,7 @@ def print_changes(old: Run, new: Run) -> int:
 def write_page(runs: list[Run], output: Path) -> None:
     from .page import render  # Matplotlib is slow to import, and comparing has no need of it.
 
-    if output.suffix == ".json":
+    if output.suffix == ".json" or output.resolve() in [run.path.resolve() for run in runs]:
         raise BadFile(f"{output}: the page is HTML, and would take the place of a run")
     try:
         output.write_text(render(runs), encoding="utf-8", errors="backslashreplace")

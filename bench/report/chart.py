@@ -85,13 +85,15 @@ class Chart:
         self.tips: list[str] = []
 
     def dots(self, points: Sequence[Point], style: Style, area: float, **options: Any) -> None:
+        options.setdefault("linewidths", 0)
         dots = self.axes.scatter(
             [p.x for p in points],
             [p.y for p in points],
             s=area,
             marker=style.marker,
+            facecolors=style.colour,
             zorder=3,
-            **({"facecolors": style.colour, "linewidths": 0} | options),
+            **options,
         )
         # Matplotlib has no tips, but it can wrap each dot in a link, which `_inline` replaces.
         dots.set_urls([str(len(self.tips) + i) for i in range(len(points))])

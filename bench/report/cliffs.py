@@ -11,6 +11,7 @@ CLIFF = 1.5
 TINY_SECONDS = 1e-6
 # A cache's effect sets in gradually: it holds other data too, and it evicts imperfectly.
 NEAR_CACHE = 2
+GROWTH = 1.1
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,13 @@ def _shared_out(small: Result, large: Result) -> str:
 
 
 def _cache(small: Result, large: Result, caches: list[int]) -> str:
+    """Data that hardly grows is no excuse, unless it is what crosses the cache's size."""
     if large.cost < small.cost:
         return ""
+    near = NEAR_CACHE if large.bytes >= GROWTH * small.bytes else 1
     for name, size in zip(CACHES, caches, strict=True):
-        most = size if name == CACHES[-1] else size * large.threads  # The last is shared.
-        if size and large.bytes >= size / NEAR_CACHE and small.bytes <= most * NEAR_CACHE:
+        # Threads may each hold all of the data, or a part each. They share the last cache.
+        rooms = {size} if name == CACHES[-1] else {size, size * large.threads}
+        if size and any(small.bytes / near <= room <= large.bytes * near for room in rooms):
             return f"{name} boundary"
     return ""

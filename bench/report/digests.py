@@ -21,6 +21,12 @@ class Check:
     def spans_machines(self) -> bool:
         return len({t.machine for targets in self.givers.values() for t in targets}) > 1
 
+    def names(self, digest: str) -> list[str]:
+        """Thread counts are named only where they are what disagrees."""
+        others = {t.name for d, targets in self.givers.items() if d != digest for t in targets}
+        names = (t.full_name if t.name in others else t.name for t in self.givers[digest])
+        return list(dict.fromkeys(names))
+
 
 def digests_of(result: Result) -> dict[str, str]:
     """By what they are digests of. Two results with the same subject should have the same."""

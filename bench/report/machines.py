@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TypeVar
 
+from .fields import printable
 from .runs import Limits, Result, Run
 from .units import counted
+
+LONGEST_NAME = 12
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -15,16 +18,12 @@ Key = TypeVar("Key", bound=Hashable)
 
 @dataclass(frozen=True, eq=False)
 class Machine:
-    """One file. It goes by a letter, since two files may share a CPU and even a name."""
+    """One file."""
 
     index: int
+    name: str
     run: Run
     isas: list[str]  # The fastest first.
-
-    @property
-    def letter(self) -> str:
-        lap, place = divmod(self.index, 26)
-        return chr(ord("A") + place) + (str(lap + 1) if lap else "")
 
     @property
     def threads(self) -> list[int]:
@@ -43,7 +42,7 @@ class Target:
 
     @property
     def name(self) -> str:
-        return f"{self.machine.letter} {self.isa}"
+        return f"{self.machine.name} {self.isa}"
 
     @property
     def full_name(self) -> str:
@@ -72,7 +71,8 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
 
 
 def machines_of(runs: list[Run]) -> list[Machine]:
-    return [Machine(index, run, _fastest_first(run)) for index, run in enumerate(runs)]
+    names = _names(runs)
+    return [Machine(i, names[i], run, _fastest_first(run)) for i, run in enumerate(runs)]
 
 
 def targets_of(machines: list[Machine]) -> list[Target]:
@@ -90,6 +90,16 @@ def by_threads(targets: list[Target]) -> dict[str, list[Target]]:
         "Most threads": [t for t in targets if 1 < t.threads == t.machine.threads[-1]],
     }
     return {title: group for title, group in groups.items() if group}
+
+
+def _names(runs: list[Run]) -> list[str]:
+    """The files' own, if they are short and tell the runs apart; or else letters."""
+    stems = [printable(run.path.stem) for run in runs]
+    isas = {r.isa for run in runs for r in run.results}
+    usable = {s for s in stems if len(s) <= LONGEST_NAME and s[:1].isalpha() and s not in isas}
+    if len(usable) == len(runs):
+        return stems
+    return [chr(ord("A") + i % 26) * (1 + i // 26) for i in range(len(runs))]
 
 
 def _fastest_first(run: Run) -> list[str]:

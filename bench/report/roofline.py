@@ -11,16 +11,15 @@ Range = tuple[float, float]
 
 
 def rooflines(targets: list[Target]) -> dict[Target, Plot]:
-    """All on the same axes and in the same colours, so that they compare at a glance."""
+    """All with the same intensities and colours. Speeds differ too much to share a scale."""
     cases = {t: found for t in targets if (found := _cases(t))}
-    if not cases:
-        return {}
     every = [r for results in cases.values() for r in results]
-    heights = [speed(r) for r in every] + [_peak(t, r) for t in cases for r in cases[t]]
-    xs = min(1, *map(_intensity, every)) / 2, max(map(_intensity, every)) * 3
-    ys = min(filter(None, heights)) / 2, max(heights) * 2
+    if not every:
+        return {}
+    # The room on the left is for the slopes' names.
+    xs = min(1, *map(_intensity, every)) / 8, max(map(_intensity, every)) * 2
     roofs = sorted({_roof(r) for r in every})
-    return {t: _roofline(t, results, roofs, xs, ys) for t, results in cases.items()}
+    return {t: _roofline(t, results, roofs, xs) for t, results in cases.items()}
 
 
 def _cases(target: Target) -> list[Result]:
@@ -42,10 +41,16 @@ def _peak(target: Target, r: Result) -> float:
     return target.limits.flops_per_second.get(r.unit, 0) * r.peak / 1e9 if target.limits else 0
 
 
-def _roofline(target: Target, cases: list[Result], roofs: list[str], xs: Range, ys: Range) -> Plot:
+def _roofline(target: Target, cases: list[Result], roofs: list[str], xs: Range) -> Plot:
     reads = target.limits.read_bytes_per_second if target.limits else {}
     slopes = {level: rate / 1e9 for level, rate in reads.items() if rate}
-    with chart(target.full_name) as c:
+    top = max(_peak(target, r) for r in cases)
+    heights = [*map(speed, cases), *(_peak(target, r) for r in cases)]
+    ys = (
+        min(filter(None, heights + [rate * xs[0] for rate in slopes.values()])) / 1.5,
+        max(heights) * 1.5,
+    )
+    with chart(target.full_name, height=3.7) as c:
         c.log_x("operations for each byte", *xs)
         c.log_y("GFLOP/s or GOP/s", *ys)
         for roof, results in sorted(grouped(cases, _roof).items()):
@@ -57,7 +62,7 @@ def _roofline(target: Target, cases: list[Result], roofs: list[str], xs: Range, 
             c.dots([_point(r) for r in results], style, 18, alpha=0.75)
             name = f"{roof}: peak {', '.join(map(figure, peaks))}" if peaks else roof
             c.plot.legend[name] = style
-        _draw_slopes(c, slopes, max(_peak(target, r) for r in cases) or ys[1], xs, ys)
+        _draw_slopes(c, slopes, top or ys[1], xs)
     return c.plot
 
 
@@ -66,14 +71,14 @@ def _point(r: Result) -> Point:
     return Point(_intensity(r), speed(r), tip)
 
 
-def _draw_slopes(c: Chart, slopes: dict[str, float], top: float, xs: Range, ys: Range) -> None:
+def _draw_slopes(c: Chart, slopes: dict[str, float], top: float, xs: Range) -> None:
     for place, (level, rate) in enumerate(slopes.items()):
-        start, end = max(xs[0], ys[0] / rate), min(xs[1], top / rate)
+        start, end = xs[0], min(xs[1], top / rate)
         if start >= end:
             continue
         c.axes.plot([start, end], [start * rate, end * rate], color=GREY, lw=0.7, zorder=1)
         # Staggered, since two levels may be about as fast.
-        x = start * (end / start) ** (0.08 + 0.3 * (place % 2))
+        x = start * (1.1 if place % 2 else 2.8)
         c.axes.text(
             *(x, x * rate, level),
             color=GREY,

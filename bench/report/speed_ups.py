@@ -9,7 +9,7 @@ from .chart import GREY, Plot, Point, chart, style_of
 from .machines import Target, grouped
 from .units import counted, times
 
-OPS_PER_PLOT = 20
+OPS_PER_PLOT = 12
 LONGEST_LABEL = 22
 
 

@@ -158,6 +158,8 @@ def test_a_bad_path_is_named(report, options):
         (point(1, 2e-4), point(2, 1e-4), ("1", 4, "")),
         (point(1, 1e-4), point(2, 4e-4), ("2", 2, "")),
         (point(1, 1e-4, bytes=8e5), point(2, 4e-4, bytes=16e5), ("2", 2, "L2 boundary")),
+        (point(1, 1e-4, bytes=11e5), point(2, 4e-4, bytes=16e5), ("2", 2, "L2 boundary")),
+        (point(1, 1e-4, bytes=15e5), point(2, 4e-4, bytes=16e5), ("2", 2, "")),
         (point(8, 1e-4, flops=1), point(9, 4e-4, flops=4), None),
         (point(1, 1e-4), point(2, 4e-4, isa="neon"), None),
     ],
@@ -277,13 +279,28 @@ def test_the_page_says_whether_digests_agree(page, fields, run_fields, verdict):
     ("results", "notes"),
     [
         ([], ["no results"]),
-        ([result(headline=False)], ["gemm/64x64x64 GFLOP/s 50.0", "no sweep", "No peer ran"]),
+        ([result(headline=False)], ["gemm 64x64x64, in GFLOP/s 50.0", "no sweep", "No peer ran"]),
         ([point(1, 1e-4, threads=2)], ["no case outside a sweep", "counts its flops"]),
     ],
 )
 def test_the_page_says_what_a_file_lacks(page, results, notes):
     words = page(text(results, limits=[], cache_bytes=[0, 0, 0])).words
     assert [note for note in notes if note not in words] == []
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        (["xeon.json", "x<em>.json"], ["xeon", "x<em>"]),
+        (["xeon.json", "xeon.json"], ["A", "B"]),
+        (["avx2.json"], ["A"]),
+    ],
+)
+def test_machines_take_their_files_names_where_those_serve(tmp_path, files, names):
+    for file in files:
+        (tmp_path / file).write_text(text([result(flops=0)]))
+    assert main([*(str(tmp_path / file) for file in files), "-o", str(tmp_path / "page")]) == 0
+    assert Page((tmp_path / "page").read_text(encoding="utf-8")).within("b") == names
 
 
 def test_names_stay_text(page):
