@@ -33,11 +33,12 @@ def render(runs: list[Run]) -> str:
     roofs = rooflines([t for group in groups.values() for t in group])
     every_cliff = [(machine, cliff) for machine in machines for cliff in found[machine]]
     every_cliff.sort(key=lambda pair: -pair[1].ratio)
+    outside_sweeps = by_threads([t for t in targets if t.cases])
     return _template().render(
         machines=machines,
         targets=targets,
         checks=checks(targets),
-        headlines={title: (group, _headlines(group)) for title, group in groups.items()},
+        headlines={title: (group, _headlines(group)) for title, group in outside_sweeps.items()},
         best_rooflines=[plot for t, plot in roofs.items() if t.isa == t.machine.isas[0]],
         other_rooflines=[plot for t, plot in roofs.items() if t.isa != t.machine.isas[0]],
         sweeps={title: sweeps(group, found) for title, group in groups.items()},
@@ -67,11 +68,11 @@ def _headlines(targets: list[Target]) -> list[Row]:
     """Cases that are marked or that the user named; for a file with none, each op's first."""
     chosen: dict[str, Result] = {}
     for target in targets:
-        marked = [r for r in target.results if r.headline or r.label]
+        marked = [r for r in target.cases.values() if r.headline or r.label]
         firsts = [own[0] for own in grouped(target.cases.values(), lambda r: r.op).values()]
         for result in marked or firsts:
             chosen.setdefault(result.name, result)
-    columns = [{r.name: r for r in t.results} | t.cases for t in targets]
+    columns = [t.cases for t in targets]
     return [Row(case, [column.get(name) for column in columns]) for name, case in chosen.items()]
 
 
