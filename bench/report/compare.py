@@ -10,12 +10,14 @@ from .units import counted, duration, percent
 # The standard error of the median of n normal samples is this, times their IQR, over sqrt(n).
 ERROR_PER_SPREAD = 0.93
 STANDARD_ERRORS = 3  # A file has hundreds of cases, so two would raise false alarms.
+DRIFT_QUANTILE = 0.9
 
 
 @dataclass(frozen=True)
 class Change:
     old: Result
     new: Result
+    drift: float  # The machine's, between the runs; a ratio, 1 or more.
 
     @property
     def slowdown(self) -> float:
@@ -29,14 +31,19 @@ class Change:
 
     @property
     def verdict(self) -> str:
-        """A machine that drifts takes its limits along, so only the code can move the share."""
+        """The share of the limit cancels much of a machine's drift, but not all.
+
+        A busy neighbour slows a kernel more than it slows the limit's simple loop. So a change that
+        is no larger than the drift may be either's doing.
+        """
         ratios = [self.slowdown]
         if self.old.share_of_limit and self.new.share_of_limit:
             ratios.append(self.old.share_of_limit / self.new.share_of_limit)
+        sure = max(self.noise, self.drift, _limit_moved(self.old, self.new))
         if min(ratios) > self.noise:
-            return "regression"
+            return "regression" if min(ratios) > sure else "unsure"
         if max(ratios) < 1 / self.noise:
-            return "gain"
+            return "gain" if max(ratios) < 1 / sure else "unsure"
         return "same" if 1 / self.noise <= self.slowdown <= self.noise else "drift"
 
 
@@ -45,6 +52,7 @@ class Comparison:
     old: Run
     new: Run
     changes: list[Change]  # Every case that both have.
+    drift: float
     changed_digests: list[str]
     only_old: list[Result]
     only_new: list[Result]
@@ -63,13 +71,22 @@ class Comparison:
             "compilers": (self.old.compiler, self.new.compiler),
             "numerics versions": (self.old.numerics, self.new.numerics),
         }
-        return [f"the {what} differ: {a} and {b}" for what, (a, b) in pairs.items() if a != b]
+        found = [f"the {what} differ: {a} and {b}" for what, (a, b) in pairs.items() if a != b]
+        if self.drift > TIE:
+            found.append(
+                f"the machine's limits moved by {percent(self.drift - 1)} between the runs, "
+                "so smaller changes do not count"
+            )
+        return found
 
     def lines(self) -> list[str]:
         regressions, gains = self.having("regression"), self.having("gain")
         sections = {
             f"Only in {self.old.path}": [_case(r) for r in self.only_old],
             f"Only in {self.new.path}": [_case(r) for r in self.only_new],
+            "Unsure, since the machine moved as much": [
+                _describe(c) for c in self.having("unsure")
+            ],
             "Gains": [_describe(change) for change in gains],
             "Regressions": [_describe(change) for change in regressions],
             "Changed digests": self.changed_digests,
@@ -81,6 +98,7 @@ class Comparison:
         lines.append(
             f"{counted(len(self.changes), 'case')} in both: "
             f"{counted(len(regressions), 'regression')}, {counted(len(gains), 'gain')}, "
+            f"{len(self.having('unsure'))} unsure, "
             f"{counted(len(self.changed_digests), 'changed digest')}."
         )
         if drifted := self.having("drift"):
@@ -95,12 +113,16 @@ def compare(old: Run, new: Run) -> Comparison:
     before, after = (
         {(r.name, r.isa, r.threads, r.series): r for r in run.results} for run in (old, new)
     )
+    pairs = [(r, after[key]) for key, r in before.items() if key in after]
+    moves = sorted(_limit_moved(*pair) for pair in pairs) or [1.0]
+    drift = moves[int(DRIFT_QUANTILE * (len(moves) - 1))]
     # Bits do not depend on the ISA, so digests are compared even where no case is in both.
     was, now = _digests(old), _digests(new)
     return Comparison(
         old,
         new,
-        changes=[Change(r, after[key]) for key, r in before.items() if key in after],
+        changes=[Change(*pair, drift) for pair in pairs],
+        drift=drift,
         changed_digests=[
             f"{subject}: {_list(was[subject])} -> {_list(now[subject])}"
             for subject in was
@@ -109,6 +131,12 @@ def compare(old: Run, new: Run) -> Comparison:
         only_old=[r for key, r in before.items() if key not in after],
         only_new=[r for key, r in after.items() if key not in before],
     )
+
+
+def _limit_moved(old: Result, new: Result) -> float:
+    """The limit runs none of the library's code, so a regression cannot pass for drift here."""
+    was, now = (r.seconds * r.share_of_limit for r in (old, new))
+    return max(was / now, now / was) if was and now else 1
 
 
 def _digests(run: Run) -> dict[str, dict[str, set[str]]]:

@@ -11,15 +11,10 @@ Range = tuple[float, float]
 
 
 def rooflines(targets: list[Target]) -> dict[Target, Plot]:
-    """All with the same intensities and colours. Speeds differ too much to share a scale."""
+    """In the same colours, but each on its own scale, since machines differ a hundredfold."""
     cases = {t: found for t in targets if (found := _cases(t))}
-    every = [r for results in cases.values() for r in results]
-    if not every:
-        return {}
-    # The room on the left is for the slopes' names.
-    xs = min(1, *map(_intensity, every)) / 8, max(map(_intensity, every)) * 2
-    roofs = sorted({_roof(r) for r in every})
-    return {t: _roofline(t, results, roofs, xs) for t, results in cases.items()}
+    roofs = sorted({_roof(r) for results in cases.values() for r in results})
+    return {t: _roofline(t, results, roofs) for t, results in cases.items()}
 
 
 def _cases(target: Target) -> list[Result]:
@@ -41,7 +36,9 @@ def _peak(target: Target, r: Result) -> float:
     return target.limits.flops_per_second.get(r.unit, 0) * r.peak / 1e9 if target.limits else 0
 
 
-def _roofline(target: Target, cases: list[Result], roofs: list[str], xs: Range) -> Plot:
+def _roofline(target: Target, cases: list[Result], roofs: list[str]) -> Plot:
+    # The room on the left is for the slopes' names.
+    xs = min(1, *map(_intensity, cases)) / 8, max(50, *map(_intensity, cases)) * 2
     reads = target.limits.read_bytes_per_second if target.limits else {}
     slopes = {level: rate / 1e9 for level, rate in reads.items() if rate}
     top = max(_peak(target, r) for r in cases)
@@ -78,7 +75,7 @@ def _draw_slopes(c: Chart, slopes: dict[str, float], top: float, xs: Range) -> N
             continue
         c.axes.plot([start, end], [start * rate, end * rate], color=GREY, lw=0.7, zorder=1)
         # Staggered, since two levels may be about as fast.
-        x = start * (1.1 if place % 2 else 2.8)
+        x = start * (xs[1] / start) ** (0.015 if place % 2 else 0.17)
         c.axes.text(
             *(x, x * rate, level),
             color=GREY,

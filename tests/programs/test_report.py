@@ -205,6 +205,29 @@ def test_compare_tells_changes_from_noise(compare, fields, summary, status):
     assert summary in output
 
 
+def test_compare_is_unsure_of_changes_within_the_machines_drift(compare):
+    old = [result(op) for op in "abcd"]
+    new = [
+        result("a", seconds=1.3e-4),
+        result("b", seconds=1.3e-4),
+        result("c", seconds=1.25e-4, share_of_limit=0.4),
+        result("d", seconds=2e-4, share_of_limit=0.25),
+    ]
+    status, output, errors = compare(old, new)
+    assert status == 1
+    assert "moved as much:\n   +25%  c/" in output
+    assert "Regressions:\n  +100%  d/" in output
+    assert "limits moved by 30%" in errors
+    assert compare(old[:3], new[:3])[0] == 0
+
+
+def test_compare_does_not_take_a_regression_everywhere_for_drift(compare):
+    slower = [result(op, seconds=1.25e-4, share_of_limit=0.4) for op in "abcd"]
+    status, output, errors = compare([result(op) for op in "abcd"], slower)
+    assert (status, errors) == (1, "")
+    assert "4 regressions" in output
+
+
 def test_compare_lists_lone_cases_and_warns_of_another_cpu(compare):
     status, output, errors = compare([result(), result("a")], [result(), result("b")], cpu="Other")
     assert status == 0
