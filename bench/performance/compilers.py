@@ -42,7 +42,7 @@ def main() -> None:
     print(f"lanewise: {compilers.pop(timing.OURS)}")
     results = timing.Results(arguments.json, compilers)
     for (op, shape), both in times.items():
-        results.add(op, shape, arguments.isa, 1, both)
+        results.add(op, shape, arguments.isa, 1, both, every_op=not arguments.ops)
 
 
 if __name__ == "__main__":

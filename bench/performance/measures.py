@@ -78,7 +78,8 @@ def compiler_gap(case: Case) -> float:
 
 
 def compiler_gaps(view: View) -> list[float]:
-    return _present([compiler_gap(c) for c in view.all.compilers.get(view.column, {}).values()])
+    cases = view.all.compilers.get(view.column, {}).values()
+    return _present([compiler_gap(case) for case in cases if case["every_op"]])
 
 
 def gemm_loops(figure: Callable[[dict[str, Any]], float]) -> Measure:

@@ -20,7 +20,7 @@ ISSUE = (
     "Instruction issue: on Zen 3, a step's 12 shuffles and 12 additions take 8 of its 10 cycles "
     "with no loads at all"
 )
-SHARED_MACHINE = "The machine: two separate one-thread convolutions at once reach 1.92 on Zen 3"
+SHARED_MACHINE = "In part the machine: on Zen 3, two separate convolutions at once reach 1.92"
 ENCODING = "It evaluates the CDF as often as bisection's encoder, so the lanes bound the ratio"
 DECODING = "Latency: each state's guess, check and update form one chain"
 WEIGHTS = "Products with weights take most of the time, and both run them near the peak"
@@ -64,7 +64,7 @@ ROWS = [
                 "`kInY`. Built so, they tie on Zen 3: a miss"),
     Target("Subnormal or masked rows, time over plain rows'",
            m.slowdown(c.named("softmax", "64x1000,tiny 64x1000,hidden"), ["softmax/64x1000"] * 2),
-           at_most(1.5)),
+           at_most(1.5), limit="The two are timed apart, so drift counts too"),
     Target("Scratch for each thread", m.scratch(c.SOFTMAX + c.LAYER_NORM + c.RMS_NORM, MIB),
            under(1, "MiB"), BOTH),
     Target("Layer norm", m.over_all(c.LAYER_NORM, "oneDNN", *FRAMEWORKS), Goal(each=1.15), BOTH,

@@ -106,6 +106,16 @@ def test_sizes_cliffs_loops_and_the_gpu_have_verdicts(tree):
     assert results["CUDA: fast GEMM, share of cuBLASLt's rate"] == "60 **miss**"
 
 
+@pytest.mark.parametrize(
+    ("clang", "every_op", "cell"),
+    [(1.1, True, "1.10 met"), (0.8, True, "1.25 **miss**"), (1.1, False, "unmeasured")],
+)
+def test_either_compiler_may_be_the_slower(tree, clang, every_op, cell):
+    compilers = timing.Results(tree.root / "compilers.json", {})
+    compilers.add("exp", "2048", "avx2", 1, {"lanewise": [1], "clang": [clang]}, every_op=every_op)
+    assert tree.results()["g++ and clang builds, the slower's time over the faster's"][0] == cell
+
+
 def test_the_readme_and_the_plot_show_a_loss(tree):
     tree.native(dict.fromkeys(cases.gemm("gemm_i8"), 0.61), "oneDNN")
     assert tree.write().returncode == 0
