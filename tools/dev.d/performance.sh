@@ -55,7 +55,7 @@ prepare_native() {
 }
 # usage: native ISA THREADS OP...
 native() {
-  program lanewise_bench_peers --isa "$1" --threads "$2" --rounds "${rounds:-9}" \
+  program lanewise_bench_peers --isa "$1" --threads "$2" --rounds "${rounds:-7}" \
     --json "$out.$1.$2.json" "${@:3}"
 }
 measure_native() {
