@@ -31,6 +31,7 @@ has_package() {
   case $1 in
     g++) has_command "${CXX:-c++}" ;;
     ninja-build) has_command ninja ;;
+    llvm-22) has_command llvm-mca-22 ;;
     qemu-user) has_command qemu-aarch64 && has_command qemu-riscv64 && has_command qemu-x86_64 ;;
     g++-*-linux-gnu) has_command "${1#g++-}-g++" ;;
     python3-venv) python3 -c 'import ensurepip, venv' &>/dev/null ;;
