@@ -23,7 +23,9 @@ def spills(loop: Loop) -> list[Instruction]:
     found = []
     for instruction in loop.body:
         text = instruction.text
-        if access := re.match(syntax.vector_access, text):
+        if syntax.register_save and matches(syntax.register_save, text):
+            found.append(instruction)
+        elif access := re.match(syntax.vector_access, text):
             if access["base"] in stack:
                 found.append(instruction)
         elif syntax.address_step and (step := re.match(syntax.address_step, text)):

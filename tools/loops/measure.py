@@ -1,6 +1,8 @@
 """Puts the table's loops through the checks and the models."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from .faults import scalar_fallbacks, spills
@@ -52,10 +54,10 @@ def make_row(entry: Entry, loop: Loop, isa: Isa, core: str | None, timing: Timin
 def measure(isa: Isa, loops: dict[Entry, Loop]) -> list[Row]:
     if not isa.cores or not loops:
         return [make_row(entry, loop, isa, None, None) for entry, loop in loops.items()]
+    with ThreadPoolExecutor() as pool:
+        timings = pool.map(partial(simulate, list(loops.values())), isa.cores)
     return [
         make_row(entry, loop, isa, core, timing)
-        for core in isa.cores
-        for (entry, loop), timing in zip(
-            loops.items(), simulate(list(loops.values()), core), strict=True
-        )
+        for core, of_core in zip(isa.cores, timings, strict=True)
+        for (entry, loop), timing in zip(loops.items(), of_core, strict=True)
     ]

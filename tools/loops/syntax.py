@@ -9,6 +9,7 @@ class Work(Enum):
     """Kinds of vector instruction, by which a loop is recognised."""
 
     FMA = auto()
+    ADD = auto()
     MULTIPLY = auto()
     PRODUCT = auto()  # Of integers.
     LOOKUP = auto()
@@ -30,6 +31,8 @@ class Syntax:
     """Arithmetic on one float, a move of one lane, or a store of one byte."""
     vector_access: str
     """A vector load or store at a constant offset from the register `base`."""
+    register_save: str | None
+    """A vector load or store that compilers use only for their own variables."""
     stack_pointer: str
     frame_setup: str
     """Copies the stack pointer to `frame`."""
@@ -50,17 +53,19 @@ X86 = Syntax(
     scalar=r"v?(add|sub|mul|div|sqrt|min|max|round|rndscale|u?comi|fn?m(add|sub)\d+)s[sd] "
     r"|v?cvtt?(s[sd]2|u?si2)|v?p(insr|extr)[bwdq] |v?(insert|extract)ps |movb %\w+, .*\(",
     vector_access=r"v(?!\w+s[sd] |mov[dq] |p?broadcast)\w+ .*\((?P<base>%\w+)\)(?!\{1to)",
+    register_save=None,
     stack_pointer="%rsp",
     frame_setup=r"movq %rsp, (?P<frame>%rbp)",
     address_step=None,
     work={
         Work.FMA: r"vfn?m(add|sub)\d+p[sd] ",
+        Work.ADD: r"vaddp[sd] ",
         Work.MULTIPLY: r"vmulp[sd] ",
         Work.PRODUCT: r"vp(dpbusd|maddwd|maddubsw|mulld) ",
         Work.LOOKUP: r"vp(shufb|ermb) ",
         Work.DIVIDE: r"vdivp[sd] ",
         Work.MAX: r"vmaxp[sd] ",
-        Work.TO_FLOAT: r"vcvtdq2ps ",
+        Work.TO_FLOAT: r"vcvtu?dq2ps ",
         Work.STORE: r"vmov(up|ap|dq)\w+ %[xyz]mm\d+, .*\((?!%r[sb]p\))",
     },
 )
@@ -74,17 +79,19 @@ ARM = Syntax(
     r"|[su]?mov [wxbhsd]\d+, v\d+\.\w\[[1-9]|mov v\d+\.[bhs]\[|mov v\d+\.d\[\d\], x"
     r"|(ld|st)1 \{[^}]*\}\[|(c?last[ab]|insr|stu?rb) ",
     vector_access=r"(ld|st)(u?r|n?p|1[bhwd]?) (\{ )?[qvz]\d+.*\[(?P<base>\w+)(\]|, #)",
+    register_save=None,
     stack_pointer="sp",
     frame_setup=r"(mov|add(?= x29)) (?P<frame>x29|x19), sp",
     address_step=r"(add|sub|addvl|addpl|mov|rdvl) (?P<to>x\d+), (?P<sources>.*)",
     work={
         Work.FMA: r"fn?m(la|ls|ad|sb) [vz]",
+        Work.ADD: r"fadd [vz]",
         Work.MULTIPLY: r"fmul [vz]",
         Work.PRODUCT: r"([su]dot|[su]m(ul|la)l2?|mul|mla|mad) [vz]",
         Work.LOOKUP: r"tbl ",
         Work.DIVIDE: r"fdivr? [vz]",
         Work.MAX: r"fmax(nm)? [vz]",
-        Work.TO_FLOAT: r"scvtf [vz]",
+        Work.TO_FLOAT: r"[su]cvtf [vz]",
         Work.STORE: r"st(u?r|p|1[bhwd]?) (\{ )?[qvz]\d+.*\[(?!sp|x29)",
     },
 )
@@ -96,17 +103,19 @@ RISCV = Syntax(
     call=r"jalr? ",
     scalar=r"f(?!mv|s?[lr]?[whd] )\w+\.[\w.]+ |vf?mv\.[xf]\.s |vf?slide1down|sb ",
     vector_access=r"v[ls](\dr(e\d+)?|e\d+)\.v v\d+, \((?P<base>\w+)\)",
+    register_save=r"v[ls]\dr",
     stack_pointer="sp",
     frame_setup=r"(addi(?= s0)|mv) (?P<frame>s0|s1), sp",
     address_step=r"(addi?w?|sub|slli|sh\dadd|mul|mv|li|lui|csrr) (?P<to>\w+), (?P<sources>.*)",
     work={
         Work.FMA: r"vfn?m(acc|add|sac|sub)\.",
+        Work.ADD: r"vfadd\.",
         Work.MULTIPLY: r"vfmul\.",
         Work.PRODUCT: r"vw?(mul|macc|madd)(u|su|us)?\.",
         Work.LOOKUP: r"vrgather\.vv ",
         Work.DIVIDE: r"vfr?div\.",
         Work.MAX: r"vfmax\.",
-        Work.TO_FLOAT: r"vfcvt\.f\.x\.v ",
+        Work.TO_FLOAT: r"vfw?cvt\.f\.xu?\.v ",
         Work.STORE: r"vse\d+\.v ",
     },
 )

@@ -35,6 +35,7 @@ class Entry:
     """A pattern for the names of the functions that may hold it."""
     work: Work
     rank: Rank = most
+    also: Work | None = None
     without: Work | None = None
     has_peak: bool = False
     """Whether `work` is all that it needs to do, so that the core's peak for that is its limit."""
@@ -45,6 +46,7 @@ class Entry:
             for name, lines in functions.items()
             if re.search(self.function, name)
             for loop in loops_through(parse(lines), syntax, self.work)
+            if self.also is None or loop.count(self.also)
             if self.without is None or not loop.count(self.without)
         ]
         if not loops:
@@ -90,11 +92,13 @@ TABLE = (
     quantized("8-bit", 8, r"\d"),
     quantized("4-bit, one row", 4, "1"),
     Entry("quantized", "unpack", "gemm", r"::Dequantize\(", Work.TO_FLOAT),
-    Entry("quantized", "unpack nf4", "gemm", r"::Dequantize\(", Work.MULTIPLY, most, Work.TO_FLOAT),
+    Entry(
+        "quantized", "unpack nf4", "gemm", r"::Dequantize\(", Work.MULTIPLY, without=Work.TO_FLOAT
+    ),
     conv("table", "Table", Work.LOOKUP),
     conv("products", "(Bytes|Halves)", Work.PRODUCT),
     conv("depthwise", "Depthwise", Work.PRODUCT),
-    Entry("softmax", "read", "softmax", r"::Read\(", Work.MULTIPLY),
+    Entry("softmax", "read", "softmax", r"::Read\(", Work.MAX, densest, also=Work.MULTIPLY),
     Entry("softmax", "scan", "softmax", r"::Scan\(", Work.MAX, densest),
     Entry("softmax", "sum", "softmax", r"::Sum\(", Work.FMA),
     Entry("softmax", "write", "softmax", r"::Write\(", Work.STORE),
@@ -110,7 +114,15 @@ TABLE = (
     Entry("rans", "decode", "rans", r"::DecodeBlock<false", Work.MULTIPLY),
     Entry("rans", "advance", "rans", r"::DecodeBlock<false", Work.PRODUCT),
     Entry("quantize", "encode", "quantize", r"::Run\(", Work.DIVIDE, shortest),
-    Entry("quantize", "activations", "gemm_quantized", r"::QuantizeRow\(", Work.DIVIDE, shortest),
+    Entry(
+        "quantize",
+        "activations",
+        "gemm_quantized",
+        r"::QuantizeRow\(",
+        Work.DIVIDE,
+        shortest,
+        Work.ADD,
+    ),
     *(math(name, "f32") for name in (FUNCTIONS + " " + ACTIVATIONS).split()),
     *(math(name, "f64") for name in FUNCTIONS.split()),
 )
