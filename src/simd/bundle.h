@@ -53,6 +53,9 @@ LW_INLINE void Prefetch(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 4 - kCacheLevel);
 }
 
+/// Compilers hoist loads to hide their latency, even if that takes more registers than there are.
+LW_INLINE void KeepLoadsBelow() { asm volatile("" ::: "memory"); }
+
 LW_INLINE void EndStreaming() { hwy::FlushStream(); }
 
 }  // namespace lw_internal::inline LW_ISA

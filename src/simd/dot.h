@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "simd/bytes.h"
 #include "simd/vec.h"
 
 namespace lw_internal::inline LW_ISA {
@@ -21,6 +22,9 @@ LW_INLINE V AddProduct(Lane<V> a, V b, V sum) {
     asm volatile("vfmadd231pd %2, %1, %0" : "+v"(sum.raw) : "v"(Const<V>(a).raw), "v"(b.raw));
   }
   return sum;
+#elif HWY_TARGET == HWY_RVV
+  // Highway would spend a register and an instruction on broadcasting `a`.
+  return __riscv_vfmacc(sum, a, b, hn::Lanes(Tag<Lane<V>>()));
 #else
   return Fma(a, b, sum);
 #endif
@@ -70,11 +74,64 @@ LW_INLINE V DotHalves(V a, V b, V sum) {
 #endif
 }
 
+#if HWY_TARGET == HWY_RVV
+
+/// Adds `a` times one signed byte of each lane. RVV has no dot products, but takes factors from
+/// scalar registers, and many sums can share the work of extracting the byte.
+template <class V>
+LW_INLINE V AddByteProduct(int8_t a, V b, int byte, V sum) {
+  const size_t lanes = hn::Lanes(Tag<int32_t>());
+  const V top = byte == 3 ? b : __riscv_vsll(b, static_cast<size_t>(24 - 8 * byte), lanes);
+  return __riscv_vmacc(sum, a, __riscv_vsra(top, 24, lanes), lanes);
+}
+
+#endif
+
+/// Whether `DotHalvesAt` keeps each half of `b` in a register of its own.
+inline constexpr bool kDotSplitsHalves = HWY_TARGET == HWY_RVV || HWY_TARGET_IS_NEON;
+
+/// `DotHalves`, with the two aligned halves at `a` for every lane.
+template <class V>
+LW_INLINE V DotHalvesAt(const void* a, V b, V sum) {
+#if HWY_TARGET == HWY_RVV || HWY_TARGET_IS_NEON
+  using Half [[gnu::may_alias]] = int16_t;
+  const Half* halves = static_cast<const Half*>(a);
+#endif
+#if HWY_TARGET == HWY_RVV
+  const size_t lanes = hn::Lanes(Tag<int32_t>());
+  sum = __riscv_vwmacc(sum, halves[0], __riscv_vnsra(b, 0, lanes), lanes);
+  return __riscv_vwmacc(sum, halves[1], __riscv_vnsra(b, 16, lanes), lanes);
+#elif HWY_TARGET_IS_NEON
+  return V(vmlal_n_s16(vmlal_n_s16(sum.raw, vmovn_s32(b.raw), halves[0]), vshrn_n_s32(b.raw, 16),
+                       halves[1]));
+#else
+  return DotHalves(SplatWord(a), b, sum);
+#endif
+}
+
 /// Two products of unsigned by signed bytes for each 16-bit half. Their sum must fit in one; the
 /// running sum wraps.
 template <class V>
 LW_INLINE V DotPairs(V a, V b, V sum) {
   const hn::Repartition<int16_t, Tag<int32_t>> halves;
+#if HWY_TARGET_IS_NEON || HWY_TARGET == HWY_RVV
+  const auto a0 = And(AsHalves(a), 0xFF), a1 = ShiftRight<8>(AsHalves(a));
+  const auto both = hn::BitCast(halves, b);
+  const auto b0 = ShiftRight<8>(ShiftLeft<8>(both)), b1 = ShiftRight<8>(both);
+#if HWY_TARGET_IS_NEON
+  // Given intrinsics, clang adds the products up first, in more registers.
+  asm("mla %0.8h, %1.8h, %2.8h\n\tmla %0.8h, %3.8h, %4.8h"
+      : "+&w"(sum.raw)
+      : "w"(a0.raw), "w"(b0.raw), "w"(a1.raw), "w"(b1.raw));
+#else
+  // Given intrinsics, clang keeps a sum in memory, because it is cast to another type and back.
+  asm("vsetvli zero, %5, e16, m1, ta, ma\n\tvmacc.vv %0, %1, %2\n\tvmacc.vv %0, %3, %4"
+      : "+&vr"(sum)
+      : "vr"(a0), "vr"(b0), "vr"(a1), "vr"(b1), "r"(hn::MaxLanes(halves))
+      : "vl", "vtype");
+#endif
+  return sum;
+#else
   const auto products = hn::SatWidenMulPairwiseAdd(halves, hn::BitCast(Tag<uint8_t>(), a),
                                                    hn::BitCast(Tag<int8_t>(), b));
 #if LW_TIES_SUMS
@@ -82,6 +139,7 @@ LW_INLINE V DotPairs(V a, V b, V sum) {
   return sum;
 #else
   return hn::BitCast(Tag<int32_t>(), Add(hn::BitCast(halves, sum), products));
+#endif
 #endif
 }
 
@@ -96,6 +154,11 @@ LW_INLINE V SumHalves(V v) {
 template <class V>
 LW_INLINE V DotSignedBytes(V a, V b, V sum) {
   const auto x = hn::BitCast(Tag<int8_t>(), a), y = hn::BitCast(Tag<int8_t>(), b);
+#if HWY_TARGET_IS_NEON
+  const int16x8_t pairs =
+      vpaddq_s16(vmull_s8(vget_low_s8(x.raw), vget_low_s8(y.raw)), vmull_high_s8(x.raw, y.raw));
+  return V(vpadalq_s16(sum.raw, pairs));
+#else
   if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) {
     const auto pairs = hn::SatWidenMulPairwiseAdd(hn::Repartition<int16_t, Tag<int32_t>>(),
                                                   hn::BitCast(Tag<uint8_t>(), hn::Abs(x)),
@@ -104,6 +167,7 @@ LW_INLINE V DotSignedBytes(V a, V b, V sum) {
   } else {
     return hn::SumOfMulQuadAccumulate(Tag<int32_t>(), x, y, sum);
   }
+#endif
 }
 
 /// Adds bytes, modulo 256.

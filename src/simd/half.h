@@ -39,6 +39,14 @@ LW_INLINE F32 FromF16(Halves v) {
   return hn::PromoteTo(F32Tag(), hn::BitCast(hn::Rebind<hwy::float16_t, F32Tag>(), v));
 #elif HWY_TARGET_IS_NEON
   return F32(vcvt_f32_f16(vreinterpret_f16_u16(v.raw)));
+#elif HWY_TARGET == HWY_RVV
+  // As below, but with its constants in scalar registers. V 1.0 has no conversion of its own.
+  const size_t lanes = hn::Lanes(F32Tag());
+  const auto moved = __riscv_vwmul(__riscv_vreinterpret_i16mf2(v), 1 << 13, lanes);
+  const auto fields = __riscv_vand(Bits(moved), 0x8FFFFFFF, lanes);
+  const auto bits = Bits(__riscv_vfmul(FromBits(fields), 0x1p112f, lanes));
+  const auto special = __riscv_vmsgeu(__riscv_vsll(v, 1, lanes), 0xF800, lanes);
+  return FromBits(__riscv_vor_mu(special, bits, bits, 0x7F800000, lanes));
 #else
   // Multiplying corrects the exponent's bias, and normalises subnormals.
   const F32 word = FromBf16(v);

@@ -26,8 +26,8 @@ LW_INLINE auto ToInteger(V x) {
   return hn::NearestIntInRange(hn::RebindToSigned<hn::DFromV<V>>(), x);
 #else
   // Adding this leaves the magnitude in the low bits.
-  const auto magnitude =
-      hn::Sub(SignedBits(hn::Add(hn::Abs(x), Const<V>(0x1p23f))), SignedBits(Const<V>(0x1p23f)));
+  const auto magnitude = hn::Sub(SignedBits(hn::Add(single::Abs(x), Const<V>(0x1p23f))),
+                                 SignedBits(Const<V>(0x1p23f)));
   return hn::IfNegativeThenElse(SignedBits(x), hn::Neg(magnitude), magnitude);
 #endif
 }

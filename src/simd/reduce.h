@@ -6,6 +6,7 @@
 #include "core/integers.h"
 #include "core/sum_order.h"
 #include "simd/row.h"
+#include "simd/unroll.h"
 #include "simd/vec.h"
 
 namespace lw_internal::inline LW_ISA {
@@ -88,8 +89,13 @@ class BlockSum {
   static constexpr int kRegisters = kSumLanes / kMaxLanes;
 
   LW_INLINE void Replace(F32 sum) {
+#if HWY_COMPILER_CLANG
+    // It would make the loop into `memmove`, which keeps the queue in memory.
+    Unroll<kRegisters - 1>([&]<int kAt>() LW_INLINE_LAMBDA { queue_[kAt] = queue_[kAt + 1]; });
+#else
 #pragma GCC unroll 8
     for (int i = 1; i < kRegisters; ++i) queue_[i - 1] = queue_[i];
+#endif
     queue_[kRegisters - 1] = sum;
   }
 

@@ -45,7 +45,7 @@ LW_INLINE void StoreFirst(Tag tag, hn::Vec<Tag> v, hn::TFromD<Tag>* to, int64_t 
 /// Lanes beyond the row load as zero.
 template <Plain T>
 LW_INLINE auto Load(const T* row, int64_t i, Whole) {
-  return hn::LoadU(Tag<T>(), row + i);
+  return LoadVector(row + i);
 }
 template <Plain T>
 LW_INLINE auto Load(const T* row, int64_t i, Part part) {

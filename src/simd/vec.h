@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 static_assert(HWY_TARGET == LW_HWY_TARGET, "the flags in isas.cmake select another target");
 
@@ -32,6 +33,15 @@ inline constexpr int64_t kMaxLanes = hn::MaxLanes(F32Tag());
 template <class T = float>
 LW_INLINE int64_t Lanes() {
   return static_cast<int64_t>(hn::Lanes(Tag<T>()));
+}
+template <class T>
+LW_INLINE hn::Vec<Tag<T>> LoadVector(const T* from) {
+#if HWY_TARGET_IS_SVE
+  // The same lanes. From `Tag`, clang would build a predicate for each load, and branch to do so.
+  return hn::LoadN(hn::ScalableTag<T>(), from, hn::MaxLanes(Tag<T>()));
+#else
+  return hn::LoadU(Tag<T>(), from);
+#endif
 }
 LW_INLINE F32 Splat(float x) { return hn::Set(F32Tag(), x); }
 
@@ -61,6 +71,21 @@ LW_INLINE V AtLeast(V x, V bound) {
 template <class V>
 LW_INLINE V AtMost(V x, V bound) {
   return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(hn::Lt(bound, x), bound, x);
+}
+
+template <class V>
+LW_INLINE V Abs(V x) {
+#if HWY_TARGET_IS_SVE
+  // Under clang, Highway's is a call, to hide it from the optimiser. Assembly does that for free.
+  if constexpr (std::is_same_v<hn::TFromV<V>, float>) {
+    asm("and %0.s, %0.s, #0x7FFFFFFF" : "+w"(x));
+    return x;
+  } else if constexpr (std::is_same_v<hn::TFromV<V>, double>) {
+    asm("and %0.d, %0.d, #0x7FFFFFFFFFFFFFFF" : "+w"(x));
+    return x;
+  }
+#endif
+  return hn::Abs(x);
 }
 
 template <class V>
@@ -121,7 +146,7 @@ LW_LIFT(Round, single::Round);  // Ties go to even.
 LW_LIFT(Fma, single::Fma);      // a b + c, rounded once.
 LW_LIFT(Fnma, single::Fnma);    // c - a b.
 LW_LIFT(Fms, single::Fms);      // a b - c.
-LW_LIFT(Abs, hn::Abs);
+LW_LIFT(Abs, single::Abs);
 LW_LIFT(Neg, hn::Neg);
 LW_LIFT(CopySign, hn::CopySign);
 
@@ -162,13 +187,33 @@ LW_INLINE auto Gather(const T* table, U index) {
   }
 }
 
+/// `Gather`, from a table of 16 floats.
+template <class U>
+LW_INLINE F32 GatherFrom16(const float (&table)[16], U index) {
+#if HWY_TARGET_IS_NEON
+  // It would gather one lane at a time, but can shuffle the bytes of four registers.
+  const auto picks = hn::BitCast(Tag<uint8_t>(), Add(Mul(index, 0x04040404), 0x03020100));
+  const uint8x16x4_t bytes = vld1q_u8_x4(reinterpret_cast<const uint8_t*>(table));
+  return F32(vreinterpretq_f32_u8(vqtbl4q_u8(bytes, picks.raw)));
+#else
+  return Gather(table, index);
+#endif
+}
+
 /// `table[index % 8]`, from registers where a shuffle can do that. `table` is aligned to its size.
 template <class T, class U>
 LW_INLINE auto Lookup(const T (&table)[8], U index) {
   if constexpr (kIsPair<U>) {
     return Pair{Lookup(table, index.first), Lookup(table, index.second)};
   } else if constexpr (HWY_TARGET == HWY_SSE2 || HWY_MIN_BYTES < 4 * sizeof(T)) {
+    // For f64 on NEON, two loads take less time than a shuffle of four registers.
     return Gather(table, And(index, 7));
+  } else if constexpr (HWY_TARGET == HWY_RVV) {
+    // Highway shuffles a group of two registers, which is far slower than two single ones.
+    const auto half = [&](const T* from) LW_INLINE_LAMBDA {
+      return hn::TableLookupLanes(hn::LoadU(hn::FixedTag<T, 4>(), from), And(index, 3));
+    };
+    return hn::IfThenElse(Eq(And(index, 4), 0), half(table), half(table + 4));
   } else {
     return hn::Lookup8(hn::ScalableTag<T>(), table, And(index, 7));
   }

@@ -36,16 +36,17 @@ struct WordForm {
 };
 
 struct Halves : WordForm {
+  static constexpr int kSums = kDotSplitsHalves ? 16 : WordForm::kSums;
   LW_INLINE static I32 Step(const char* a, int64_t, I32 weights, const uint8_t*, I32 sum) {
-    return DotHalves(SplatWord(a), weights, sum);
+    return DotHalvesAt(a, weights, sum);
   }
 };
 
 struct Depthwise : WordForm {
+  // NEON widens in two steps, which takes registers.
+  static constexpr int kSums = HWY_TARGET_IS_NEON ? 16 : WordForm::kSums;
   LW_INLINE static I32 Step(const char* a, int64_t col, I32 weights, const uint8_t*, I32 sum) {
-    const I32 values = hn::PromoteTo(
-        I32Tag(),
-        hn::LoadU(hn::Rebind<uint8_t, I32Tag>(), reinterpret_cast<const uint8_t*>(a) + col));
+    const I32 values = LoadBytesAsWords(reinterpret_cast<const uint8_t*>(a) + col);
     return HWY_ARCH_X86 ? DotHalves(values, weights, sum) : hn::MulAdd(values, weights, sum);
   }
 };
@@ -71,7 +72,7 @@ struct Bytes : WordForm {
 
 struct Table {
   static constexpr int kVectors = kMaxBytes < 64 ? 4 : 2;
-  static constexpr int kSums = kFewRegisters ? 12 : kVectors == 4 ? 24 : 16;
+  static constexpr int kSums = kFewRegisters ? 12 : 16;
   static constexpr int kColumnBytes = 1;
   static constexpr bool kNarrow = true;
 

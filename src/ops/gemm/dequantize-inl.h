@@ -53,8 +53,9 @@ inline void Dequantize(const Dequantizing& d) {
       const auto uniform = [&](I32 code) LW_INLINE_LAMBDA {
         return Mul(Sub(hn::ConvertTo(F32Tag(), code), zero), scale);
       };
-      const auto normal = [&](I32 code)
-                              LW_INLINE_LAMBDA { return Mul(Gather(kNf4Levels, code), scale); };
+      const auto normal = [&](I32 code) LW_INLINE_LAMBDA {
+        return Mul(GatherFrom16(kNf4Levels, code), scale);
+      };
 
       // A ragged last line goes through a buffer.
       alignas(kAlignment) float end[16 * kMaxLanes];

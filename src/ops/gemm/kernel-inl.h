@@ -16,8 +16,10 @@ struct Floats : Summing<T> {
   static constexpr int64_t kBBytes = sizeof(B);
   template <class V>
   LW_INLINE static V Step(const char* a, const char* b, int, V sum) {
-    return AddProduct(*reinterpret_cast<const T*>(a),
-                      Load(reinterpret_cast<const B*>(b), 0, Whole()), sum);
+    return AddProduct(*reinterpret_cast<const T*>(a), Unpack(b, 0), sum);
+  }
+  LW_INLINE static hn::Vec<Tag<T>> Unpack(const char* b, int) {
+    return Load(reinterpret_cast<const B*>(b), 0, Whole());
   }
 };
 
@@ -26,8 +28,11 @@ struct Bf16Pairs : Summing<float> {
   static constexpr int kParts = 2;
   static constexpr int64_t kABytes = 8;
   LW_INLINE static F32 Step(const char* a, const char* b, int part, F32 sum) {
-    const auto half = part == 0 ? ShiftLeft<16>(LoadWords(b)) : And(LoadWords(b), -0x10000);
-    return AddProduct(reinterpret_cast<const float*>(a)[part], FromBits(half), sum);
+    const F32 half = Unpack(b, part);
+    return AddProduct(reinterpret_cast<const float*>(a)[part], half, sum);
+  }
+  LW_INLINE static F32 Unpack(const char* b, int part) {
+    return FromBits(part == 0 ? ShiftLeft<16>(LoadWords(b)) : And(LoadWords(b), -0x10000));
   }
 };
 

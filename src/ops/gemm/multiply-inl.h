@@ -1,7 +1,8 @@
 // The micro-kernel. A tile's rows of a stay in L1 and are broadcast from where they lie, while b
 // streams from L2. So a needs no packing, and c is walked along its rows.
 //
-// An `Arithmetic` gives the type of the sums, and splits a step into `kParts` multiply-adds.
+// An `Arithmetic` gives the type of the sums, and splits a step into `kParts` multiply-adds. Each
+// is a `Step`; or, where a factor can come from a lane, a product with what `Unpack` loads of b.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +11,9 @@
 #include "core/integers.h"
 #include "ops/gemm/method.h"
 #include "simd/bundle.h"
+#include "simd/by_lane.h"
 #include "simd/row.h"
+#include "simd/unroll.h"
 
 namespace lw_internal::gemm::inline LW_ISA {
 
@@ -43,11 +46,44 @@ LW_INLINE void FetchMore(Fetcher& f) {
   --f.runs;
 }
 
+#if LW_MULTIPLIES_BY_LANE
+
+/// The steps in 16 bytes of each row of a. Those and the sums leave two registers, so b passes
+/// through two vectors at a time, or one if it needs unpacking. Returns the next row of b.
+template <class Arithmetic, int kVectors, size_t... kIndex, class... V>
+LW_INLINE const char* StepByLanes(const char* a, int64_t a_stride, const char* b, int64_t b_stride,
+                                  const auto& vector_of, std::index_sequence<kIndex...>,
+                                  V&... sum) {
+  constexpr int kParts = Arithmetic::kParts, kAtOnce = 2 / kParts;
+  constexpr int kLanes = 16 / Arithmetic::kABytes * kParts;
+  const auto load_row = [&](int64_t row) LW_INLINE_LAMBDA {
+    int64_t offset = row * a_stride;
+    asm("" : "+r"(offset));  // Keeps it in a register, where clang would add up strides.
+    return LoadFactors(a + offset);
+  };
+  WithEach<sizeof...(V) / kVectors>(load_row, [&](auto... rows) LW_INLINE_LAMBDA {
+    Unroll<kLanes * kVectors / kAtOnce>([&]<int kTurn>() LW_INLINE_LAMBDA {
+      constexpr int kLane = kTurn * kAtOnce / kVectors, kFirst = kTurn * kAtOnce % kVectors;
+      const auto first = Arithmetic::Unpack(vector_of(b, kFirst), kLane % kParts);
+      const auto last = Arithmetic::Unpack(vector_of(b, kFirst + kAtOnce - 1), kLane % kParts);
+      ((sum = kIndex % kVectors / kAtOnce != kFirst / kAtOnce
+                  ? sum
+                  : AddProductByLane<kLane>(Nth<kIndex / kVectors>(rows...),
+                                            kIndex % kVectors == kFirst ? first : last, sum)),
+       ...);
+      if (kLane % kParts == kParts - 1 && kFirst + kAtOnce == kVectors) b += b_stride;
+    });
+  });
+  return b;
+}
+
+#endif
+
 /// The sums are a parameter pack, since SVE and RVV vectors cannot be elements of an array.
 /// `last` is the width of each row's last vector.
 template <class Arithmetic, int kVectors, size_t... kIndex, class... V>
 LW_INLINE void MultiplyTile(const Strip& strip, int64_t first_col, const char* b, Part last,
-                            std::index_sequence<kIndex...>, V... sum) {
+                            [[maybe_unused]] std::index_sequence<kIndex...> indices, V... sum) {
   using Sum = typename Arithmetic::Sum;
   const int64_t lanes = Lanes<Sum>();
   const int64_t a_stride = strip.a_stride, b_stride = strip.b_stride;
@@ -66,17 +102,18 @@ LW_INLINE void MultiplyTile(const Strip& strip, int64_t first_col, const char* b
   }
 
   const char* a = strip.a;
+  const auto vector_of = [&](const char* b_row, int64_t v) LW_INLINE_LAMBDA {
+    return b_row + v / kTileVectors * b_tile_stride +
+           v % kTileVectors * lanes * Arithmetic::kBBytes;
+  };
   const auto step = [&]() LW_INLINE_LAMBDA {
-    const auto b_at = [&](size_t i) LW_INLINE_LAMBDA {
-      return b + vector(i) / kTileVectors * b_tile_stride +
-             vector(i) % kTileVectors * lanes * Arithmetic::kBBytes;
-    };
-    ((sum = Arithmetic::Step(a + row(kIndex) * a_stride, b_at(kIndex), 0, sum)), ...);
-    if constexpr (Arithmetic::kParts == 2) {
-      asm volatile(""
-                   : "+r"(b));  // There are no registers to keep b's words in, so load them again.
-      ((sum = Arithmetic::Step(a + row(kIndex) * a_stride, b_at(kIndex), 1, sum)), ...);
-    }
+    const auto b_at = [&](size_t i) LW_INLINE_LAMBDA { return vector_of(b, vector(i)); };
+    Unroll<Arithmetic::kParts>([&]<int kPart>() LW_INLINE_LAMBDA {
+      // There are no registers to keep b's words in, so load them again.
+      // On RVV, this also stops clang from loading several steps ahead.
+      if constexpr (kPart > 0 || HWY_TARGET == HWY_RVV) asm volatile("" : "+r"(b));
+      ((sum = Arithmetic::Step(a + row(kIndex) * a_stride, b_at(kIndex), kPart, sum)), ...);
+    });
     a += Arithmetic::kABytes;
     b += b_stride;
   };
@@ -92,13 +129,24 @@ LW_INLINE void MultiplyTile(const Strip& strip, int64_t first_col, const char* b
       const char* const end = a + count * Arithmetic::kABytes;
 #pragma GCC unroll 1
       while (a != end) {
+#if LW_MULTIPLIES_BY_LANE
+        // Four steps a turn, or two if they have parts.
+        Unroll<Arithmetic::kABytes / 4 / Arithmetic::kParts>([&]<int>() LW_INLINE_LAMBDA {
+          b = StepByLanes<Arithmetic, kVectors>(a, a_stride, b, b_stride, vector_of, indices,
+                                                sum...);
+          a += 16;
+        });
+#else
         step();
         if constexpr (HWY_IS_ASAN) continue;  // Its checks make unrolled code slow to compile.
+        // Widening b takes the registers that would let steps overlap.
+        if constexpr (HWY_TARGET == HWY_RVV && Arithmetic::kBBytes < sizeof(Sum)) continue;
         step();
         if constexpr (Arithmetic::kParts == 1) {
           step();
           step();
         }
+#endif
       }
     }
   }
@@ -135,9 +183,10 @@ template <class Arithmetic, int kRows, int kVectors>
   const char* b = strip.b + col / (kTileVectors * lanes) * strip.b_tile_stride;
   for (; strip.cols - col >= needed; col += kVectors * lanes) {
     const Part last = {Least(lanes, strip.cols - col - (kVectors - 1) * lanes)};
+    // On RVV, `Zero` is a cast, after which clang may keep a sum in memory.
     [&]<size_t... kIndex>(std::index_sequence<kIndex...> indices) LW_INLINE_LAMBDA {
       MultiplyTile<Arithmetic, kVectors>(strip, col, b, last, indices,
-                                         ((void)kIndex, hn::Zero(Tag<Sum>()))...);
+                                         ((void)kIndex, hn::Set(Tag<Sum>(), 0))...);
     }(std::make_index_sequence<size_t{kRows} * kVectors>());
     b += kVectors / kTileVectors * strip.b_tile_stride;
   }

@@ -17,9 +17,20 @@ struct Bytes : gemm::Summing<int32_t> {
   LW_INLINE static V Step(const char* a, const char* b, int, V sum) {
     return DotBytes(SplatWord(a), LoadWords(b), sum);
   }
+  LW_INLINE static V Unpack(const char* b, int) { return LoadWords(b); }
 };
 inline constexpr gemm::Method kBytes =
     MethodOf<Bytes>(kDotTakesUnsigned ? Form::kUnsigned : Form::kSigned, 1024);
+
+#elif HWY_TARGET == HWY_RVV
+
+struct Bytes : gemm::Summing<int32_t> {
+  static constexpr int kParts = 4;
+  LW_INLINE static V Step(const char* a, const char* b, int part, V sum) {
+    return AddByteProduct(static_cast<int8_t>(a[part]), LoadWords(b), part, sum);
+  }
+};
+inline constexpr gemm::Method kBytes = MethodOf<Bytes>(Form::kSigned, 1024);
 
 #else
 
@@ -30,9 +41,11 @@ struct Bytes : gemm::Summing<int32_t> {
   static constexpr int kParts = 2;
   static constexpr int64_t kABytes = 8;
   LW_INLINE static V Step(const char* a, const char* b, int part, V sum) {
+    return DotHalvesAt(a + 4 * part, Unpack(b, part), sum);
+  }
+  LW_INLINE static V Unpack(const char* b, int part) {
     const auto both = hn::BitCast(hn::Repartition<int16_t, Tag<int32_t> >(), LoadWords(b));
-    const auto half = part == 0 ? ShiftLeft<8>(both) : ShiftRight<8>(both);
-    return DotHalves(SplatWord(a + 4 * part), hn::BitCast(Tag<int32_t>(), half), sum);
+    return AsWords(part == 0 ? ShiftLeft<8>(both) : ShiftRight<8>(both));
   }
   LW_INLINE static V Close(V sum) { return ShiftRight<8>(sum); }
 };

@@ -48,6 +48,16 @@ struct Weights {
     }
   }
 
+  /// The activations for four k, of the sixteen at `codes`.
+  template <int kQuad>
+  LW_INLINE static auto Activations(const int8_t* codes) {
+    if constexpr (HWY_TARGET == HWY_RVV && !kNarrow) {
+      return codes + 4 * kQuad;
+    } else {
+      return SplatWordOfFour<kQuad>(codes);
+    }
+  }
+
   LW_INLINE static I32 Dot(I32 weights, I32 a, I32 sum) {
 #if LW_HAS_BYTE_DOT
     return DotBytes(weights, a, sum);
@@ -55,6 +65,14 @@ struct Weights {
     return kNarrow ? DotPairs(weights, a, sum) : DotSignedBytes(weights, a, sum);
 #endif
   }
+
+#if HWY_TARGET == HWY_RVV
+  LW_INLINE static I32 Dot(I32 weights, const int8_t* a, I32 sum) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) sum = AddByteProduct(a[i], weights, i, sum);
+    return sum;
+  }
+#endif
 };
 
 /// How far the unpacked weights exceed the levels that the sums are defined on.
@@ -140,13 +158,16 @@ LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... 
       ((sum = hn::Set(I32Tag(), a[row(kIndex)].start)), ...);
       const auto quad = [&]<int kQuad>(int64_t first) LW_INLINE_LAMBDA {
         const char* line = b + kQuad / kFields * kLine;
+        if constexpr (HWY_TARGET_IS_NEON && !LW_HAS_BYTE_DOT) KeepLoadsBelow();
         if (kQuad % kFields == 0) {
           Prefetch(reinterpret_cast<uintptr_t>(line) + kAhead);
-          if (lanes == kWidth) Prefetch(reinterpret_cast<uintptr_t>(line + apart) + kAhead);
+          // Where the lanes are not a constant, a branch here would cost more than it saves.
+          if (HWY_HAVE_SCALABLE || lanes == kWidth)
+            Prefetch(reinterpret_cast<uintptr_t>(line + apart) + kAhead);
         }
         ((sum = W::Dot(
               W::template Unpack<kQuad % kFields>(line + vector(kIndex) * (4 * next_col + apart)),
-              SplatWord(a[row(kIndex)].codes + first + 4 * kQuad), sum)),
+              W::template Activations<kQuad>(a[row(kIndex)].codes + first), sum)),
          ...);
       };
 #pragma GCC unroll 1
