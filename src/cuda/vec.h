@@ -12,6 +12,7 @@
 #define LW_INLINE __device__ __forceinline__
 #define LW_INLINE_LAMBDA
 #define LW_OUTLINE __device__ inline
+#define LW_UNROLL
 #define LW_TABLE [[maybe_unused]] static __device__ const
 
 namespace lw_internal::inline LW_ISA {

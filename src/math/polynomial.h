@@ -62,7 +62,7 @@ LW_INLINE V InPiece(V a, const Table& table, Piece piece, V& centre, V& value) {
     const V d = Sub(a, centre), square = Mul(d, d);
     V even, odd, next_even, next_odd;
     rows.Get(2 + (kCount - 1) / 2 * 2, even, odd);
-#pragma GCC unroll 16
+    LW_UNROLL
     for (size_t i = (kCount - 1) / 2 * 2 - 2; i >= 2; i -= 2) {
       rows.Get(2 + i, next_even, next_odd);
       even = Fma(even, square, next_even);

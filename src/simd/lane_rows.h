@@ -19,7 +19,7 @@ class LaneRows {
   template <size_t kCount>
   LW_INLINE LaneRows(const double (&table)[8][kCount], U index) : table_(table[0]) {
     StoreBundle(And(index, 7), offsets_);
-#pragma GCC unroll 8
+    LW_UNROLL
     for (uint64_t& offset : offsets_) offset *= kCount;
   }
 

@@ -69,7 +69,7 @@ class BlockSum {
 class BlockSum {
  public:
   LW_INLINE BlockSum() {
-#pragma GCC unroll 8
+    LW_UNROLL
     for (F32& v : queue_) v = Splat(0.0f);
   }
 
@@ -93,7 +93,7 @@ class BlockSum {
     // It would make the loop into `memmove`, which keeps the queue in memory.
     Unroll<kRegisters - 1>([&]<int kAt>() LW_INLINE_LAMBDA { queue_[kAt] = queue_[kAt + 1]; });
 #else
-#pragma GCC unroll 8
+    LW_UNROLL
     for (int i = 1; i < kRegisters; ++i) queue_[i - 1] = queue_[i];
 #endif
     queue_[kRegisters - 1] = sum;
@@ -124,9 +124,9 @@ LW_INLINE void FoldEach(float* vectors, int64_t count, float* results, const Op&
   for (int64_t i = count; i % lanes != 0; ++i) Store(Splat(0), vectors, i * lanes, Whole());
   for (int64_t first = 0; first < count; first += lanes) {
     float* batch = vectors + first * lanes;
-#pragma GCC unroll 4
+    LW_UNROLL
     for (int64_t half = lanes / 2; half > 0; half /= 2) {
-#pragma GCC unroll 8
+      LW_UNROLL
       for (int64_t i = 0; i < half; ++i) {
         const F32 a = Load(batch, i * lanes, Whole()), b = Load(batch, (i + half) * lanes, Whole());
 #if HWY_TARGET == HWY_AVX2
@@ -149,7 +149,7 @@ LW_INLINE void FoldEach(float* vectors, int64_t count, float* results, const Op&
 template <class Body>
 LW_INLINE void ForEachVectorInRounds(int64_t begin, int64_t end, const Body& body) {
   for (; !HWY_HAVE_SCALABLE && begin + kSumLanes <= end; begin += kSumLanes) {
-#pragma GCC unroll 8
+    LW_UNROLL
     for (int64_t i = 0; i < kSumLanes; i += kMaxLanes) body(begin + i, Whole());
   }
   ForEachVector(begin, end, body);

@@ -100,7 +100,7 @@ LW_INLINE void MapVectors(int64_t count, const Compute& compute, const Keep& sto
   const auto end = compute(last, Whole());
   int64_t i = 0;
   for (; kUnroll > 1 && !kEmulatesFma && i + (kUnroll - 1) * lanes < last; i += kUnroll * lanes) {
-#pragma GCC unroll 4
+    LW_UNROLL
     for (int64_t j = 0; j < kUnroll; ++j) {
       store(compute(i + j * lanes, Whole()), i + j * lanes, Whole());
     }

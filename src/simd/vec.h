@@ -15,6 +15,13 @@ static_assert(HWY_TARGET == LW_HWY_TARGET, "the flags in isas.cmake select anoth
 /// For the rare case, which should cost the common one no registers or cache.
 #define LW_OUTLINE [[gnu::noinline]] inline
 #define LW_TABLE inline constexpr
+/// For a loop with a few turns that are known. Given a count, clang unrolls too late to keep the
+/// loop's arrays in registers.
+#if HWY_COMPILER_CLANG
+#define LW_UNROLL _Pragma("unroll")
+#else
+#define LW_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 namespace lw_internal::inline LW_ISA {
 

@@ -95,7 +95,7 @@ struct Table {
     const U16 even = Sub(AsHalves(LoadBytes(wide)), ShiftLeft<8>(odd));
     auto* ordered = reinterpret_cast<uint16_t*>(wide);
     hn::StoreInterleaved2(even, odd, U16Tag(), ordered);
-#pragma GCC unroll 4
+    LW_UNROLL
     for (int64_t i = 0; i < 4; ++i) {
       const I32 sum =
           hn::PromoteTo(I32Tag(), hn::LoadU(hn::Rebind<uint16_t, I32Tag>(), ordered + i * Lanes()));
@@ -137,7 +137,7 @@ LW_INLINE void MultiplyTile(const Tiles& t, int64_t first, int64_t col, const ch
       const I32 second_weights = AsWords(LoadBytes(weights + apart(kVectors > 1 ? 1 : 0)));
       const auto weights_of = [&](int64_t v) LW_INLINE_LAMBDA {
         // With no registers left for them, each pixel takes the others from memory again.
-        if (kFewRegisters && v == 2) asm volatile("" : "+r"(weights));
+        if (kFewRegisters && kVectors > 2 && v == 0) asm volatile("" : "+r"(weights));
         return v == 0   ? first_weights
                : v == 1 ? second_weights
                         : AsWords(LoadBytes(weights + apart(v)));

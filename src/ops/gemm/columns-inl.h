@@ -21,13 +21,13 @@ template <int kRows>
   constexpr int64_t kLanes = hn::MaxLanes(Tag()), kLine = 16;
   const int64_t stride = strip.b_tile_stride, a_stride = strip.a_stride, steps = strip.steps;
   const auto step = [&](V(&sums)[kRows], int64_t k, V b) LW_INLINE_LAMBDA {
-#pragma GCC unroll 4
+    LW_UNROLL
     for (int row = 0; row < kRows; ++row) {
       sums[row] = Fma(reinterpret_cast<const float*>(strip.a + row * a_stride)[k], b, sums[row]);
     }
   };
   const auto line = [&](V(&sums)[kRows], const char* b, int64_t first) LW_INLINE_LAMBDA {
-#pragma GCC unroll 4
+    LW_UNROLL
     for (int64_t k = first; k < first + kLine; k += 4) {
       TransposeWords(Tag(), b + 4 * k, stride,
                      [&](int64_t i, V v) LW_INLINE_LAMBDA { step(sums, k + i, v); });
@@ -40,7 +40,7 @@ template <int kRows>
         lanes[i] = ReadUnaligned<float>(strip.b + (col + i) * stride + 4 * k);
       step(sums, k, hn::LoadU(Tag(), lanes));
     }
-#pragma GCC unroll 4
+    LW_UNROLL
     for (int row = 0; row < kRows; ++row) {
       float* to = reinterpret_cast<float*>(strip.sums + row * strip.sums_stride) + col;
       hn::StoreU(strip.accumulate ? Add(hn::LoadU(Tag(), to), sums[row]) : sums[row], Tag(), to);
@@ -49,7 +49,7 @@ template <int kRows>
   // Two groups of columns hide each other's latency.
   for (int64_t col = 0; col < strip.cols; col += 2 * kLanes) {
     V left[kRows], right[kRows];
-#pragma GCC unroll 4
+    LW_UNROLL
     for (int row = 0; row < kRows; ++row) left[row] = right[row] = hn::Zero(Tag());
     for (int64_t k = 0; k + kLine <= steps; k += kLine) {
       line(left, strip.b + col * stride, k);

@@ -25,7 +25,7 @@ LW_INLINE void DequantizeLines(const char* line, int64_t lines, float* to, int64
                                const Weight& weight) {
   for (; lines > 0; --lines, line += 4 * QuantizedLayout::kWidth) {
     const I32 word = Load(reinterpret_cast<const int32_t*>(line), 0, Whole());
-#pragma GCC unroll 16
+    LW_UNROLL
     for (int i = 0; i < 32 / kBits; ++i, to += width) {
       const I32 code = And(hn::ShiftRightSame(word, i % 4 * 8 + i / 4 * kBits), (1 << kBits) - 1);
       Store(weight(code), to, 0, Whole());

@@ -68,7 +68,7 @@ struct Weights {
 
 #if HWY_TARGET == HWY_RVV
   LW_INLINE static I32 Dot(I32 weights, const int8_t* a, I32 sum) {
-#pragma GCC unroll 4
+    LW_UNROLL
     for (int i = 0; i < 4; ++i) sum = AddByteProduct(a[i], weights, i, sum);
     return sum;
   }
@@ -142,7 +142,7 @@ LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... 
     for (const int64_t end = Least(q.k, k + gemm::kDepth); k < end;
          k += block_length, a += kTileRows) {
       if ((k & (q.group - 1)) == 0) {
-#pragma GCC unroll 4
+        LW_UNROLL
         for (int v = 0; v < kVectors; ++v) {
           const char* head = b - 4 * t.col + v * apart;
           const int64_t col = t.col + v * next_col;
