@@ -206,7 +206,6 @@ LW_INLINE auto Lookup(const T (&table)[8], U index) {
   if constexpr (kIsPair<U>) {
     return Pair{Lookup(table, index.first), Lookup(table, index.second)};
   } else if constexpr (HWY_TARGET == HWY_SSE2 || HWY_MIN_BYTES < 4 * sizeof(T)) {
-    // For f64 on NEON, two loads take less time than a shuffle of four registers.
     return Gather(table, And(index, 7));
   } else if constexpr (HWY_TARGET == HWY_RVV) {
     // Highway shuffles a group of two registers, which is far slower than two single ones.

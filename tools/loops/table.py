@@ -113,7 +113,8 @@ TABLE = (
     Entry("rans", "encode", "rans", r"::Encode\(", Work.DIVIDE),
     Entry("rans", "decode", "rans", r"::DecodeBlock<false", Work.MULTIPLY),
     Entry("rans", "advance", "rans", r"::DecodeBlock<false", Work.PRODUCT),
-    Entry("quantize", "encode", "quantize", r"::Run\(", Work.DIVIDE, shortest),
+    Entry("quantize", "encode", "quantize", r"::Quantize\(", Work.DIVIDE),
+    Entry("quantize", "decode", "quantize", r"::Dequantize<unsigned char>", Work.MULTIPLY),
     Entry(
         "quantize",
         "activations",

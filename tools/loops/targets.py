@@ -3,7 +3,12 @@
 from .measure import Row
 
 # No loop has scalar instructions, but for these.
-MOST_SCALAR = {("math", "erf f64", "neon"): 38, ("math", "erfc f64", "neon"): 44}
+MOST_SCALAR = {
+    ("math", "erf f64", "neon"): 2,
+    ("math", "erfc f64", "neon"): 2,
+    ("math", "erf f64", "avx2"): 4,
+    ("math", "erfc f64", "avx2"): 4,
+}
 
 # No GEMM loop spills, but for these.
 MOST_SPILLS = {("bf16", "avx2"): 4, ("bf16", "avx512"): 6, ("int8", "avx2"): 2}
