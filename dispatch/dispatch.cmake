@@ -98,6 +98,11 @@ function(lanewise_add_kernels target folder)
   endforeach()
   list(REMOVE_DUPLICATES builds)
 
+  # To save registers on x86, clang would run a pair's two long chains one after the other.
+  set(tuning "")
+  if(op MATCHES "elementwise|rans" AND LANEWISE_ARCH STREQUAL "x86_64")
+    set(tuning "$<$<CXX_COMPILER_ID:Clang>:-mllvm;-misched-regpressure=0>")
+  endif()
   set(declarations "")
   foreach(isa IN LISTS builds)
     string(APPEND declarations "extern const Build<Kernels> kBuild_${isa};\n")
@@ -106,7 +111,8 @@ function(lanewise_add_kernels target folder)
     # Kernels are optimised in every build type: unoptimised ones are useless, and would hand the
     # linker shared inline functions that hold wide instructions.
     set_source_files_properties(${out}/${op}_${isa}.cc PROPERTIES
-      COMPILE_OPTIONS "-O2;${LANEWISE_ISA_${isa}_FLAGS}" SKIP_UNITY_BUILD_INCLUSION ON
+      COMPILE_OPTIONS "-O2;${LANEWISE_ISA_${isa}_FLAGS};${tuning}"
+      SKIP_UNITY_BUILD_INCLUSION ON
       SKIP_PRECOMPILE_HEADERS ON)
   endforeach()
   configure_file(${templates}/table.cc.in ${out}/${op}_table.cc)

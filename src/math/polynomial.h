@@ -26,8 +26,9 @@ LW_INLINE V Horner(V x, const T (&c)[kCount], Piece... piece) {
     const V square = Mul(x, x);
     return Fma(Horner<3, 2>(square, c, piece...), x, Horner<2, 2>(square, c, piece...));
   } else {
-    return Fma(Horner<kFirst + kStep, kStep>(x, c, piece...), x,
-               Coefficient<V>(c[kFirst], piece...));
+    // As an argument, GCC would put this after the look-up, and spill every coefficient.
+    const V higher = Horner<kFirst + kStep, kStep>(x, c, piece...);
+    return Fma(higher, x, Coefficient<V>(c[kFirst], piece...));
   }
 }
 

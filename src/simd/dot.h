@@ -176,6 +176,10 @@ LW_INLINE V AddBytes(Bytes bytes, V sum) {
 #if LW_TIES_SUMS
   asm volatile("vpaddb %1, %0, %0" : "+v"(sum.raw) : "v"(bytes.raw));
   return sum;
+#elif HWY_TARGET == HWY_AVX2
+  // Here clang spills too. It shares no loads across a volatile instruction.
+  asm("vpaddb %1, %0, %0" : "+v"(sum.raw) : "v"(bytes.raw));
+  return sum;
 #else
   return hn::BitCast(Tag<int32_t>(), Add(hn::BitCast(Tag<uint8_t>(), sum), bytes));
 #endif

@@ -94,10 +94,14 @@ void RunUnit(const Kernels& kernels, const gemm::Kernels& floats, const Problem&
 
   constexpr int64_t kWidth = QuantizedLayout::kWidth;
   const int64_t panel_bytes = layout.panel_bytes();
-  for (int64_t col = 0; col < cols; col += plan.tile.cols) {
+  const int64_t wide_cols = kernels.wide_cols();
+  for (int64_t col = 0, width = 0; col < cols; col += width) {
+    // Two bits are bound by arithmetic instead.
+    const bool wide = rows == 1 && StoredBits(layout.bits) >= 4 && cols - col >= wide_cols;
+    width = wide ? wide_cols : plan.tile.cols;
     const char* panel = problem.of[gemm::kB].data + (first_col + col) / kWidth * panel_bytes;
     ForEachStrip(plan, rows, [&](int64_t row, int64_t count) {
-      kernels.multiply({&layout, blocks + row * plan.blocks, count, panel, col % kWidth,
+      kernels.multiply({&layout, blocks + row * plan.blocks, count, wide, panel, col % kWidth,
                         cols - col > kWidth ? panel_bytes : 0, sums + row * plan.cols + col,
                         plan.cols});
     });

@@ -14,6 +14,10 @@ namespace lw_internal::gemm_quantized::inline LW_ISA {
 
 inline constexpr int64_t kWidth = QuantizedLayout::kWidth;
 inline constexpr int kVectors = HWY_TARGET_IS_NEON ? 4 : 2;
+/// One row spans several panels, since one stream does not keep enough lines in flight from memory.
+inline constexpr int kWideVectors = kEmulatesFma || HWY_HAVE_SCALABLE ? kVectors
+                                    : kMaxLanes == 16                 ? 4
+                                                                      : 8;
 inline constexpr int kRows = kEmulatesFma ? 2 : HWY_REGISTERS < 32 ? 4 : 16 / kVectors;
 
 /// Dot instructions on x86 take these weights unsigned. Elsewhere, large ones must be signed.
@@ -118,17 +122,28 @@ inline void QuantizeRow(const QuantizedLayout& q, const gemm::Matrix& a, Block* 
   }
 }
 
-template <class W, int kTileRows, size_t... kIndex, class... V>
+template <class W, int kTileRows, int kTileVectors, size_t... kIndex, class... V>
 LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... sum) {
   constexpr int kFields = 8 / W::kBits;
-  constexpr int64_t kLine = 4 * kWidth, kAhead = 2048;
-  const auto row = [](size_t i) LW_INLINE_LAMBDA { return i / kVectors; };
-  const auto vector = [](size_t i) LW_INLINE_LAMBDA { return static_cast<int64_t>(i % kVectors); };
+  constexpr int64_t kLine = 4 * kWidth, kAhead = 2048 * kVectors / kTileVectors;
+  const auto row = [](size_t i) LW_INLINE_LAMBDA { return i / kTileVectors; };
+  const auto vector = [](size_t i)
+                          LW_INLINE_LAMBDA { return static_cast<int64_t>(i % kTileVectors); };
   const QuantizedLayout q = *t.layout;
   const int64_t lanes = Lanes(), block_length = q.block(), codes_offset = q.codes_offset();
   // A tile's next vector is further along the line, or else in the next panel.
-  const int64_t next_col = lanes < kWidth ? lanes : 0, apart = lanes < kWidth ? 0 : t.apart;
-  alignas(kAlignment) float scales[kVectors][kMaxLanes], zeros[kVectors][kMaxLanes];
+  const auto col_of = [&](int64_t v) LW_INLINE_LAMBDA { return v * lanes % kWidth; };
+  const auto panel_of = [&, apart = t.apart](int64_t v)
+                            LW_INLINE_LAMBDA { return v * lanes / kWidth * apart; };
+  const auto fetch = [&](const char* line) LW_INLINE_LAMBDA {
+    LW_UNROLL
+    for (int64_t v = 0; v < kTileVectors; ++v) {
+      // Where the lanes are not a constant, a branch here would cost more than it saves.
+      if (HWY_HAVE_SCALABLE || col_of(v) == 0)
+        Prefetch(reinterpret_cast<uintptr_t>(line + panel_of(v)) + kAhead);
+    }
+  };
+  alignas(kAlignment) float scales[kTileVectors][kMaxLanes], zeros[kTileVectors][kMaxLanes];
   alignas(kAlignment) float chains[sizeof...(V)][kMaxLanes];
   const auto result = [&](size_t i) LW_INLINE_LAMBDA {
     return t.sums + static_cast<int64_t>(row(i)) * t.sums_stride + vector(i) * lanes;
@@ -143,15 +158,15 @@ LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... 
          k += block_length, a += kTileRows) {
       if ((k & (q.group - 1)) == 0) {
         LW_UNROLL
-        for (int v = 0; v < kVectors; ++v) {
-          const char* head = b - 4 * t.col + v * apart;
-          const int64_t col = t.col + v * next_col;
+        for (int v = 0; v < kTileVectors; ++v) {
+          const char* head = b - 4 * t.col + panel_of(v);
+          const int64_t col = t.col + col_of(v);
           Store(gemm::LoadParameters(head, q.scale_type, col), scales[v], 0, Whole());
           if (q.zero_type != 0)
             Store(gemm::LoadParameters(head + q.zeros_offset(), q.zero_type, col), zeros[v], 0,
                   Whole());
         }
-        Prefetch(reinterpret_cast<uintptr_t>(b) + kAhead);
+        fetch(b);
         b += codes_offset;
       }
 
@@ -159,15 +174,10 @@ LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... 
       const auto quad = [&]<int kQuad>(int64_t first) LW_INLINE_LAMBDA {
         const char* line = b + kQuad / kFields * kLine;
         if constexpr (HWY_TARGET_IS_NEON && !LW_HAS_BYTE_DOT) KeepLoadsBelow();
-        if (kQuad % kFields == 0) {
-          Prefetch(reinterpret_cast<uintptr_t>(line) + kAhead);
-          // Where the lanes are not a constant, a branch here would cost more than it saves.
-          if (HWY_HAVE_SCALABLE || lanes == kWidth)
-            Prefetch(reinterpret_cast<uintptr_t>(line + apart) + kAhead);
-        }
-        ((sum = W::Dot(
-              W::template Unpack<kQuad % kFields>(line + vector(kIndex) * (4 * next_col + apart)),
-              W::template Activations<kQuad>(a[row(kIndex)].codes + first), sum)),
+        if (kQuad % kFields == 0) fetch(line);
+        ((sum = W::Dot(W::template Unpack<kQuad % kFields>(line + panel_of(vector(kIndex)) +
+                                                           4 * col_of(vector(kIndex))),
+                       W::template Activations<kQuad>(a[row(kIndex)].codes + first), sum)),
          ...);
       };
 #pragma GCC unroll 1
@@ -196,14 +206,17 @@ LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... 
   }
 }
 
-template <class W, int kTileRows = kRows>
+template <class W, int kTileRows = kRows, int kTileVectors = kVectors>
 [[gnu::noinline]] void MultiplyAs(const Tile& tile) {
+  if constexpr (kTileRows == kRows && W::kBits >= 4) {
+    if (tile.wide) return MultiplyAs<W, 1, kWideVectors>(tile);
+  }
   if constexpr (kTileRows > 1) {
     if (tile.rows < kTileRows) return MultiplyAs<W, kTileRows / 2>(tile);
   }
   [&]<size_t... kIndex>(std::index_sequence<kIndex...> indices) LW_INLINE_LAMBDA {
-    MultiplyTile<W, kTileRows>(tile, indices, ((void)kIndex, hn::Zero(I32Tag()))...);
-  }(std::make_index_sequence<size_t{kTileRows} * kVectors>());
+    MultiplyTile<W, kTileRows, kTileVectors>(tile, indices, ((void)kIndex, hn::Zero(I32Tag()))...);
+  }(std::make_index_sequence<size_t{kTileRows} * kTileVectors>());
 }
 
 inline void Multiply(const Tile& tile) {
@@ -215,6 +228,8 @@ inline void Multiply(const Tile& tile) {
 
 inline gemm::TileShape GetTileShape() { return {kRows, kVectors * Lanes(), Lanes()}; }
 
-inline constexpr Kernels kKernels = {GetTileShape, QuantizeRow, Multiply};
+inline int64_t WideCols() { return kWideVectors * Lanes(); }
+
+inline constexpr Kernels kKernels = {GetTileShape, WideCols, QuantizeRow, Multiply};
 
 }  // namespace lw_internal::gemm_quantized::inline LW_ISA

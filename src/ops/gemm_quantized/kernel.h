@@ -26,15 +26,17 @@ struct Tile {
   const QuantizedLayout* layout;
   const Block* a;
   int64_t rows;  // A power of two.
+  bool wide;     // One row and 4 or 8 bits, by `wide_cols` columns that all exist.
   const char* panel;
   int64_t col;    // Within the panel.
-  int64_t apart;  // The bytes to the panel that a wide tile ends in; zero if there is none.
+  int64_t apart;  // The bytes to the next panel; zero if there is none.
   float* sums;    // Whole tiles are written.
   int64_t sums_stride;
 };
 
 struct Kernels {
   gemm::TileShape (*tile_shape)();
+  int64_t (*wide_cols)();
   /// The first row of `a` becomes every `step`-th block.
   void (*quantize_row)(const QuantizedLayout&, const gemm::Matrix& a, Block* blocks, int64_t step);
   void (*multiply)(const Tile&);
