@@ -85,6 +85,8 @@ class Coder {
 Workload Describe(const Case& c) {
   const int64_t count = c.sizes[0], components = c.sizes[1], step = c.Number("by", count);
   if (count % step != 0) throw Misuse(c.Name() + ": the step must divide the count");
+  if (components > LW_RANS_MAX_COMPONENTS)
+    throw Misuse(c.Name() + ": a mixture has at most 8 components");
   const bool decodes = c.op->name == "rans_decode";
   const auto instantiate = [=] {
     const auto parameter = [&] { return Zeros(c, LW_F32, components * count); };

@@ -122,6 +122,33 @@ TEST(NormsAtScale, StreamALargeOutputWithTheSameBits) {
   }
 }
 
+TEST(Norms, GiveARowTheSameBitsAloneAsInABatch) {
+  ForEachSeed(24, [](Random& random, uint64_t seed) {
+    const int64_t length = random.Int(1, seed % 2 == 0 ? 40 : 1030), rows = 7;
+    const auto parameter = [&]() -> std::optional<Typed> {
+      return random.Coin() ? std::optional<Typed>(Array::Uniform(random, {length})) : std::nullopt;
+    };
+    const float mean = seed % 3 == 0 ? 3000 : 0;
+    Array x = Array::Uniform(random, {rows, length}, mean - 1, mean + 1);
+    Problem p = {seed % 4 != 0, x, parameter(), parameter(), 1};
+    std::vector<float> batch = Normalise(p, seed);
+    x.shape[0] = random.Int(1, 4);
+    x.values.resize(x.shape[0] * length);
+    batch.resize(x.values.size());
+    p.x = x;
+    EXPECT_EQ(Normalise(p, seed), batch);
+  });
+}
+
+TEST(LayerNorm, RefusesAWeightInsideItsOutput) {
+  float x[16] = {}, y[20] = {};
+  for (const int at : {0, 12, 15}) {
+    const Tensor weight(y + at, {4});
+    EXPECT_TRUE(Refused(layer_norm({}, Tensor(x, {4, 4}), Tensor(y, {4, 4}), {.weight = &weight}),
+                        "y overlaps weight"));
+  }
+}
+
 TEST(Norms, RoundHalfTypesOnce) {
   ForEachSeed(20, [](Random& random, uint64_t seed) {
     Problem narrow = RandomProblem(random, random.Int(1, 70));

@@ -21,8 +21,10 @@ TEST(Quantize, MatchesTheFormulasPerTensorAndPerChannel) {
   ForEachSeed(40, [&](Random& random, uint64_t seed) {
     Shape shape = RandomShape(random, 0, 2, 3);
     shape.push_back(random.Int(1, seed % 4 == 0 ? 600 : 40));
-    const int64_t axis = random.Int(0, std::ssize(shape) - 1);
-    const Shape own = random.Coin() ? Shape{} : Shape{shape[axis]};
+    // Enough rows for several threads, which then start within one.
+    if (seed % 20 == 0) shape = {2, 150, 131};
+    const int64_t axis = seed == 0 ? 2 : random.Int(0, std::ssize(shape) - 1);
+    const Shape own = seed > 0 && random.Coin() ? Shape{} : Shape{shape[axis]};
     const lw_dtype wide = kFloats[seed % 3], narrow = random.Coin() ? LW_U8 : LW_I8;
     const Typed x = RandomValues(random, shape, wide);
     const Typed scale(Array::Uniform(random, own, 0.003f, 0.03f), kFloats[random.Int(0, 2)]);

@@ -29,6 +29,8 @@ void ExpectRandomProducts(uint64_t count, int64_t most_m, int64_t most_n, int64_
 TEST(QuantizedGemm, FollowsItsArithmetic) { ExpectRandomProducts(20, 15, 36, 330); }
 TEST(QuantizedGemmAtScale, FollowsItsArithmetic) { ExpectRandomProducts(10, 150, 400, 700); }
 
+TEST(QuantizedGemm, TakesOneRowAcrossManyPanels) { ExpectRandomProducts(10, 1, 300, 100); }
+
 TEST(QuantizedGemm, NoNarrowSumOverflows) {
   Random random(1);
   for (const lw_bits bits : kCodings) {

@@ -17,7 +17,7 @@ def run():
             [PROGRAMS / program, *map(str, arguments)],
             env=inherited | environment,
             capture_output=True,
-            text=True,
+            errors="replace",
             check=False,
         )
 

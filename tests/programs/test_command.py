@@ -1,6 +1,3 @@
-import json
-
-
 def test_max_isa_caps_the_automatic_choice(run, isas):
     assert f"using {isas[0]}\n" in run("lanewise", "info", LANEWISE_MAX_ISA="").stdout
     for isa in isas:
@@ -25,21 +22,3 @@ def test_misuse_is_explained(run):
     assert 'no op is called "sofmax"' in run("lanewise", "verify", "sofmax").stderr
     assert run("lanewise", "frobnicate").returncode == 2
     assert "usage" in run("lanewise", "--help").stdout
-
-
-def test_bench_reports_each_isa_with_the_verified_digest(run, isas, tmp_path):
-    path = tmp_path / "results.json"
-    result = run(
-        "lanewise_bench", "--quick", "--no-limits", "--rounds=1", "--json", path, "^softmax"
-    )
-    assert result.returncode == 0, result.stderr
-    rows = json.loads(path.read_text())["results"]
-    assert [row["isa"] for row in rows] == isas
-    digest = run("lanewise", "verify", "softmax").stdout.splitlines()[1].split()[3]
-    assert {row["digest"] for row in rows} == {digest}
-    assert result.stdout.count(digest) == len(isas)
-
-
-def test_bench_explains_bad_arguments(run):
-    assert "no op/shape matches" in run("lanewise_bench", "nothing").stderr
-    assert "which is no ISA" in run("lanewise_bench", "--isa", "mmx").stderr

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # For tools/dev: the tests on emulated CPUs.
 
 # Architecture, qemu's CPU, the ISAs that must be detected, and those that get the op tests.
@@ -49,13 +49,29 @@ cross_one() {
 
 # Encodes a small image on this machine, for each emulated CPU to decode.
 encode_image() {
-  build default codec
+  build default codec lanewise_cli
   images=$(mktemp -d build/cross-XXXX)
   export images
   trap 'rm -rf "$images"' EXIT
   { printf 'P6 24 20 255\n' && head -c 1440 LICENSE; } >"$images/image.ppm"
   build/default/bin/codec encode "$images/image.ppm" "$images/image.coded"
   build/default/bin/codec decode "$images/image.coded" "$images/image.png"
+}
+
+# The benchmark's own output must match this machine's too.
+bench_on_emulator() {
+  local cpu isas shape=gemm/7x9x11 json=$images/$1.json
+  IFS='|' read -r _ cpu isas _ < <(cross_cpus | grep -m 1 "^$1|")
+  "qemu-$1" -cpu "$cpu" "build/$1/bin/lanewise" bench "$shape" --isa "${isas%% *}" --rounds 1 \
+    --json "$json" | tail -n 1
+  build/default/bin/lanewise bench "$shape" --rounds 1 --json "$json.native" &>/dev/null
+  grep -qF "$(grep -m 1 output_digest "$json.native")" "$json" || fail "$shape differs on $1"
+}
+
+dev_board() {
+  [[ ${1:-} == aarch64 || ${1:-} == riscv64 ]] || fail "board needs aarch64 or riscv64"
+  build "$1" lanewise_cli
+  echo "Copy $root/build/$1/bin/lanewise to the board, and run: ./lanewise bench --json board.json"
 }
 
 dev_cross() {
@@ -76,4 +92,5 @@ dev_cross() {
   # shellcheck disable=SC2016
   for arch in "${arches[@]}"; do cross_cpus | grep "^$arch|"; done |
     xargs -d '\n' -n 1 -P "$(cores)" bash -c 'cross_one "$0"'
+  for arch in "${arches[@]}"; do [[ $arch == x86_64 ]] || bench_on_emulator "$arch"; done
 }
