@@ -145,7 +145,7 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
     if (arguments.isas.size() > 1 && (!choice.quick || choice.sweep)) arguments.isas.pop_back();
   }
   if (arguments.threads.empty()) arguments.threads = {1};
-  arguments.effort = choice.sweep   ? Effort{7, 0.001}
+  arguments.effort = choice.sweep   ? Effort{15, 0.0004}
                      : choice.quick ? Effort{3, 0.004}
                                     : Effort{15, 0.005};
   if (rounds > 0) arguments.effort.rounds = rounds;

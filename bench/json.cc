@@ -41,6 +41,7 @@ Json Describe(const ResultRow& row) {
                {"bytes", workload.bytes_read + workload.bytes_written},
                {"outputs", workload.outputs},
                {"seconds", row.timing.Median()},
+               {"best_seconds", row.timing.Best()},
                {"spread", row.timing.Spread()},
                {"rounds", row.timing.rounds.size()},
                {"share_of_limit", row.share_of_limit},

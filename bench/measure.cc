@@ -23,6 +23,8 @@ double Quantile(std::vector<double> values, double share) {
 
 double Timing::Median() const { return Quantile(rounds, 0.5); }
 
+double Timing::Best() const { return std::ranges::min(rounds); }
+
 double Timing::Spread() const {
   return (Quantile(rounds, 0.75) - Quantile(rounds, 0.25)) / Median();
 }

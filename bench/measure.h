@@ -13,6 +13,7 @@ struct Timing {
   std::vector<double> rounds;
 
   double Median() const;
+  double Best() const;
   /// The interquartile range, over the median.
   double Spread() const;
   /// The median, over rounds, of this time divided by the other's in the same round.

@@ -70,9 +70,10 @@ int64_t MostCols(const Device& device, const Problem& problem, const Plan& plan,
 void ChooseBlocks(const Device& device, const Problem& problem, int64_t steps, Plan& plan) {
   const int64_t batches = problem.batches.count();
   // A thin product is bound by reading b, which takes as long as several rows would.
+  const int64_t step_cost = plan.method.form == Form::kSignedHalves ? 3 : plan.method.a_bytes / 4;
   const int64_t work =
       SaturatingProduct(SaturatingProduct(batches * problem.n, problem.k / plan.interleave + 1),
-                        std::max<int64_t>(problem.m, 8));
+                        step_cost * std::max<int64_t>(problem.m, 8));
   if (work < 2 * kMinTaskWork && problem.m <= kMaxScratchRows && problem.n <= 128) {
     // One block, without the divisions below.
     plan.tasks = plan.row_blocks = plan.col_blocks = 1;
