@@ -1,7 +1,7 @@
 """Finds the sizes, alignments and thread counts at which an op is out of line with itself."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -9,6 +9,7 @@ from .runs import CACHES, TIE, Result, Run
 
 CLIFF = 1.5
 TINY_SECONDS = 1e-6
+TINY_SIZE = 16  # The floats in the widest vector.
 # A cache's effect sets in gradually: it holds other data too, and it evicts imperfectly.
 NEAR_CACHE = 2
 GROWTH = 1.1
@@ -29,11 +30,15 @@ class Cliff:
 
 def cliffs(run: Run) -> list[Cliff]:
     """The unexcused come first, and the steepest of those."""
-    found = [c for points in run.sweeps().values() for c in _in_sweep(points, run.cache_bytes)]
+    # A busy machine slows some rounds by half, so of thousands of medians some would mislead.
+    sweeps = [[replace(r, seconds=r.best_seconds) for r in one] for one in run.sweeps().values()]
+    found = [c for points in sweeps for c in _in_sweep(points, run.cache_bytes)]
+    alone = {(r.name, r.isa): r.best_seconds for r in run.results if r.threads == 1}
     found += [
         Cliff("threads", r, None, 1 / r.over_one_thread, "")
         for r in run.results
         if r.over_one_thread and r.over_one_thread * TIE < 1
+        if r.best_seconds > TIE * alone.get((r.name, r.isa), 0)
     ]
     return sorted(found, key=lambda cliff: (bool(cliff.excuse), -cliff.ratio))
 
@@ -62,7 +67,7 @@ def _step(a: Result, b: Result) -> tuple[Result, Result, float] | None:
 
 
 def _tiny(slow: Result) -> str:
-    return "tiny size" if slow.seconds < TINY_SECONDS else ""
+    return "tiny size" if slow.seconds < TINY_SECONDS or slow.size < TINY_SIZE else ""
 
 
 def _shared_out(small: Result, large: Result) -> str:

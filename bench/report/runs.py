@@ -39,6 +39,7 @@ class Result:
     peak: float  # The multiple of that peak which it can reach.
     bytes: float
     outputs: int
+    best_seconds: float
     seconds: float
     spread: float  # The interquartile range over the median.
     rounds: int
@@ -158,6 +159,7 @@ def _result(field: Field) -> Result:
         bytes=field["bytes"].number(),
         outputs=field["outputs"].integer(1),
         seconds=field["seconds"].positive(),
+        best_seconds=(field.get("best_seconds") or field["seconds"]).positive(),
         spread=field["spread"].number(),
         rounds=field["rounds"].integer(1),
         share_of_limit=field["share_of_limit"].number(),

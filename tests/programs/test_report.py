@@ -154,14 +154,16 @@ def test_a_bad_path_is_named(report, options):
         (point(100, 2e-4), point(101, 1.01e-4), ("100", 2, "")),
         (point(100, 1e-7), point(101, 2.02e-7), ("101", 2, "tiny size")),
         (point(100, 5e-7), point(101, 5.05e-6), ("101", 10, "")),
-        (point(1, 1e-4), point(2, 1e-4), ("1", 2, "tiny size")),
-        (point(1, 2e-4), point(2, 1e-4), ("1", 4, "")),
-        (point(1, 1e-4), point(2, 4e-4), ("2", 2, "")),
-        (point(1, 1e-4, bytes=8e5), point(2, 4e-4, bytes=16e5), ("2", 2, "L2 boundary")),
-        (point(1, 1e-4, bytes=11e5), point(2, 4e-4, bytes=16e5), ("2", 2, "L2 boundary")),
-        (point(1, 1e-4, bytes=15e5), point(2, 4e-4, bytes=16e5), ("2", 2, "")),
-        (point(8, 1e-4, flops=1), point(9, 4e-4, flops=4), None),
-        (point(1, 1e-4), point(2, 4e-4, isa="neon"), None),
+        (point(7, 14e-4), point(8, 8e-4), ("7", 2, "tiny size")),
+        (point(100, 1e-4), point(101, 3e-4, best_seconds=1e-4), None),
+        (point(100, 1e-4), point(200, 1e-4), ("100", 2, "tiny size")),
+        (point(100, 2e-4), point(200, 1e-4), ("100", 4, "")),
+        (point(100, 1e-4), point(200, 4e-4), ("200", 2, "")),
+        (point(100, 1e-4, bytes=8e5), point(200, 4e-4, bytes=16e5), ("200", 2, "L2 boundary")),
+        (point(100, 1e-4, bytes=11e5), point(200, 4e-4, bytes=16e5), ("200", 2, "L2 boundary")),
+        (point(100, 1e-4, bytes=15e5), point(200, 4e-4, bytes=16e5), ("200", 2, "")),
+        (point(800, 1e-4, flops=1), point(900, 4e-4, flops=4), None),
+        (point(100, 1e-4), point(200, 4e-4, isa="neon"), None),
     ],
 )
 def test_cliffs_between_sizes(find_cliffs, small, large, expected):
@@ -170,16 +172,16 @@ def test_cliffs_between_sizes(find_cliffs, small, large, expected):
 
 def test_cliffs_of_alignment_and_threads(find_cliffs):
     assert find_cliffs(
-        point(8, 1e-4),
-        point(8, 2e-4, unaligned=True),
+        point(800, 1e-4),
+        point(800, 2e-4, unaligned=True),
         result(shape="tie", threads=2, over_one_thread=0.96),
         result(shape="slower", threads=2, over_one_thread=0.8),
-    ) == [("alignment", "8,unaligned", 2, ""), ("threads", "slower", 1.25, "")]
+    ) == [("alignment", "800,unaligned", 2, ""), ("threads", "slower", 1.25, "")]
 
 
 def test_a_step_in_both_alignments_is_one_cliff(find_cliffs):
-    points = [point(n, t, u) for n, t in [(8, 8e-4), (9, 18e-4)] for u in (False, True)]
-    assert find_cliffs(*points) == [("size", "9", 2, "")]
+    points = [point(n, t, u) for n, t in [(80, 8e-4), (90, 18e-4)] for u in (False, True)]
+    assert find_cliffs(*points) == [("size", "90", 2, "")]
 
 
 @pytest.mark.parametrize(

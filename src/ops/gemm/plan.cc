@@ -32,8 +32,10 @@ int64_t BlockSize(int64_t size, int64_t count, int64_t step) {
   return RoundUp(CeilDiv(size, count), step);
 }
 
-bool IsLarge(const Device& device, const Problem& problem) {
-  return SaturatingProduct(problem.k * problem.of[kB].element(), problem.n) > L2Bytes(device);
+/// Whether b exceeds so many times L2.
+bool IsLarge(const Device& device, const Problem& problem, int64_t times = 1) {
+  return SaturatingProduct(problem.k * problem.of[kB].element(), problem.n) >
+         times * L2Bytes(device);
 }
 
 Route ChooseRoute(const Device& device, const Problem& problem, const Plan& plan) {
@@ -198,11 +200,13 @@ void MakePlan(const Device& device, const Problem& problem, const Method& method
 
   plan.route = ChooseRoute(device, problem, plan);
   plan.granule = plan.route == Route::kByColumns ? plan.tile.cols : plan.tile.lanes;
-  plan.rows_at_once = problem.m <= 8 ? 8 : 16;
+  // Rows that L3 holds arrive soon enough unasked, and more of them at once.
+  const bool near = plan.route == Route::kByRows && !IsLarge(device, problem, 6);
+  plan.rows_at_once = problem.m <= (near ? 4 : 8) ? 8 : 16;
   // With next to no arithmetic, the hardware keeps more lines in flight by itself.
   plan.fetches = IsLarge(device, problem) && (plan.route == Route::kCopied ||
                                               problem.m > (plan.route == Route::kByRows ? 8 : 4));
-  plan.fetches &= !problem.is_quantized();
+  plan.fetches &= !near && !problem.is_quantized();
   plan.gather_a = !a.has_dense_rows();
   plan.convert_a = !IsInForm(a.dtype, method.form) || (problem.k & (plan.interleave - 1)) != 0;
   // Rows that share their cache sets would be pushed out by b.
