@@ -20,7 +20,8 @@ std::string DigestOfOutput(const Instance& instance) {
 std::vector<float> OutputAsFloats(const Instance& instance) {
   const Buffer& output = instance.output;
   const auto convert = [&]<class T>(const T* values) {
-    return std::vector<float>(values, values + output.span().size_bytes() / sizeof(T));
+    const std::span typed(values, output.span().size_bytes() / sizeof(T));
+    return std::vector<float>(typed.begin(), typed.end());
   };
   if (instance.output_type == LW_I8) return convert(output.as<int8_t>());
   if (instance.output_type == LW_I32) return convert(output.as<int32_t>());

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "buffer.h"
@@ -24,6 +25,11 @@ struct Instance {
   std::function<Run(Peer&)> prepare_peer = nullptr;
   std::function<double()> error = nullptr;  ///< The output's worst, in ULP, where that is defined.
 };
+
+/// A `prepare` for a call that needs no set-up of its own on each device.
+inline std::function<Call(DeviceRef)> OnAnyDevice(Call call) {
+  return [call = std::move(call)](DeviceRef) { return call; };
+}
 
 struct Workload {
   int64_t flops = 0;  ///< Zero if its speed is given for each output.

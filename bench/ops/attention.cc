@@ -18,7 +18,7 @@ Workload Describe(const Case& c) {
       Require(attention(device, view(q, queries), view(k, keys), view(v, keys), view(y, queries),
                         {.causal = causal}));
     };
-    return Instance{y, type, [call](DeviceRef) { return call; }};
+    return Instance{y, type, OnAnyDevice(call)};
   };
   const int64_t seeing = std::min(queries, keys);
   const int64_t pairs = causal ? seeing * keys - seeing * (seeing - 1) / 2 : queries * keys;

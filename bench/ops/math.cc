@@ -30,7 +30,7 @@ Workload Describe(const support::MathFunction& function, const Case& c) {
     const Call call = [a, b, y, cosine, results, first, second, &function](DeviceRef device) {
       Require(results == 2 ? sincos(device, a, y, cosine) : function.call(device, a, b, y));
     };
-    Instance instance = {output, type, [call](DeviceRef) { return call; }};
+    Instance instance = {output, type, OnAnyDevice(call)};
     if (SizeOf(type) == 2) return instance;
     const MathProblem p = {c.op->name, type == LW_F64, function.arguments, results, count, a.data,
                            b.data,     y.data};

@@ -18,7 +18,7 @@ Workload Describe(const Case& c) {
           device, View(x, from, {rows, columns}), View(scales, LW_F32, {columns}),
           View(y, to, {rows, columns}), {.zero_point = &zero}));
     };
-    return Instance{y, to, [call](DeviceRef) { return call; }};
+    return Instance{y, to, OnAnyDevice(call)};
   };
   return {.outputs = count,
           .bytes_read = count * SizeOf(from),

@@ -34,7 +34,7 @@ Workload Describe(lw_bits bits, const Case& c) {
       for (const Tensor& right : weights)
         Require(gemm(device, left, right, out, {.float_activations = floats}));
     };
-    return Instance{y, LW_F32, [call](DeviceRef) { return call; }};
+    return Instance{y, LW_F32, OnAnyDevice(call)};
   };
   return {.flops = 2 * copies * m * n * k,
           .unit = floats ? Unit::kF32 : Unit::kInt8,
