@@ -24,6 +24,8 @@ SHARED_MACHINE = "In part the machine: on Zen 3, two separate convolutions at on
 ENCODING = "It evaluates the CDF as often as bisection's encoder, so the lanes bound the ratio"
 DECODING = "Latency: each state's guess, check and update form one chain"
 WEIGHTS = "Products with weights take most of the time, and both run them near the peak"
+PRODUCTS = "Its two products take four fifths of the time, at the peak of multiply-adds"
+RAGGED = "A size just over a whole number of vectors or tiles pays for one more"
 
 
 def percent(least: float) -> Goal:
@@ -116,7 +118,8 @@ LOW_BIT = [
     Target("Its scratch, over the input's size", m.each(c.conv("w2a2"), m.scratch_over_image),
            at_most(1), limit="It does not grow with the image, so only small images exceed it"),
     Target("4-bit and 2-bit GEMM at m = 1, share of the rate of reading",
-           m.share_of_limit(["gemm_q4/1x4096x4096", "gemm_q2/1x4096x4096"]), percent(85)),
+           m.share_of_limit(["gemm_q4/1x4096x4096", "gemm_q2/1x4096x4096"]), percent(85),
+           limit="Unpacking and multiplying codes takes longer than reading them"),
     Target("4-bit GEMM at m = 1 and 128, over MatMulNBits", m.over(c.MATMUL_N_BITS),
            Goal(each=1.15)),
 ]
@@ -148,10 +151,11 @@ RANS = [
 ]
 
 MODELS = [
-    Target("Attention, over PyTorch", m.over(c.ATTENTION, "PyTorch"), Goal(1.25, 0.95), BOTH),
+    Target("Attention, over PyTorch", m.over(c.ATTENTION, "PyTorch"), Goal(1.25, 0.95), BOTH,
+           limit=PRODUCTS),
     Target("Its scratch for each thread, at length 32768",
            m.scratch(["attention/1x256x32768x64"], MIB), under(2, "MiB"), BOTH),
-    Target("ViT", m.over(c.VIT, *FRAMEWORKS), Goal(each=1.1), BOTH),
+    Target("ViT", m.over(c.VIT, *FRAMEWORKS), Goal(each=1.1), BOTH, limit=WEIGHTS),
     Target("MiniLM, over the stock provider", m.over(c.MINILM), Goal(each=1), BOTH, limit=WEIGHTS),
 ]
 
@@ -163,15 +167,17 @@ CALLS = [
     ),
     *(
         Target(f"{label} from Python, time over NumPy's exp",
-               m.each([f"{op}/16,Python"], lambda case: 1 / case.over("NumPy")), at_most(2))
+               m.each([f"{op}/16,Python"], lambda case: 1 / case.over("NumPy")), at_most(2),
+               limit=FIXED_COST)
         for label, op in (("exp", "exp"), ("Softmax", "softmax"))
     ),
 ]
 
 EVENNESS = [
     Target("Neighbouring sizes or alignments over 1.5 times apart",
-           m.count_cliffs("size", "alignment"), NONE),
-    Target("Sizes at which two threads are slower than one", m.count_cliffs("threads"), NONE),
+           m.count_cliffs("size", "alignment"), NONE, limit=RAGGED),
+    Target("Sizes at which two threads are slower than one", m.count_cliffs("threads"), NONE,
+           limit="The two cores of a virtual machine are at times one core's two threads"),
     Target("g++ and clang builds, the slower's time over the faster's", m.compiler_gaps,
            at_most(1.15)),
 ]
@@ -187,8 +193,10 @@ OTHERS = [
     Target("Modelled: spills in a GEMM loop", m.gemm_loops(lambda loop: loop["spills"]), NONE,
            isas=()),
     Target("Modelled: GEMM loops' share of the peak",
-           m.gemm_loops(lambda loop: 100 * loop["share_of_limit"]), percent(85), isas=()),
-    Target("Modelled: hot loops that fall back to scalar code", m.scalar_loops, NONE, isas=()),
+           m.gemm_loops(lambda loop: 100 * loop["share_of_limit"]), percent(85), isas=(),
+           limit="Widening narrow elements shares the multipliers' pipes; see loops.md"),
+    Target("Modelled: hot loops that fall back to scalar code", m.scalar_loops, NONE, isas=(),
+           limit="f64 erf and erfc index a table lane by lane where gathers are slow or missing"),
     Target("CUDA: STREAM, share of plain CUDA's rate", m.gpu(["STREAM"]), percent(98), isas=()),
     Target("CUDA: math and softmax, share of a copy's rate",
            m.gpu(["exp", "sin", "tanh", "erf", "gelu", "softmax"]), percent(85), isas=()),

@@ -124,9 +124,9 @@ LW_INLINE void FoldEach(float* vectors, int64_t count, float* results, const Op&
   for (int64_t i = count; i % lanes != 0; ++i) Store(Splat(0), vectors, i * lanes, Whole());
   for (int64_t first = 0; first < count; first += lanes) {
     float* batch = vectors + first * lanes;
-    LW_UNROLL
+    LW_UNROLL_LANES
     for (int64_t half = lanes / 2; half > 0; half /= 2) {
-      LW_UNROLL
+      LW_UNROLL_LANES
       for (int64_t i = 0; i < half; ++i) {
         const F32 a = Load(batch, i * lanes, Whole()), b = Load(batch, (i + half) * lanes, Whole());
 #if HWY_TARGET == HWY_AVX2

@@ -22,6 +22,12 @@ static_assert(HWY_TARGET == LW_HWY_TARGET, "the flags in isas.cmake select anoth
 #else
 #define LW_UNROLL _Pragma("GCC unroll 16")
 #endif
+/// For one whose turns depend on the vector's length, which scalable ISAs learn at run time.
+#if HWY_HAVE_SCALABLE
+#define LW_UNROLL_LANES
+#else
+#define LW_UNROLL_LANES LW_UNROLL
+#endif
 
 namespace lw_internal::inline LW_ISA {
 
