@@ -46,7 +46,11 @@ class Scratch {
   void* data() const { return data_; }
 
  private:
+#ifdef __x86_64__
   static constexpr size_t kStackBytes = 8192;
+#else
+  static constexpr size_t kStackBytes = 4096;  // Kernels' frames grow with scalable vectors.
+#endif
 
   const char* op_;
   const Device& device_;
