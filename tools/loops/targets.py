@@ -11,7 +11,7 @@ MOST_SCALAR = {
 }
 
 # No GEMM loop spills, but for these.
-MOST_SPILLS = {("bf16", "avx2"): 4, ("bf16", "avx512"): 6, ("int8", "avx2"): 2}
+MOST_SPILLS = {("bf16", "avx2"): 1, ("bf16", "avx512"): 6, ("int8", "avx2"): 2}
 
 # Each GEMM loop reaches this share of a core's peak, but for these.
 SHARE_OF_PEAK = 0.85

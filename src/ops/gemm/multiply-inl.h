@@ -141,6 +141,9 @@ LW_INLINE void MultiplyTile(const Strip& strip, int64_t first_col, const char* b
         if constexpr (HWY_IS_ASAN) continue;  // Its checks make unrolled code slow to compile.
         // Widening b takes the registers that would let steps overlap.
         if constexpr (HWY_TARGET == HWY_RVV && Arithmetic::kBBytes < sizeof(Sum)) continue;
+        // So does bf16's mask, where there are only 16.
+        if constexpr (HWY_REGISTERS < 32 && std::is_same_v<Sum, float> && Arithmetic::kParts > 1)
+          continue;
         step();
         if constexpr (Arithmetic::kParts == 1) {
           step();
