@@ -160,7 +160,7 @@ Image Decode(std::span<const uint8_t> file) {
   CheckSize(image);
   const std::span stream = file.subspan(kHeaderBytes);
   lw::rans::Info info;
-  Check(lw::rans::get_info(stream.data(), stream.size(), info));
+  Check(lw::rans::describe(stream.data(), stream.size(), info));
   if (info.symbols != image.width * image.height * image.channels)
     throw std::runtime_error("the file is damaged");
 

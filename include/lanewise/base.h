@@ -8,7 +8,8 @@
 #include "lanewise/config.h"
 
 // A struct that starts with `size` only ever grows at its end. In C, start from its `_INIT` macro.
-// In C++ its members have the same defaults, so `{.scale = 0.125f}` is enough.
+// In C++ its members have the same defaults, so `{.scale = 0.125f}` is enough. None ends in
+// padding, which a later member could not use; that is why some flags have 64 bits.
 #ifdef __cplusplus
 #define LW_DEFAULT(...) = __VA_ARGS__
 #define LW_BEGIN_C extern "C" {

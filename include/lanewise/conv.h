@@ -13,7 +13,7 @@
 #define LANEWISE_CONV_H_
 
 #include "lanewise/gemm.h"
-#include "lanewise/quantize.h"
+#include "lanewise/packed.h"
 
 LW_BEGIN_C
 
@@ -42,7 +42,7 @@ LW_API lw_status lw_quantize_filter(const lw_device* device, const lw_tensor* we
 /// Packs `codes`, [outputs, height, width, inputs in a group], as lanewise/packed.h describes. The
 /// bytes are the same on every device. A code outside its width gives `LW_INVALID_DATA`.
 LW_API lw_status lw_pack_filter(const lw_device* device, const lw_tensor* codes, void* buffer,
-                                size_t* bytes, lw_tensor* filter, const lw_filter_options* options);
+                                size_t* bytes, lw_tensor* packed, const lw_filter_options* options);
 
 /// Each tensor here may be null. `scale`, `bias` and `residual_scale` hold one value, or one for
 /// each output channel.

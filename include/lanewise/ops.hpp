@@ -2,7 +2,6 @@
 #ifndef LANEWISE_OPS_HPP_
 #define LANEWISE_OPS_HPP_
 
-#include "lanewise/attention.h"
 #include "lanewise/device.hpp"
 #include "lanewise/lanewise.h"
 #include "lanewise/status.hpp"
@@ -12,12 +11,14 @@ namespace lanewise::inline lw_abi {
 
 using AttentionOptions = lw_attention_options;
 using Conv2dOptions = lw_conv2d_options;
+using DequantizeOptions = lw_dequantize_options;
 using FilterOptions = lw_filter_options;
 using GemmOptions = lw_gemm_options;
 using LayerNormOptions = lw_layer_norm_options;
 using OpenOptions = lw_open_options;
+using PackOptions = lw_pack_options;
 using PackedInfo = lw_packed_info;
-using QuantizeOptions = lw_quantize_options;
+using QuantizeLinearOptions = lw_quantize_linear_options;
 using RmsNormOptions = lw_rms_norm_options;
 using SoftmaxOptions = lw_softmax_options;
 using WeightOptions = lw_weight_options;
@@ -57,12 +58,13 @@ inline Status gemm(DeviceRef device, const Tensor& a, const Tensor& b, const Ten
   return Status(lw_gemm(device.handle(), &a, &b, &c, &options));
 }
 
-inline Status pack(DeviceRef device, const Tensor& b, void* buffer, size_t& bytes, Tensor& packed) {
-  return Status(lw_pack(device.handle(), &b, buffer, &bytes, &packed));
+inline Status pack(DeviceRef device, const Tensor& b, void* buffer, size_t& bytes, Tensor& packed,
+                   const PackOptions& options = {}) {
+  return Status(lw_pack(device.handle(), &b, buffer, &bytes, &packed, &options));
 }
 
-inline Status get_packed_info(const Tensor& packed, PackedInfo& info) {
-  return Status(lw_get_packed_info(&packed, &info));
+inline Status describe_packed(const Tensor& packed, PackedInfo& info) {
+  return Status(lw_describe_packed(&packed, &info));
 }
 
 inline Status open_packed(DeviceRef device, const void* memory, size_t bytes, Tensor& packed,
@@ -75,12 +77,12 @@ inline Status save_packed(DeviceRef device, const Tensor& packed, const char* pa
 }
 
 inline Status quantize_linear(DeviceRef device, const Tensor& x, const Tensor& scale,
-                              const Tensor& y, const QuantizeOptions& options = {}) {
+                              const Tensor& y, const QuantizeLinearOptions& options = {}) {
   return Status(lw_quantize_linear(device.handle(), &x, &scale, &y, &options));
 }
 
 inline Status dequantize_linear(DeviceRef device, const Tensor& x, const Tensor& scale,
-                                const Tensor& y, const QuantizeOptions& options = {}) {
+                                const Tensor& y, const QuantizeLinearOptions& options = {}) {
   return Status(lw_dequantize_linear(device.handle(), &x, &scale, &y, &options));
 }
 
@@ -96,9 +98,9 @@ inline Status pack_quantized(DeviceRef device, const Tensor& codes, const Tensor
                                   &packed, &options));
 }
 
-inline Status dequantize(DeviceRef device, const Tensor& packed, const Tensor* columns,
-                         const Tensor& y) {
-  return Status(lw_dequantize(device.handle(), &packed, columns, &y));
+inline Status dequantize(DeviceRef device, const Tensor& packed, const Tensor& y,
+                         const DequantizeOptions& options = {}) {
+  return Status(lw_dequantize(device.handle(), &packed, &y, &options));
 }
 
 inline Status quantize_filter(DeviceRef device, const Tensor& weights, const Tensor& codes,
@@ -107,8 +109,8 @@ inline Status quantize_filter(DeviceRef device, const Tensor& weights, const Ten
 }
 
 inline Status pack_filter(DeviceRef device, const Tensor& codes, void* buffer, size_t& bytes,
-                          Tensor& filter, const FilterOptions& options = {}) {
-  return Status(lw_pack_filter(device.handle(), &codes, buffer, &bytes, &filter, &options));
+                          Tensor& packed, const FilterOptions& options = {}) {
+  return Status(lw_pack_filter(device.handle(), &codes, buffer, &bytes, &packed, &options));
 }
 
 inline Status conv2d(DeviceRef device, const Tensor& x, const Tensor& filter, const Tensor& y,

@@ -9,13 +9,18 @@
 #ifndef LANEWISE_PACKED_H_
 #define LANEWISE_PACKED_H_
 
-#include "lanewise/device.h"
+#include "lanewise/quantize.h"
 
 LW_BEGIN_C
 
+typedef struct lw_pack_options {
+  size_t size LW_DEFAULT(sizeof(lw_pack_options));
+} lw_pack_options;
+#define LW_PACK_OPTIONS_INIT {sizeof(lw_pack_options)}
+
 /// Packs `b`, [k, n] of any type that `lw_gemm` takes. Packed and plain weights give the same bits.
 LW_API lw_status lw_pack(const lw_device* device, const lw_tensor* b, void* buffer, size_t* bytes,
-                         lw_tensor* packed);
+                         lw_tensor* packed, const lw_pack_options* options);
 
 typedef struct lw_open_options {
   size_t size LW_DEFAULT(sizeof(lw_open_options));
@@ -49,14 +54,14 @@ typedef struct lw_packed_info {
   size_t bytes LW_DEFAULT(0);
   lw_packed_kind kind LW_DEFAULT(0);
   lw_dtype dtype LW_DEFAULT(0);  ///< A matrix's, before packing. Quantised weights stand for f32.
-  int32_t bits LW_DEFAULT(0);    ///< An `lw_bits`.
-  int32_t activation_bits LW_DEFAULT(0);
+  lw_bits bits LW_DEFAULT(0);
+  lw_bits activation_bits LW_DEFAULT(0);
   int64_t group LW_DEFAULT(0);
 } lw_packed_info;
 #define LW_PACKED_INFO_INIT {sizeof(lw_packed_info), 0, 0, 0, 0, 0, 0}
 
 /// Reads the descriptor alone.
-LW_API lw_status lw_get_packed_info(const lw_tensor* packed, lw_packed_info* info);
+LW_API lw_status lw_describe_packed(const lw_tensor* packed, lw_packed_info* info);
 
 LW_END_C
 

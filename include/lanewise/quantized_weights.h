@@ -4,7 +4,7 @@
 #ifndef LANEWISE_QUANTIZED_WEIGHTS_H_
 #define LANEWISE_QUANTIZED_WEIGHTS_H_
 
-#include "lanewise/quantize.h"
+#include "lanewise/packed.h"
 
 LW_BEGIN_C
 
@@ -13,7 +13,7 @@ typedef struct lw_weight_options {
   lw_bits bits LW_DEFAULT(4);  ///< 2, 4, 8, `LW_TERNARY` or `LW_NF4`.
   /// For `lw_quantize` alone: bf16 or f32. Codes are chosen after the scale is rounded, so f32
   /// matters only for weights that already lie on a grid and should come back exactly.
-  lw_dtype scale_type LW_DEFAULT(LW_BF16);
+  lw_dtype scale_dtype LW_DEFAULT(LW_BF16);
   int64_t group LW_DEFAULT(32);  ///< A power of two, from 16 to 2^30.
 } lw_weight_options;
 #define LW_WEIGHT_OPTIONS_INIT {sizeof(lw_weight_options), 4, LW_BF16, 32}
@@ -43,11 +43,17 @@ LW_API lw_status lw_pack_quantized(const lw_device* device, const lw_tensor* cod
                                    void* buffer, size_t* bytes, lw_tensor* packed,
                                    const lw_weight_options* options);
 
-/// The weights, computed in f32. `y` is [k, n], in f32, f16 or bf16. If `columns` is not null, it
-/// is an i32 vector of indices, and `y` has one column for each; that serves tied embeddings. An
-/// index outside the weights gives `LW_INVALID_DATA`.
-LW_API lw_status lw_dequantize(const lw_device* device, const lw_tensor* packed,
-                               const lw_tensor* columns, const lw_tensor* y);
+typedef struct lw_dequantize_options {
+  size_t size LW_DEFAULT(sizeof(lw_dequantize_options));
+  /// An i32 vector of indices. `y` then has one column for each, which serves tied embeddings. An
+  /// index outside the weights gives `LW_INVALID_DATA`.
+  const lw_tensor* columns LW_DEFAULT(nullptr);
+} lw_dequantize_options;
+#define LW_DEQUANTIZE_OPTIONS_INIT {sizeof(lw_dequantize_options), NULL}
+
+/// The weights, computed in f32. `y` is [k, n], in f32, f16 or bf16.
+LW_API lw_status lw_dequantize(const lw_device* device, const lw_tensor* packed, const lw_tensor* y,
+                               const lw_dequantize_options* options);
 
 LW_END_C
 

@@ -52,8 +52,8 @@ typedef struct lw_rans_model {
 typedef struct lw_rans_options {
   size_t size LW_DEFAULT(sizeof(lw_rans_options));
   int64_t states LW_DEFAULT(0);  ///< 1, 2, 4, 8, 16 or 32. Vectors work across them.
-  int64_t chunk
-      LW_DEFAULT(0);  ///< Symbols: a power of two from 2^8 to 2^31. Threads take one each.
+  /// In symbols: a power of two from 2^8 to 2^31. Threads take one chunk each.
+  int64_t chunk LW_DEFAULT(0);
 } lw_rans_options;
 #define LW_RANS_OPTIONS_INIT {sizeof(lw_rans_options), 0, 0}
 
@@ -85,7 +85,7 @@ typedef struct lw_rans_info {
 
 /// Describes the stream at the start of `memory`, which is the host's and may be followed by
 /// anything.
-LW_API lw_status lw_rans_get_info(const void* memory, size_t bytes, lw_rans_info* info);
+LW_API lw_status lw_rans_describe(const void* memory, size_t bytes, lw_rans_info* info);
 
 // Coding in steps, each with a model of its own. One thread at a time may use an encoder or
 // decoder. Its memory comes from the device that creates it, which must outlive it if it is a GPU.

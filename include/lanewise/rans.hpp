@@ -34,8 +34,8 @@ inline Status decode(DeviceRef device, const void* stream, size_t bytes, const M
   return Status(lw_rans_decode(device.handle(), stream, bytes, &model, &symbols));
 }
 
-inline Status get_info(const void* memory, size_t bytes, Info& info) {
-  return Status(lw_rans_get_info(memory, bytes, &info));
+inline Status describe(const void* memory, size_t bytes, Info& info) {
+  return Status(lw_rans_describe(memory, bytes, &info));
 }
 
 /// Every call is refused until `create` succeeds.

@@ -115,9 +115,9 @@ void* Kernel::Allocate(size_t bytes) {
 Tensor Kernel::Pack(const Tensor& weights) {
   size_t bytes = 0;
   Tensor packed;
-  Check(lw_pack(device_, &weights, nullptr, &bytes, &packed));
+  Check(lw_pack(device_, &weights, nullptr, &bytes, &packed, nullptr));
   void* buffer = Allocate(bytes);
-  Check(lw_pack(device_, &weights, buffer, &bytes, &packed));
+  Check(lw_pack(device_, &weights, buffer, &bytes, &packed, nullptr));
   return packed;
 }
 

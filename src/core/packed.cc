@@ -234,8 +234,8 @@ lw_status lw_save_packed(const lw_device* device, const lw_tensor* tensor, const
   return status;
 }
 
-lw_status lw_get_packed_info(const lw_tensor* packed, lw_packed_info* info) {
-  const char* op = "get_packed_info";
+lw_status lw_describe_packed(const lw_tensor* packed, lw_packed_info* info) {
+  const char* op = "describe_packed";
   if (packed == nullptr || info == nullptr)
     return LW_INVALID(op, "%s is null", packed == nullptr ? "packed" : "info");
   LW_TRY(CheckStructSize(op, "info", info->size, sizeof *info));

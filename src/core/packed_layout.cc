@@ -45,7 +45,7 @@ int64_t BodyBytes(const MatrixLayout& m) {
 
 int64_t BodyBytes(const QuantizedLayout& q) {
   if (!IsAmong(q.bits, {2, 4, 8, LW_TERNARY, LW_NF4}) || q.group < 16 ||
-      !std::has_single_bit(static_cast<uint32_t>(q.group)) || !IsFloat(q.scale_type) ||
+      !std::has_single_bit(static_cast<uint32_t>(q.group)) || !IsFloat(q.scale_dtype) ||
       !IsAmong(q.zero_type, {0, LW_U8, LW_F32}) || (q.zero_type != 0 && q.bits > 8) ||
       q.width != QuantizedLayout::kWidth || !IsSize({q.k}) || !IsSize({q.n}) ||
       !IsSize({q.k + 32, q.n + q.width})) {

@@ -42,14 +42,14 @@ struct QuantizedLayout {
   int64_t k, n;
   lw_bits bits;
   int32_t group;
-  int16_t scale_type;
+  int16_t scale_dtype;
   int16_t zero_type;  // Zero if there are none.
   int32_t width;
 
   /// How many k share one scale of the activations. Columns are padded to whole blocks.
   LW_ANYWHERE int64_t block() const { return Least(group, 32); }
   LW_ANYWHERE int64_t groups() const { return CeilDiv(k, group); }
-  LW_ANYWHERE int64_t zeros_offset() const { return kWidth * ElementBytes(scale_type); }
+  LW_ANYWHERE int64_t zeros_offset() const { return kWidth * ElementBytes(scale_dtype); }
   LW_ANYWHERE int64_t codes_offset() const {
     return zeros_offset() + kWidth * ElementBytes(zero_type);
   }

@@ -13,7 +13,7 @@ struct Initialisers {
   lw_layer_norm_options layer_norm;
   lw_rms_norm_options rms_norm;
   lw_open_options open;
-  lw_quantize_options quantize;
+  lw_quantize_linear_options quantize;
   lw_gemm_options gemm;
   lw_packed_info packed;
   lw_weight_options weights;
@@ -24,6 +24,8 @@ struct Initialisers {
   lw_rans_info rans_info;
   lw_cuda_options cuda;
   lw_attention_options attention;
+  lw_pack_options pack;
+  lw_dequantize_options dequantize;
 };
 
 void GetInitialisersFromC(struct Initialisers* out);

@@ -99,11 +99,11 @@ TEST_F(Cuda, ReportsTheFirstFaultInTheDataOnceWhenItWaits) {
   const int32_t columns[] = {0, 3};
   const Array y = Array::Filled({40, 2}, 0);
   const Tensor chosen = on(Tensor(columns, {2}));
-  EXPECT_TRUE(Ok(dequantize(gpu, packed, &chosen, on(y.tensor()))));
+  EXPECT_TRUE(Ok(dequantize(gpu, packed, on(y.tensor()), {.columns = &chosen})));
   EXPECT_TRUE(
       Refused(synchronize(gpu), "quantize: element 17 of b is not finite", LW_INVALID_DATA));
   EXPECT_TRUE(Ok(synchronize(gpu)));
-  EXPECT_TRUE(Refused(on.Finish(dequantize(gpu, packed, &chosen, on(y.tensor()))),
+  EXPECT_TRUE(Refused(on.Finish(dequantize(gpu, packed, on(y.tensor()), {.columns = &chosen})),
                       "columns[1] is outside", LW_INVALID_DATA));
 }
 

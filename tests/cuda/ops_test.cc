@@ -37,7 +37,7 @@ TEST_F(Cuda, PacksTheCpusBytes) {
     ExpectTheCpusBytes(gpu, [&](DeviceRef device, Mirror& on, void* buffer, size_t& bytes,
                                 Tensor& packed) {
       return quantize(device, on(b.tensor()), buffer, bytes, packed,
-                      {.bits = bits, .scale_type = seed % 2 ? LW_F32 : LW_BF16, .group = group});
+                      {.bits = bits, .scale_dtype = seed % 2 ? LW_F32 : LW_BF16, .group = group});
     });
 
     const Quantized q = RandomQuantized(random, bits, group, k, n);

@@ -10,7 +10,8 @@ Typed Convert(const Typed& x, const Typed& scale, const Extra& zero, lw_dtype dt
               int64_t axis = -1, uint64_t seed = 0) {
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
     const auto function = BytesOf(dtype) == 1 ? quantize_linear : dequantize_linear;
-    return function(device, in[0], in[1], y, {.zero_point = zero ? &in[2] : nullptr, .axis = axis});
+    return function(device, in[0], in[1], y,
+                    {.zero_point = zero ? &in[2] : nullptr, .axis = static_cast<int32_t>(axis)});
   };
   return RunEverywhere(
       {{x, scale, zero.value_or(scale)}, {Array::Filled(x.shape, 7), dtype}, op, false, seed});
@@ -56,7 +57,7 @@ TEST(Quantize, DequantisesSumsWithABroadcastScale) {
 
 TEST(Quantize, SaturatesToAWidthOrPicksTheNearestLevel) {
   const Array x = {{7}, {-INFINITY, -3, NAN, 1.1f, 4, 9, INFINITY}}, scale = {{}, {2}};
-  const auto run = [&](const Typed& from, lw_dtype dtype, const QuantizeOptions& options) {
+  const auto run = [&](const Typed& from, lw_dtype dtype, const QuantizeLinearOptions& options) {
     const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
       return (dtype == LW_F32 ? dequantize_linear : quantize_linear)(device, in[0], in[1], y,
                                                                      options);

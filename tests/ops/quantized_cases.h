@@ -143,7 +143,7 @@ inline Quantized RandomQuantized(Random& random, lw_bits bits, int64_t group, in
 inline Typed Dequantized(const Tensor& packed, lw_dtype dtype = LW_F32) {
   const Op op = [&](DeviceRef device, Inputs, const Tensor& y) {
     Mirror on(device);
-    return on.Finish(dequantize(device, on(packed), nullptr, y));
+    return on.Finish(dequantize(device, on(packed), y));
   };
   return RunEverywhere({{}, {Array::Filled({packed.shape[0], packed.shape[1]}, 7), dtype}, op});
 }

@@ -105,15 +105,16 @@ TEST(QuantizedWeights, DequantisesChosenColumns) {
     want[i] = all.values[i / 4 * 37 + static_cast<int>(columns.values[i % 4])];
   const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
     Mirror on(device);
-    return on.Finish(dequantize(device, on(packed.tensor()), in.data(), y));
+    return on.Finish(dequantize(device, on(packed.tensor()), y, {.columns = in.data()}));
   };
   EXPECT_TRUE(SameValues(RunEverywhere({{columns}, {Array::Filled({150, 4}, 7), LW_BF16}, op}),
                          {{150, 4}, LW_BF16, want}));
 
   const GuardedTensor beyond = Place({{2}, LW_I32, {0, 37}});
-  EXPECT_TRUE(Refused(dequantize({}, packed.tensor(), &beyond.tensor(), Untouchable({150, 2})),
-                      "columns[1] is 37", LW_INVALID_DATA));
-  EXPECT_TRUE(Refused(dequantize({}, packed.tensor(), nullptr, Untouchable({150, 2})),
+  EXPECT_TRUE(
+      Refused(dequantize({}, packed.tensor(), Untouchable({150, 2}), {.columns = &beyond.tensor()}),
+              "columns[1] is 37", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(dequantize({}, packed.tensor(), Untouchable({150, 2})),
                       "y is 150x2 but must be 150x37"));
 }
 
@@ -127,7 +128,7 @@ TEST(QuantizedWeights, StayWithinTheirBounds) {
     const float reach = seed < 5 ? 1 : seed < 10 ? 1e-30f : 1e38f;
     const Typed b(Array::Uniform(random, {k, n}, -reach, reach), seed < 5 ? LW_F16 : LW_F32);
     const WeightOptions options = {
-        .bits = kCodings[seed % 5], .scale_type = seed % 2 ? LW_F32 : LW_BF16, .group = group};
+        .bits = kCodings[seed % 5], .scale_dtype = seed % 2 ? LW_F32 : LW_BF16, .group = group};
     const Typed got = Dequantized(Packed(Quantizer(Place(b, random).tensor(), options)).tensor());
     double error = 0, size = 0;
     for (int64_t i = 0; i < k * n; ++i) {
@@ -156,7 +157,7 @@ TEST(QuantizedWeights, ComeBackExactlyFromAGrid) {
   Array b = RandomIntegers(random, {64, 5}, LW_F32, -1, 1).Floats();
   for (size_t i = 0; i < b.values.size(); ++i) b.values[i] *= i % 5 == 0 ? 0 : 0.37f;
   const Typed got = Dequantized(
-      Packed(Quantizer(b.tensor(), {.bits = LW_TERNARY, .scale_type = LW_F32})).tensor());
+      Packed(Quantizer(b.tensor(), {.bits = LW_TERNARY, .scale_dtype = LW_F32})).tensor());
   EXPECT_EQ(got.Floats().values, b.values);
 }
 
@@ -168,7 +169,7 @@ TEST(QuantizedWeights, AreTheSameBytesForAnyLayoutAndThreadCount) {
     EXPECT_EQ(Packed(Quantizer(Place(b, random).tensor(), {}, device)).Copy(), first.Copy());
   });
   PackedInfo info;
-  ASSERT_TRUE(Ok(get_packed_info(first.tensor(), info)));
+  ASSERT_TRUE(Ok(describe_packed(first.tensor(), info)));
   EXPECT_EQ(std::tuple(info.kind, info.bits, info.group, info.bytes),
             std::tuple(LW_PACKED_QUANTIZED, 4, 32, 64 + 160 * 3 * (16 + 2)));
 }
@@ -201,8 +202,8 @@ TEST(QuantizedWeights, RefuseWhatDoesNotFit) {
   const Packed packed(Quantizer(square, {}));
   EXPECT_TRUE(
       Refused(gemm({}, bytes, packed.tensor(), square), "as b is quantised", LW_UNSUPPORTED));
-  EXPECT_TRUE(Refused(dequantize({}, Packed({}, square).tensor(), nullptr, square),
-                      "not quantised weights"));
+  EXPECT_TRUE(
+      Refused(dequantize({}, Packed({}, square).tensor(), square), "not quantised weights"));
 }
 
 }  // namespace

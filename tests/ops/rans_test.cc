@@ -112,7 +112,7 @@ TEST(RansAtScale, SharesLongMessagesBetweenThreads) {
   Random random(1);
   const Bytes stream = ExpectRoundTrip({RandomMixture(random, LW_GAUSSIAN, 2, 200001, 1, 20)});
   rans::Info info;
-  ASSERT_TRUE(Ok(rans::get_info(stream.data(), stream.size(), info)));
+  ASSERT_TRUE(Ok(rans::describe(stream.data(), stream.size(), info)));
   EXPECT_EQ(std::tuple(info.bytes, info.symbols, info.states, info.chunks),
             std::tuple(stream.size(), 200001, 16, 4));
   ExpectRoundTrip({RandomTables(random, 70000)}, {.states = 32, .chunk = 256});

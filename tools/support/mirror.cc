@@ -32,7 +32,7 @@ void* Mirror::Place(const void* data, size_t bytes) {
 const Tensor& Mirror::operator()(const lw_tensor& tensor) {
   Tensor& result = tensors_.emplace_back(Tensor(tensor).on(location_));
   if (tensor.location.kind != LW_CPU || tensor.data == nullptr) return result;
-  if (PackedInfo info; tensor.dtype == LW_PACKED && get_packed_info(tensor, info).ok()) {
+  if (PackedInfo info; tensor.dtype == LW_PACKED && describe_packed(tensor, info).ok()) {
     result.data = Place(tensor.data, info.bytes);
     return result;
   }

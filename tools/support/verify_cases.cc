@@ -175,7 +175,7 @@ Status Quantize(std::string_view, DeviceRef device, Digest& digest) {
   const Values zero(random, LW_I8, {301});
   const std::vector<float> scale = random.Floats(301, 0.004f, 0.04f);
   Mirror on(device);
-  const QuantizeOptions options = {.zero_point = on(zero.get())};
+  const QuantizeLinearOptions options = {.zero_point = on(zero.get())};
   Status status = quantize_linear(device, on(*x.get()), on(View(scale)), on(*codes.get()), options);
   if (status.ok())
     status = dequantize_linear(device, on(*codes.get()), on(View(scale)), on(*x.get()), options);

@@ -12,7 +12,7 @@ from ._arrays import Input, Output, Result, aligned_bytes, indices, on_gpu
 from ._device import Device, resolve
 from ._options import BIT_NAMES, Bits, choice, element_type, flag, integer, width
 
-_SCALE_TYPES = {"float32": 1, "bfloat16": 4}
+_SCALE_DTYPES = {"float32": 1, "bfloat16": 4}
 _Self = TypeVar("_Self", bound="_Stored")
 
 
@@ -119,7 +119,7 @@ def quantize(
     bits: Bits = 4,
     group: int = 32,
     *,
-    scale_type: Literal["bfloat16", "float32"] = "bfloat16",
+    scale_dtype: Literal["bfloat16", "float32"] = "bfloat16",
     device: Device | None = None,
 ) -> QuantizedWeights:
     """Rounds `b`, of shape (k, n), to 2, 4 or 8 bits, "ternary" or "nf4", for `gemm`.
@@ -131,7 +131,7 @@ def quantize(
     options = (
         width("bits", bits),
         integer("group", group),
-        choice("scale_type", scale_type, _SCALE_TYPES),
+        choice("scale_dtype", scale_dtype, _SCALE_DTYPES),
     )
     return QuantizedWeights(on, _core.quantize(on, b, *options), False)
 

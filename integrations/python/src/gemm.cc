@@ -124,7 +124,7 @@ nb::object Linear(const AnyDevice& device, nb::handle x_object, nb::handle scale
                                      is_negative ? LW_I8
                                      : kEncodes  ? y->dtype
                                                  : x->dtype);
-  const QuantizeOptions options = {
+  const QuantizeLinearOptions options = {
       .zero_point = zero.get(), .axis = axis, .bits = bits, .levels = DataOf(levels)};
   Check(Call(kEncodes ? lw_quantize_linear : lw_dequantize_linear, device, x.get(), scale.get(),
              y.get(), &options),

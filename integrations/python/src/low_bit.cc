@@ -12,9 +12,9 @@ namespace {
 using namespace nb::literals;
 
 nb::object Quantize(const AnyDevice& device, nb::handle b_object, lw_bits bits, int64_t group,
-                    lw_dtype scale_type) {
+                    lw_dtype scale_dtype) {
   const Array b = Array::Input(device, "b", b_object, LW_F32);
-  const WeightOptions options = {.bits = bits, .scale_type = scale_type, .group = group};
+  const WeightOptions options = {.bits = bits, .scale_dtype = scale_dtype, .group = group};
   return PackBytes(device,
                    [&](auto... to) { return Call(lw_quantize, device, b.get(), to..., &options); });
 }
@@ -39,7 +39,8 @@ nb::object Dequantize(const AnyDevice& device, const Packed& packed, nb::handle 
   const int64_t shape[] = {packed.tensor().shape[0],
                            columns.get() ? columns->shape[0] : packed.tensor().shape[1]};
   const Array y = TypedOutput(device, out, dtype, LW_F32, shape);
-  Check(Call(lw_dequantize, device, &packed.tensor(), columns.get(), y.get()), {{"y", "out"}});
+  const DequantizeOptions options = {.columns = columns.get()};
+  Check(Call(lw_dequantize, device, &packed.tensor(), y.get(), &options), {{"y", "out"}});
   return y.Result();
 }
 
@@ -125,7 +126,7 @@ nb::object Conv2d(const AnyDevice& device, nb::handle x_object, const Packed& fi
 }  // namespace
 
 void DefineLowBit(nb::module_& module) {
-  module.def("quantize", Quantize, "device"_a, "b"_a.none(), "bits"_a, "group"_a, "scale_type"_a);
+  module.def("quantize", Quantize, "device"_a, "b"_a.none(), "bits"_a, "group"_a, "scale_dtype"_a);
   module.def("pack_quantized", PackQuantized, "device"_a, "codes"_a.none(), "scales"_a.none(),
              "zero_points"_a.none(), "k"_a, "bits"_a, "group"_a);
   module.def("dequantize", Dequantize, "device"_a, "packed"_a, "columns"_a.none(), "out"_a.none(),

@@ -35,7 +35,7 @@ Packed::Packed(const AnyDevice& device, nb::handle bytes, bool verify)
   if (Call(lw_open_packed, device, memory_->data, size, &tensor_, &options) != LW_OK) {
     RaiseValueError(lw_last_error());
   }
-  Check(lw_get_packed_info(&tensor_, &info_));
+  Check(lw_describe_packed(&tensor_, &info_));
   if (info_.bytes != size)
     RaiseValueError("the weights are followed by " + std::to_string(size - info_.bytes) +
                     " stray bytes");
@@ -63,7 +63,8 @@ void DefinePacked(nb::module_& module) {
       "pack",
       [](const AnyDevice& device, nb::handle plain) {
         const Array b = Array::Input(device, "b", plain, LW_F32);
-        return PackBytes(device, [&](auto... to) { return Call(lw_pack, device, b.get(), to...); });
+        return PackBytes(
+            device, [&](auto... to) { return Call(lw_pack, device, b.get(), to..., nullptr); });
       },
       "device"_a, "b"_a.none());
   nb::class_<Packed>(module, "Packed")

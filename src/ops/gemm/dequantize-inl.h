@@ -47,7 +47,7 @@ inline void Dequantize(const Dequantizing& d) {
       const char* head = panel + (k >> group_shift) * group_bytes;
       const int64_t within = k & (q.group - 1);
       const char* line = head + codes_offset + q.CodeBytes(within) + 4 * col;
-      const F32 scale = LoadParameters(head, q.scale_type, col);
+      const F32 scale = LoadParameters(head, q.scale_dtype, col);
       const F32 zero = q.zero_type == 0 ? Splat(static_cast<float>(1 << (bits - 1)))
                                         : LoadParameters(head + q.zeros_offset(), q.zero_type, col);
       const auto uniform = [&](I32 code) LW_INLINE_LAMBDA {

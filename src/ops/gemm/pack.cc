@@ -27,9 +27,10 @@ void SumColumns(const MatrixLayout& layout, const char* panels, char* sums) {
 }  // namespace
 
 lw_status lw_pack(const lw_device* device, const lw_tensor* b_tensor, void* buffer, size_t* bytes,
-                  lw_tensor* packed) {
+                  lw_tensor* packed, const lw_pack_options* given) {
   Call call("pack");
-  LW_TRY(call.Begin(device));
+  lw_pack_options options;
+  LW_TRY(call.Begin(device, given, options));
   const lw_dtype dtype = b_tensor == nullptr ? LW_F32 : b_tensor->dtype;
   if (dtype < LW_F32 || dtype > LW_U8)
     return call.RefuseType("b", dtype, "f32, f64, f16, bf16, u8 or i8");

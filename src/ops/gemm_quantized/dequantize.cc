@@ -36,17 +36,18 @@ void CopyColumns(const gemm::Kernels& kernels, const Packed& packed, int64_t fir
 
 }  // namespace
 
-lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor,
-                        const lw_tensor* columns_tensor, const lw_tensor* y_tensor) {
+lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const lw_tensor* y_tensor,
+                        const lw_dequantize_options* given) {
   Call call("dequantize");
-  LW_TRY(call.Begin(device));
+  lw_dequantize_options options;
+  LW_TRY(call.Begin(device, given, options));
   Operand b, columns, y;
   Packed packed;
   LW_TRY(OpenPacked(call, "packed", tensor, b, packed));
   if (packed.layout.kind != LW_PACKED_QUANTIZED)
     return LW_INVALID(call.op(), "this is %s, not quantised weights", KindText(packed.layout.kind));
-  const bool chosen = columns_tensor != nullptr;
-  LW_TRY(call.OptionalInput("columns", columns_tensor, LW_I32, columns));
+  const bool chosen = options.columns != nullptr;
+  LW_TRY(call.OptionalInput("columns", options.columns, LW_I32, columns));
   if (chosen) LW_TRY(call.Rank(columns, 1));
   lw_dtype dtype = 0;
   LW_TRY(call.FloatType("y", y_tensor, dtype));
@@ -59,14 +60,14 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor,
     return backend->dequantize(call,
                                {packed.layout.As<QuantizedLayout>(), packed.body,
                                 chosen ? static_cast<const int32_t*>(columns->data) : nullptr,
-                                chosen ? BroadcastStride(*columns_tensor, 1, 0) : 0, y->shape[1],
+                                chosen ? BroadcastStride(*options.columns, 1, 0) : 0, y->shape[1],
                                 y.count == 0 ? gemm::Matrix() : gemm::AsMatrix(*y_tensor, 2)});
   }
   const gemm::Kernels& kernels = SelectKernels(call.device(), gemm::kBuilds);
   if (call.device().dry_run) return LW_OK;
 
   const auto index = [&](int64_t i) -> int64_t {
-    return static_cast<const int32_t*>(columns->data)[i * BroadcastStride(*columns_tensor, 1, 0)];
+    return static_cast<const int32_t*>(columns->data)[i * BroadcastStride(*options.columns, 1, 0)];
   };
   for (int64_t i = 0; i < columns.count; ++i) {
     if (index(i) >= 0 && index(i) < n) continue;

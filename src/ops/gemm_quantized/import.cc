@@ -60,15 +60,15 @@ lw_status lw_pack_quantized(const lw_device* device, const lw_tensor* codes,
   Packer packer(call, buffer, bytes, packed);
   Operand codes_operand, scales_operand, zeros_operand;
   Source from = {};
-  lw_dtype scale_type = 0, zero_type = 0;
+  lw_dtype scale_dtype = 0, zero_type = 0;
   const int64_t groups = CeilDiv(k, options.group), bits = StoredBits(options.bits);
   LW_TRY(packer.Input("codes", codes, LW_U8, codes_operand));
   LW_TRY(call.Rank(codes_operand, 3));
   from.codes = *codes;
   const int64_t n = codes->shape[0];
   LW_TRY(call.Shape(codes_operand, {n, groups, options.group * bits / 8}));
-  LW_TRY(call.FloatType("scales", scales, scale_type));
-  LW_TRY(packer.Input("scales", scales, scale_type, scales_operand));
+  LW_TRY(call.FloatType("scales", scales, scale_dtype));
+  LW_TRY(packer.Input("scales", scales, scale_dtype, scales_operand));
   LW_TRY(ReadTable(call, scales_operand, n, groups, from.scales));
   if (zero_points != nullptr) {
     if (options.bits > 8)
@@ -84,7 +84,7 @@ lw_status lw_pack_quantized(const lw_device* device, const lw_tensor* codes,
                                   n,
                                   options.bits,
                                   static_cast<int32_t>(options.group),
-                                  static_cast<int16_t>(scale_type),
+                                  static_cast<int16_t>(scale_dtype),
                                   static_cast<int16_t>(zero_type),
                                   QuantizedLayout::kWidth};
   LW_TRY(packer.Begin(AnyLayout::Of(layout), {&codes_operand, &scales_operand, &zeros_operand}));

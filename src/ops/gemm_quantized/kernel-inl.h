@@ -161,7 +161,7 @@ LW_INLINE void MultiplyTile(const Tile& t, std::index_sequence<kIndex...>, V... 
         for (int v = 0; v < kTileVectors; ++v) {
           const char* head = b - 4 * t.col + panel_of(v);
           const int64_t col = t.col + col_of(v);
-          Store(gemm::LoadParameters(head, q.scale_type, col), scales[v], 0, Whole());
+          Store(gemm::LoadParameters(head, q.scale_dtype, col), scales[v], 0, Whole());
           if (q.zero_type != 0)
             Store(gemm::LoadParameters(head + q.zeros_offset(), q.zero_type, col), zeros[v], 0,
                   Whole());

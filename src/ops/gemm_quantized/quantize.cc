@@ -66,8 +66,8 @@ lw_status lw_quantize(const lw_device* device, const lw_tensor* b_tensor, void* 
   lw_weight_options options;
   LW_TRY(call.Begin(device, given, options));
   LW_TRY(CheckOptions(call.op(), options));
-  if (options.scale_type != LW_BF16 && options.scale_type != LW_F32)
-    return call.RefuseType("scale_type", options.scale_type, "bf16 or f32");
+  if (options.scale_dtype != LW_BF16 && options.scale_dtype != LW_F32)
+    return call.RefuseType("scale_dtype", options.scale_dtype, "bf16 or f32");
   Packer packer(call, buffer, bytes, packed);
   lw_dtype dtype = 0;
   Operand b;
@@ -78,7 +78,7 @@ lw_status lw_quantize(const lw_device* device, const lw_tensor* b_tensor, void* 
                                   b->shape[1],
                                   options.bits,
                                   static_cast<int32_t>(options.group),
-                                  static_cast<int16_t>(options.scale_type),
+                                  static_cast<int16_t>(options.scale_dtype),
                                   0,
                                   QuantizedLayout::kWidth};
   LW_TRY(packer.Begin(AnyLayout::Of(layout), {&b}));

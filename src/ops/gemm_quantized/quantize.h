@@ -17,9 +17,9 @@ LW_ANYWHERE float ChooseScale(const QuantizedLayout& layout, const quantize::Cod
   if (fits) scale = coding.FittedScale(weights, scale);
   // No level may overflow.
   const float limit =
-      (layout.scale_type == LW_F32 ? 0x1.fffffep127f : 0x1.fep127f) / coding.largest();
+      (layout.scale_dtype == LW_F32 ? 0x1.fffffep127f : 0x1.fep127f) / coding.largest();
   scale = std::clamp(scale, -limit, limit);
-  if (layout.scale_type == LW_F32) return scale;
+  if (layout.scale_dtype == LW_F32) return scale;
   // A covering scale is rounded away from zero, so that it still covers.
   return std::bit_cast<float>((std::bit_cast<uint32_t>(scale) + (fits ? 0x8000 : 0xFFFF)) &
                               0xFFFF0000);
@@ -30,7 +30,7 @@ template <class Weights>
 LW_ANYWHERE void QuantizeGroup(const Weights& weights, const QuantizedLayout& layout,
                                const quantize::Coding& coding, const GroupWriter& writer) {
   const float scale = ChooseScale(layout, coding, weights);
-  writer.SetScale(reinterpret_cast<const char*>(&scale) + 4 - ElementBytes(layout.scale_type));
+  writer.SetScale(reinterpret_cast<const char*>(&scale) + 4 - ElementBytes(layout.scale_dtype));
   const int middle = 1 << (StoredBits(layout.bits) - 1);
   for (size_t i = 0; i < weights.size(); ++i)
     writer.SetCode(static_cast<int64_t>(i),

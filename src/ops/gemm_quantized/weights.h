@@ -34,7 +34,7 @@ class GroupWriter {
         words_(reinterpret_cast<uint8_t*>(head_ + layout.codes_offset() + 4 * col_)),
         bits_(StoredBits(layout.bits)) {}
 
-  LW_ANYWHERE void SetScale(const void* scale) const { Set(head_, layout_.scale_type, scale); }
+  LW_ANYWHERE void SetScale(const void* scale) const { Set(head_, layout_.scale_dtype, scale); }
   LW_ANYWHERE void SetZeroPoint(const void* zero) const {
     Set(head_ + layout_.zeros_offset(), layout_.zero_type, zero);
   }

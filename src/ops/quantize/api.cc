@@ -14,11 +14,10 @@ lw_status IntegerType(const Call& call, const lw_tensor* x, lw_dtype& dtype) {
 }
 
 /// Gives a scale's or zero point's stride along each axis of x.
-lw_status Spread(const Call& call, const Operand& parameter, const Operand& x, int64_t channels,
+lw_status Spread(const Call& call, const Operand& parameter, const Operand& x, int32_t axis,
                  int64_t (&strides)[LW_MAX_RANK]) {
   if (parameter->rank == 1) {
     if (parameter.count == 1) return LW_OK;
-    auto axis = static_cast<int32_t>(std::clamp<int64_t>(channels, INT32_MIN, INT32_MAX));
     LW_TRY(call.Axis(x, axis));
     strides[axis] = parameter->strides[0];
     if (parameter->shape[0] == x->shape[axis]) return LW_OK;
@@ -26,15 +25,14 @@ lw_status Spread(const Call& call, const Operand& parameter, const Operand& x, i
                       ShapeText(*parameter.tensor).c_str(), axis, ShapeText(*x.tensor).c_str());
   }
   LW_TRY(call.Broadcasts(parameter, x));
-  for (int axis = 0; axis < x->rank; ++axis)
-    strides[axis] = BroadcastStride(*parameter.tensor, x->rank, axis);
+  for (int i = 0; i < x->rank; ++i) strides[i] = BroadcastStride(*parameter.tensor, x->rank, i);
   return LW_OK;
 }
 
 lw_status Run(bool encodes, const lw_device* device, const lw_tensor* x, const lw_tensor* scale,
-              const lw_tensor* y, const lw_quantize_options* given) {
+              const lw_tensor* y, const lw_quantize_linear_options* given) {
   Call call(encodes ? "quantize_linear" : "dequantize_linear");
-  lw_quantize_options options;
+  lw_quantize_linear_options options;
   LW_TRY(call.Begin(device, given, options));
   Problem problem;
   lw_dtype(&dtypes)[kRoles] = problem.dtypes;
@@ -78,11 +76,11 @@ lw_status Run(bool encodes, const lw_device* device, const lw_tensor* x, const l
 }  // namespace lw_internal::quantize
 
 lw_status lw_quantize_linear(const lw_device* device, const lw_tensor* x, const lw_tensor* scale,
-                             const lw_tensor* y, const lw_quantize_options* options) {
+                             const lw_tensor* y, const lw_quantize_linear_options* options) {
   return lw_internal::quantize::Run(true, device, x, scale, y, options);
 }
 
 lw_status lw_dequantize_linear(const lw_device* device, const lw_tensor* x, const lw_tensor* scale,
-                               const lw_tensor* y, const lw_quantize_options* options) {
+                               const lw_tensor* y, const lw_quantize_linear_options* options) {
   return lw_internal::quantize::Run(false, device, x, scale, y, options);
 }

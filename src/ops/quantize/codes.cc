@@ -1,15 +1,13 @@
 #include "ops/quantize/codes.h"
 
-#include <cinttypes>
-
 #include "core/status.h"
 
 namespace lw_internal::quantize {
 
-lw_status DescribeCodes(const char* op, const char* prefix, lw_dtype dtype, int64_t bits,
+lw_status DescribeCodes(const char* op, const char* prefix, lw_dtype dtype, int32_t bits,
                         const int32_t* levels, Codes& codes) {
   if (bits != 1 && bits != 2 && bits != 4 && bits != 8)
-    return LW_INVALID(op, "%sbits is %" PRId64 " but must be 1, 2, 4 or 8", prefix, bits);
+    return LW_INVALID(op, "%sbits is %d but must be 1, 2, 4 or 8", prefix, bits);
   if (bits == 1 && dtype != LW_U8) return LW_INVALID(op, "codes of 1 bit must be u8");
   const int count = 1 << bits, lowest = dtype == LW_U8 ? 0 : -count / 2;
   codes = {static_cast<float>(lowest), static_cast<float>(lowest + count - 1), 0, {}};

@@ -14,7 +14,7 @@ struct Codes {
 };
 
 /// `prefix` starts the names of the two options in messages.
-lw_status DescribeCodes(const char* op, const char* prefix, lw_dtype dtype, int64_t bits,
+lw_status DescribeCodes(const char* op, const char* prefix, lw_dtype dtype, int32_t bits,
                         const int32_t* levels, Codes& codes);
 
 }  // namespace lw_internal::quantize

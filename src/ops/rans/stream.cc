@@ -26,8 +26,8 @@ lw_status OpenStream(const char* op, const void* memory, size_t bytes, Stream& s
 
 using namespace lw_internal;
 
-lw_status lw_rans_get_info(const void* memory, size_t bytes, lw_rans_info* info) {
-  const char* op = "rans_get_info";
+lw_status lw_rans_describe(const void* memory, size_t bytes, lw_rans_info* info) {
+  const char* op = "rans_describe";
   if (info == nullptr) return LW_INVALID(op, "info is null");
   LW_TRY(CheckStructSize(op, "info", info->size, sizeof *info));
   rans::Stream stream;

@@ -21,7 +21,7 @@ class Group {
     return body + col / QuantizedLayout::kWidth * q.panel_bytes();
   }
 
-  LW_INLINE float scale() const { return LoadFloat(head_, q_.scale_type, col_); }
+  LW_INLINE float scale() const { return LoadFloat(head_, q_.scale_dtype, col_); }
   /// It must have one.
   LW_INLINE float zero() const { return LoadNumber(head_ + q_.zeros_offset(), q_.zero_type, col_); }
 
