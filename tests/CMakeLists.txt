@@ -15,11 +15,23 @@ else()
 endif()
 
 add_library(lanewise_harness STATIC harness/array.cc harness/guarded.cc harness/harness.cc
-  harness/typed.cc)
+  harness/jobs.cc harness/typed.cc)
 target_include_directories(lanewise_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(lanewise_harness PRIVATE -O1)
 target_precompile_headers(lanewise_harness PRIVATE <gtest/gtest.h>)
 target_link_libraries(lanewise_harness PUBLIC lanewise_support GTest::gtest_main)
+
+include(GoogleTest)
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+  add_executable(lanewise_tests core/host_test.cc)
+  target_link_libraries(lanewise_tests PRIVATE lanewise_harness)
+  gtest_discover_tests(lanewise_tests DISCOVERY_MODE PRE_TEST)
+  return()
+endif()
+
+if(LANEWISE_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cc core/*.c ops/*.cc probe/*.cc)
 add_library(lanewise_suite OBJECT ${sources})
@@ -50,7 +62,6 @@ if(TARGET lanewise::tbb)
   target_link_libraries(lanewise_tests PRIVATE lanewise::tbb)
 endif()
 
-include(GoogleTest)
 gtest_discover_tests(lanewise_tests DISCOVERY_MODE PRE_TEST)
 add_test(NAME Command.Verifies COMMAND lanewise_cli verify)
 if(TARGET lanewise_sweep)

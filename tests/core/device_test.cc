@@ -3,29 +3,10 @@
 
 #include "harness/harness.h"
 #include "support/machine.h"
+#include "harness/allocator.h"
 
 namespace lanewise::test {
 namespace {
-
-struct CountingAllocator {
-  int allocations = 0;
-  int live = 0;
-  int fail_at = -1;
-
-  Allocator allocator() {
-    const auto allocate = [](void* context, size_t bytes, size_t alignment) -> void* {
-      auto& self = *static_cast<CountingAllocator*>(context);
-      if (self.allocations++ == self.fail_at) return nullptr;
-      ++self.live;
-      return std::aligned_alloc(alignment, bytes);
-    };
-    const auto release = [](void* context, void* memory) {
-      --static_cast<CountingAllocator*>(context)->live;
-      std::free(memory);
-    };
-    return {allocate, release, this};
-  }
-};
 
 /// A product that needs more scratch than the stack holds. Each output is 200.
 Status Multiply(DeviceRef device, const Tensor& c) {
@@ -93,23 +74,6 @@ TEST(Device, AllocatesNothingOnRepeatedCalls) {
     EXPECT_EQ(counter.allocations, warm);
   }
   EXPECT_EQ(counter.live, 0);
-}
-
-TEST(Device, SurvivesEachFailedAllocation) {
-  CountingAllocator first = {.fail_at = 0};
-  EXPECT_TRUE(Refused(Device().create({.allocator = first.allocator()}), "cannot allocate",
-                      LW_OUT_OF_MEMORY));
-  for (const int fail_at : {1, 2}) {
-    CountingAllocator counter = {.fail_at = fail_at};
-    {
-      Device device;
-      ASSERT_TRUE(Ok(device.create({.allocator = counter.allocator()})));
-      EXPECT_TRUE(Refused(Multiply(device, Untouchable({8, 70})), "gemm: cannot allocate",
-                          LW_OUT_OF_MEMORY));
-      ExpectWorks(device);
-    }
-    EXPECT_EQ(counter.live, 0);
-  }
 }
 
 TEST(Device, AllocatesAndCopiesMemory) {

@@ -7,6 +7,7 @@
 #include "harness/packed.h"
 #include "support/machine.h"
 #include "support/verify.h"
+#include "harness/pools.h"
 
 namespace lanewise::test {
 namespace {
@@ -18,25 +19,6 @@ void ExpectRecordedDigests(DeviceRef device) {
     support::Digest digest;
     EXPECT_TRUE(Ok(verify_case.run(verify_case.op, device, digest)));
     EXPECT_EQ(digest.text(), verify_case.recorded) << verify_case.op;
-  }
-}
-
-TEST(Guest, GivesEveryOpsWorkToTheCallersPoolInAnyOrder) {
-  size_t tasks = 0;
-  const auto backwards = [](void* pool, size_t count, lw_task task, void* context) {
-    EXPECT_LE(count, 5U);
-    *static_cast<size_t*>(pool) += count;
-    while (count-- > 0) task(context, count);
-  };
-  BorrowedDevice device;
-  ASSERT_TRUE(Ok(device.borrow({}, {.parallel_for = {backwards, &tasks, 5}})));
-  for (const char* op : {"gemm", "gemm_packed", "softmax", "layer_norm", "exp", "convert"}) {
-    const VerifyCase& verify_case = *support::FindVerifyCase(op);
-    tasks = 0;
-    support::Digest digest;
-    EXPECT_TRUE(Ok(verify_case.run(verify_case.op, device, digest)));
-    EXPECT_EQ(digest.text(), verify_case.recorded) << verify_case.op;
-    EXPECT_GT(tasks, 1U) << verify_case.op;
   }
 }
 
@@ -84,11 +66,8 @@ TEST(Guest, UsesUnder32KibOfStack) {
   const size_t idle = StackUse([] {});
   ForEachIsa(1, [&](DeviceRef base) {
     // Tasks that run on the calling thread add their frames to the call's.
-    const auto serial = [](void*, size_t count, lw_task task, void* context) {
-      for (size_t i = 0; i < count; ++i) task(context, i);
-    };
     BorrowedDevice device;
-    ASSERT_TRUE(Ok(device.borrow(base, {.parallel_for = {.run = serial, .threads = 2}})));
+    ASSERT_TRUE(Ok(device.borrow(base, {.parallel_for = SerialPool(2)})));
     const std::vector<double> ones(40000, 1), room(40000);
     const auto view = [](const std::vector<double>& memory, lw_dtype dtype, int64_t length) {
       const int64_t shape[] = {40000 / length, length};

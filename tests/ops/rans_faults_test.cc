@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "ops/rans_cases.h"
+#include "harness/allocator.h"
 
 namespace lanewise::test {
 namespace {
@@ -213,24 +214,11 @@ TEST(RansFaults, WhatDoesNotFitIsRefused) {
 }
 
 TEST(RansFaults, AnEncoderOutlivesEachFailedAllocation) {
-  struct Heap {
-    int until_failure, live = 0;
-  };
-  const lw_allocator failing = {[](void* context, size_t bytes, size_t alignment) -> void* {
-                                  Heap& heap = *static_cast<Heap*>(context);
-                                  if (heap.until_failure-- == 0) return nullptr;
-                                  ++heap.live;
-                                  return std::aligned_alloc(alignment, bytes);
-                                },
-                                [](void* context, void* memory) {
-                                  --static_cast<Heap*>(context)->live;
-                                  std::free(memory);
-                                }};
   Random random(5);
   const Passage p = RandomTables(random, 3000);
   const Bytes want = Encoded({}, p);
   for (int failure = 1; failure < 8; ++failure) {
-    Heap heap = {failure};
+    CountingAllocator heap = {.fail_at = failure};
     {
       Device device;
       rans::Encoder encoder;
@@ -238,7 +226,7 @@ TEST(RansFaults, AnEncoderOutlivesEachFailedAllocation) {
         return call().code() != LW_OUT_OF_MEMORY || call().ok();
       };
       ASSERT_TRUE(twice([&] {
-        return device.create({.allocator = {failing.allocate, failing.release, &heap}});
+        return device.create({.allocator = heap.allocator()});
       }));
       ASSERT_TRUE(twice([&] { return encoder.create(device); }));
       for (const int64_t first : {0, 1500}) {
@@ -250,7 +238,7 @@ TEST(RansFaults, AnEncoderOutlivesEachFailedAllocation) {
       ASSERT_TRUE(twice([&] { return encoder.finish(device, stream.data(), bytes, &bytes); }));
       EXPECT_EQ(stream, want);
     }
-    EXPECT_LT(heap.until_failure, 0);
+    EXPECT_TRUE(heap.has_failed());
     EXPECT_EQ(heap.live, 0);
   }
 }

@@ -10,6 +10,11 @@ PROGRAMS = Path(
 
 
 @pytest.fixture(scope="session")
+def programs():
+    return PROGRAMS
+
+
+@pytest.fixture(scope="session")
 def run():
     def run(program, *arguments, **environment):
         inherited = {k: v for k, v in os.environ.items() if k != "LANEWISE_MAX_ISA"}

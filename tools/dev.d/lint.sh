@@ -4,7 +4,8 @@
 sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 dev_lint() {
-  need git clang-format-22 clang-tidy-22 shellcheck python3-dev libxnnpack-dev libpthreadpool-dev
+  need git clang-format-22 clang-tidy-22 shellcheck python3-dev libxnnpack-dev \
+    libpthreadpool-dev libclang-rt-22-dev
   need_python lint
   local cpp=('*.h' '*.hpp' '*.c' '*.cc' '*.cu')
   if [[ ${1:-} == --fix ]]; then
@@ -22,10 +23,13 @@ dev_lint() {
   sources '*.sh' tools/dev .ci/run | xargs -0 shellcheck --external-sources
   "$venv/bin/python" tools/check_includes.py
   "$venv/bin/python" -m tools.coefficients --check
+  "$venv/bin/python" -m tools.faults --check
 
   configure clang -DLANEWISE_BENCH_PEERS=ON -DLANEWISE_BUILD_PYTHON=ON -DLANEWISE_CUDA=SHIM \
-    -DLANEWISE_BUILD_ONNXRUNTIME=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
-    "-DPython_EXECUTABLE=$venv/bin/python"
+    -DLANEWISE_BUILD_ONNXRUNTIME=ON -DLANEWISE_BUILD_FUZZERS=ON \
+    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON "-DPython_EXECUTABLE=$venv/bin/python"
+  step "The frozen API"
+  "$venv/bin/python" tools/check_api.py build/clang
   step "clang-tidy"
   "$venv/bin/python" tools/tidy.py build/clang
 }

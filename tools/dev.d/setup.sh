@@ -97,7 +97,7 @@ configure() (
   case $1 in
     gcc) packages+=(g++-12) ;;
     clang) packages+=(clang-22 libboost-context-dev) ;;
-    sanitize) packages+=(clang-22 libclang-rt-22-dev libboost-context-dev) ;;
+    sanitize | fuzz | thread) packages+=(clang-22 libclang-rt-22-dev libboost-context-dev) ;;
     aarch64 | riscv64) packages+=(clang-22 googletest qemu-user "g++-$1-linux-gnu") ;;
   esac
   # CMake fetches Highway with one of these, or else through Python.
@@ -107,7 +107,7 @@ configure() (
   [[ ! -e build/$1/build.ninja || $# -gt 1 ]] || return 0
   step "Configuring $1"
   # Sanitized kernels are slow to compile, so leave out those that could not run.
-  if [[ $1 == sanitize ]] && grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo; then
+  if [[ $1 == sanitize || $1 == fuzz ]] && grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo; then
     set -- "$@" "-DLANEWISE_ISAS=avx2$(grep -qw avx_vnni /proc/cpuinfo && echo ';avx2_vnni')"
   fi
   cmake --preset "$@" >&2

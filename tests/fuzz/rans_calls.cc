@@ -1,0 +1,91 @@
+// Calls of the entropy coder.
+#include <algorithm>
+
+#include "fuzz/calls.h"
+
+namespace lanewise::test {
+namespace {
+
+/// Rows that rise from 0 to `top`, with a last bin that is not empty.
+void MakeRise(Choices& c, const lw_tensor& cdfs, int32_t top) {
+  for (int64_t row = 0; row < cdfs.shape[0]; ++row) {
+    const auto at = [&](int64_t i) -> int32_t& {
+      return static_cast<int32_t*>(cdfs.data)[(row == 0 ? 0 : row * cdfs.strides[0]) +
+                                              i * cdfs.strides[1]];
+    };
+    std::vector<int32_t> values(cdfs.shape[1]);
+    for (int64_t i = 1; i < cdfs.shape[1]; ++i) values[i] = at(i) & (top - 1);
+    std::ranges::sort(values);
+    values.back() = top;
+    for (int64_t i = 0; i < cdfs.shape[1]; ++i) at(i) = values[i];
+    if (c.Rarely()) at(c.Int(0, cdfs.shape[1] - 1)) = static_cast<int32_t>(c.Wild());
+  }
+}
+
+}  // namespace
+
+lw_rans_model AnyModel(Choices& c, Arena& arena, int64_t count) {
+  lw_rans_model model = {.family = c.Usually32(c.Int(LW_GAUSSIAN, LW_TABLES))};
+  if (model.family != LW_TABLES || c.Rarely()) {
+    const Shape shape = {c.Usually(c.Coin() ? c.Int(1, LW_RANS_MAX_COMPONENTS) : 1), count};
+    const double spread = c.Pick({4.0, 0.01, 3e4});
+    model.means = arena.Maybe(c.FloatType(), c.Narrowed(shape), {-spread, spread});
+    model.scales = arena.In(c.FloatType(), c.Narrowed(shape), {0, c.Pick({4.0, 0.01, 3e4})});
+    model.weights = arena.Maybe(c.FloatType(), c.Narrowed(shape), {0, c.Pick({1.0, 0.0})});
+  }
+  if (model.family == LW_TABLES || c.Rarely()) {
+    const int64_t rows = c.Int(1, 4), length = c.Int(2, 70), precision = c.Int(1, 20);
+    model.precision = c.Usually32(precision);
+    model.indexes = arena.In(LW_I32, c.Narrowed({count}), {0, static_cast<double>(rows - 1)});
+    model.cdfs = arena.In(LW_I32, {rows, length}, {0, 1 << 20});
+    const lw_tensor* t = model.cdfs;
+    if (arena.is_real() && t != nullptr && t->dtype == LW_I32 && t->rank == 2 && t->shape[0] == rows &&
+        t->shape[1] == length && t->data != nullptr && reinterpret_cast<uintptr_t>(t->data) % 4 == 0)
+      MakeRise(c, *t, 1 << precision);
+    const auto full = static_cast<double>(length);
+    model.sizes = arena.Maybe(LW_I32, c.Narrowed({rows}), {c.Rarely() ? -1 : full, full});
+    model.offsets = arena.Maybe(LW_I32, c.Narrowed({rows}), {-9, 9});
+  }
+  return c.Sized(model);
+}
+
+lw_rans_options AnyRansOptions(Choices& c) {
+  return c.Sized<lw_rans_options>({.states = c.Usually(c.Coin() ? 1 << c.Int(0, 5) : 0),
+                                   .chunk = c.Usually(c.Coin() ? 1 << c.Int(8, 14) : 0)});
+}
+
+Trial Rans(Choices& c, Arena& arena) {
+  const int64_t count = c.Extent(), kind = c.Int(0, 3);
+  const lw_rans_model model = AnyModel(c, arena, count);
+  const lw_rans_options options = AnyRansOptions(c);
+  size_t capacity = 0;
+  if (lw_rans_bound(count, &capacity, &options) != LW_OK || c.Sometimes())
+    capacity = static_cast<size_t>(c.Int(0, 300));
+  capacity = std::min<size_t>(capacity, 1 << 18);
+  if (kind == 3) {
+    const lw_tensor* symbols = arena.Out(LW_I32, {count});
+    const std::byte* stream = arena.Bytes(capacity);
+    return {[=](const lw_device* device) {
+      return lw_rans_decode(device, stream, capacity, &model, symbols);
+    }};
+  }
+  const lw_tensor* symbols = arena.In(LW_I32, {count}, {-9, 9});
+  if (kind == 2) {
+    auto* bits = reinterpret_cast<double*>(arena.OutBytes(sizeof(double), sizeof(double)));
+    return {[=](const lw_device* device) { return lw_rans_cost(device, symbols, &model, bits); }};
+  }
+  std::byte* stream = arena.OutBytes(capacity);
+  return {[=](const lw_device* device) {
+    size_t bytes = 0;
+    if (kind == 0) return lw_rans_encode(device, symbols, &model, stream, capacity, &bytes, &options);
+    lw_rans_encoder* encoder = nullptr;
+    lw_status status = lw_rans_encoder_create(device, &encoder);
+    if (status == LW_OK) status = lw_rans_encoder_add(device, encoder, symbols, &model);
+    if (status == LW_OK)
+      status = lw_rans_encoder_finish(device, encoder, stream, capacity, &bytes, &options);
+    lw_rans_encoder_destroy(encoder);
+    return status;
+  }};
+}
+
+}  // namespace lanewise::test

@@ -1,0 +1,247 @@
+// Calls of the ops that make or take packed weights.
+#include "fuzz/calls.h"
+
+namespace lanewise::test {
+namespace {
+
+using Packer = std::function<lw_status(const lw_device*, void*, size_t*, lw_tensor*)>;
+
+bool IsByte(lw_dtype dtype) { return dtype == LW_U8 || dtype == LW_I8; }
+
+lw_dtype MatrixType(Choices& c) {
+  return c.Coin() ? c.Pick({LW_I8, LW_U8, LW_F64}) : c.FloatType();
+}
+
+/// Wraps rather than overflows, since extents may be wild.
+int64_t Times(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
+}
+
+int64_t Pieces(int64_t count, int64_t size) { return count / size + (count % size != 0); }
+
+Packer MatrixPacker(Choices& c, Arena& arena, lw_dtype dtype, int64_t k, int64_t n) {
+  const lw_tensor* b = arena.In(dtype, {k, n}, {0, 100});
+  const auto options = c.Sized(lw_pack_options());
+  return [=](const lw_device* device, auto... to) { return lw_pack(device, b, to..., &options); };
+}
+
+Packer QuantizedPacker(Choices& c, Arena& arena, int64_t k, int64_t n) {
+  const auto bits = c.Pick<lw_bits>({4, 2, 8, LW_TERNARY, LW_NF4});
+  const int64_t group = int64_t{1} << c.Int(4, c.Rarely() ? 31 : 9);
+  const auto options =
+      c.Sized<lw_weight_options>({.bits = c.Usually32(bits),
+                                  .scale_dtype = c.Usually32(c.Pick({LW_BF16, LW_F32})),
+                                  .group = c.Usually(group)});
+  if (c.Coin()) {
+    const lw_tensor* b = arena.In(c.FloatType(), {k, n});
+    return [=](const lw_device* device, auto... to) { return lw_quantize(device, b, to..., &options); };
+  }
+  const int64_t width = bits & 0xFF, groups = Pieces(k, group);
+  const auto table = [&](int64_t each) { return c.Coin() ? Shape{Times(n, each)} : Shape{n, each}; };
+  const lw_tensor* codes = arena.In(LW_U8, {n, groups, group * width / 8},
+                                    bits == LW_TERNARY ? Range{0x7D, 0x7F} : Range{0, 255});
+  const lw_tensor* scales = arena.In(c.FloatType(), table(groups));
+  const lw_tensor* zeros = c.Coin() ? arena.Maybe(LW_U8, table(Pieces(groups * width, 8)), {0, 255})
+                                    : arena.Maybe(c.FloatType(), table(groups));
+  return [=](const lw_device* device, auto... to) {
+    return lw_pack_quantized(device, codes, scales, zeros, k, to..., &options);
+  };
+}
+
+Shape FilterShape(Choices& c) {
+  return {c.Extent(), c.Usually(c.Int(1, 3)), c.Usually(c.Int(1, 3)), c.Extent()};
+}
+
+lw_filter_options FilterOptions(Choices& c, Arena& arena, int64_t outputs) {
+  return c.Sized<lw_filter_options>(
+      {.weight_bits = c.Usually32(c.Pick<lw_bits>({2, 1, 4, 8, LW_TERNARY})),
+       .activation_bits = c.Usually32(c.Pick({2, 1, 4, 8})),
+       .weight_levels = arena.Levels(-128, 127),
+       .activation_levels = c.Coin() ? arena.Levels(0, 255) : arena.Levels(-128, 127),
+       .zero_point = arena.Maybe(LW_I8, c.Narrowed({outputs}), {-1, 1})});
+}
+
+Packer FilterPacker(Arena& arena, const Shape& shape, const lw_filter_options& options) {
+  const lw_bits bits = options.weight_bits;
+  const double half = bits == 8 ? 128 : bits == 4 ? 8 : 2;
+  const lw_tensor* codes = arena.In(LW_I8, shape,
+                                    bits == 1            ? Range{-1, -1}
+                                    : bits == LW_TERNARY ? Range{-1, 1}
+                                                         : Range{-half, half - 1});
+  return [=](const lw_device* device, auto... to) {
+    return lw_pack_filter(device, codes, to..., &options);
+  };
+}
+
+/// Null if the packer refuses. Weights that are too large to exist serve for dry runs.
+const lw_tensor* Pack(Choices& c, Arena& arena, const Packer& packer) {
+  BorrowedDevice storage;
+  const lw_device* device = AnyDevice(c, storage);
+  size_t bytes = 0;
+  lw_tensor packed;
+  if (packer(device, nullptr, &bytes, &packed) != LW_OK) return nullptr;
+  std::byte* buffer = arena.Bytes(bytes, 8);
+  if (arena.is_real() && packer(device, buffer, &bytes, &packed) != LW_OK) return nullptr;
+  return arena.Packed(packed);
+}
+
+Trial GemmInBatch(Choices& c, Arena& arena, const lw_tensor* b, lw_dtype dtype, Shape batch,
+                  int64_t k, int64_t n) {
+  const int64_t m = c.Extent();
+  const auto matrix = [&](int64_t rows, int64_t cols) {
+    Shape shape = batch;
+    shape.insert(shape.end(), {rows, cols});
+    return shape;
+  };
+  const auto real = [&] { return dtype == LW_F64 ? LW_F64 : c.FloatType(); };
+  const bool integer = IsByte(dtype);
+  const lw_dtype a_type = integer ? c.ByteType() : real();
+  const lw_dtype c_type = integer && c.Coin() ? c.Pick({LW_I32, LW_U8, LW_I8}) : real();
+  const Shape shape = matrix(m, n);
+  const lw_tensor* a = arena.In(a_type, c.Narrowed(matrix(m, k), 2), {0, 100});
+  const lw_tensor* out = arena.Out(c_type, shape);
+  lw_gemm_options options;
+  if (c.Coin()) {
+    const bool sums = c_type == LW_I32;
+    options.alpha = c.UsuallyFloat(sums ? 1 : c.Pick({1.0f, 0.3f}));
+    options.beta = c.UsuallyFloat(c_type >= LW_I8 ? 0 : c.Pick({0.0f, -1.5f}));
+    options.bias = arena.Maybe(sums || (integer && c.Coin()) ? LW_I32 : real(), c.Narrowed(shape));
+    if (!sums) options.residual = c.Sometimes() ? out : arena.Maybe(real(), c.Narrowed(shape));
+    options.activation = c.Usually32(c.Int(LW_NO_ACTIVATION, sums ? LW_RELU : LW_SILU));
+    options.precision = c.Usually32(c.Sometimes());
+    options.min = c.UsuallyFloat(options.activation == LW_CLAMP ? -1 : -INFINITY);
+    options.max = c.UsuallyFloat(options.activation == LW_CLAMP ? 6 : INFINITY);
+    if (integer || c.Rarely()) {
+      options.a_zero_point = arena.Maybe(a_type, c.Narrowed(matrix(m, 1)), {0, 100});
+      options.b_zero_point = arena.Maybe(dtype, c.Narrowed(matrix(1, n)), {0, 100});
+      if (!sums) options.scale = arena.Maybe(real(), c.Narrowed(shape), {0, 0.01});
+      if (IsByte(c_type)) options.c_zero_point = arena.Maybe(c_type, c.Narrowed(shape), {0, 100});
+    }
+    options.float_activations = c.Sometimes();
+  }
+  options = c.Sized(options);
+  return {[=](const lw_device* device) { return lw_gemm(device, a, b, out, &options); },
+          options.precision == LW_EXACT};
+}
+
+}  // namespace
+
+Trial GemmWith(Choices& c, Arena& arena, const lw_tensor* b, lw_dtype dtype, int64_t k, int64_t n) {
+  return GemmInBatch(c, arena, b, dtype, c.AnyShape(0, 2), k, n);
+}
+
+Trial Gemm(Choices& c, Arena& arena) {
+  const int64_t k = c.Extent(), n = c.Extent();
+  if (c.Sometimes())
+    return GemmWith(c, arena, Pack(c, arena, QuantizedPacker(c, arena, k, n)), LW_F32, k, n);
+  const lw_dtype dtype = MatrixType(c);
+  if (c.Sometimes())
+    return GemmWith(c, arena, Pack(c, arena, MatrixPacker(c, arena, dtype, k, n)), dtype, k, n);
+  const Shape batch = c.AnyShape(0, LW_MAX_RANK - 2);
+  Shape shape = c.Narrowed(batch);
+  shape.insert(shape.end(), {k, n});
+  return GemmInBatch(c, arena, arena.In(dtype, shape, {0, 100}), dtype, batch, k, n);
+}
+
+Trial ConvWith(Choices& c, Arena& arena, const lw_tensor* filter, const Shape& shape,
+               lw_bits activation_bits) {
+  const int64_t outputs = shape[0], batch = c.Usually(c.Int(1, 2));
+  lw_conv2d_options options;
+  options.groups = c.Usually(c.Sometimes() ? (c.Coin() ? outputs : 2) : 1);
+  Shape in = {batch, 0, 0, Times(shape[3], options.groups)}, out = {batch, 0, 0, outputs};
+  for (int i = 0; i < 2; ++i) {
+    in[i + 1] = c.Extent();
+    options.stride[i] = c.Usually(c.Sometimes() ? c.Int(2, 5) : 1);
+    options.dilation[i] = c.Usually(c.Sometimes() ? c.Int(2, 3) : 1);
+    options.padding[i] = c.Usually(c.Int(0, 3));
+    options.padding[i + 2] = c.Usually(c.Int(0, 3));
+    __extension__ using Wide = __int128;
+    const Wide room = Wide{in[i + 1]} + options.padding[i] + options.padding[i + 2] -
+                      (Wide{shape[i + 1]} - 1) * options.dilation[i] - 1;
+    out[i + 1] = room < 0 ? 0 : static_cast<int64_t>(room / std::max<int64_t>(options.stride[i], 1) + 1);
+  }
+  const int highest = (1 << std::clamp(activation_bits, 1, 7)) - 1;
+  const lw_tensor* x = arena.In(activation_bits == 8 ? c.ByteType() : LW_U8, in, {0, 1.0 * highest});
+  options.zero_point = c.Usually32(c.Int(0, highest));
+  options.activation = c.Usually32(c.Coin());
+  const bool sums = c.Coin();
+  const auto per_channel = [&](lw_dtype dtype) { return arena.Maybe(dtype, c.Narrowed({outputs})); };
+  options.bias = per_channel(sums || c.Coin() ? LW_I32 : c.FloatType());
+  if (!sums) {
+    options.scale = per_channel(c.FloatType());
+    if (c.Coin()) {
+      options.codes = arena.Out(c.ByteType(), out);
+      options.code_bits = c.Usually32(c.Pick({8, 4, 2, 1}));
+      options.code_levels = arena.Levels(-128, 255);
+      options.code_scale = c.UsuallyFloat(0.7f);
+      options.code_zero_point = c.Usually32(c.Int(0, 1));
+    }
+  }
+  const lw_tensor* y = options.codes != nullptr && c.Coin()
+                           ? nullptr
+                           : arena.Out(sums ? LW_I32 : c.FloatType(), out);
+  if (!sums && c.Coin()) {
+    const lw_dtype dtype = c.Coin() ? c.FloatType() : c.Pick({LW_U8, LW_I8, LW_I32});
+    options.residual =
+        c.Sometimes() ? c.Pick({y, options.codes}) : arena.In(dtype, c.Narrowed(out), {0, 100});
+    options.residual_scale = per_channel(c.FloatType());
+    options.residual_zero_point = c.Usually32(c.Int(0, 1));
+  }
+  options = c.Sized(options);
+  return {[=](const lw_device* device) { return lw_conv2d(device, x, filter, y, &options); }};
+}
+
+Trial Conv(Choices& c, Arena& arena) {
+  Shape shape = FilterShape(c);
+  if (c.Sometimes()) shape[3] = 1;  // So that it may be depthwise.
+  const lw_filter_options options = FilterOptions(c, arena, shape[0]);
+  const lw_tensor* filter = Pack(c, arena, FilterPacker(arena, shape, options));
+  return ConvWith(c, arena, filter, shape, options.activation_bits);
+}
+
+Trial DequantizeWith(Choices& c, Arena& arena, const lw_tensor* packed, int64_t k, int64_t n) {
+  const bool chosen = c.Coin();
+  const int64_t cols = chosen ? c.Extent() : n;
+  const auto last = static_cast<double>(std::clamp<int64_t>(n, 1, INT32_MAX) - 1);
+  const auto options = c.Sized<lw_dequantize_options>(
+      {.columns = chosen ? arena.In(LW_I32, {cols}, {0, last}) : nullptr});
+  const lw_tensor* y = arena.Out(c.FloatType(), {k, cols});
+  return {[=](const lw_device* device) { return lw_dequantize(device, packed, y, &options); }};
+}
+
+Trial Dequantize(Choices& c, Arena& arena) {
+  const int64_t k = c.Extent(), n = c.Extent();
+  return DequantizeWith(c, arena, Pack(c, arena, QuantizedPacker(c, arena, k, n)), k, n);
+}
+
+Trial QuantizeFilter(Choices& c, Arena& arena) {
+  const Shape shape = FilterShape(c);
+  const lw_filter_options options = FilterOptions(c, arena, shape[0]);
+  const lw_tensor* weights = arena.In(c.FloatType(), shape);
+  const lw_tensor *codes = arena.Out(LW_I8, shape), *scales = arena.Out(LW_F32, {shape[0]});
+  return {[=](const lw_device* device) {
+    return lw_quantize_filter(device, weights, codes, scales, &options);
+  }};
+}
+
+Trial AnyPacker(Choices& c, Arena& arena) {
+  const Shape shape = FilterShape(c);
+  const int64_t kind = c.Int(LW_PACKED_MATRIX, LW_PACKED_FILTER);
+  const Packer packer =
+      kind == LW_PACKED_MATRIX      ? MatrixPacker(c, arena, MatrixType(c), shape[0], shape[3])
+      : kind == LW_PACKED_QUANTIZED ? QuantizedPacker(c, arena, shape[0], shape[3])
+                                    : FilterPacker(arena, shape, FilterOptions(c, arena, shape[0]));
+  size_t room = 0;
+  lw_tensor described;
+  (void)packer(nullptr, nullptr, &room, &described);
+  if (c.Rarely()) room = static_cast<size_t>(c.Int(0, 4096));
+  std::byte* buffer = arena.OutBytes(room, c.Rarely() ? 1 : 8);
+  return {[=](const lw_device* device) {
+            size_t bytes = room;
+            lw_tensor packed;
+            return packer(device, buffer, &bytes, &packed);
+          },
+          kind != LW_PACKED_MATRIX};  // A matrix's panels follow the ISA.
+}
+
+}  // namespace lanewise::test

@@ -1,0 +1,105 @@
+"""The faults. Most hide on a rare path, since a common one proves little."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    file: str
+    old: str
+    new: str
+    tests: str  # A GoogleTest filter for those that should notice. They run first.
+
+
+def within(folder: str, tests: str, *faults: tuple[str, str, str, str]) -> list[Fault]:
+    return [Fault(name, f"src/{folder}/{file}", old, new, tests) for name, file, old, new in faults]
+
+
+# fmt: off
+FAULTS = [
+    *within(
+        "ops/gemm", "Gemm*:Packed*",
+        ("gemm-dropped-block", "block.cc",
+         "strip.accumulate = ends && k > 0;", "strip.accumulate = ends && k > 0 && k < 1024;"),
+        ("gemm-stale-column-sums", "block.cc",
+         "if (plan_.needs_b_sums && !is_packed()) std::memset(scratch_ + plan_.b_sums, 0, bytes);",
+         ""),
+        ("gemm-repacked-tail", "block.cc",
+         "from_width - (col_ + col) % from_width", "from_width - col % from_width"),
+        ("gemm-merged-zero-points", "plan.cc",
+         "if (strides[kB] != 0 || strides[kBZero] != 0) return;", "if (strides[kB] != 0) return;"),
+        ("gemm-unswapped-zero-points", "plan.cc",
+         "std::swap(by_role[kAZero], by_role[kBZero]);", ""),
+        ("gemm-overwritten-residual", "plan.cc", "!problem.of[kResidual].present() && ", ""),
+    ),
+    *within(
+        "ops/gemm_quantized", "Quantized*",
+        ("quantized-reordered-sum", "kernel-inl.h", "k + gemm::kDepth)", "k + 2 * gemm::kDepth)"),
+        ("quantized-unpadded-tail", "kernel-inl.h",
+         "for (int64_t i = count; i % length != 0; ++i) buffer[i] = 0;",
+         "for (int64_t i = count + 1; i % length != 0; ++i) buffer[i] = 0;"),
+    ),
+    *within(
+        "ops/softmax", "*Softmax*:LogSumExp*",
+        ("softmax-ragged-tail", "long_rows.cc",
+         "std::copy_n(worker.tile(), LengthOf(piece), terms)",
+         "std::copy_n(worker.tile(), LengthOf(piece) & -2, terms)"),
+        ("softmax-dropped-window", "long_rows.cc",
+         "first < pieces_; first += window_", "first < window_; first += window_"),
+        ("softmax-narrow-total", "long_rows.cc", "  double sum = 0;", "  float sum = 0;"),
+        ("softmax-unclamped-infinity", "worker.cc",
+         "if (problem_.result == Result::kLogSumExp) ClampInfinities();", ""),
+        ("softmax-causal-piece", "worker.cc",
+         "region_.at[kQuery] - region_.begin,", "region_.at[kQuery],"),
+    ),
+    *within(
+        "ops/norm", "*Norm*",
+        ("norm-dropped-window", "cpu.cc",
+         "squares += static_cast<double>(blocks[i].squares);",
+         "squares += first == 0 ? static_cast<double>(blocks[i].squares) : 0;"),
+        ("norm-one-pass-fewer", "cpu.cc", "pass < kMaxPasses &&", "pass < kMaxPasses - 1 &&"),
+        ("norm-lost-negative-zero", "kernel-inl.h", "Splat(-0.0f)", "Splat(0.0f)"),
+    ),
+    *within(
+        "ops/attention", "Attention*",
+        ("attention-reordered-sum", "cpu.cc",
+         "all_.first + RoundUp(block_.first - all_.first + 1, kKeyBlock)",
+         "RoundUp(block_.first + 1, kKeyBlock)"),
+        ("attention-hidden-nan", "kernel-inl.h", "if (terms[key] == 0) continue;", ""),
+    ),
+    *within(
+        "ops/conv", "Conv*:Filter*",
+        ("conv-late-widening", "recipe.cc", "r.period = 255 /", "r.period = 256 /"),
+        ("conv-late-narrow-sum", "recipe.cc",
+         "r.period = INT16_MAX / (2 *", "r.period = 1 + INT16_MAX / (2 *"),
+        ("conv-unchecked-gather", "patch.cc",
+         "valid_ &= kernels_.prepare(plan_.recipe, {dense", "kernels_.prepare(plan_.recipe, {dense"),
+    ),
+    *within(
+        "ops/quantize", "Quantize.*",
+        ("quantize-stale-scales", "kernel-inl.h",
+         "if (first > 0 && strides[role] == 0) continue;", "if (first > 0) continue;"),
+    ),
+    *within(
+        "ops/rans", "Rans*",
+        ("rans-unchecked-sum", "decoder.cc",
+         "return cursor.done < header.count || cursor.checksum == header.checksum;", "return true;"),
+        ("rans-unread-words", "stream.h", "return reader.next == reader.end;", "return true;"),
+        ("rans-dropped-wave", "decoder.cc",
+         "Cursor own = {(first + i) * header.chunk};", "Cursor own = {i * header.chunk};"),
+    ),
+    *within(
+        "math/coefficients", "Math*",
+        ("log-coefficient", "log.h", "{0x1.555554p-2f, -0x1.000224p-2f",
+         "{0x1.555554p-2f, -0x1.000324p-2f"),
+    ),
+    *within(
+        "core", "Overlap*:Tensor*:Host*",
+        ("overlap-of-unequal-types", "overlap.cc",
+         "equation.AddTerm(1, 1 - ElementBytes(b.dtype),", "equation.AddTerm(1, 0,"),
+        ("scratch-shared-slot", "scratch.cc",
+         "found->taken.exchange(true, std::memory_order_acquire)", "false"),
+    ),
+]
+# fmt: on
