@@ -57,7 +57,7 @@ int64_t BodyBytes(const QuantizedLayout& q) {
 int64_t BodyBytes(const FilterLayout& f) {
   if (!IsAmong(f.weight_bits, {1, 2, 4, 8, LW_TERNARY}) ||
       !IsAmong(f.activation_bits, {1, 2, 4, 8}) || f.flags >= 8 || !HasValidLevels(f) ||
-      f.outputs < 0 || f.height < 1 || f.width < 1 || f.inputs < 0 ||
+      f.outputs < 0 || f.height < 1 || f.width < 1 || f.inputs < 0 || !f.HasBoundedWindow() ||
       !IsSize({f.outputs + FilterLayout::kWidth, f.height, f.width, f.inputs + int64_t{1}})) {
     return -1;
   }

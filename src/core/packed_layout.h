@@ -80,6 +80,8 @@ struct FilterLayout {
   int16_t activation_levels[4];
 
   LW_ANYWHERE int64_t taps() const { return int64_t{height} * width; }
+  /// Scratch holds a few windows of the input for each thread, so a window's size is bounded.
+  bool HasBoundedWindow() const { return SaturatingProduct(taps(), Most(inputs, 1)) <= INT32_MAX; }
   LW_ANYWHERE int64_t tap_lines() const { return CeilDiv(inputs * StoredBits(weight_bits), 8); }
   LW_ANYWHERE int64_t panel_bytes() const { return taps() * tap_lines() * kWidth; }
   LW_ANYWHERE int64_t ColumnOffset(int64_t column) const {

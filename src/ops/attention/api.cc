@@ -12,6 +12,9 @@ namespace {
 
 enum Axis { kBatch, kHead, kLength, kWidth };
 
+/// Scratch holds a block of whole keys and values.
+constexpr int64_t kMaxWidth = 1 << 20;
+
 int64_t Extent(const Operand& operand, Axis axis) {
   const int own = axis - (4 - operand->rank);
   return own < 0 ? 1 : operand->shape[own];
@@ -105,6 +108,12 @@ lw_status lw_attention(const lw_device* device, const lw_tensor* q_tensor,
                              : call.Shape(ranges, {Extent(q, kBatch), 2}));
   for (const Operand* input : {&q, &k, &v, &mask, &ranges}) LW_TRY(call.Disjoint(y, *input));
   if (y.count == 0) return LW_OK;
+  for (const Operand* input : {&q, &v}) {
+    if (const int64_t width = Extent(*input, kWidth); width > kMaxWidth) {
+      return LW_INVALID(call.op(), "the heads of %s are %" PRId64 " wide, above 2^20", input->name,
+                        width);
+    }
+  }
 
   // These bounds are beyond any length, and leave room for sums.
   const Problem problem = {.batch = Extent(q, kBatch),
@@ -125,8 +134,6 @@ lw_status lw_attention(const lw_device* device, const lw_tensor* q_tensor,
                            .aligns_ends = options.causal_offset == LW_ALIGN_ENDS,
                            .offset = std::clamp(options.causal_offset, -4 * kMaxSpan, 4 * kMaxSpan),
                            .window = Least(options.window, 8 * kMaxSpan)};
-  if (constexpr int64_t kMaxWidth = 1 << 20; Most(problem.width, problem.value_width) > kMaxWidth)
-    return LW_INVALID(call.op(), "a head is wider than 2^20");
   return call.backend() != nullptr ? call.backend()->attention(call, problem)
                                    : RunOnCpu(call.device(), problem);
 }

@@ -72,6 +72,10 @@ lw_status lw_pack_filter(const lw_device* device, const lw_tensor* codes_tensor,
   layout.height = static_cast<int32_t>(shape[1]);
   layout.width = static_cast<int32_t>(shape[2]);
   layout.inputs = static_cast<int32_t>(shape[3]);
+  if (!layout.HasBoundedWindow()) {
+    return LW_INVALID(call.op(), "codes is %s, but an output's taps and weights must be below 2^31",
+                      ShapeText(*codes_tensor).c_str());
+  }
   if (options.zero_point != nullptr) {
     LW_TRY(packer.Input("zero_point", options.zero_point, dtype, zero_point));
     if (zero_point.count != 1 || zero_point->rank > 1) LW_TRY(call.Shape(zero_point, {shape[0]}));

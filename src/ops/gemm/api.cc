@@ -1,3 +1,5 @@
+#include <cinttypes>
+
 #include "core/call.h"
 #include "core/float_bits.h"
 #include "core/packed.h"
@@ -8,6 +10,9 @@ using namespace lw_internal;
 using namespace lw_internal::gemm;
 
 namespace {
+
+/// Beyond any memory, and small enough that every thread's quantised row has a size.
+constexpr int64_t kMaxK = int64_t{1} << 40;
 
 int64_t Rows(const Operand& matrix) { return matrix->shape[matrix->rank - 2]; }
 int64_t Cols(const Operand& matrix) { return matrix->shape[matrix->rank - 1]; }
@@ -230,6 +235,7 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
     if (c.count != 0) problem.of[role] = AsMatrix(*tensors[role], c->rank);
   }
   if (c.count == 0) return LW_OK;
+  if (Cols(a) > kMaxK) return LW_INVALID(call.op(), "k is %" PRId64 ", above 2^40", Cols(a));
 
   for (int axis = 0; axis < c->rank - 2; ++axis) {
     Batches::Steps strides = {};
