@@ -33,23 +33,23 @@ int64_t FindBits(const uint8_t* bytes, int64_t stride, int64_t count, uint8_t fo
 lw_status CheckCodes(const Device& device, const Problem& p) {
   const int bits = p.filter.activation_bits;
   if (bits == 8 || p.filter.inputs == 0 || p.rows.input == 0 || p.cols.input == 0) return LW_OK;
-  const Nest<1> elements = ElementsOf(*p.x_tensor);
+  const Nest<2> elements = DistinctElementsOf(*p.x_tensor);
   const auto* x = reinterpret_cast<const uint8_t*>(p.x.data);
   FirstFault fault;
   const Split split = {elements.count(), MostTasks(device, elements.count() / 32), 1 << 18};
   ForEachRange(device, split, [&](int64_t, int64_t begin, int64_t end) {
-    int64_t index = begin;
-    elements.ForEachRun(begin, end, [&](const Nest<1>::Steps& at, int64_t count) {
-      const int64_t found = FindBits(x + at[0], elements.innermost().strides[0], count,
-                                     static_cast<uint8_t>(0xFF << bits));
-      if (found < count) fault.Report(index + found);
-      index += count;
+    const Nest<2>::Steps& steps = elements.innermost().strides;
+    elements.ForEachRun(begin, end, [&](const Nest<2>::Steps& at, int64_t count) {
+      const int64_t found =
+          FindBits(x + at[0], steps[0], count, static_cast<uint8_t>(0xFF << bits));
+      if (found < count) fault.Report(at[1] + found * steps[1]);
     });
   });
   if (!fault) return LW_OK;
   return LW_FAIL(LW_INVALID_DATA, "conv2d", "%s is %d, but codes for %s are 0 to %d",
                  ElementText("x", *p.x_tensor, fault.index()).c_str(),
-                 x[elements.At(fault.index())[0]], quantize::BitsText(bits), (1 << bits) - 1);
+                 x[ElementsOf(*p.x_tensor).At(fault.index())[0]], quantize::BitsText(bits),
+                 (1 << bits) - 1);
 }
 
 /// Zero points are often given and all zero. Ignoring them only ever lowers the scratch that a dry

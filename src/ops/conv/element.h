@@ -32,4 +32,15 @@ inline Nest<1> ElementsOf(const lw_tensor& tensor) {
   return elements;
 }
 
+/// The same without the repeats that zero strides make. The second offset is the element's index.
+inline Nest<2> DistinctElementsOf(const lw_tensor& tensor) {
+  const lw_tensor dense = lw_dense_tensor(nullptr, tensor.dtype, tensor.rank, tensor.shape);
+  Nest<2> elements;
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (tensor.strides[axis] != 0)
+      elements.Push(tensor.shape[axis], {tensor.strides[axis], dense.strides[axis]});
+  }
+  return elements;
+}
+
 }  // namespace lw_internal::conv

@@ -107,7 +107,7 @@ Plan MakePlan(const Device& device, const Problem& p, const Kernels& kernels) {
   if (table) most_steps = Least(most_steps, UINT16_MAX / TableSpan(p, recipe.channels));
   plan.steps = p.filter.taps() * recipe.steps;
   plan.chunk_steps = plan.steps == 0 ? 0 : CeilDiv(plan.steps, CeilDiv(plan.steps, most_steps));
-  plan.sums_windows = HasZeroPoints(p.filter) && !depthwise;
+  plan.sums_windows = HasZeroPoints(p.filter) && !depthwise && plan.steps != 0;
   plan.sums_are_y = p.y.dtype == LW_I32 && p.y.strides[3] == 1 && !p.relu && !plan.sums_windows;
 
   ShareOut(device, p, plan);

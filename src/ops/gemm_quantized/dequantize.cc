@@ -56,20 +56,22 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const 
   LW_TRY(call.Shape(y, {k, chosen ? columns.count : n}));
   LW_TRY(call.Disjoint(y, packed.memory));
   LW_TRY(call.Disjoint(y, columns));
+  const int64_t stride = chosen ? BroadcastStride(*options.columns, 1, 0) : 0;
+  // An empty y bounds no loop, and a repeated index needs only one check.
+  const int64_t count = k == 0 && stride == 0 ? Least(y->shape[1], 1) : y->shape[1];
   if (const Backend* backend = call.backend()) {
-    return backend->dequantize(call,
-                               {packed.layout.As<QuantizedLayout>(), packed.body,
-                                chosen ? static_cast<const int32_t*>(columns->data) : nullptr,
-                                chosen ? BroadcastStride(*options.columns, 1, 0) : 0, y->shape[1],
-                                y.count == 0 ? gemm::Matrix() : gemm::AsMatrix(*y_tensor, 2)});
+    return backend->dequantize(
+        call, {packed.layout.As<QuantizedLayout>(), packed.body,
+               chosen ? static_cast<const int32_t*>(columns->data) : nullptr, stride, count,
+               y.count == 0 ? gemm::Matrix() : gemm::AsMatrix(*y_tensor, 2)});
   }
   const gemm::Kernels& kernels = SelectKernels(call.device(), gemm::kBuilds);
   if (call.device().dry_run) return LW_OK;
 
   const auto index = [&](int64_t i) -> int64_t {
-    return static_cast<const int32_t*>(columns->data)[i * BroadcastStride(*options.columns, 1, 0)];
+    return static_cast<const int32_t*>(columns->data)[i * stride];
   };
-  for (int64_t i = 0; i < columns.count; ++i) {
+  for (int64_t i = 0; chosen && i < count; ++i) {
     if (index(i) >= 0 && index(i) < n) continue;
     return LW_FAIL(LW_INVALID_DATA, call.op(),
                    "columns[%" PRId64 "] is %" PRId64 " but the weights have %" PRId64, i, index(i),
@@ -77,7 +79,7 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const 
   }
   if (y.count == 0) return LW_OK;
   const gemm::Matrix out = gemm::AsMatrix(*y_tensor, 2);
-  ForEachRange(call.device(), chosen ? columns.count : CeilDiv(n, kWidth), k * kWidth,
+  ForEachRange(call.device(), chosen ? count : CeilDiv(n, kWidth), k * kWidth,
                [&](int64_t begin, int64_t end) {
                  for (int64_t i = begin; i < end; ++i) {
                    if (chosen) {

@@ -225,7 +225,7 @@ lw_status RunDirectly(const Call& call, const Product& product) {
 lw_status CheckCodes(const Call& call, const Problem& p) {
   const int bits = p.filter.activation_bits;
   if (bits == 8 || p.filter.inputs == 0 || p.rows.input == 0 || p.cols.input == 0) return LW_OK;
-  const Nest<1> elements = ElementsOf(*p.x_tensor);
+  const Nest<2> elements = DistinctElementsOf(*p.x_tensor);
   const auto* x = reinterpret_cast<const uint8_t*>(p.x.data);
   const bool dense =
       elements.depth() == 1 && elements.innermost().strides[0] == 1 && IsAligned(x, 16);
@@ -239,7 +239,8 @@ lw_status CheckCodes(const Call& call, const Problem& p) {
         return;
     }
     for (int64_t i = first; i < end; ++i) {
-      if (x[elements.At(i)[0]] >> bits != 0) return fault.Report(i);
+      const Nest<2>::Steps at = elements.At(i);
+      if (x[at[0]] >> bits != 0) return fault.Report(at[1]);
     }
   });
 }
