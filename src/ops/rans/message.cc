@@ -203,8 +203,6 @@ lw_status lw_rans_encode(const lw_device* device, const lw_tensor* symbols,
   Model model;
   LW_TRY(CheckDestination(call, options, to, region));
   LW_TRY(ReadModel(call, symbols, false, given, region.operand(), model));
-  if (model.count > kMaxSymbols)
-    return LW_INVALID(call.op(), "a stream holds at most 2^48 symbols");
   if (const Backend* backend = call.backend()) return backend->rans_encode(call, model, to);
   return WriteStream(call, {model.count, &model, nullptr, 0}, to);
 }

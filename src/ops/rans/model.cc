@@ -4,6 +4,7 @@
 
 #include "core/float_bits.h"
 #include "core/scalars.h"
+#include "ops/rans/stream.h"
 #include "ops/rans/tables.h"
 
 namespace lw_internal::rans {
@@ -65,6 +66,10 @@ class ModelReader {
     model.precision = given.precision;
     model.tables = cdfs->shape[0];
     model.length = cdfs->shape[1];
+    if (Most(model.tables, model.length) > INT32_MAX) {
+      return LW_INVALID(call_.op(), "cdfs is %s, but its rows and length must be below 2^31",
+                        ShapeText(*given.cdfs).c_str());
+    }
     LW_TRY(Read("cdfs", given.cdfs, true, 2, model.length, model.cdfs));
     LW_TRY(Read("indexes", given.indexes, true, 1, model.count, model.indexes));
     if (given.sizes != nullptr)
@@ -118,6 +123,10 @@ lw_status ReadModel(const Call& call, const lw_tensor* symbols_tensor, bool deco
   LW_TRY(decodes ? call.Output("symbols", symbols_tensor, LW_I32, symbols)
                  : call.Input("symbols", symbols_tensor, LW_I32, symbols));
   LW_TRY(call.Rank(symbols, 1));
+  if (symbols.count > kMaxSymbols) {
+    return LW_INVALID(call.op(), "a stream holds at most 2^48 symbols, not %" PRId64,
+                      symbols.count);
+  }
   LW_TRY(call.Disjoint(symbols, stream));
   model = {};
   model.family = all.family;

@@ -54,6 +54,17 @@ class Table {
   int shift_;
 };
 
+/// Whether the row is a CDF with an escape bin.
+LW_ANYWHERE bool IsSound(const Model& model, int64_t row) {
+  if (model.length < 2) return false;
+  const Table cdf(model, row);
+  if (cdf.size() < 2 || cdf.size() > model.length) return false;
+  const int32_t total = 1 << model.precision;
+  bool sound = cdf[0] == 0 && cdf[cdf.size() - 1] == total && cdf[cdf.escape()] != total;
+  for (int64_t i = 1; i < cdf.size(); ++i) sound &= cdf[i] >= cdf[i - 1];
+  return sound;
+}
+
 /// For symbol `i`. Returns false for a fault in its index or table.
 LW_ANYWHERE bool FindTableOwner(const Model& model, int64_t i, int32_t slot, Owner& owner) {
   const int32_t row = model.indexes.Integer(0, i);

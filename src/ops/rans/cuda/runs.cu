@@ -17,16 +17,6 @@ struct Finding {
   Fault fault;
 };
 
-LW_INLINE bool IsSound(const Model& model, int64_t row) {
-  if (model.length < 2) return false;
-  const Table cdf(model, row);
-  if (cdf.size() < 2 || cdf.size() > model.length) return false;
-  const int32_t total = 1 << model.precision;
-  bool sound = cdf[0] == 0 && cdf[cdf.size() - 1] == total && cdf[cdf.escape()] != total;
-  for (int64_t i = 1; i < cdf.size(); ++i) sound &= cdf[i] >= cdf[i - 1];
-  return sound;
-}
-
 /// Returns false for a fault in the symbol's model.
 LW_INLINE bool FindRunsOf(const Finding& f, int64_t i, int32_t symbol) {
   const Model& model = f.model;
@@ -148,8 +138,7 @@ lw_status AddOnCuda(const Call& call, const Model& model, StoredRuns& stored) {
 
 lw_status CostOnCuda(const Call& call, const Model& model, double* bits) {
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(VerdictBytes(model) +
-                         RunTable::Bytes(Least(model.count, kMaxSymbols), model.components)));
+  LW_TRY(scratch.Reserve(VerdictBytes(model) + RunTable::Bytes(model.count, model.components)));
   if (call.device().dry_run) return LW_OK;
   StoredRuns stored = {Advance(scratch.data(), static_cast<int64_t>(VerdictBytes(model))), 0,
                        model.count, model.components};
