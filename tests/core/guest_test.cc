@@ -1,9 +1,7 @@
 // The library in someone else's process: their threads, stacks and floating-point modes.
 #include <pthread.h>
 
-#include <cfenv>
-#include <cfloat>
-
+#include "harness/float_mode.h"
 #include "harness/packed.h"
 #include "support/machine.h"
 #include "support/verify.h"
@@ -145,35 +143,6 @@ TEST(Guest, UsesUnder32KibOfStack) {
     });
   });
 }
-
-/// Rounds upwards and, where the CPU can, flushes subnormals. New threads inherit that.
-class HostileFloatMode {
- public:
-  HostileFloatMode() {
-    std::fegetenv(&saved_);
-    std::fesetround(FE_UPWARD);
-#if defined(__x86_64__)
-    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
-#elif defined(__aarch64__)
-    uint64_t fpcr = 0;
-    asm volatile("mrs %0, fpcr" : "=r"(fpcr));
-    asm volatile("msr fpcr, %0" : : "r"(fpcr | 1 << 24));
-#endif
-  }
-  HostileFloatMode(const HostileFloatMode&) = delete;
-  HostileFloatMode& operator=(const HostileFloatMode&) = delete;
-  ~HostileFloatMode() { std::fesetenv(&saved_); }
-
-  /// Results that show the mode.
-  static std::vector<float> Signature() {
-    const volatile float tiny = FLT_MIN;
-    const volatile float one = 1;
-    return {tiny * 0.5f, one + tiny};
-  }
-
- private:
-  std::fenv_t saved_ = {};
-};
 
 TEST(Guest, IgnoresAndKeepsTheCallersFloatMode) {
   Random random(1);
