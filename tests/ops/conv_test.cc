@@ -95,29 +95,45 @@ TEST(Conv, FillerLanesAndPaddingAddNothing) {
   }
 }
 
+/// The layer's lowest and highest weights, against its lowest and highest activations.
+void ExpectExtremes(Layer layer) {
+  const int64_t channels = layer.x.shape[3];
+  for (std::vector<double>* codes : {&layer.weights.values, &layer.x.values}) {
+    const auto [low, high] = std::ranges::minmax(*codes);
+    for (int64_t i = 0; i < std::ssize(*codes); ++i)
+      (*codes)[i] = i / channels % 3 == 0 ? high : low;
+  }
+  const Typed want = layer.Sums();
+  const GuardedTensor x = Place(layer.x), y = Place({Array::Filled(want.shape, 0), LW_I32});
+  const Packed filter(layer.Packer(Place(layer.weights).tensor()));
+  ForEachIsa(1, [&](DeviceRef device) {
+    ASSERT_TRUE(Ok(conv2d(device, x.tensor(), filter.tensor(), y.tensor(), layer.options)));
+    EXPECT_TRUE(SameValues(y.Read(), want)) << layer.weight_bits << " by " << layer.activation_bits;
+  });
+}
+
 void ExpectExtremeCodes(int64_t channels) {
   Random random(2);
+  const auto make = [&](lw_bits weight_bits, lw_bits activation_bits) {
+    return RandomLayer(random, weight_bits, activation_bits, {1, 1, 2, channels},
+                       {16, 1, 1, channels});
+  };
   for (const lw_bits weight_bits : kWeightBits) {
-    for (const lw_bits activation_bits : kActivationBits) {
-      // The lowest and highest weights, against the lowest and highest activations.
-      constexpr int64_t kOutputs = 16;
-      Layer layer = RandomLayer(random, weight_bits, activation_bits, {1, 1, 2, channels},
-                                {kOutputs, 1, 1, channels});
-      const auto [low, high] = std::ranges::minmax(layer.weights.values);
-      for (int64_t i = 0; i < kOutputs * channels; ++i)
-        layer.weights.values[i] = i / channels % 3 == 0 ? high : low;
-      for (int64_t i = 0; i < 2 * channels; ++i)
-        layer.x.values[i] = i < channels ? 0 : (1 << activation_bits) - 1;
-      const GuardedTensor x = Place(layer.x),
-                          y = Place({Array::Filled({1, 1, 2, kOutputs}, 0), LW_I32});
-      const Packed filter(layer.Packer(Place(layer.weights).tensor()));
-      const Typed want = layer.Sums();
-      ForEachIsa(1, [&](DeviceRef device) {
-        ASSERT_TRUE(Ok(conv2d(device, x.tensor(), filter.tensor(), y.tensor())));
-        EXPECT_TRUE(SameValues(y.Read(), want)) << weight_bits << " by " << activation_bits;
-      });
-    }
+    for (const lw_bits activation_bits : kActivationBits)
+      ExpectExtremes(make(weight_bits, activation_bits));
   }
+  // The largest products that a table's byte holds, that a pair's 16 bits hold, and that exist.
+  Layer layer = make(2, 2);
+  for (const auto& [weight, activation] : {std::pair{9, 14}, {64, 255}, {128, 255}}) {
+    layer.weight_levels = {-weight, 0, 1, weight - 1};
+    layer.activation_levels = {0, 1, 2, activation};
+    ExpectExtremes(layer);
+  }
+  layer = make(8, 8);
+  layer.x = RandomValues(random, layer.x.shape, LW_I8);
+  layer.weights = RandomValues(random, layer.weights.shape, LW_U8);
+  layer.options.zero_point = 127;
+  ExpectExtremes(layer);
 }
 
 TEST(Conv, NoNarrowSumOverflows) { ExpectExtremeCodes(2048); }

@@ -101,6 +101,24 @@ TEST(Gemm, GivesARowTheSameBitsInAnyBatch) {
   EXPECT_TRUE(SameValues(Gemm(p), alone.BroadcastTo({13, 37})));
 }
 
+TEST(GemmAtScale, GivesARowTheSameBitsAloneAsInABatchOnOneToSevenThreads) {
+  Random random(7);
+  constexpr int64_t kM = 29, kN = 250, kK = 300;
+  const Array a = Array::Uniform(random, {kM, kK}), b = Array::Uniform(random, {kK, kN});
+  Array alone = Array::Filled({kM, kN}, NAN);
+  for (int64_t row = 0; row < kM; ++row) {
+    ASSERT_TRUE(Ok(gemm({}, Tensor(&a.values[row * kK], {1, kK}), b.tensor(),
+                        Tensor(&alone.values[row * kN], {1, kN}))));
+  }
+  for (size_t threads = 1; threads <= 7; ++threads) {
+    ForEachIsa(threads, [&](DeviceRef device) {
+      Array c = Array::Filled({kM, kN}, NAN);
+      ASSERT_TRUE(Ok(gemm(device, a.tensor(), b.tensor(), c.tensor())));
+      EXPECT_TRUE(SameBits(c.values, alone.values));
+    });
+  }
+}
+
 TEST(Gemm, TakesStridesBeyond32Bits) {
   constexpr int64_t kStride = 1 << 30;
   const GuardedBytes memory((2 * kStride + 9) * sizeof(float));

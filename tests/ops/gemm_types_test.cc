@@ -74,6 +74,26 @@ TEST(Gemm, BroadcastsBatchesOfEveryOperand) {
   });
 }
 
+TEST(Gemm, TakesEmptyAxesInEveryType) {
+  const Shape sizes[] = {{3, 19, 0}, {1, 5, 0}, {7, 1, 0}, {0, 5, 4}, {5, 0, 4}};
+  ForEachSeed(30, [&](Random& random, uint64_t seed) {
+    const Shape& size = sizes[seed % 5];
+    ExpectReference(AnyProduct(random, seed % 3, size[0], size[1], size[2]), seed);
+  });
+}
+
+TEST(Gemm, IgnoresOldOutputInEveryTypeWhenBetaIsZero) {
+  ForEachSeed(18, [](Random& random, uint64_t seed) {
+    const int64_t m = random.Int(1, 7), n = random.Int(1, 37);
+    Product p = AnyProduct(random, seed % 3, m, n, seed % 4 == 0 ? 0 : 5);
+    const bool holds_nan = BytesOf(p.c.dtype) > 1 && p.c.dtype != LW_I32;
+    p.c = {Array::Filled(p.c.shape, NAN), holds_nan ? p.c.dtype : LW_F32};
+    p.c_zero.reset();
+    p.options.beta = seed % 2 == 0 ? 0.0 : -0.0;
+    ExpectReference(p, seed);
+  });
+}
+
 TEST(GemmAtScale, TakesEveryRouteInEveryType) {
   const Shape sizes[] = {{1, 1100, 600}, {2, 300, 1300}, {11, 1060, 290},
                          {60, 300, 530}, {800, 20, 300}, {500, 1, 700}};

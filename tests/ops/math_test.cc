@@ -68,6 +68,25 @@ TEST(Math, MeetsItsBoundsWithTheSameBitsAnywhereInF64) {
   }
 }
 
+TEST(Math, GivesAValueTheSameBitsAtEveryPosition) {
+  // More than the widest bundle of vectors, with a tail.
+  constexpr int64_t kCount = 67;
+  for (const MathFunction& function : support::MathFunctions()) {
+    Arguments<float> in = support::HardArguments<float>(function, 5, kCount - 9);
+    for (std::vector<float>* values : {&in.a, &in.b})
+      values->erase(values->begin(), values->end() - kCount);
+    in.a[0] = NAN;
+    std::vector<float> want = Apply(function, in);
+    ForEachIsa(1, [&](DeviceRef device) {
+      for (int64_t turn = 0; turn < kCount; ++turn) {
+        for (std::vector<float>* values : {&in.a, &in.b, &want})
+          std::ranges::rotate(*values, values->begin() + 1);
+        ASSERT_TRUE(SameBits(Apply(function, in, device), want)) << function.name << " " << turn;
+      }
+    });
+  }
+}
+
 TEST(Math, GivesKnownAnswers) {
   EXPECT_EQ(Apply("exp", -100), 27 * FLT_TRUE_MIN);
   EXPECT_FLOAT_EQ(Apply("exp", 88.5f), 2.7230878e38f);
@@ -101,7 +120,10 @@ TEST(Math, IsExactWhereUsersCountOnIt) {
 
 TEST(Math, KeepsSaturatingFunctionsInRange) {
   Random random(1);
-  const Arguments<float> in = {random.Floats(20000, -20, 20), std::vector<float>(20000)};
+  Arguments<float> in = support::HardArguments<float>(*FindMathFunction("tanh"), 1, 5000);
+  for (const float x : random.Floats(20000, -20, 20)) in.a.push_back(x);
+  std::erase_if(in.a, [](float x) { return !std::isfinite(x); });
+  in.b.resize(in.a.size());
   for (const auto& [name, lowest] :
        {std::pair{"tanh", -1}, {"erf", -1}, {"sin", -1}, {"sigmoid", 0}}) {
     const auto [least, most] = std::ranges::minmax(Apply(*FindMathFunction(name), in));

@@ -160,7 +160,7 @@ inline Typed Multiplied(const Typed& a, const Tensor& packed, const GemmOptions&
   Shape shape = a.shape;
   shape.back() = packed.shape[1];
   return RunEverywhere({{a},
-                        Array::Filled(shape, 7),
+                        Array::Filled(shape, NAN),
                         op,
                         false,
                         seed,

@@ -92,6 +92,12 @@ TEST(QuantizedGemm, TakesBatchesEndingsAndEmptyAxes) {
         Multiplied(Array::Filled({2, 0}, 0), RandomQuantized(random, 4, 32, 0, 3).Pack().tensor(),
                    {.float_activations = floats}),
         Array::Filled({2, 3}, 0)));
+    Array rectified = bias;
+    for (float& value : rectified.values) value = std::max(value, 0.0f);
+    EXPECT_TRUE(SameValues(
+        Multiplied(Array::Filled({1, 0}, 0), RandomQuantized(random, 4, 32, 0, 300).Pack().tensor(),
+                   {.bias = &bias_tensor, .activation = LW_RELU, .float_activations = floats}),
+        rectified));
   }
 }
 

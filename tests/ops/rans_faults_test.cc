@@ -92,6 +92,24 @@ TEST(RansFaults, OtherParametersGiveTheRightSymbolsOrAnError) {
   EXPECT_TRUE(Refused(Decode({}, stream, p, symbols), "the model differs", LW_INVALID_DATA));
 }
 
+TEST(RansFaults, AnotherFamilyOrOtherTablesAreRefused) {
+  ForEachSeed(4, [](Random& random, uint64_t) {
+    Passage mixture = RandomMixture(random, LW_LOGISTIC, 2, 100, 0.5, 9);
+    Passage tables = RandomTables(random, 100), shifted = tables;
+    const Bytes of_mixture = Encoded({}, mixture), of_tables = Encoded({}, tables);
+    mixture.family = LW_GAUSSIAN;
+    for (int32_t& offset : shifted.offsets) ++offset;
+    ForEachIsa(1, [&](DeviceRef device) {
+      Symbols symbols;
+      for (const Status& status : {Decode(device, of_mixture, mixture, symbols),
+                                   Decode(device, of_mixture, tables, symbols),
+                                   Decode(device, of_tables, mixture, symbols),
+                                   Decode(device, of_tables, shifted, symbols)})
+        EXPECT_TRUE(Refused(status, "the model differs", LW_INVALID_DATA));
+    });
+  });
+}
+
 TEST(RansFaults, AWrongCountIsRefused) {
   Random random(3);
   const Passage p = RandomMixture(random, LW_GAUSSIAN, 1, 50, 1, 2),
@@ -100,6 +118,9 @@ TEST(RansFaults, AWrongCountIsRefused) {
   Symbols symbols(51);
   EXPECT_TRUE(
       Refused(Decode({}, stream, longer, symbols), "holds 50 symbols, not 51", LW_INVALID_DATA));
+  EXPECT_TRUE(Refused(rans::decode({}, stream.data(), stream.size(), View(p, 0, 49).model,
+                                   Tensor(symbols.data(), {49})),
+                      "holds 50 symbols, not 49", LW_INVALID_DATA));
   rans::Decoder decoder;
   ASSERT_TRUE(Ok(decoder.create({}, stream.data(), stream.size())));
   EXPECT_TRUE(Refused(decoder.decode({}, View(longer).model, Tensor(symbols.data(), {51})),
@@ -119,6 +140,8 @@ TEST(RansFaults, ABadParameterIsNamedAndLosesNothing) {
       {&Passage::means, 0, NAN, "means[0, 0] is NaN"},
       {&Passage::scales, 599, -1, "scales[1, 299] is negative"},
       {&Passage::scales, 130, NAN, "scales[0, 130] is NaN"},
+      {&Passage::weights, 300, NAN, "weights[1, 0] is NaN"},
+      {&Passage::scales, 7, -INFINITY, "scales[0, 7] is negative"},
       {&Passage::weights, 801, -1e-40f, "weights[2, 201] is negative"}};
   for (const auto& [member, index, value, text] : cases) {
     Passage bad = good;
@@ -175,6 +198,23 @@ TEST(RansFaults, BadTablesAreNamed) {
     EXPECT_TRUE(Refused(Encode(bad), cause, LW_INVALID_DATA));
     EXPECT_TRUE(Refused(Decode({}, stream, bad, symbols), cause, LW_INVALID_DATA));
   }
+}
+
+// Rows 0 and 1024 push each other out of those last checked, until every row is looked at.
+TEST(RansFaults, ABadTableAmongManyMattersOnlyIfItIsUsed) {
+  constexpr int kRows = 1100, kCount = 1300;
+  Passage p = {.family = LW_TABLES,
+               .symbols = Symbols(kCount),
+               .precision = 3,
+               .length = 3,
+               .sizes = Symbols(kRows, 3),
+               .offsets = Symbols(kRows)};
+  for (int row = 0; row < kRows; ++row) p.cdfs.insert(p.cdfs.end(), {0, row == 77 ? 9 : 5, 8});
+  for (int i = 0; i < kCount; ++i) p.indexes.push_back(i % 2 * 1024);
+  p.indexes.back() = 78;
+  EXPECT_TRUE(Ok(Encode(p)));
+  p.indexes.back() = 77;
+  EXPECT_TRUE(Refused(Encode(p), "cdfs[77, 2] is below", LW_INVALID_DATA));
 }
 
 TEST(RansFaults, WhatDoesNotFitIsRefused) {

@@ -108,6 +108,32 @@ TEST(Rans, MixesModelsInOneStream) {
   });
 }
 
+TEST(Rans, CodesOneSymbolAtATimeAcrossChunks) {
+  ForEachSeed(3, [](Random& random, uint64_t seed) {
+    const Passage p = RandomPassage(random, seed, 261);
+    const rans::Options options = {.states = 16, .chunk = 256};
+    const Bytes want = Encoded({}, p, options);
+    ForEachIsa(1, [&](DeviceRef device) {
+      rans::Encoder encoder;
+      rans::Decoder decoder;
+      ASSERT_TRUE(Ok(encoder.create(device)));
+      ASSERT_TRUE(Ok(decoder.create(device, want.data(), want.size())));
+      Symbols symbols(p.count());
+      for (int64_t i = 0; i < p.count(); ++i) {
+        const View view(p, i, 1);
+        ASSERT_TRUE(Ok(encoder.add(device, view.symbols, view.model)));
+        ASSERT_TRUE(Ok(decoder.decode(device, view.model, Tensor(&symbols[i], {1}))));
+      }
+      Bytes stream(want.size());
+      size_t bytes = 0;
+      EXPECT_TRUE(Ok(encoder.finish(device, stream.data(), stream.size(), &bytes, options)));
+      EXPECT_EQ(stream, want);
+      EXPECT_TRUE(Ok(decoder.finish(device)));
+      EXPECT_EQ(symbols, p.symbols);
+    });
+  });
+}
+
 TEST(RansAtScale, SharesLongMessagesBetweenThreads) {
   Random random(1);
   const Bytes stream = ExpectRoundTrip({RandomMixture(random, LW_GAUSSIAN, 2, 200001, 1, 20)});
@@ -152,6 +178,7 @@ TEST(Rans, ClampsAndNormalisesOddParameters) {
     for (std::vector<float>* values : {&p.means, &p.scales, &p.weights}) {
       for (float& value : *values) value = random.Coin() ? kOdd[random.Int(0, 7)] : value;
     }
+    for (int64_t k = 0; k < p.components; ++k) p.weights[k * p.count()] = 0;
     for (float& mean : p.means) mean *= random.Coin() ? 1 : -1;
     ExpectRoundTrip({p}, {.states = 16}, seed);
   });
@@ -159,7 +186,10 @@ TEST(Rans, ClampsAndNormalisesOddParameters) {
 
 TEST(Rans, TakesAFewBytesForNoSymbolsOrOne) {
   Random random(3);
-  EXPECT_EQ(ExpectRoundTrip({RandomPassage(random, 0, 0)}).size(), 2);
+  for (uint64_t kind = 0; kind < 3; ++kind) {
+    EXPECT_EQ(ExpectRoundTrip({RandomPassage(random, kind, 0)}).size(), 2);
+    EXPECT_LE(ExpectRoundTrip({RandomPassage(random, kind, 1)}).size(), 19);
+  }
   EXPECT_EQ(
       ExpectRoundTrip({RandomMixture(random, LW_GAUSSIAN, 3, 1, 1, 2)}, {.states = 32}).size(), 13);
 }

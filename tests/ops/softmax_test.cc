@@ -272,6 +272,35 @@ TEST(Softmax, SpoilsOnlyRowsWithoutAnAnswer) {
   }
 }
 
+/// Side by side, as rows and as columns, whose neighbours share a vector.
+void ExpectSpecialRows(int64_t length) {
+  // Most of a row, and then its first, middle and last logits.
+  constexpr float kInf = INFINITY;
+  constexpr float kRows[][4] = {{-kInf, -kInf, -kInf, -kInf}, {-kInf, 0, -kInf, -kInf},
+                                {-kInf, -kInf, 0, 0},         {1, 1, NAN, 1},
+                                {-FLT_MAX, 0, -FLT_MAX, 0},   {1, 1, 1, kInf},
+                                {1e8f, 1e8f, 1e8f, 1e8f},     {-3e38f, -3e38f, -3e38f, -3e38f}};
+  constexpr int64_t kCount = std::size(kRows);
+  for (const int32_t axis : {0, 1}) {
+    Array x = Array::Filled(axis == 0 ? Shape{length, kCount} : Shape{kCount, length}, 0);
+    for (int64_t row = 0; row < kCount; ++row) {
+      for (int64_t i = 0; i < length; ++i) {
+        const int place = i == 0 ? 1 : i == length / 2 ? 2 : i == length - 1 ? 3 : 0;
+        x.values[axis == 0 ? i * kCount + row : row * length + i] = kRows[row][place];
+      }
+    }
+    for (const int32_t zeros : {0, 1}) {
+      for (const Function function : {softmax, log_softmax})
+        ExpectNearReference(function, {x, {.axis = axis, .zero_masked_rows = zeros}});
+    }
+  }
+}
+
+TEST(Softmax, KeepsSpecialRowsApart) {
+  for (const int64_t length : {3, 13, 67}) ExpectSpecialRows(length);
+}
+TEST(SoftmaxAtScale, KeepsSpecialRowsApart) { ExpectSpecialRows(4100); }
+
 TEST(Softmax, StaysInsideManyShortRows) {
   Random random(3);
   ExpectNearReference(Array::Uniform(random, {4096, 3}));
