@@ -21,6 +21,28 @@ x86_64|Nehalem,check=off|portable|portable
 END
 }
 
+# CPUs that have most of what an ISA needs, and the ISAs that they are left with. Without XSAVE, the
+# operating system keeps no wide registers. Other lines test those ISAs, so these only detect them.
+partial_cpus() {
+  cat <<'END'
+aarch64|max,sve-default-vector-length=48|neon_dot neon portable
+x86_64|Haswell,check=off,-xsave|portable
+x86_64|Haswell,check=off,-fma|portable
+x86_64|Haswell,check=off,-f16c|portable
+x86_64|Haswell,check=off,-avx2|portable
+END
+}
+
+detect_on_partial_cpus() {
+  local arch cpu detected info
+  while IFS='|' read -r arch cpu detected; do
+    [[ $arch == "$1" ]] || continue
+    info=$(env -u LANEWISE_MAX_ISA "qemu-$arch" -cpu "$cpu" \
+      "build/${arch/x86_64/default}/bin/lanewise" info)
+    grep -qx "isas *$detected" <<<"$info" || fail "$arch $cpu should have only: $detected"
+  done < <(partial_cpus)
+}
+
 # Takes one line of `cross_cpus`. Prints one line, or everything if something fails.
 cross_one() {
   local arch cpu detected tested log
@@ -88,6 +110,7 @@ dev_cross() {
   done
   encode_image
   step "Testing on emulated CPUs"
+  for arch in "${arches[@]}"; do detect_on_partial_cpus "$arch"; done
   export -f cross_one
   # shellcheck disable=SC2016
   for arch in "${arches[@]}"; do cross_cpus | grep "^$arch|"; done |
