@@ -1,0 +1,79 @@
+"""CompressAI's three coders: its names and arguments, and lanewise's stream."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from . import rans
+from ._arrays import indices
+
+
+def _used(
+    indexes: Any, cdfs: Any, sizes: Any, offsets: Any
+) -> tuple[npt.NDArray[np.int32], rans.Tables]:
+    """Models pass all their tables as lists at every step, so convert only the rows in use."""
+    indexes, sizes, offsets = (
+        indices("indexes", indexes),
+        indices("sizes", sizes),
+        indices("offsets", offsets),
+    )
+    if not len(cdfs) == len(sizes) == len(offsets):
+        raise ValueError(
+            f"there are {len(cdfs)} cdfs, {len(sizes)} sizes and {len(offsets)} offsets"
+        )
+    if (outside := np.flatnonzero((indexes < 0) | (indexes >= len(cdfs)))).size:
+        raise ValueError(
+            f"indexes[{outside[0]}] is {indexes[outside[0]]}, but there are {len(cdfs)} cdfs"
+        )
+    rows = np.flatnonzero(np.bincount(indexes, minlength=1)).tolist()
+    table = np.zeros((len(cdfs), max((len(cdfs[row]) for row in rows), default=0)), np.int32)
+    for row in rows:
+        entries = cdfs[row][: max(sizes[row], 0)]
+        table[row, : len(entries)] = entries
+    return indexes, rans.Tables(table, sizes, offsets)
+
+
+class RansEncoder:
+    def encode_with_indexes(
+        self, symbols: Any, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any
+    ) -> bytes:
+        return rans.encode_indexed(
+            indices("symbols", symbols), *_used(indexes, cdfs, cdfs_sizes, offsets)
+        )
+
+
+class BufferedRansEncoder:
+    def __init__(self) -> None:
+        self._encoder = rans.Encoder()
+
+    def encode_with_indexes(
+        self, symbols: Any, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any
+    ) -> None:
+        self._encoder.encode_indexed(
+            indices("symbols", symbols), *_used(indexes, cdfs, cdfs_sizes, offsets)
+        )
+
+    def flush(self) -> bytes:
+        return self._encoder.finish()
+
+
+class RansDecoder:
+    _decoder: rans.Decoder | None = None
+
+    def decode_with_indexes(
+        self, encoded: bytes, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any
+    ) -> list[int]:
+        return list(
+            rans.decode_indexed(encoded, *_used(indexes, cdfs, cdfs_sizes, offsets)).tolist()
+        )
+
+    def set_stream(self, encoded: bytes) -> None:
+        self._decoder = rans.Decoder(encoded)
+
+    def decode_stream(self, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any) -> list[int]:
+        if self._decoder is None:
+            raise ValueError("decode_stream needs set_stream first")
+        return list(
+            self._decoder.decode_indexed(*_used(indexes, cdfs, cdfs_sizes, offsets)).tolist()
+        )
