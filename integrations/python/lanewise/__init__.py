@@ -9,7 +9,7 @@ from ._attention import attention
 from ._conv import conv2d, pack_filter, quantize_filter
 from ._core import GpuArray
 from ._device import Device, devices, isas
-from ._gemm import dequantize_linear, gemm, quantize_linear
+from ._gemm import gemm
 from ._math import (
     arccos,
     arccosh,
@@ -60,6 +60,7 @@ from ._packed import (
     pack_quantized,
     quantize,
 )
+from ._quantize import dequantize_linear, quantize_linear
 from ._rows import layer_norm, log_softmax, logsumexp, rms_norm, softmax
 
 __version__: str = _core.version
