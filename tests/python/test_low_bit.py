@@ -1,5 +1,6 @@
 import pickle
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -38,6 +39,12 @@ def test_quantised_weights_multiply_save_and_load(bits, error, tmp_path):
             B.shape,
         )
         np.testing.assert_array_equal(copy.dequantize(), weights)
+
+
+def test_scale_dtype_is_spelt_like_any_dtype() -> None:
+    wide, narrow = lw.quantize(B, scale_dtype="float32").nbytes, lw.quantize(B).nbytes
+    assert narrow < wide == lw.quantize(B, scale_dtype=np.float32).nbytes
+    assert lw.quantize(B, scale_dtype=ml_dtypes.bfloat16).nbytes == narrow
 
 
 @pytest.mark.parametrize("bits", [2, 4, 8])
@@ -101,6 +108,7 @@ def test_a_residual_block_chains():
     [
         (lambda: lw.quantize(B, bits=3), ValueError, "bits is 3"),
         (lambda: lw.quantize(B, bits="fp4"), ValueError, "none of 'ternary', 'nf4'"),
+        (lambda: lw.quantize(B, scale_dtype=np.float16), ValueError, "scale_dtype is 'float16'"),
         (lambda: lw.quantize(B, group=24), ValueError, "power of two"),
         (lambda: lw.quantize(B * np.inf), ValueError, r"b\[0, 0\] is not finite"),
         (lambda: lw.quantize(B).dequantize([2**32]), ValueError, "beyond the range"),

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -60,6 +62,11 @@ def test_convert(source, target):
     np.testing.assert_array_equal(got, x.astype(float).astype(target))
 
 
+def test_bfloat16_can_be_named_before_ml_dtypes_is_imported() -> None:
+    script = "import lanewise as lw; print(lw.convert([1.0], 'bfloat16').dtype)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "bfloat16\n"
+
+
 def test_lists_and_numbers_get_numpys_types():
     x = np.float32([1, 2, 3])
     assert lw.exp([0.1, 2]).dtype == np.float64
@@ -88,6 +95,7 @@ def test_pytorchs_bfloat16_is_used_in_place():
         (lambda x: lw.pow(x, 10**400), ValueError, "y is beyond the range"),
         (lambda x: lw.sincos(x, out=(x, x)), ValueError, r"out\[1\] overlaps out\[0\]"),
         (lambda x: lw.sincos(x, out=x), TypeError, "out must be a tuple"),
+        (lambda x: lw.convert(x, None), TypeError, "dtype is None"),
         (lambda x: lw.convert(x, np.int8), TypeError, "dtype is i8"),
         (lambda x: lw.convert(x, np.float16, out=x.copy()), TypeError, "out does not have"),
     ],

@@ -78,6 +78,7 @@ def test_the_stand_ins_take_compressais_lists():
         (lambda: lw.rans.encode(SYMBOLS[1:], MEANS, SCALES), ValueError, "does not broadcast"),
         (lambda: lw.rans.encode(SYMBOLS, MEANS, SCALES, family="laplace"), ValueError, "family"),
         (lambda: lw.rans.Encoder(states=5), ValueError, "states is 5"),
+        (lambda: lw.rans.bound(9, chunk=0), ValueError, "chunk is 0 but must be at least 1"),
         (lambda: lw.rans.decode(DATA[:-1], MEANS, SCALES, WEIGHTS), ValueError, "truncated"),
         (lambda: lw.rans.decode(b"", MEANS, SCALES, WEIGHTS), ValueError, "truncated"),
         (lambda: lw.rans.decode(DATA, MEANS, SCALES), ValueError, "the model differs"),

@@ -5,7 +5,7 @@ import math
 from . import _core
 from ._arrays import Input, Output, Result, indices, on_gpu
 from ._device import Device, resolve
-from ._options import flag, integer, real
+from ._options import flag, integer, positive, real
 
 
 def attention(
@@ -39,10 +39,8 @@ def attention(
     factor = math.nan if scale is None else real("scale", scale)
     if scale is not None and math.isnan(factor):
         raise ValueError("attention: scale is NaN")
-    if window is not None and integer("window", window, 64) < 1:
-        raise ValueError(f"attention: window is {window} but must be at least 1")
     if key_ranges is not None and not on_gpu(key_ranges):
         key_ranges = on.put(indices("key_ranges", key_ranges))
     offset = None if causal_offset is None else integer("causal_offset", causal_offset, 64)
-    options = factor, mask, flag("causal", causal), offset, int(window or 0), key_ranges
-    return _core.attention(on, q, k, v, out, *options)
+    causality = flag("causal", causal), offset, positive("window", window, 64)
+    return _core.attention(on, q, k, v, out, factor, mask, *causality, key_ranges)

@@ -13,14 +13,11 @@ def _used(
     indexes: Any, cdfs: Any, sizes: Any, offsets: Any
 ) -> tuple[npt.NDArray[np.int32], rans.Tables]:
     """Models pass all their tables as lists at every step, so convert only the rows in use."""
-    indexes, sizes, offsets = (
-        indices("indexes", indexes),
-        indices("sizes", sizes),
-        indices("offsets", offsets),
-    )
+    indexes = indices("indexes", indexes)
+    sizes, offsets = indices("cdfs_sizes", sizes), indices("offsets", offsets)
     if not len(cdfs) == len(sizes) == len(offsets):
         raise ValueError(
-            f"there are {len(cdfs)} cdfs, {len(sizes)} sizes and {len(offsets)} offsets"
+            f"there are {len(cdfs)} cdfs, {len(sizes)} cdfs_sizes and {len(offsets)} offsets"
         )
     if (outside := np.flatnonzero((indexes < 0) | (indexes >= len(cdfs)))).size:
         raise ValueError(
@@ -35,45 +32,57 @@ def _used(
 
 
 class RansEncoder:
+    """Encodes a message in one call."""
+
     def encode_with_indexes(
         self, symbols: Any, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any
     ) -> bytes:
+        """The stream, where symbol i uses `cdfs[indexes[i]]`."""
         return rans.encode_indexed(
             indices("symbols", symbols), *_used(indexes, cdfs, cdfs_sizes, offsets)
         )
 
 
 class BufferedRansEncoder:
+    """Encodes a message in steps."""
+
     def __init__(self) -> None:
         self._encoder = rans.Encoder()
 
     def encode_with_indexes(
         self, symbols: Any, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any
     ) -> None:
+        """Adds symbols, where symbol i uses `cdfs[indexes[i]]`."""
         self._encoder.encode_indexed(
             indices("symbols", symbols), *_used(indexes, cdfs, cdfs_sizes, offsets)
         )
 
     def flush(self) -> bytes:
+        """The stream. The encoder is then empty."""
         return self._encoder.finish()
 
 
 class RansDecoder:
+    """Decodes a message in one call, or in steps after `set_stream`."""
+
     _decoder: rans.Decoder | None = None
 
     def decode_with_indexes(
         self, encoded: bytes, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any
     ) -> list[int]:
+        """All the symbols of a stream, verified."""
         return list(
             rans.decode_indexed(encoded, *_used(indexes, cdfs, cdfs_sizes, offsets)).tolist()
         )
 
     def set_stream(self, encoded: bytes) -> None:
+        """Starts a message for `decode_stream`."""
         self._decoder = rans.Decoder(encoded)
 
     def decode_stream(self, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any) -> list[int]:
+        """The next symbols. The step that takes the last one verifies them all."""
         if self._decoder is None:
-            raise ValueError("decode_stream needs set_stream first")
+            raise ValueError("decode_stream: there is no stream; call set_stream first")
         return list(
             self._decoder.decode_indexed(*_used(indexes, cdfs, cdfs_sizes, offsets)).tolist()
         )

@@ -91,7 +91,7 @@ def patch(model: _Model) -> _Model:
     """
     modules = list(model.modules()) if hasattr(model, "modules") else []
     if not any(hasattr(module, "entropy_coder") for module in modules):
-        raise TypeError(f"{type(model).__name__} has no CompressAI entropy model")
+        raise TypeError(f"patch: {type(model).__name__} has no CompressAI entropy model")
     for module in modules:
         module.__class__ = _subclass(module.__class__)
     return model

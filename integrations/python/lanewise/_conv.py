@@ -60,7 +60,7 @@ def _sides(name: str, value: int | Sequence[int], count: int) -> list[int]:
     numbers = [integer(name, number) for number in value]  # type: ignore[union-attr]
     if len(numbers) not in (2, count):
         wanted = "1 or 2" if count == 2 else "1, 2 or 4"
-        raise ValueError(f"{name} has {len(numbers)} numbers but must have {wanted}")
+        raise ValueError(f"conv2d: {name} has {len(numbers)} numbers but must have {wanted}")
     return numbers * (count // len(numbers))
 
 
@@ -102,10 +102,11 @@ def conv2d(
     is floats, codes or sums, and may be an output.
 
     `returns="codes"` gives the next layer's input instead: what `quantize_linear` would make of the
-    values with the `code_` arguments, whose width is by default that of `x`. "both" gives a pair.
+    values with the `code_` arguments, whose width is by default that of `x`. They go to `codes_out`
+    if that is given. "both" gives the pair (values, codes).
     """
     if not isinstance(f, PackedFilter):
-        raise TypeError(f"f must come from pack_filter, not be {type(f).__name__}")
+        raise TypeError(f"conv2d: f must come from pack_filter, not be {type(f).__name__}")
     wanted = choice("returns", returns, {"values": 1, "codes": 2, "both": 3})
     values, codes = bool(wanted & 1), bool(wanted & 2)
     if not codes and (
@@ -117,13 +118,8 @@ def conv2d(
         raise ValueError(
             "conv2d: out and dtype are for values; codes have codes_out and code_dtype"
         )
-    bits = (
-        integer("code_bits", code_bits)
-        if code_bits is not None
-        else f.activation_bits
-        if codes
-        else 8
-    )
+    usual_bits = f.activation_bits if codes else 8
+    bits = usual_bits if code_bits is None else integer("code_bits", code_bits)
     numbers = (
         *_sides("stride", stride, 2),
         *_sides("dilation", dilation, 2),
@@ -136,5 +132,6 @@ def conv2d(
     relu = 0 if activation is None else choice("activation", activation, {"relu": 1})
     coding = bits, real("code_scale", code_scale), level_list("code_levels", code_levels, bits)
     inputs = scale, bias, residual, residual_scale
-    outputs = out, element_type(dtype), codes_out, element_type(code_dtype), values, codes
+    types = element_type("dtype", dtype), element_type("code_dtype", code_dtype)
+    outputs = out, types[0], codes_out, types[1], values, codes
     return _core.conv2d(resolve(device), x, f, numbers, relu, *coding, *inputs, *outputs)

@@ -1,3 +1,5 @@
+"""Where ops run."""
+
 import functools
 import itertools
 import os
@@ -9,7 +11,7 @@ import numpy as np
 from . import _core
 from ._arrays import Input, Result
 from ._cpus import usable_cpus
-from ._options import integer
+from ._options import integer, positive
 
 _LEGACY_STREAM = 1
 
@@ -48,24 +50,23 @@ class Device(_core.Device):
     ):
         if gpu := re.fullmatch(r"cuda(?::([0-9]{1,9}))?", str(name)):
             if isa is not None or threads is not None:
-                raise ValueError("isa and threads are for the CPU")
+                raise ValueError("Device: isa and threads are for the CPU")
             handle = 0 if stream is None else integer("stream", stream, 64)
             if handle < 0:
-                raise ValueError(f"stream is {handle}, which is no stream")
+                raise ValueError(f"Device: stream is {handle}, which is no stream")
             super().__init__(gpu=int(gpu[1] or 0), stream=handle or _LEGACY_STREAM)
             return
         if name != "cpu":
-            raise ValueError(f"there is no device {name!r}; choose from {', '.join(devices())}")
+            raise ValueError(
+                f"Device: name is {name!r}, which is no device; choose from {', '.join(devices())}"
+            )
         if stream is not None:
-            raise ValueError("a CPU device takes no stream")
+            raise ValueError("Device: a CPU takes no stream")
         if isa is not None and not isinstance(isa, str):
-            raise TypeError(f"isa must be a string, not {type(isa).__name__}")
+            raise TypeError(f"Device: isa must be a string, not {type(isa).__name__}")
         if isa is not None and not (isa.isascii() and isa.isprintable()):
-            raise ValueError(f"isa is {isa!r}, which is no ISA")
-        count = usable_cpus() if threads is None else integer("threads", threads)
-        if count < 1:
-            raise ValueError(f"threads is {count} but must be at least 1")
-        super().__init__(isa, count)
+            raise ValueError(f"Device: isa is {isa!r}, which is no ISA")
+        super().__init__(isa, positive("threads", threads) or usable_cpus())
 
     def put(self, values: Input) -> Result:
         """A copy of the host's `values` in this device's memory."""

@@ -85,4 +85,4 @@ def gemm(
         flag("float_activations", float_activations),
     )
     arrays = bias, residual, scale, a_zero_point, b_zero_point, out_zero_point
-    return _core.gemm(resolve(device), a, b, out, element_type(dtype), *options, *arrays)
+    return _core.gemm(resolve(device), a, b, out, element_type("dtype", dtype), *options, *arrays)

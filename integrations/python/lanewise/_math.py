@@ -2,12 +2,12 @@
 
 from typing import Protocol
 
-import numpy as np
 import numpy.typing as npt
 
 from . import _core
 from ._arrays import Input, Output, Result
 from ._device import Device, resolve
+from ._options import element_type
 
 
 class Unary(Protocol):
@@ -112,7 +112,7 @@ def sincos(
 ) -> tuple[Result, Result]:
     """`sin(x)` and `cos(x)`, for little more than the cost of one."""
     if out is not None and not (isinstance(out, tuple) and len(out) == 2):
-        raise TypeError("out must be a tuple of two arrays")
+        raise TypeError("sincos: out must be a tuple of two arrays")
     sine, cosine = _core.sincos(resolve(device), x, *(out or (None, None)))
     return sine, cosine
 
@@ -121,7 +121,9 @@ def convert(
     x: Input, dtype: npt.DTypeLike, *, out: Output = None, device: Device | None = None
 ) -> Result:
     """`x` as float16, bfloat16, float32 or float64, rounded once to nearest even."""
-    return _core.convert(resolve(device), x, np.dtype(dtype), out)
+    if (target := element_type("dtype", dtype)) is None:
+        raise TypeError("convert: dtype is None but must be a floating-point type")
+    return _core.convert(resolve(device), x, target, out)
 
 
 power = pow

@@ -1,5 +1,6 @@
 """Checks on the arguments that are not arrays."""
 
+import importlib
 import math
 import numbers
 import operator
@@ -44,6 +45,15 @@ def integer(name: str, value: SupportsIndex, bits: int = 32) -> int:
     return result
 
 
+def positive(name: str, value: SupportsIndex | None, bits: int = 32) -> int:
+    """None becomes 0, which asks the library for its default."""
+    if value is None:
+        return 0
+    if (result := integer(name, value, bits)) < 1:
+        raise ValueError(f"{name} is {result} but must be at least 1")
+    return result
+
+
 def choice(name: str, value: object, codes: dict[str, int]) -> int:
     if isinstance(value, str) and value in codes:
         return codes[value]
@@ -69,8 +79,15 @@ def level_list(name: str, levels: Levels, bits: int) -> list[int] | None:
     return result
 
 
-def element_type(dtype: npt.DTypeLike | None) -> np.dtype[Any] | None:
-    return None if dtype is None else np.dtype(dtype)
+def element_type(name: str, dtype: npt.DTypeLike | None) -> np.dtype[Any] | None:
+    if dtype is None:
+        return None
+    if isinstance(dtype, str) and dtype == "bfloat16":
+        importlib.import_module("ml_dtypes")  # It teaches NumPy that name.
+    try:
+        return np.dtype(dtype)
+    except TypeError:
+        raise TypeError(f"{name} is {dtype!r}, which is no NumPy type") from None
 
 
 def flag(name: str, value: object) -> bool:

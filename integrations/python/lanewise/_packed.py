@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -50,10 +50,12 @@ class QuantizedWeights(PackedWeights):
 
     @property
     def bits(self) -> Bits:
+        """2, 4, 8, "ternary" or "nf4"."""
         return BIT_NAMES.get(self._bits, self._bits)
 
     @property
     def group(self) -> int:
+        """How many weights along k share a scale."""
         return self._group
 
     def dequantize(
@@ -68,7 +70,7 @@ class QuantizedWeights(PackedWeights):
         on = resolve(device)
         if columns is not None and not on_gpu(columns):
             columns = on.put(indices("columns", columns))
-        return _core.dequantize(on, self, columns, out, element_type(dtype))
+        return _core.dequantize(on, self, columns, out, element_type("dtype", dtype))
 
     def __repr__(self) -> str:
         return (
@@ -82,10 +84,12 @@ class PackedFilter(_Stored):
 
     @property
     def weight_bits(self) -> Bits:
+        """1, 2, 4, 8 or "ternary"."""
         return BIT_NAMES.get(self._bits, self._bits)
 
     @property
     def activation_bits(self) -> int:
+        """The width of the codes that `conv2d` takes with it."""
         return self._activation_bits
 
     def __repr__(self) -> str:
@@ -119,19 +123,19 @@ def quantize(
     bits: Bits = 4,
     group: int = 32,
     *,
-    scale_dtype: Literal["bfloat16", "float32"] = "bfloat16",
+    scale_dtype: npt.DTypeLike = "bfloat16",
     device: Device | None = None,
 ) -> QuantizedWeights:
     """Rounds `b`, of shape (k, n), to 2, 4 or 8 bits, "ternary" or "nf4", for `gemm`.
 
-    Each `group` weights along k share a scale; it is a power of two from 16. float32 scales matter
-    only for weights that already lie on a grid and should come back exactly.
+    Each `group` weights along k share a scale; it is a power of two from 16. Scales are bfloat16
+    or float32, which matters only for weights that lie on a grid and should come back exactly.
     """
     on = resolve(device)
     options = (
         width("bits", bits),
         integer("group", group),
-        choice("scale_dtype", scale_dtype, _SCALE_DTYPES),
+        choice("scale_dtype", str(element_type("scale_dtype", scale_dtype)), _SCALE_DTYPES),
     )
     return QuantizedWeights(on, _core.quantize(on, b, *options), False)
 
@@ -154,7 +158,7 @@ def pack_quantized(
     """
     on = resolve(device)
     if k is not None and integer("k", k, 64) < 0:
-        raise ValueError(f"k is {k}, which is no extent")
+        raise ValueError(f"pack_quantized: k is {k} but must not be negative")
     options = -1 if k is None else int(k), width("bits", bits), integer("group", group)
     return QuantizedWeights(
         on, _core.pack_quantized(on, codes, scales, zero_points, *options), False

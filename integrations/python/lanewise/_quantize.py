@@ -12,7 +12,7 @@ def _options(
     dtype: npt.DTypeLike | None, axis: int, bits: int, levels: Levels
 ) -> tuple[object, ...]:
     numbers = integer("axis", axis), integer("bits", bits)
-    return element_type(dtype), *numbers, level_list("levels", levels, bits)
+    return element_type("dtype", dtype), *numbers, level_list("levels", levels, bits)
 
 
 def quantize_linear(

@@ -1,12 +1,12 @@
 """What `lanewise.rans` exports."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
 
 from . import _core
 from ._arrays import Input, Output, Result
 from ._device import Device, resolve
-from ._options import choice, integer
+from ._options import choice, integer, positive
 
 _Family: TypeAlias = Literal["gaussian", "logistic"]
 _Data: TypeAlias = bytes | bytearray | memoryview
@@ -25,6 +25,7 @@ class Tables:
     cdfs: Input
     sizes: Input | None = None
     offsets: Input | None = None
+    _: KW_ONLY
     precision: int = 16
 
 
@@ -36,16 +37,13 @@ def _mixture(
 
 def _indexed(indexes: Input, tables: Tables) -> tuple[Any, ...]:
     if not isinstance(tables, Tables):
-        raise TypeError(f"tables must be a Tables, not {type(tables).__name__}")
+        raise TypeError(f"tables must be a lanewise.rans.Tables, not {type(tables).__name__}")
     precision = integer("precision", tables.precision)
     return _TABLES, precision, indexes, tables.cdfs, tables.sizes, tables.offsets
 
 
 def _layout(states: int | None, chunk: int | None) -> tuple[int, int]:
-    return (
-        0 if states is None else integer("states", states),
-        0 if chunk is None else integer("chunk", chunk, 64),
-    )
+    return positive("states", states), positive("chunk", chunk, 64)
 
 
 def _bytes(data: _Data) -> bytes:
@@ -167,9 +165,11 @@ class Encoder:
         *,
         family: _Family = "gaussian",
     ) -> None:
+        """Adds symbols under a mixture, with the arguments of `rans.encode`."""
         self._core.add(self._device, symbols, _mixture(means, scales, weights, family))
 
     def encode_indexed(self, symbols: Input, indexes: Input, tables: Tables) -> None:
+        """Adds symbols, where symbol i uses table `indexes[i]`."""
         self._core.add(self._device, symbols, _indexed(indexes, tables))
 
     def finish(self) -> bytes:
@@ -197,9 +197,11 @@ class Decoder:
         family: _Family = "gaussian",
         out: Output = None,
     ) -> Result:
+        """The next symbols: as many as the parameters, or `out`, are long."""
         return self._core.decode(self._device, _mixture(means, scales, weights, family), out)
 
     def decode_indexed(self, indexes: Input, tables: Tables, *, out: Output = None) -> Result:
+        """The next symbols, where symbol i uses table `indexes[i]`."""
         return self._core.decode(self._device, _indexed(indexes, tables), out)
 
     def finish(self) -> None:
