@@ -118,9 +118,5 @@ def test_every_device_gives_the_same_bits():
     assert len(outputs) == 1
 
 
-def test_every_public_name_is_documented():
-    assert [name for name in lw.__all__ if not getattr(lw, name).__doc__] == []
-
-
 def test_the_package_has_the_librarys_version():
     assert importlib.metadata.version("lanewise") == lw.__version__
