@@ -34,6 +34,8 @@ def adopt(name: str, value: Any, plain_dtype: np.dtype[Any], writable: bool, str
     except ValueError as error:
         raise ValueError(f"{name} is not an array: {error}") from error
 
+    if array.dtype == object and array.ndim == 0 and not isinstance(value, np.ndarray | int):
+        raise TypeError(f"{name} must be an array, not {type(value).__name__}")
     if not array.dtype.isnative:
         raise ValueError(f"{name} has a non-native byte order ({array.dtype.str})")
     if writable and not array.flags.writeable:
