@@ -48,11 +48,7 @@ timed() {
 
 # Each stage has one function that prepares it, and one that measures into files named $out.*.
 
-prepare_native() {
-  need libxnnpack-dev libpthreadpool-dev
-  configure default -DLANEWISE_BENCH_PEERS=ON
-  build default lanewise_bench_peers
-}
+prepare_native() { build_peers; }
 # usage: native ISA THREADS OP...
 native() {
   program lanewise_bench_peers --isa "$1" --threads "$2" --rounds "${rounds:-7}" \
@@ -97,11 +93,7 @@ prepare_vit() {
 }
 measure_vit() { timed vit 7 build/default/bin/vit "$folder" "$(best_isa)"; }
 
-prepare_minilm() {
-  configure default -DLANEWISE_BUILD_ONNXRUNTIME=ON
-  build default lanewise_onnxruntime
-  need_python onnxruntime
-}
+prepare_minilm() { build_plugin; }
 measure_minilm() { timed minilm 15 "$onnxruntime_plugin" "$(best_isa)"; }
 
 prepare_coders() { venv=$compressai_venv need_package compressai; }

@@ -1,7 +1,7 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # For tools/dev: one page from benchmark files, or the changes between two.
 
 dev_report() {
   need_python report
-  (cd "$caller" && PYTHONPATH=$root "$venv/bin/python" -m bench.report "$@")
+  python_module bench.report "$@"
 }

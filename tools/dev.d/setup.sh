@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # For tools/dev: installing what a command needs, and building.
 
 venv=$PWD/build/venv
@@ -88,6 +88,32 @@ need_python() (
   "$venv/bin/pip" install --quiet 'pip>=25.1'
   "$venv/bin/pip" install --quiet --group "$1"
   touch "$venv/.$1"
+)
+
+package_changed_since() {
+  [[ $(find CMakeLists.txt pyproject.toml bench cmake dispatch include integrations src tools \
+    -newer "$1" -type f ! -name '*.pyc' ! -path 'bench/*.py' ! -path 'bench/*.j2') ]]
+}
+
+# Installs the Python package, beside a dependency group. One wheel serves every environment, and is
+# built again only when its sources change.
+need_package() (
+  need g++ libtbb-dev python3-dev
+  need_python "$1"
+  take_turn build/wheel.lock
+  local wheels=$root/build/wheels
+  if [[ ! -e $wheels/built ]] || package_changed_since "$wheels/built"; then
+    step "Building the package"
+    rm -rf "$wheels" && mkdir "$wheels" && touch "$wheels/begun"
+    "$venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$wheels" \
+      --config-settings=build-dir="$root/build/venv/wheel" .
+    mv "$wheels/begun" "$wheels/built"
+  fi
+  [[ ! $venv/.package -nt $wheels/built ]] || return 0
+  step "Installing the package"
+  "$venv/bin/pip" uninstall --quiet --quiet --yes lanewise
+  "$venv/bin/pip" install --quiet "$wheels"/*.whl
+  touch "$venv/.package"
 )
 
 # usage: configure PRESET [CMAKE_OPTION...]
