@@ -66,14 +66,16 @@ typedef struct lw_device_info {
 
 LW_API lw_status lw_device_describe(const lw_device* device, lw_device_info* info);
 
-/// What the calls on a borrowed device needed. Start it at zero.
+/// What the calls on a borrowed device needed.
 typedef struct lw_report {
+  size_t size LW_DEFAULT(sizeof(lw_report));
   /// The smallest workspace that serves every call so far. It depends on the ISA, the caches and
   /// the thread count, and on the calls' shapes, strides and options, but not on any address.
   size_t workspace_bytes LW_DEFAULT(0);
   /// The ISA that the last call's kernel was built for: the op's best at or below the device's.
   const char* isa LW_DEFAULT(nullptr);
 } lw_report;
+#define LW_REPORT_INIT {sizeof(lw_report), 0, NULL}
 
 typedef struct lw_borrow_options {
   size_t size LW_DEFAULT(sizeof(lw_borrow_options));

@@ -89,7 +89,12 @@ lw_status lw_device_borrow(const lw_device* base, const lw_borrow_options* given
     if (borrowed.backend == nullptr) return LW_INVALID(kOp, "a CPU device takes no stream");
     borrowed.stream = options.stream;
   }
-  if (options.report != nullptr) borrowed.report = options.report;
+  if (options.report != nullptr) {
+    LW_TRY(CheckStructSize(kOp, "report", options.report->size, sizeof(lw_report)));
+    if (options.report->size < sizeof(lw_report))
+      return LW_INVALID(kOp, "report->size is too small; start from LW_REPORT_INIT");
+    borrowed.report = options.report;
+  }
   if (options.dry_run != 0) borrowed.dry_run = true;
   *device = reinterpret_cast<const lw_device*>(new (storage) Device(borrowed));
   return LW_OK;

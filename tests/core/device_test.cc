@@ -59,6 +59,8 @@ TEST(Device, RefusesIncompleteOptions) {
   EXPECT_TRUE(Refused(Device().create({.parallel_for = {.threads = 4}}), "no run function"));
   EXPECT_TRUE(Refused(Device().create({.parallel_for = support::FreshThreads(0)}), "0 threads"));
   EXPECT_TRUE(Refused(BorrowedDevice().borrow({}, {.workspace_bytes = 9}), "workspace is null"));
+  Report report = {.size = sizeof(size_t)};
+  EXPECT_TRUE(Refused(BorrowedDevice().borrow({}, {.report = &report}), "report->size"));
   EXPECT_TRUE(Refused(Status(lw_device_create(nullptr, nullptr)), "device is null"));
 }
 

@@ -26,6 +26,7 @@ struct Initialisers {
   lw_attention_options attention;
   lw_pack_options pack;
   lw_dequantize_options dequantize;
+  lw_report report;
 };
 
 void GetInitialisersFromC(struct Initialisers* out);

@@ -59,7 +59,7 @@ def gemm(name: str, op: str, arithmetic: str, work: Work) -> Entry:
 
 
 def quantized(name: str, coding: int, rows: str) -> Entry:
-    function = rf"MultiplyAs<\S*Weights<{coding}>, {rows}>"
+    function = rf"MultiplyAs<\S*Weights<{coding}>, {rows}, \d>"
     return Entry("quantized", name, "gemm_quantized", function, Work.PRODUCT, has_peak=True)
 
 
