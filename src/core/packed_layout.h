@@ -42,14 +42,14 @@ struct QuantizedLayout {
   int64_t k, n;
   lw_bits bits;
   int32_t group;
-  int16_t scale_type;
+  int16_t scale_dtype;
   int16_t zero_type;  // Zero if there are none.
   int32_t width;
 
   /// How many k share one scale of the activations. Columns are padded to whole blocks.
   LW_ANYWHERE int64_t block() const { return Least(group, 32); }
   LW_ANYWHERE int64_t groups() const { return CeilDiv(k, group); }
-  LW_ANYWHERE int64_t zeros_offset() const { return kWidth * ElementBytes(scale_type); }
+  LW_ANYWHERE int64_t zeros_offset() const { return kWidth * ElementBytes(scale_dtype); }
   LW_ANYWHERE int64_t codes_offset() const {
     return zeros_offset() + kWidth * ElementBytes(zero_type);
   }
@@ -80,6 +80,8 @@ struct FilterLayout {
   int16_t activation_levels[4];
 
   LW_ANYWHERE int64_t taps() const { return int64_t{height} * width; }
+  /// Scratch holds a few windows of the input for each thread, so a window's size is bounded.
+  bool HasBoundedWindow() const { return SaturatingProduct(taps(), Most(inputs, 1)) <= INT32_MAX; }
   LW_ANYWHERE int64_t tap_lines() const { return CeilDiv(inputs * StoredBits(weight_bits), 8); }
   LW_ANYWHERE int64_t panel_bytes() const { return taps() * tap_lines() * kWidth; }
   LW_ANYWHERE int64_t ColumnOffset(int64_t column) const {

@@ -143,7 +143,7 @@ inline Quantized RandomQuantized(Random& random, lw_bits bits, int64_t group, in
 inline Typed Dequantized(const Tensor& packed, lw_dtype dtype = LW_F32) {
   const Op op = [&](DeviceRef device, Inputs, const Tensor& y) {
     Mirror on(device);
-    return on.Finish(dequantize(device, on(packed), nullptr, y));
+    return on.Finish(dequantize(device, on(packed), y));
   };
   return RunEverywhere({{}, {Array::Filled({packed.shape[0], packed.shape[1]}, 7), dtype}, op});
 }
@@ -160,7 +160,7 @@ inline Typed Multiplied(const Typed& a, const Tensor& packed, const GemmOptions&
   Shape shape = a.shape;
   shape.back() = packed.shape[1];
   return RunEverywhere({{a},
-                        Array::Filled(shape, 7),
+                        Array::Filled(shape, NAN),
                         op,
                         false,
                         seed,

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # For tools/dev: installing what a command needs, and building.
 
 venv=$PWD/build/venv
@@ -90,6 +90,32 @@ need_python() (
   touch "$venv/.$1"
 )
 
+package_changed_since() {
+  [[ $(find CMakeLists.txt pyproject.toml bench cmake dispatch include integrations src tools \
+    -newer "$1" -type f ! -name '*.pyc' ! -path 'bench/*.py' ! -path 'bench/*.j2') ]]
+}
+
+# Installs the Python package, beside a dependency group. One wheel serves every environment, and is
+# built again only when its sources change.
+need_package() (
+  need g++ libtbb-dev python3-dev
+  need_python "$1"
+  take_turn build/wheel.lock
+  local wheels=$root/build/wheels
+  if [[ ! -e $wheels/built ]] || package_changed_since "$wheels/built"; then
+    step "Building the package"
+    rm -rf "$wheels" && mkdir "$wheels" && touch "$wheels/begun"
+    "$venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$wheels" \
+      --config-settings=build-dir="$root/build/venv/wheel" .
+    mv "$wheels/begun" "$wheels/built"
+  fi
+  [[ ! $venv/.package -nt $wheels/built ]] || return 0
+  step "Installing the package"
+  "$venv/bin/pip" uninstall --quiet --quiet --yes lanewise
+  "$venv/bin/pip" install --quiet "$wheels"/*.whl
+  touch "$venv/.package"
+)
+
 # usage: configure PRESET [CMAKE_OPTION...]
 configure() (
   local packages=(g++ cmake ninja-build pkg-config ca-certificates libgtest-dev libtbb-dev
@@ -97,7 +123,7 @@ configure() (
   case $1 in
     gcc) packages+=(g++-12) ;;
     clang) packages+=(clang-22 libboost-context-dev) ;;
-    sanitize) packages+=(clang-22 libclang-rt-22-dev libboost-context-dev) ;;
+    sanitize | fuzz | thread) packages+=(clang-22 libclang-rt-22-dev libboost-context-dev) ;;
     aarch64 | riscv64) packages+=(clang-22 googletest qemu-user "g++-$1-linux-gnu") ;;
   esac
   # CMake fetches Highway with one of these, or else through Python.
@@ -107,7 +133,7 @@ configure() (
   [[ ! -e build/$1/build.ninja || $# -gt 1 ]] || return 0
   step "Configuring $1"
   # Sanitized kernels are slow to compile, so leave out those that could not run.
-  if [[ $1 == sanitize ]] && grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo; then
+  if [[ $1 == sanitize || $1 == fuzz ]] && grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo; then
     set -- "$@" "-DLANEWISE_ISAS=avx2$(grep -qw avx_vnni /proc/cpuinfo && echo ';avx2_vnni')"
   fi
   cmake --preset "$@" >&2
