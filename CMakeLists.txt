@@ -23,6 +23,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(cmake/flags.cmake)
+include(cmake/os.cmake)
 include(cmake/highway.cmake)
 include(cmake/config_header.cmake)
 include(dispatch/dispatch.cmake)

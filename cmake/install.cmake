@@ -4,7 +4,9 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lanewise)
 install(TARGETS lanewise lanewise_cblas EXPORT lanewise
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS lanewise_cblas_shared)
+if(TARGET lanewise_cblas_shared)
+  install(TARGETS lanewise_cblas_shared)
+endif()
 if(LANEWISE_BUILD_ONNXRUNTIME)
   install(TARGETS lanewise_onnxruntime DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
@@ -32,6 +34,7 @@ install(FILES cmake/lanewise-config.cmake ${PROJECT_BINARY_DIR}/lanewise-config-
   DESTINATION ${package_dir})
 
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN LANEWISE_OS_LIBRARIES " " os_libraries)
 foreach(name IN LISTS pc_files)
   configure_file(cmake/${name}.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,16 +1,11 @@
 #include "dispatch/cpu.h"
 
-#include <unistd.h>
-
 #include <bit>
-#include <cstdio>
-#include <cstdlib>
+
+#include "os/cpu.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif defined(__linux__)
-#include <sys/auxv.h>
-#include <sys/prctl.h>
 #endif
 
 namespace lw_internal {
@@ -43,51 +38,25 @@ bool CpuRuns(std::string_view isa) {
   return isa == "portable";
 }
 
-#elif defined(__aarch64__) && defined(__linux__)
-
-bool CpuRuns(std::string_view isa) {
-  // Early SVE allowed any multiple of 128 bits. No CPU has one that is not a power of two, and
-  // logical lanes would not map onto it.
-  const bool sve =
-      (getauxval(AT_HWCAP) & HWCAP_SVE) != 0 &&
-      std::has_single_bit(static_cast<unsigned>(prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK));
-  if (isa == "neon_dot") return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-  if (isa == "sve") return sve;
-  if (isa == "sve2") return sve && (getauxval(AT_HWCAP2) & HWCAP2_SVE2) != 0;
-  return isa == "portable" || isa == "neon";
-}
-
 #elif defined(__aarch64__)
 
-bool CpuRuns(std::string_view isa) { return isa == "portable" || isa == "neon"; }
-
-#elif defined(__riscv) && defined(__linux__)
-
 bool CpuRuns(std::string_view isa) {
-  if (isa == "rvv") return (getauxval(AT_HWCAP) & (1UL << ('V' - 'A'))) != 0;
-  return isa == "portable";
+  const os::VectorExtensions has = os::FindVectorExtensions();
+  // Early SVE allowed any multiple of 128 bits. No CPU has one that is not a power of two, and
+  // logical lanes would not map onto it.
+  const bool sve = std::has_single_bit(has.sve_bytes);
+  if (isa == "neon_dot") return has.neon_dot;
+  if (isa == "sve") return sve;
+  if (isa == "sve2") return sve && has.sve2;
+  return isa == "portable" || isa == "neon";
 }
 
 #else
 
-bool CpuRuns(std::string_view isa) { return isa == "portable"; }
-
-#endif
-
-size_t CacheBytes(int level) {
-#ifdef _SC_LEVEL1_DCACHE_SIZE
-  constexpr int kNames[] = {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE, _SC_LEVEL3_CACHE_SIZE};
-  if (const long bytes = sysconf(kNames[level - 1]); bytes > 0) return static_cast<size_t>(bytes);
-#endif
-  // The C library knows no sizes on Arm. Linux lists L1 data, L1 instructions, L2 and L3, in KiB.
-  char text[64];
-  std::snprintf(text, sizeof text, "/sys/devices/system/cpu/cpu0/cache/index%d/size",
-                level == 1 ? 0 : level);
-  std::FILE* file = std::fopen(text, "re");
-  if (file == nullptr) return 0;
-  const bool read = std::fgets(text, sizeof text, file) != nullptr;
-  std::fclose(file);
-  return read ? std::strtoul(text, nullptr, 10) * 1024 : 0;
+bool CpuRuns(std::string_view isa) {
+  return isa == "rvv" ? os::FindVectorExtensions().rvv : isa == "portable";
 }
+
+#endif
 
 }  // namespace lw_internal

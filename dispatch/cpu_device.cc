@@ -1,6 +1,4 @@
 // Choosing an ISA, and creating CPU devices.
-#include <pthread.h>
-
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -13,6 +11,8 @@
 #include "core/scratch.h"
 #include "dispatch/cpu.h"
 #include "dispatch/isas.h"
+#include "os/cpu.h"
+#include "os/once.h"
 
 namespace lw_internal {
 namespace {
@@ -32,10 +32,10 @@ struct Host {
   Device device;
 };
 
-// Written once. `pthread_once` survives a fork, and needs no C++ runtime.
+// Written once.
 constinit Host host;
 constinit std::atomic<bool> host_ready = false;
-constinit pthread_once_t host_once = PTHREAD_ONCE_INIT;
+constinit os::Once host_once;
 
 void DetectHost() {
   const char* cap_name = std::getenv("LANEWISE_MAX_ISA");
@@ -48,12 +48,14 @@ void DetectHost() {
     host.usable[isa] = kIsas[isa].built && CpuRuns(kIsas[isa].name);
     if (host.usable[isa] && isa <= cap) host.device.isa = isa;
   }
-  for (int level = 1; level <= 3; ++level) host.device.cache_bytes[level - 1] = CacheBytes(level);
+  for (int level = 1; level <= 3; ++level) {
+    host.device.cache_bytes[level - 1] = os::CacheBytes(level);
+  }
   host_ready.store(true, std::memory_order_release);
 }
 
 const Host& GetHost() {
-  if (!host_ready.load(std::memory_order_acquire)) pthread_once(&host_once, DetectHost);
+  if (!host_ready.load(std::memory_order_acquire)) host_once.Run(DetectHost);
   return host;
 }
 

@@ -1,4 +1,4 @@
-file(GLOB core CONFIGURE_DEPENDS core/*.cc ${PROJECT_SOURCE_DIR}/dispatch/*.cc)
+file(GLOB core CONFIGURE_DEPENDS core/*.cc os/${LANEWISE_OS}/*.cc ${PROJECT_SOURCE_DIR}/dispatch/*.cc)
 if(LANEWISE_SHARED)
   add_library(lanewise SHARED ${core})
   set_target_properties(lanewise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
@@ -12,7 +12,7 @@ target_include_directories(lanewise PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 target_compile_options(lanewise PRIVATE ${LANEWISE_LIBRARY_FLAGS})
 target_precompile_headers(lanewise PRIVATE core/call.h core/parallel.h)
-target_link_libraries(lanewise PRIVATE -lm -lpthread)
+target_link_libraries(lanewise PRIVATE ${LANEWISE_OS_LIBRARIES})
 set_target_properties(lanewise PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 # An op is a folder under ops/, and the ISA levels that change its code.

@@ -39,6 +39,7 @@ LW_API lw_status lw_open_packed(const lw_device* device, const void* memory, siz
 
 /// Writes the bytes to a new file beside `path`, flushes it to disk and renames it. So a failure,
 /// `LW_IO_ERROR` with `errno` set, leaves any old file whole, and mappings of that stay valid.
+/// On Windows `path` is UTF-8, and an old file that is open or mapped may give `EACCES`.
 LW_API lw_status lw_save_packed(const lw_device* device, const lw_tensor* packed, const char* path);
 
 typedef int32_t lw_packed_kind;

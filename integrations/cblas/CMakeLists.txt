@@ -2,15 +2,19 @@ add_library(lanewise_cblas STATIC cblas.cc)
 add_library(lanewise::cblas ALIAS lanewise_cblas)
 target_link_libraries(lanewise_cblas PUBLIC lanewise::lanewise)
 set_target_properties(lanewise_cblas PROPERTIES EXPORT_NAME cblas)
+set(targets lanewise_cblas)
 
 # For LD_PRELOAD, so it exports only the BLAS names.
-add_library(lanewise_cblas_shared SHARED cblas.cc)
-target_link_libraries(lanewise_cblas_shared PRIVATE lanewise::lanewise)
-set_target_properties(lanewise_cblas_shared PROPERTIES
-  OUTPUT_NAME lanewise_cblas INSTALL_RPATH $ORIGIN)
-lanewise_export_only(lanewise_cblas_shared cblas_?gemm ?gemm_ ${LANEWISE_SYMBOL_PREFIX}cblas_*)
+if(NOT WIN32)
+  add_library(lanewise_cblas_shared SHARED cblas.cc)
+  target_link_libraries(lanewise_cblas_shared PRIVATE lanewise::lanewise)
+  set_target_properties(lanewise_cblas_shared PROPERTIES
+    OUTPUT_NAME lanewise_cblas INSTALL_RPATH $ORIGIN)
+  lanewise_export_only(lanewise_cblas_shared cblas_?gemm ?gemm_ ${LANEWISE_SYMBOL_PREFIX}cblas_*)
+  list(APPEND targets lanewise_cblas_shared)
+endif()
 
-foreach(target lanewise_cblas lanewise_cblas_shared)
+foreach(target IN LISTS targets)
   target_include_directories(${target} PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   target_compile_options(${target} PRIVATE ${LANEWISE_LIBRARY_FLAGS})

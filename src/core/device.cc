@@ -2,11 +2,11 @@
 #include "core/device.h"
 
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
 #include <new>
 
 #include "core/options.h"
+#include "os/memory.h"
 
 namespace lw_internal {
 
@@ -31,7 +31,7 @@ lw_status Allocate(const char* op, const lw_allocator& allocator, size_t bytes, 
     const size_t rounded = (bytes + kAlignment - 1) / kAlignment * kAlignment;
     result = allocator.allocate != nullptr
                  ? allocator.allocate(allocator.context, rounded, kAlignment)
-                 : std::aligned_alloc(kAlignment, rounded);
+                 : os::AllocateAligned(rounded, kAlignment);
   }
   if (result == nullptr) return LW_FAIL(LW_OUT_OF_MEMORY, op, "cannot allocate %zu bytes", bytes);
   if (reinterpret_cast<uintptr_t>(result) % kAlignment != 0) {
@@ -47,7 +47,7 @@ void Release(const lw_allocator& allocator, void* memory) {
   if (allocator.release != nullptr) {
     allocator.release(allocator.context, memory);
   } else {
-    std::free(memory);
+    os::FreeAligned(memory);
   }
 }
 

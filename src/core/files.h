@@ -7,8 +7,7 @@
 
 namespace lw_internal {
 
-/// Afterwards `path` holds either all the new bytes or all the old ones, even after a crash.
-/// It follows a symbolic link, and keeps an old file's permissions.
+/// `os::SaveFile`, whose failure becomes `LW_IO_ERROR` with a message and `errno`.
 lw_status ReplaceFile(const char* op, const char* path, const void* data, size_t bytes);
 
 }  // namespace lw_internal

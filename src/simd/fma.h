@@ -2,6 +2,8 @@
 // such instruction. This is part of `simd/vec.h`.
 #pragma once
 
+#include "os/fma.h"
+
 namespace lw_internal::inline LW_ISA {
 
 inline constexpr bool kEmulatesFma = HWY_TARGET == HWY_SSE2 || HWY_TARGET == HWY_EMU128;
@@ -17,13 +19,7 @@ LW_INLINE V FmaByLane(V a, V b, V c) {
   hn::StoreU(a, Tag<T>(), x);
   hn::StoreU(b, Tag<T>(), y);
   hn::StoreU(c, Tag<T>(), z);
-  for (size_t i = 0; i < kLanes; ++i) {
-    if constexpr (sizeof(T) == 4) {
-      z[i] = __builtin_fmaf(x[i], y[i], z[i]);
-    } else {
-      z[i] = __builtin_fma(x[i], y[i], z[i]);
-    }
-  }
+  for (size_t i = 0; i < kLanes; ++i) z[i] = os::Fma(x[i], y[i], z[i]);
   return hn::LoadU(Tag<T>(), z);
 }
 
