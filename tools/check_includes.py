@@ -1,4 +1,5 @@
-"""Checks that includes run one way, and that only the library and its tests see its insides."""
+"""Checks that includes run one way, that only the library and its tests see its insides, and that
+only src/os sees the operating system."""
 
 import re
 import sys
@@ -8,20 +9,37 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 
 # A layer may include itself and those with a lower number.
-LAYERS = {"lanewise": 0, "core": 1, "simd": 2, "cuda": 2, "math": 3, "ops": 4, "dispatch": 5}
+LAYERS = {
+    "lanewise": 0,
+    "os": 1,
+    "core": 2,
+    "simd": 3,
+    "cuda": 3,
+    "math": 4,
+    "ops": 5,
+    "dispatch": 6,
+}
 OUTSIDERS = ("integrations", "examples", "bench", "tools")
 SOURCES = re.compile(r"\.(h|hpp|c|cc|cu)(\.in)?$")
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
+# Any other header from outside is taken to be an operating system's. C++'s own have no suffix.
+PORTABLE = re.compile(r"\w+|(math|stddef|stdint|cpuid|cublasLt|cuda_\w+)\.h|(hwy|dlpack)/.+")
+# The CUDA library is for Linux alone. Loading cuBLASLt there keeps libdl out of the CPU library.
+EXCEPTIONS = {("src/cuda/blas.cc", "dlfcn.h")}
+
 
 def fault(layer: str, header: str) -> str | None:
     """Why a file in `layer` may not include `header`, if it may not."""
-    target = header.partition("/")[0]
+    target = header.replace("@folder@", "ops").partition("/")[0]  # CMake's templates name an op.
     if target in ("..", "src"):
         return "name headers from an include root"
     if target == "hwy" and layer in LAYERS and layer != "simd":
         return "only simd may include Highway"
-    if target not in LAYERS or target in (layer, "lanewise"):
+    if target not in LAYERS:
+        allowed = layer == "os" or layer in OUTSIDERS or PORTABLE.fullmatch(header)
+        return None if allowed else "only src/os may include the operating system's headers"
+    if target in (layer, "lanewise"):
         return None
     if layer in OUTSIDERS:
         return f"{layer} may use only the public headers"
@@ -36,9 +54,10 @@ def faults(root: Path) -> Iterator[str]:
             continue
         for path in sorted(folder.rglob("*")):
             if SOURCES.search(path.name):
+                name = path.relative_to(root).as_posix()
                 for header in INCLUDE.findall(path.read_text()):
-                    if cause := fault(folder.name, header):
-                        yield f"{path.relative_to(root)}: includes {header}, but {cause}"
+                    if (name, header) not in EXCEPTIONS and (cause := fault(folder.name, header)):
+                        yield f"{name}: includes {header}, but {cause}"
 
 
 if __name__ == "__main__":

@@ -7,6 +7,13 @@ import pytest
 SCRIPT = Path(__file__).parents[2] / "tools/check_includes.py"
 
 
+def check(root, file, text):
+    (root / "src").mkdir()
+    (root / file).parent.mkdir(parents=True)
+    (root / file).write_text(text)
+    return subprocess.run([sys.executable, SCRIPT, root], capture_output=True, check=False)
+
+
 @pytest.mark.parametrize(
     ("file", "header", "allowed"),
     [
@@ -18,12 +25,34 @@ SCRIPT = Path(__file__).parents[2] / "tools/check_includes.py"
         ("include/lanewise/a.h", "core/call.h", False),
         ("examples/a.cc", "lanewise/lanewise.hpp", True),
         ("bench/a.cc", "core/call.h", False),
+        ("src/core/a.cc", "os/files.h", True),
+        ("src/os/posix/a.cc", "core/status.h", False),
+        ("tools/a.cc", "os/files.h", False),
     ],
 )
 def test_includes_run_one_way(tmp_path, file, header, allowed):
-    (tmp_path / "src").mkdir()
-    (tmp_path / file).parent.mkdir(parents=True)
-    (tmp_path / file).write_text(f'#include "{header}"\n')
-    result = subprocess.run([sys.executable, SCRIPT, tmp_path], capture_output=True, check=False)
+    result = check(tmp_path, file, f'#include "{header}"\n')
     assert (result.returncode == 0) == allowed
     assert (header.encode() in result.stderr) != allowed
+
+
+@pytest.mark.parametrize(
+    ("file", "header", "allowed"),
+    [
+        ("src/os/posix/a.cc", "unistd.h", True),
+        ("src/os/windows/a.cc", "windows.h", True),
+        ("src/core/a.cc", "unistd.h", False),
+        ("src/ops/x/a.cc", "sys/mman.h", False),
+        ("dispatch/a.cc", "pthread.h", False),
+        ("include/lanewise/a.h", "windows.h", False),
+        ("src/core/a.cc", "cstdio", True),
+        ("include/lanewise/a.h", "stdint.h", True),
+        ("src/cuda/blas.cc", "dlfcn.h", True),
+        ("src/cuda/blas.cc", "unistd.h", False),
+        ("src/cuda/gpu.cc", "dlfcn.h", False),
+    ],
+)
+def test_only_one_layer_sees_the_operating_system(tmp_path, file, header, allowed):
+    result = check(tmp_path, file, f"#include <{header}>\n")
+    assert (result.returncode == 0) == allowed
+    assert (f"includes {header}, but only src/os may".encode() in result.stderr) != allowed
