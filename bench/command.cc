@@ -1,7 +1,5 @@
 #include "command.h"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -10,7 +8,7 @@
 
 #include "arguments.h"
 #include "contest.h"
-#include "support/machine.h"
+#include "support/os.h"
 
 namespace lanewise::bench {
 namespace {
@@ -57,7 +55,7 @@ std::vector<Group> Feasible(const std::vector<Request>& requests, const Contest&
 /// On a terminal, one line that the next row replaces.
 void ShowProgress(const std::string& text) {
   std::fflush(stdout);
-  if (isatty(STDERR_FILENO) != 0) {
+  if (support::StderrTakesEscapes()) {
     std::fprintf(stderr, "\r\033[K%s", text.c_str());
   } else if (!text.empty()) {
     std::fprintf(stderr, "%s\n", text.c_str());

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "outputs.h"
-#include "support/machine.h"
+#include "support/os.h"
 
 namespace lanewise::bench {
 namespace {

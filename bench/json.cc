@@ -4,6 +4,7 @@
 
 #include "results.h"
 #include "support/machine.h"
+#include "support/os.h"
 
 namespace lanewise::bench {
 namespace {

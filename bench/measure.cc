@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <ctime>
 #include <random>
 #include <thread>
 #include <utility>
+
+#include "support/os.h"
 
 namespace lanewise::bench {
 namespace {
@@ -77,18 +78,11 @@ void Race::Start(Effort effort) {
 }
 
 void WaitForIdleThreads() {
-  const auto others = [] {
-    timespec process = {}, thread = {};
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &process);
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &thread);
-    return std::chrono::seconds(process.tv_sec - thread.tv_sec) +
-           std::chrono::nanoseconds(process.tv_nsec - thread.tv_nsec);
-  };
   // Other threads' time is counted only at timer ticks, which are up to 10 ms apart.
   for (int tries = 0; tries < 50; ++tries) {
-    const auto before = others();
+    const auto before = support::OtherThreadsTime();
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    if (others() - before < std::chrono::milliseconds(1)) return;
+    if (support::OtherThreadsTime() - before < std::chrono::milliseconds(1)) return;
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "results.h"
 #include "support/machine.h"
+#include "support/os.h"
 
 namespace lanewise::bench {
 

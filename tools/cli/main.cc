@@ -7,6 +7,7 @@
 #include "command.h"
 #include "lanewise/lanewise.hpp"
 #include "support/machine.h"
+#include "support/os.h"
 #include "support/verify.h"
 
 namespace {

@@ -1,28 +1,9 @@
 #include "support/machine.h"
 
-#include <sys/resource.h>
-#include <sys/utsname.h>
-
-#include <algorithm>
-#include <fstream>
+#include <cstdlib>
 #include <thread>
 
 namespace lanewise::support {
-namespace {
-
-/// Arm's kernels give only a part number.
-std::string NameOfPart(const std::string& part) {
-  constexpr const char* kParts[][2] = {{"0xd03", "Cortex-A53"},  {"0xd05", "Cortex-A55"},
-                                       {"0xd08", "Cortex-A72"},  {"0xd0b", "Cortex-A76"},
-                                       {"0xd0c", "Neoverse N1"}, {"0xd40", "Neoverse V1"},
-                                       {"0xd49", "Neoverse N2"}, {"0xd4f", "Neoverse V2"}};
-  for (const auto& [number, name] : kParts) {
-    if (part == number) return name;
-  }
-  return part;
-}
-
-}  // namespace
 
 std::vector<std::string> Isas() {
   std::vector<std::string> names;
@@ -51,46 +32,12 @@ Status CreateDevice(const std::string& name, size_t threads, Device& device) {
   return device.create({.isa = name.c_str(), .parallel_for = FreshThreads(threads)});
 }
 
-std::string CpuName() {
-  utsname system = {};
-  std::string name = uname(&system) == 0 ? system.machine : "unknown";
-  std::ifstream cpuinfo("/proc/cpuinfo");
-  for (std::string line; std::getline(cpuinfo, line);) {
-    // What x86, RISC-V and Arm kernels call it.
-    for (const char* key : {"model name", "uarch", "CPU part"}) {
-      const size_t colon = line.find(": ");
-      if (line.starts_with(key) && colon != std::string::npos) {
-        return name.append(", ") + NameOfPart(line.substr(colon + 2));
-      }
-    }
-  }
-  return name;
-}
-
 std::string CompilerName() {
 #ifdef __clang__
   return __VERSION__;
 #else
   return "GCC " __VERSION__;
 #endif
-}
-
-double AvailableMemory() {
-  rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &limit);
-  auto available = static_cast<double>(limit.rlim_cur);
-  std::ifstream meminfo("/proc/meminfo");
-  double amount = 0;
-  for (std::string word; meminfo >> word;) {
-    if (word == "MemAvailable:" && meminfo >> amount)
-      available = std::min(available, 1024 * amount);
-  }
-  // A container's limit, in each version of the interface.
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::ifstream(path) >> amount) available = std::min(available, amount);
-  }
-  return available;
 }
 
 ParallelFor FreshThreads(size_t threads) {

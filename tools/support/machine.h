@@ -18,12 +18,7 @@ std::vector<std::string> Gpus(std::string* why = nullptr);
 /// `name` is an ISA or a GPU, which takes no threads.
 Status CreateDevice(const std::string& name, size_t threads, Device& device);
 
-std::string CpuName();
-
 std::string CompilerName();
-
-/// How many more bytes this process can use without swapping or being killed.
-double AvailableMemory();
 
 /// Starts a thread for each task. That is slow, but needs no library and hides no race.
 ParallelFor FreshThreads(size_t threads);

@@ -1,0 +1,72 @@
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+#include <fstream>
+
+#include "support/os.h"
+
+namespace lanewise::support {
+namespace {
+
+/// Arm's kernels give only a part number.
+std::string NameOfPart(const std::string& part) {
+  constexpr const char* kParts[][2] = {{"0xd03", "Cortex-A53"},  {"0xd05", "Cortex-A55"},
+                                       {"0xd08", "Cortex-A72"},  {"0xd0b", "Cortex-A76"},
+                                       {"0xd0c", "Neoverse N1"}, {"0xd40", "Neoverse V1"},
+                                       {"0xd49", "Neoverse N2"}, {"0xd4f", "Neoverse V2"}};
+  for (const auto& [number, name] : kParts) {
+    if (part == number) return name;
+  }
+  return part;
+}
+
+}  // namespace
+
+std::string CpuName() {
+  utsname system = {};
+  std::string name = uname(&system) == 0 ? system.machine : "unknown";
+  std::ifstream cpuinfo("/proc/cpuinfo");
+  for (std::string line; std::getline(cpuinfo, line);) {
+    // What x86, RISC-V and Arm kernels call it.
+    for (const char* key : {"model name", "uarch", "CPU part"}) {
+      const size_t colon = line.find(": ");
+      if (line.starts_with(key) && colon != std::string::npos) {
+        return name.append(", ") + NameOfPart(line.substr(colon + 2));
+      }
+    }
+  }
+  return name;
+}
+
+double AvailableMemory() {
+  rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  auto available = static_cast<double>(limit.rlim_cur);
+  std::ifstream meminfo("/proc/meminfo");
+  double amount = 0;
+  for (std::string word; meminfo >> word;) {
+    if (word == "MemAvailable:" && meminfo >> amount)
+      available = std::min(available, 1024 * amount);
+  }
+  // A container's limit, in each version of the interface.
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (std::ifstream(path) >> amount) available = std::min(available, amount);
+  }
+  return available;
+}
+
+std::chrono::nanoseconds OtherThreadsTime() {
+  timespec process = {}, thread = {};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &process);
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &thread);
+  return std::chrono::seconds(process.tv_sec - thread.tv_sec) +
+         std::chrono::nanoseconds(process.tv_nsec - thread.tv_nsec);
+}
+
+bool StderrTakesEscapes() { return isatty(STDERR_FILENO) != 0; }
+
+}  // namespace lanewise::support

@@ -1,0 +1,50 @@
+#include <windows.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "support/os.h"
+
+namespace lanewise::support {
+namespace {
+
+std::chrono::nanoseconds Duration(FILETIME time) {
+  return std::chrono::nanoseconds(100) * (int64_t{time.dwHighDateTime} << 32 | time.dwLowDateTime);
+}
+
+}  // namespace
+
+std::string CpuName() {
+  char model[128];
+  DWORD bytes = sizeof model;
+  if (RegGetValueA(HKEY_LOCAL_MACHINE, R"(HARDWARE\DESCRIPTION\System\CentralProcessor\0)",
+                   "ProcessorNameString", RRF_RT_REG_SZ, nullptr, model, &bytes) != ERROR_SUCCESS) {
+    return "x86_64";
+  }
+  const std::string name = std::string("x86_64, ") + model;
+  return name.substr(0, name.find_last_not_of(' ') + 1);
+}
+
+double AvailableMemory() {
+  MEMORYSTATUSEX memory = {};
+  memory.dwLength = sizeof memory;
+  GlobalMemoryStatusEx(&memory);
+  // The second is what this process may still commit, which a job object can limit.
+  return static_cast<double>(std::min(memory.ullAvailPhys, memory.ullAvailPageFile));
+}
+
+std::chrono::nanoseconds OtherThreadsTime() {
+  FILETIME start, end, process_kernel = {}, process_user = {}, kernel = {}, user = {};
+  GetProcessTimes(GetCurrentProcess(), &start, &end, &process_kernel, &process_user);
+  GetThreadTimes(GetCurrentThread(), &start, &end, &kernel, &user);
+  return Duration(process_kernel) + Duration(process_user) - Duration(kernel) - Duration(user);
+}
+
+bool StderrTakesEscapes() {
+  HANDLE console = GetStdHandle(STD_ERROR_HANDLE);
+  DWORD mode = 0;
+  return GetConsoleMode(console, &mode) != FALSE &&
+         (mode & ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0;
+}
+
+}  // namespace lanewise::support
