@@ -7,11 +7,19 @@ if(CMAKE_CROSSCOMPILING)
   target_include_directories(gtest_main SYSTEM PUBLIC ${LANEWISE_GOOGLETEST_DIR}/googletest/include
     PRIVATE ${LANEWISE_GOOGLETEST_DIR}/googletest)
   target_compile_options(gtest_main PRIVATE -w -O1)
-  # Only result streaming calls getaddrinfo, and a static link warns about it.
-  target_link_options(gtest_main INTERFACE LINKER:--defsym=getaddrinfo=abort)
+  if(NOT WIN32)
+    # Only result streaming calls getaddrinfo, and a static link warns about it.
+    target_link_options(gtest_main INTERFACE LINKER:--defsym=getaddrinfo=abort)
+  endif()
   add_library(GTest::gtest_main ALIAS gtest_main)
 else()
   find_package(GTest REQUIRED)
+endif()
+
+# The harness needs POSIX for its guard pages.
+if(WIN32)
+  add_subdirectory(windows)
+  return()
 endif()
 
 add_library(lanewise_harness STATIC harness/array.cc harness/guarded.cc harness/harness.cc

@@ -31,9 +31,12 @@ has_package() {
   case $1 in
     g++) has_command "${CXX:-c++}" ;;
     ninja-build) has_command ninja ;;
+    lld-22) has_command ld.lld-22 ;;
     llvm-22) has_command llvm-mca-22 ;;
     qemu-user) has_command qemu-aarch64 && has_command qemu-riscv64 && has_command qemu-x86_64 ;;
     g++-*-linux-gnu) has_command "${1#g++-}-g++" ;;
+    g++-mingw-w64-x86-64-posix) has_command x86_64-w64-mingw32-g++-posix ;;
+    wine64) has_command wine64 || has_command wine ;;
     python3-venv) python3 -c 'import ensurepip, venv' &>/dev/null ;;
     ca-certificates) [[ -d /etc/ssl/certs || -d /etc/pki ]] ;;
     googletest) [[ -d /usr/src/googletest ]] ;;
@@ -99,6 +102,7 @@ configure() (
     clang) packages+=(clang-22 libboost-context-dev) ;;
     sanitize) packages+=(clang-22 libclang-rt-22-dev libboost-context-dev) ;;
     aarch64 | riscv64) packages+=(clang-22 googletest qemu-user "g++-$1-linux-gnu") ;;
+    windows) packages+=(clang-22 lld-22 googletest g++-mingw-w64-x86-64-posix) ;;
   esac
   # CMake fetches Highway with one of these, or else through Python.
   has_command micromamba || has_command mamba || has_command conda || packages+=(python3-venv)
