@@ -1,4 +1,5 @@
-file(GLOB core CONFIGURE_DEPENDS core/*.cc os/${LANEWISE_OS}/*.cc ${PROJECT_SOURCE_DIR}/dispatch/*.cc)
+file(GLOB core CONFIGURE_DEPENDS core/*.cc os/${LANEWISE_OS}/*.cc
+  ${PROJECT_SOURCE_DIR}/dispatch/*.cc)
 if(LANEWISE_SHARED)
   add_library(lanewise SHARED ${core})
   set_target_properties(lanewise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
