@@ -5,12 +5,14 @@ add_library(lanewise_fuzz OBJECT arena.cc rans_calls.cc row_calls.cc trial.cc we
 target_link_libraries(lanewise_fuzz PUBLIC lanewise_harness)
 target_precompile_headers(lanewise_fuzz PRIVATE calls.h)
 lanewise_use_internals(lanewise_fuzz)
+# Its loops would only slow the fuzzer and distract it.
+set_source_files_properties(arena.cc PROPERTIES
+  COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link SKIP_PRECOMPILE_HEADERS ON)
 
 foreach(name ops rans weights)
   add_executable(lanewise_fuzz_${name} ${name}.cc)
   target_link_libraries(lanewise_fuzz_${name} PRIVATE lanewise_fuzz)
   target_link_options(lanewise_fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  target_precompile_headers(lanewise_fuzz_${name} REUSE_FROM lanewise_fuzz)
   lanewise_use_internals(lanewise_fuzz_${name})
   add_test(NAME Fuzz.${name}
     COMMAND lanewise_fuzz_${name} -seed=1 -runs=3000 -max_len=512 -len_control=0 -timeout=60)

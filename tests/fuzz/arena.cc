@@ -53,6 +53,14 @@ std::optional<Reach> ReachOf(const lw_tensor& tensor) {
   return reach;
 }
 
+template <class Body>
+void ForEachElement(const lw_tensor& t, int axis, std::byte* data, int64_t bytes,
+                    const Body& body) {
+  if (axis == Rank(t)) return body(data);
+  for (int64_t i = 0; i < t.shape[axis]; ++i)
+    ForEachElement(t, axis + 1, data + i * t.strides[axis] * bytes, bytes, body);
+}
+
 }  // namespace
 
 Arena::~Arena() {
@@ -196,27 +204,20 @@ const lw_tensor* Arena::Packed(lw_tensor packed) {
 Arena::Snapshot Arena::Save() const {
   Snapshot snapshot;
   for (const Region& region : regions_)
-    snapshot.emplace_back(region.data, region.data + region.bytes);
+    snapshot.emplace_back(reinterpret_cast<const char*>(region.data), region.bytes);
   return snapshot;
-}
-
-void Arena::Restore(const Snapshot& snapshot) const {
-  for (size_t i = 0; i < regions_.size(); ++i) std::ranges::copy(snapshot[i], regions_[i].data);
 }
 
 template <class Body>
 void Arena::ForEachOutputElement(const Body& body) const {
   for (const lw_tensor& t : outputs_) {
-    // An output in options may be invalid and yet ignored, if the options are short.
+    // Options that are cut short may leave an invalid output unseen.
     if (t.data == nullptr || !IsType(t.dtype) || IsEmpty(t)) continue;
-    Shape shape(t.shape, t.shape + Rank(t)), strides(t.strides, t.strides + Rank(t));
-    for (size_t i = 0; i < shape.size(); ++i) strides[i] = shape[i] == 1 ? 0 : strides[i];
     auto* data = static_cast<std::byte*>(t.data);
     const auto region = std::ranges::find_if(
         regions_, [&](const Region& r) { return data >= r.data && data < r.data + r.bytes; });
-    const int64_t element = BytesOf(t.dtype);
-    for (const int64_t offset : Offsets(shape, strides))
-      body(region - regions_.begin(), t.dtype, data + offset * element);
+    ForEachElement(t, 0, data, BytesOf(t.dtype),
+                   [&](std::byte* element) { body(region - regions_.begin(), t.dtype, element); });
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <string>
 #include <vector>
 
 #include "fuzz/choices.h"
@@ -16,7 +17,7 @@ struct Range {
 
 class Arena {
  public:
-  using Snapshot = std::vector<std::vector<std::byte>>;
+  using Snapshot = std::vector<std::string>;  // Strings compare quickly.
 
   explicit Arena(Choices& choices) : choices_(choices), random_(choices.Int(0, 255)) {}
   Arena(const Arena&) = delete;
@@ -45,7 +46,6 @@ class Arena {
   bool is_real() const { return is_real_; }
 
   Snapshot Save() const;
-  void Restore(const Snapshot& snapshot) const;
   /// Gives the outputs' NaNs one bit pattern.
   void UnifyNans() const;
   /// Puts back the outputs' elements alone. Whatever else differs was written astray.

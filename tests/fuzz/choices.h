@@ -32,7 +32,7 @@ class Choices : public FuzzedDataProvider {
 
   template <class T>
   T Pick(std::initializer_list<T> values) {
-    return PickValueInArray(values);
+    return values.begin()[Int(0, std::ssize(values) - 1)];
   }
   lw_dtype FloatType() { return Pick({LW_F32, LW_F32, LW_F16, LW_BF16}); }
   lw_dtype ByteType() { return Pick({LW_U8, LW_I8}); }

@@ -1,8 +1,8 @@
 // Fuzzes the rANS decoder, with streams that are whole, damaged, made up, or under another model.
 #include <algorithm>
-#include <memory>
 
 #include "fuzz/calls.h"
+#include "harness/typed.h"
 
 using namespace lanewise;
 using namespace lanewise::test;
@@ -14,7 +14,8 @@ using Symbols = std::vector<int32_t>;
 
 void Damage(Choices& c, Bytes& stream) {
   // The header, lengths and states are at the start.
-  const auto at = stream.begin() + c.Int(0, std::min<int64_t>(std::ssize(stream), c.Coin() ? 12 : 1 << 20));
+  const auto at =
+      stream.begin() + c.Int(0, std::min<int64_t>(std::ssize(stream), c.Coin() ? 12 : 1 << 20));
   const auto byte = static_cast<std::byte>(c.Int(1, 255));
   const int64_t kind = c.Int(0, 7);
   if (kind == 7 || at == stream.end()) {
@@ -36,7 +37,8 @@ lw_rans_model Slice(lw_rans_model model, int64_t first, int64_t count, lw_tensor
     if (last < 0 || (*whole)->shape[last] == 1) continue;
     *part = **whole;
     part->shape[last] = count;
-    part->data = static_cast<char*>(part->data) + first * part->strides[last] * BytesOf(part->dtype);
+    part->data =
+        static_cast<char*>(part->data) + first * part->strides[last] * BytesOf(part->dtype);
     *whole = part++;
   }
   return model;
@@ -103,7 +105,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Require(DecodeInSteps(c, stream, given.size(), model, stepped) == at_once, "steps agree");
   // Bytes that decode and hold the encoder's checksum must give its symbols.
   const size_t header = std::min<size_t>(count < 128 ? 7 : 8, bytes);
-  if (at_once == LW_OK && given.size() >= header && std::equal(stream, stream + header, encoded.begin()))
+  if (at_once == LW_OK && given.size() >= header &&
+      std::equal(stream, stream + header, encoded.begin()))
     Require(whole == symbols, "there is no silent garbage");
   Require(at_once != LW_OK || whole == stepped, "steps give the same symbols");
   return 0;

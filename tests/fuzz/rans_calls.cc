@@ -10,8 +10,8 @@ namespace {
 void MakeRise(Choices& c, const lw_tensor& cdfs, int32_t top) {
   for (int64_t row = 0; row < cdfs.shape[0]; ++row) {
     const auto at = [&](int64_t i) -> int32_t& {
-      return static_cast<int32_t*>(cdfs.data)[(row == 0 ? 0 : row * cdfs.strides[0]) +
-                                              i * cdfs.strides[1]];
+      return static_cast<int32_t*>(
+          cdfs.data)[(row == 0 ? 0 : row * cdfs.strides[0]) + i * cdfs.strides[1]];
     };
     std::vector<int32_t> values(cdfs.shape[1]);
     for (int64_t i = 1; i < cdfs.shape[1]; ++i) values[i] = at(i) & (top - 1);
@@ -39,8 +39,9 @@ lw_rans_model AnyModel(Choices& c, Arena& arena, int64_t count) {
     model.indexes = arena.In(LW_I32, c.Narrowed({count}), {0, static_cast<double>(rows - 1)});
     model.cdfs = arena.In(LW_I32, {rows, length}, {0, 1 << 20});
     const lw_tensor* t = model.cdfs;
-    if (arena.is_real() && t != nullptr && t->dtype == LW_I32 && t->rank == 2 && t->shape[0] == rows &&
-        t->shape[1] == length && t->data != nullptr && reinterpret_cast<uintptr_t>(t->data) % 4 == 0)
+    if (arena.is_real() && t != nullptr && t->dtype == LW_I32 && t->rank == 2 &&
+        t->shape[0] == rows && t->shape[1] == length && t->data != nullptr &&
+        reinterpret_cast<uintptr_t>(t->data) % 4 == 0)
       MakeRise(c, *t, 1 << precision);
     const auto full = static_cast<double>(length);
     model.sizes = arena.Maybe(LW_I32, c.Narrowed({rows}), {c.Rarely() ? -1 : full, full});
@@ -75,12 +76,14 @@ Trial Rans(Choices& c, Arena& arena) {
     return {[=](const lw_device* device) { return lw_rans_cost(device, symbols, &model, bits); }};
   }
   std::byte* stream = arena.OutBytes(capacity);
+  const bool in_steps = kind == 1 && arena.is_real();
   return {[=](const lw_device* device) {
     size_t bytes = 0;
-    if (kind == 0) return lw_rans_encode(device, symbols, &model, stream, capacity, &bytes, &options);
+    if (!in_steps)
+      return lw_rans_encode(device, symbols, &model, stream, capacity, &bytes, &options);
     lw_rans_encoder* encoder = nullptr;
     lw_status status = lw_rans_encoder_create(device, &encoder);
-    if (status == LW_OK) status = lw_rans_encoder_add(device, encoder, symbols, &model);
+    if (status == LW_OK) status = lw_rans_encoder_add(nullptr, encoder, symbols, &model);
     if (status == LW_OK)
       status = lw_rans_encoder_finish(device, encoder, stream, capacity, &bytes, &options);
     lw_rans_encoder_destroy(encoder);

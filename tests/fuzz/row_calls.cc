@@ -40,11 +40,13 @@ Trial Elementwise(Choices& c, Arena& arena) {
     return {[=](const lw_device* device) { return lw_sincos(device, x, y, cosine, &options); }};
   }
   const auto op =
-      kind == 2 ? lw_convert
-                : c.Pick({lw_exp, lw_exp2, lw_exp10, lw_expm1, lw_log, lw_log2, lw_log10, lw_log1p,
-                          lw_sin, lw_cos, lw_tan, lw_asin, lw_acos, lw_atan, lw_sinh, lw_cosh,
-                          lw_tanh, lw_asinh, lw_acosh, lw_atanh, lw_cbrt, lw_erf, lw_erfc, lw_sinpi,
-                          lw_cospi, lw_sqrt, lw_sigmoid, lw_silu, lw_softplus, lw_gelu, lw_gelu_tanh});
+      kind == 2
+          ? lw_convert
+          : c.Pick({lw_exp,      lw_exp2, lw_exp10,    lw_expm1, lw_log,   lw_log2,    lw_log10,
+                    lw_log1p,    lw_sin,  lw_cos,      lw_tan,   lw_asin,  lw_acos,    lw_atan,
+                    lw_sinh,     lw_cosh, lw_tanh,     lw_asinh, lw_acosh, lw_atanh,   lw_cbrt,
+                    lw_erf,      lw_erfc, lw_sinpi,    lw_cospi, lw_sqrt,  lw_sigmoid, lw_silu,
+                    lw_softplus, lw_gelu, lw_gelu_tanh});
   return {[=](const lw_device* device) { return op(device, x, y, &options); }};
 }
 
@@ -57,12 +59,13 @@ Trial Softmax(Choices& c, Arena& arena) {
   const lw_tensor* x = arena.In(dtype, shape, {-60, 60});
   const lw_tensor* y =
       arena.OutOver(x, dtype, op == lw_logsumexp ? Reduced(c, shape, axis, axis + 1) : shape);
-  const auto options = c.Sized<lw_softmax_options>({.axis = c.Usually32(c.Coin() ? axis : axis - rank),
-                                                    .scale = c.UsuallyFloat(c.Pick({1.0f, 0.3f})),
-                                                    .mask = MaybeMask(c, arena, shape),
-                                                    .zero_masked_rows = c.Coin(),
-                                                    .causal = causal,
-                                                    .causal_offset = CausalOffset(c, causal)});
+  const auto options =
+      c.Sized<lw_softmax_options>({.axis = c.Usually32(c.Coin() ? axis : axis - rank),
+                                   .scale = c.UsuallyFloat(c.Pick({1.0f, 0.3f})),
+                                   .mask = MaybeMask(c, arena, shape),
+                                   .zero_masked_rows = c.Coin(),
+                                   .causal = causal,
+                                   .causal_offset = CausalOffset(c, causal)});
   return {[=](const lw_device* device) { return op(device, x, y, &options); }};
 }
 
@@ -83,8 +86,11 @@ Trial Norm(Choices& c, Arena& arena) {
         {.weight = weight, .bias = bias, .axis = axis, .eps = eps, .inv_rms = statistic()});
     return {[=](const lw_device* device) { return lw_rms_norm(device, x, y, &options); }};
   }
-  const auto options = c.Sized<lw_layer_norm_options>({.weight = weight, .bias = bias, .axis = axis,
-                                                       .eps = eps, .mean = statistic(),
+  const auto options = c.Sized<lw_layer_norm_options>({.weight = weight,
+                                                       .bias = bias,
+                                                       .axis = axis,
+                                                       .eps = eps,
+                                                       .mean = statistic(),
                                                        .inv_std = statistic()});
   return {[=](const lw_device* device) { return lw_layer_norm(device, x, y, &options); }};
 }

@@ -55,7 +55,8 @@ Outcome RunOn(const lw_device* device, const Arena& arena, const Arena::Snapshot
 const lw_device* PortableDevice() { return DeviceRef(Devices().back()).handle(); }
 
 const lw_device* AnyDevice(Choices& choices, BorrowedDevice& storage, BorrowOptions options) {
-  const Device& base = Devices()[choices.Sometimes() ? choices.Int(0, std::ssize(Devices()) - 1) : 0];
+  const Device& base =
+      Devices()[choices.Sometimes() ? choices.Int(0, std::ssize(Devices()) - 1) : 0];
   options.parallel_for = ReversedPool(choices.Pick<size_t>({1, 2, 3, 7, 64}));
   Require(storage.borrow(base, options).ok(), "a device can be borrowed");
   return DeviceRef(storage).handle();
@@ -78,7 +79,8 @@ void Run(Choices& choices, Arena& arena, const Trial& trial) {
   const auto workspace = std::make_unique_for_overwrite<std::byte[]>(report.workspace_bytes);
   std::memset(workspace.get(), 0xFF, report.workspace_bytes);
   Require(
-      borrowed.borrow(other, {.workspace = workspace.get(), .workspace_bytes = report.workspace_bytes})
+      borrowed
+          .borrow(other, {.workspace = workspace.get(), .workspace_bytes = report.workspace_bytes})
           .ok(),
       "a workspace can be lent");
   const Outcome second = RunOn(DeviceRef(borrowed).handle(), arena, before, trial);

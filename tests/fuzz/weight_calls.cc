@@ -34,10 +34,14 @@ Packer QuantizedPacker(Choices& c, Arena& arena, int64_t k, int64_t n) {
                                   .group = c.Usually(group)});
   if (c.Coin()) {
     const lw_tensor* b = arena.In(c.FloatType(), {k, n});
-    return [=](const lw_device* device, auto... to) { return lw_quantize(device, b, to..., &options); };
+    return [=](const lw_device* device, auto... to) {
+      return lw_quantize(device, b, to..., &options);
+    };
   }
   const int64_t width = bits & 0xFF, groups = Pieces(k, group);
-  const auto table = [&](int64_t each) { return c.Coin() ? Shape{Times(n, each)} : Shape{n, each}; };
+  const auto table = [&](int64_t each) {
+    return c.Coin() ? Shape{Times(n, each)} : Shape{n, each};
+  };
   const lw_tensor* codes = arena.In(LW_U8, {n, groups, group * width / 8},
                                     bits == LW_TERNARY ? Range{0x7D, 0x7F} : Range{0, 255});
   const lw_tensor* scales = arena.In(c.FloatType(), table(groups));
@@ -158,14 +162,18 @@ Trial ConvWith(Choices& c, Arena& arena, const lw_tensor* filter, const Shape& s
     __extension__ using Wide = __int128;
     const Wide room = Wide{in[i + 1]} + options.padding[i] + options.padding[i + 2] -
                       (Wide{shape[i + 1]} - 1) * options.dilation[i] - 1;
-    out[i + 1] = room < 0 ? 0 : static_cast<int64_t>(room / std::max<int64_t>(options.stride[i], 1) + 1);
+    out[i + 1] =
+        room < 0 ? 0 : static_cast<int64_t>(room / std::max<int64_t>(options.stride[i], 1) + 1);
   }
   const int highest = (1 << std::clamp(activation_bits, 1, 7)) - 1;
-  const lw_tensor* x = arena.In(activation_bits == 8 ? c.ByteType() : LW_U8, in, {0, 1.0 * highest});
+  const lw_tensor* x =
+      arena.In(activation_bits == 8 ? c.ByteType() : LW_U8, in, {0, 1.0 * highest});
   options.zero_point = c.Usually32(c.Int(0, highest));
   options.activation = c.Usually32(c.Coin());
   const bool sums = c.Coin();
-  const auto per_channel = [&](lw_dtype dtype) { return arena.Maybe(dtype, c.Narrowed({outputs})); };
+  const auto per_channel = [&](lw_dtype dtype) {
+    return arena.Maybe(dtype, c.Narrowed({outputs}));
+  };
   options.bias = per_channel(sums || c.Coin() ? LW_I32 : c.FloatType());
   if (!sums) {
     options.scale = per_channel(c.FloatType());

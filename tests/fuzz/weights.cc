@@ -25,15 +25,19 @@ AnyLayout ValidLayout(Choices& c) {
     return AnyLayout::Of(MatrixLayout{k, n, dtype, width, MatrixLayout::InterleaveOf(dtype), 0});
   }
   if (kind == LW_PACKED_QUANTIZED) {
-    return AnyLayout::Of(QuantizedLayout{k, n, c.Pick<lw_bits>({4, 2, 8, LW_TERNARY, LW_NF4}),
-                                         1 << c.Int(4, c.Sometimes() ? 30 : 8),
-                                         static_cast<int16_t>(c.FloatType()),
-                                         c.Pick<int16_t>({0, 0, LW_U8, LW_F32}), 16});
+    return AnyLayout::Of(QuantizedLayout{
+        k, n, c.Pick<lw_bits>({4, 2, 8, LW_TERNARY, LW_NF4}), 1 << c.Int(4, c.Sometimes() ? 30 : 8),
+        static_cast<int16_t>(c.FloatType()), c.Pick<int16_t>({0, 0, LW_U8, LW_F32}), 16});
   }
-  FilterLayout f = {static_cast<int32_t>(n), c.Usually32(c.Int(1, 3)), c.Usually32(c.Int(1, 3)),
+  FilterLayout f = {static_cast<int32_t>(n),
+                    c.Usually32(c.Int(1, 3)),
+                    c.Usually32(c.Int(1, 3)),
                     c.Sometimes() ? 1 : static_cast<int32_t>(k),
-                    c.Pick<int16_t>({2, 2, 1, 4, 8, LW_TERNARY}), c.Pick<uint8_t>({2, 1, 4, 8}),
-                    static_cast<uint8_t>(c.Coin() ? c.Int(0, 7) : 0), {}, {}};
+                    c.Pick<int16_t>({2, 2, 1, 4, 8, LW_TERNARY}),
+                    c.Pick<uint8_t>({2, 1, 4, 8}),
+                    static_cast<uint8_t>(c.Coin() ? c.Int(0, 7) : 0),
+                    {},
+                    {}};
   const int64_t lowest = c.Coin() ? -128 : 0;
   for (int i = 0; i < 4; ++i) {
     if (f.flags & FilterLayout::kWeightLevels) f.weight_levels[i] = c.ConsumeIntegral<int8_t>();
@@ -80,8 +84,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::byte* memory = arena.Bytes(bytes, 8);
   std::copy_n(memory, bytes, file.begin());
 
-  PackedHeader header = {0, 1, layout.kind, layout.words, sizeof header + static_cast<size_t>(body),
-                         Crc32(file.data() + sizeof header, whole - sizeof header), 0};
+  PackedHeader header = {0,
+                         1,
+                         layout.kind,
+                         layout.words,
+                         sizeof header + static_cast<size_t>(body),
+                         Crc32(file.data() + sizeof header, whole - sizeof header),
+                         0};
   std::memcpy(&header.magic, "LPACKED\n", sizeof header.magic);
   const bool forged = c.Rarely();
   if (forged) FlipBits(c, &header, offsetof(PackedHeader, header_crc));
