@@ -7,6 +7,8 @@
 
 if(LANEWISE_ARCH STREQUAL "x86_64")
   lanewise_isa(portable ARCH x86_64 TARGET HWY_SSE2)
+elseif(LANEWISE_ARCH STREQUAL "aarch64")
+  lanewise_isa(portable ARCH aarch64 TARGET HWY_NEON_WITHOUT_AES)
 else()
   # Highway shuns its emulated vectors on GCC, whose auto-vectoriser miscompiles them.
   lanewise_isa(portable ARCH ${LANEWISE_ARCH} TARGET HWY_EMU128

@@ -23,7 +23,7 @@ if(WIN32)
 endif()
 
 add_library(lanewise_harness STATIC harness/array.cc harness/guarded.cc harness/harness.cc
-  harness/jobs.cc harness/typed.cc)
+  harness/typed.cc)
 target_include_directories(lanewise_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(lanewise_harness PRIVATE -O1)
 target_precompile_headers(lanewise_harness PRIVATE <gtest/gtest.h>)
@@ -31,7 +31,7 @@ target_link_libraries(lanewise_harness PUBLIC lanewise_support GTest::gtest_main
 
 include(GoogleTest)
 if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
-  add_executable(lanewise_tests core/host_test.cc)
+  add_executable(lanewise_tests core/host_test.cc core/jobs.cc)
   target_link_libraries(lanewise_tests PRIVATE lanewise_harness)
   gtest_discover_tests(lanewise_tests DISCOVERY_MODE PRE_TEST)
   return()
@@ -42,6 +42,9 @@ if(LANEWISE_BUILD_FUZZERS)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cc core/*.c ops/*.cc probe/*.cc)
+if(CMAKE_CROSSCOMPILING)
+  list(FILTER sources EXCLUDE REGEX "/(host_test|jobs)\\.cc$")  # Emulators skip these.
+endif()
 add_library(lanewise_suite OBJECT ${sources})
 target_link_libraries(lanewise_suite PUBLIC lanewise_harness)
 # Tests take longer to compile than to run. Kernels keep their own -O2.

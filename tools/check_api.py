@@ -22,7 +22,9 @@ FUNCTIONS = ("FunctionDecl", "CXXMethodDecl", "CXXConstructorDecl", "CXXConversi
 
 def clang(source: str, *flags: str) -> str:
     command = ["clang++-22", "-x", "c++", "-std=c++20", *flags, "-"]
-    return subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        command, input=source, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 class Declarations:
@@ -42,11 +44,12 @@ class Declarations:
 
     def text(self, node: Node) -> str:
         begin, end = node["range"]["begin"], node["range"]["end"]
-        return " ".join(self.bytes[begin["offset"] : end["offset"] + end["tokLen"]].decode().split())
+        text = self.bytes[begin["offset"] : end["offset"] + end["tokLen"]].decode()
+        return " ".join(re.sub(r"(?m)^#.*", "", text).split())
 
     def default(self, node: Node) -> str:
-        _, equals, value = self.text(node).partition(" = ")
-        return equals + value
+        _, equals, value = self.text(node).partition("= ")
+        return f" = {value}" if equals else ""
 
     def describe(self, node: Node, scope: str) -> Iterator[str]:
         kind, name, inner = node["kind"], node.get("name", ""), node.get("inner", [])
@@ -65,6 +68,8 @@ class Declarations:
         elif kind in ("VarTemplateDecl", "ConceptDecl"):
             yield f"template {scope}{name}"
         elif kind == "EnumConstantDecl":
+            while "value" not in inner[0]:  # Past any conversion.
+                inner = inner[0]["inner"]
             yield f"constant {name} = {inner[0]['value']}"
         elif kind == "CXXRecordDecl" and node.get("completeDefinition"):
             yield from self.describe_class(node, scope) if scope else self.describe_struct(node)
@@ -103,7 +108,7 @@ def describe_headers(root: Path, build: Path) -> set[str]:
             lines.add(f"macro {name}")
         elif not UNFROZEN.match(name):
             lines.add(f"macro {name} = {value}")
-    return lines | set(Declarations(clang(source, *flags, "-E", "-P")).lines())
+    return lines | set(Declarations(clang(source, *flags, "-E")).lines())
 
 
 def main() -> int:

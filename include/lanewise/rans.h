@@ -97,6 +97,7 @@ LW_API lw_status lw_rans_encoder_create(const lw_device* device, lw_rans_encoder
 LW_API lw_status lw_rans_encoder_add(const lw_device* device, lw_rans_encoder* encoder,
                                      const lw_tensor* symbols, const lw_rans_model* model);
 /// As `lw_rans_encode`. Success empties the encoder, which keeps its memory for the next message.
+/// A dry run of `add` adds nothing, so plan this call's workspace after the real steps.
 /// A GPU cannot wait to learn the size, so there `capacity` must be at least `lw_rans_bound`.
 LW_API lw_status lw_rans_encoder_finish(const lw_device* device, lw_rans_encoder* encoder,
                                         void* stream, size_t capacity, size_t* bytes,

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "harness/allocator.h"
 #include "harness/harness.h"
 #include "support/machine.h"
-#include "harness/allocator.h"
 
 namespace lanewise::test {
 namespace {

@@ -2,14 +2,28 @@
 #include "core/from_c.h"
 
 void GetInitialisersFromC(struct Initialisers* out) {
-  const struct Initialisers all = {
-      LW_DEVICE_OPTIONS_INIT,      LW_DEVICE_INFO_INIT,     LW_BORROW_OPTIONS_INIT,
-      LW_ELEMENTWISE_OPTIONS_INIT, LW_SOFTMAX_OPTIONS_INIT, LW_LAYER_NORM_OPTIONS_INIT,
-      LW_RMS_NORM_OPTIONS_INIT,    LW_OPEN_OPTIONS_INIT,    LW_QUANTIZE_LINEAR_OPTIONS_INIT,
-      LW_GEMM_OPTIONS_INIT,        LW_PACKED_INFO_INIT,     LW_WEIGHT_OPTIONS_INIT,
-      LW_FILTER_OPTIONS_INIT,      LW_CONV2D_OPTIONS_INIT,  LW_RANS_MODEL_INIT,
-      LW_RANS_OPTIONS_INIT,        LW_RANS_INFO_INIT,       LW_CUDA_OPTIONS_INIT,
-      LW_ATTENTION_OPTIONS_INIT,   LW_PACK_OPTIONS_INIT,    LW_DEQUANTIZE_OPTIONS_INIT, LW_REPORT_INIT};
+  const struct Initialisers all = {LW_DEVICE_OPTIONS_INIT,
+                                   LW_DEVICE_INFO_INIT,
+                                   LW_BORROW_OPTIONS_INIT,
+                                   LW_ELEMENTWISE_OPTIONS_INIT,
+                                   LW_SOFTMAX_OPTIONS_INIT,
+                                   LW_LAYER_NORM_OPTIONS_INIT,
+                                   LW_RMS_NORM_OPTIONS_INIT,
+                                   LW_OPEN_OPTIONS_INIT,
+                                   LW_QUANTIZE_LINEAR_OPTIONS_INIT,
+                                   LW_GEMM_OPTIONS_INIT,
+                                   LW_PACKED_INFO_INIT,
+                                   LW_WEIGHT_OPTIONS_INIT,
+                                   LW_FILTER_OPTIONS_INIT,
+                                   LW_CONV2D_OPTIONS_INIT,
+                                   LW_RANS_MODEL_INIT,
+                                   LW_RANS_OPTIONS_INIT,
+                                   LW_RANS_INFO_INIT,
+                                   LW_CUDA_OPTIONS_INIT,
+                                   LW_ATTENTION_OPTIONS_INIT,
+                                   LW_PACK_OPTIONS_INIT,
+                                   LW_DEQUANTIZE_OPTIONS_INIT,
+                                   LW_REPORT_INIT};
   *out = all;
 }
 

@@ -3,9 +3,9 @@
 
 #include "harness/float_mode.h"
 #include "harness/packed.h"
+#include "harness/pools.h"
 #include "support/machine.h"
 #include "support/verify.h"
-#include "harness/pools.h"
 
 namespace lanewise::test {
 namespace {

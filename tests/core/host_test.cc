@@ -3,8 +3,8 @@
 #include <barrier>
 #include <thread>
 
+#include "core/jobs.h"
 #include "harness/allocator.h"
-#include "harness/jobs.h"
 #include "harness/pools.h"
 #include "support/machine.h"
 

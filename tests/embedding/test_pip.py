@@ -37,6 +37,9 @@ def install(shell, without_conda, tmp_path):
     return run
 
 
+@pytest.mark.skipif(
+    "CI" in os.environ, reason="it repeats the build below, which CI has no time for"
+)
 def test_pip_installs_from_git(install):
     install("venv/bin/pip install --quiet git+file://$SOURCE", "$QUICK")
 

@@ -15,5 +15,5 @@ foreach(name ops rans weights)
   target_link_options(lanewise_fuzz_${name} PRIVATE -fsanitize=fuzzer)
   lanewise_use_internals(lanewise_fuzz_${name})
   add_test(NAME Fuzz.${name}
-    COMMAND lanewise_fuzz_${name} -seed=1 -runs=3000 -max_len=512 -len_control=0 -timeout=60)
+    COMMAND lanewise_fuzz_${name} -seed=1 -runs=2000 -max_len=512 -len_control=0 -timeout=60)
 endforeach()

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "ops/rans_cases.h"
 #include "harness/allocator.h"
+#include "ops/rans_cases.h"
 
 namespace lanewise::test {
 namespace {
@@ -265,9 +265,7 @@ TEST(RansFaults, AnEncoderOutlivesEachFailedAllocation) {
       const auto twice = [](const auto& call) {
         return call().code() != LW_OUT_OF_MEMORY || call().ok();
       };
-      ASSERT_TRUE(twice([&] {
-        return device.create({.allocator = heap.allocator()});
-      }));
+      ASSERT_TRUE(twice([&] { return device.create({.allocator = heap.allocator()}); }));
       ASSERT_TRUE(twice([&] { return encoder.create(device); }));
       for (const int64_t first : {0, 1500}) {
         const View view(p, first, 1500);

@@ -18,6 +18,8 @@ TEST(Dispatch, RunsEachLevelsOwnBuild) {
   const std::map<std::string, std::string> targets = {
 #ifdef __x86_64__
       {"portable", "SSE2"},
+#elif defined(__aarch64__)
+      {"portable", "NEON_WITHOUT_AES"},
 #else
       {"portable", "EMU128"},
 #endif

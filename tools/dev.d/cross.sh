@@ -11,7 +11,7 @@ aarch64|max,sve-default-vector-length=32|sve2 sve neon_dot neon portable|
 aarch64|max,sve-default-vector-length=256|sve2 sve neon_dot neon portable|sve
 aarch64|a64fx|sve neon portable|
 aarch64|neoverse-n1|neon_dot neon portable|neon_dot
-aarch64|cortex-a53|neon portable|neon portable
+aarch64|cortex-a53|neon portable|neon
 riscv64|rv64,v=true,vext_spec=v1.0,vlen=128|rvv portable|rvv
 riscv64|rv64,v=true,vext_spec=v1.0,vlen=256|rvv portable|
 riscv64|rv64,v=true,vext_spec=v1.0,vlen=1024|rvv portable|rvv

@@ -35,7 +35,9 @@ def copy_tree() -> None:
 def first_failure(fault: Fault | None) -> str | None:
     built = run("ninja", "-C", BUILD, f"-j{os.cpu_count()}", "lanewise_tests")
     if built.returncode != 0:
-        sys.exit(f"{built.stdout}{built.stderr}{fault.name if fault else 'The copy'} does not build")
+        sys.exit(
+            f"{built.stdout}{built.stderr}{fault.name if fault else 'The copy'} does not build"
+        )
     # Recorded digests notice any change. Leaving them out shows whether a reference would.
     digests = "Guest.ServesMany*"
     for tests in (f"{fault.tests}:-{digests}", f"-{fault.tests}") if fault else ("*",):

@@ -1,4 +1,4 @@
-#include "harness/jobs.h"
+#include "core/jobs.h"
 
 #include <cstring>
 #include <memory>
@@ -42,9 +42,9 @@ class Jobs {
   void Add(const char* name, lw_dtype dtype, const Shape& shape, const Op& op) {
     all.push_back({name, static_cast<size_t>(Count(shape) * BytesOf(dtype)),
                    [=](DeviceRef device, void* output) {
-                     return op(device, lw_dense_tensor(output, dtype,
-                                                       static_cast<int32_t>(shape.size()),
-                                                       shape.data()));
+                     return op(device,
+                               lw_dense_tensor(output, dtype, static_cast<int32_t>(shape.size()),
+                                               shape.data()));
                    }});
   }
 
@@ -65,7 +65,8 @@ class Jobs {
                const GemmOptions& options = {}) {
     Shape shape(a.shape, a.shape + a.rank);
     shape.back() = b.shape[b.rank - 1];
-    Add(name, dtype, shape, [=](DeviceRef d, const Tensor& c) { return gemm(d, a, b, c, options); });
+    Add(name, dtype, shape,
+        [=](DeviceRef d, const Tensor& c) { return gemm(d, a, b, c, options); });
   }
 
   std::vector<Job> all;
@@ -73,7 +74,8 @@ class Jobs {
 
 void AddRows(Jobs& jobs) {
   const Shape many = {250, 200}, one = {1, 70000};
-  const Input x(LW_F32, many), row(LW_F32, one), half(LW_F16, {200, 250}), scale(LW_F32, {200}, 1, 2);
+  const Input x(LW_F32, many), row(LW_F32, one), half(LW_F16, {200, 250}),
+      scale(LW_F32, {200}, 1, 2);
   jobs.Add("exp", LW_F32, many, [=](DeviceRef d, const Tensor& y) { return exp(d, x, y); });
   jobs.Add("convert", LW_F32, many,
            [=](DeviceRef d, const Tensor& y) { return convert(d, half.transposed(), y); });
@@ -107,7 +109,8 @@ void AddProducts(Jobs& jobs) {
   jobs.AddGemm("packed gemm", row,
                jobs.Add("pack", [=](DeviceRef d, auto&&... to) { return pack(d, b, to...); }));
 
-  const Input wide(LW_F32, {300, 1000}), codes(LW_U8, {260, 10, 16}, 0, 255), scales(LW_F16, {2600});
+  const Input wide(LW_F32, {300, 2000}), codes(LW_U8, {260, 10, 16}, 0, 255),
+      scales(LW_F16, {2600});
   const Input weights =
       jobs.Add("quantize", [=](DeviceRef d, auto&&... to) { return quantize(d, wide, to...); });
   const Input imported = jobs.Add("pack_quantized", [=](DeviceRef d, auto&&... to) {
