@@ -80,6 +80,13 @@ def test_conv2d_is_exact_and_filters_save(tmp_path):
     np.testing.assert_array_equal(got, convolve(X.astype(int) - 1, CODES, (2, 1), (1, 0, 2, 3)))
 
 
+@pytest.mark.parametrize(("bias", "dtype"), [(2, np.int32), (0.5, np.float32), ([0.5], np.float32)])
+def test_a_plain_bias_chooses_the_ending(bias, dtype):
+    got = lw.conv2d(X, FILTER, bias=bias)
+    assert got.dtype == dtype
+    np.testing.assert_array_equal(got, convolve(X, CODES) + bias)
+
+
 def test_levels_replace_the_codes():
     weights, activations = np.array([-9, -2, 3, 8]), np.array([-3, 0, 1, 5])
     f = lw.pack_filter(CODES, weight_levels=weights, activation_levels=activations)

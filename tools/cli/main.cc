@@ -1,4 +1,5 @@
 // The `lanewise` command.
+#include <algorithm>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -91,13 +92,14 @@ int Verify(const std::vector<std::string_view>& ops) {
 int main(int argc, char** argv) {
   const std::string_view command = argc > 1 ? argv[1] : "";
   if (command == "info" && argc == 2) return Info();
-  if (command == "verify") return Verify({argv + 2, argv + argc});
+  const auto is_help = [](std::string_view word) { return word == "--help" || word == "-h"; };
+  const bool asked = std::any_of(argv + 1, argv + argc, is_help);
+  if (command == "verify" && !asked) return Verify({argv + 2, argv + argc});
   if (command == "bench") return lw::bench::Command(argc - 1, argv + 1);
   if (command == "--version") {
     std::printf("lanewise %s\n", lw_version());
     return 0;
   }
-  const bool asked = command == "--help" || command == "-h";
   std::fputs(kUsage, asked ? stdout : stderr);
   return asked ? 0 : kMisused;
 }

@@ -69,6 +69,11 @@ nb::object PackFilter(const AnyDevice& device, nb::handle codes_object, lw_bits 
   });
 }
 
+bool HoldsFloats(nb::handle plain) {
+  const nb::object array = nb::module_::import_("numpy").attr("asarray")(plain);
+  return array.attr("dtype").attr("kind").equal(nb::str("f"));
+}
+
 /// Zero where the library is about to refuse the options.
 int64_t OutputExtent(const lw_tensor& x, const lw_tensor& filter, const Conv2dOptions& o, int i) {
   const int64_t room = x.shape[i + 1] + o.padding[i] + o.padding[i + 2] -
@@ -106,8 +111,10 @@ nb::object Conv2d(const AnyDevice& device, nb::handle x_object, const Packed& fi
   const Array residual_scale = Array::Optional(device, "residual_scale", arrays[3], LW_F32);
   const bool wants_y = nb::cast<bool>(arrays[8]), wants_codes = nb::cast<bool>(arrays[9]);
   bool floats = scale.get() || residual.get() || wants_codes;
-  const bool plain_bias = arrays[1].is_none() || IsPlain(arrays[1]);
-  if (!plain_bias) floats |= Array::Input(device, "bias", arrays[1], LW_F32)->dtype != LW_I32;
+  if (const nb::handle given = arrays[1]; !given.is_none()) {
+    floats |= IsPlain(given) ? HoldsFloats(given)
+                             : Array::Input(device, "bias", given, LW_F32)->dtype != LW_I32;
+  }
   const Array y = wants_y ? output(arrays[4], arrays[5], floats ? LW_F32 : LW_I32) : Array();
   const Array codes = wants_codes ? output(arrays[6], arrays[7], LW_U8) : Array();
   const Array bias =
