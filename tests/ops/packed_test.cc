@@ -2,9 +2,13 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 
+#include "core/crc32.h"
+#include "core/packed.h"
+#include "core/packed_header.h"
 #include "ops/conv_cases.h"
 #include "ops/quantized_cases.h"
 #include "support/machine.h"
@@ -60,6 +64,30 @@ TEST(Packed, OpensOnAnyIsaWhateverPackedIt) {
       ForEachIsa(
           1, [&](DeviceRef packer) { ExpectWeights(Packed(packer, Place(b).tensor()).Copy(), b); });
     }
+  }
+}
+
+TEST(Packed, OpensPanelsThatBlocksOfColumnsCutThrough) {
+  using lw_internal::AnyLayout, lw_internal::Crc32, lw_internal::MatrixLayout,
+      lw_internal::PackedHeader;
+  Random random(8);
+  const int64_t k = 3, n = 2100;
+  const Typed b = RandomValues(random, {k, n}, LW_F32);
+  Bytes bytes = Packed({}, Place(b).tensor()).Copy();
+  PackedHeader header;
+  std::memcpy(&header, bytes.data(), sizeof header);
+  for (const int32_t width : {3, 1000}) {
+    std::vector<float> body(k * lw_internal::RoundUp(n, width));
+    for (int64_t i = 0; i < k * n; ++i)
+      body[(i % n / width * k + i / n) * width + i % n % width] = static_cast<float>(b.values[i]);
+    header.layout = AnyLayout::Of(MatrixLayout{k, n, LW_F32, width, 1, 0}).words;
+    header.bytes = sizeof header + 4 * body.size();
+    header.body_crc = Crc32(body.data(), 4 * body.size());
+    header.header_crc = Crc32(&header, offsetof(PackedHeader, header_crc));
+    bytes.resize(header.bytes);
+    std::memcpy(bytes.data(), &header, sizeof header);
+    std::memcpy(bytes.data() + sizeof header, body.data(), 4 * body.size());
+    ExpectWeights(bytes, b);
   }
 }
 

@@ -43,7 +43,9 @@ def first_failure(fault: Fault | None) -> str | None:
     for tests in (f"{fault.tests}:-{digests}", f"-{fault.tests}") if fault else ("*",):
         result = run(BUILD / "bin/lanewise_tests", "--gtest_fail_fast", f"--gtest_filter={tests}")
         if result.returncode != 0:
-            return str(re.findall(r"\[ RUN +\] (.*)", result.stdout)[-1])
+            failed = re.search(r"\[ +FAILED +\] (\S+)", result.stdout)
+            crashed = re.findall(r"\[ RUN +\] (.*)", result.stdout)[-1]
+            return str(failed[1] if failed else crashed)
     return None
 
 

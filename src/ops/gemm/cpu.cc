@@ -4,6 +4,7 @@
 #include "core/parallel.h"
 #include "core/scratch.h"
 #include "ops/gemm/block.h"
+#include "ops/gemm/simplify.h"
 #include "ops/gemm_dot/kernel.h"
 #include "ops/gemm_quantized/cpu.h"
 

@@ -52,10 +52,6 @@ struct Plan {
   int64_t gathered_a, converted_a, sums, chains, b_sums, ones, task_bytes;
 };
 
-/// Restates the problem in the form that runs fastest: batches that share b become more rows, and
-/// a column-major c becomes the transposed product.
-void Simplify(Problem& problem);
-
 void MakePlan(const Device& device, const Problem& problem, const Method& method, Plan& plan);
 
 }  // namespace lw_internal::gemm
