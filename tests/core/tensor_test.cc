@@ -85,6 +85,18 @@ TEST(Overlap, AcceptsInterleavedSlicesOfALargeBuffer) {
   EXPECT_TRUE(Ok(exp({}, Tensor(data, {45000}, {2}), Tensor(data + 1, {45000}, {2}))));
 }
 
+TEST(Overlap, FindsANarrowElementWithinAWideOne) {
+  double memory[6] = {};
+  const Tensor wide(memory, {2}, {3});
+  for (int64_t at = 0; at < 12; ++at) {
+    const int64_t extent = 2;
+    Tensor narrow = lw_dense_tensor(reinterpret_cast<uint16_t*>(memory) + at, LW_F16, 1, &extent);
+    narrow.strides[0] = 12;
+    for (const Status& status : {convert({}, narrow, wide), convert({}, wide, narrow)})
+      EXPECT_TRUE(at < 4 ? Refused(status, "y overlaps x") : Ok(status)) << at;
+  }
+}
+
 TEST(Overlap, AgreesWithCountingAddresses) {
   int refused = 0;
   ForEachSeed(3000, [&](Random& random, uint64_t) {

@@ -74,6 +74,18 @@ TEST(Gemm, BroadcastsBatchesOfEveryOperand) {
   });
 }
 
+TEST(Gemm, GivesEachBatchItsOwnZeroPointsForASharedB) {
+  Random random(1);
+  for (const int64_t m : {1, 3}) {
+    Product p = {RandomValues(random, {4, m, 5}, LW_U8), RandomValues(random, {1, 5, 7}, LW_I8),
+                 RandomValues(random, {4, m, 7}, LW_I32)};
+    p.b_zero = RandomValues(random, {4, 1, 7}, LW_I8);
+    ExpectReference(p);
+    p.b_zero = RandomValues(random, {4, 1, 1}, LW_I8);
+    ExpectReference(p);
+  }
+}
+
 TEST(Gemm, TakesEmptyAxesInEveryType) {
   const Shape sizes[] = {{3, 19, 0}, {1, 5, 0}, {7, 1, 0}, {0, 5, 4}, {5, 0, 4}};
   ForEachSeed(30, [&](Random& random, uint64_t seed) {

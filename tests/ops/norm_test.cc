@@ -102,6 +102,14 @@ TEST(NormsAtScale, GiveAVeryLongRowTheSameBitsAloneAndShared) {
   const Array x = Array::Uniform(random, {9'000'001}, 5, 7);
   Array alone = x;
   ASSERT_TRUE(Ok(layer_norm({}, alone.tensor(), alone.tensor())));
+  const auto count = static_cast<double>(x.values.size());
+  double mean = 0, variance = 0;
+  for (const double value : x.values) mean += value / count;
+  for (const double value : x.values) variance += (value - mean) * (value - mean) / count;
+  for (size_t i = 0; i < x.values.size(); i += 1000) {
+    const double z = (x.values[i] - mean) / std::sqrt(variance + 1e-5);
+    ASSERT_NEAR(alone.values[i], z, 3e-6 * (1 + std::abs(z))) << i;
+  }
   ForEachIsa(3, [&](DeviceRef device) {
     Array shared = Array::Filled(x.shape, 0);
     ASSERT_TRUE(Ok(layer_norm(device, x.tensor(), shared.tensor())));
@@ -120,6 +128,14 @@ TEST(NormsAtScale, StreamALargeOutputWithTheSameBits) {
       EXPECT_TRUE(SameBits(y.values, x.values));
     });
   }
+}
+
+TEST(RmsNorm, KeepsTheSignOfZero) {
+  const Op op = [](DeviceRef device, Inputs in, const Tensor& y) {
+    return rms_norm(device, in[0], y, {.eps = 0});
+  };
+  const Array x = {{4}, {-0.0f, 0.0f, -0.0f, 2}};
+  EXPECT_TRUE(SameBits(MapEverywhere(x, op), x.values));
 }
 
 TEST(Norms, GiveARowTheSameBitsAloneAsInABatch) {

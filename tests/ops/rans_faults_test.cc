@@ -29,6 +29,19 @@ void ExpectAllDamageFound(const Passage& p, const rans::Options& options) {
   });
 }
 
+TEST(RansFaults, WordsThatNoSymbolReadsAreRefused) {
+  Random random(2);
+  const Passage p = RandomMixture(random, LW_GAUSSIAN, 1, 20, 1, 9);
+  Bytes stream = Encoded({}, p, {.states = 1});
+  ++stream[7];  // The chunk's count of words.
+  stream.resize(stream.size() + 2);
+  rans::Info info;
+  ASSERT_TRUE(Ok(rans::describe(stream.data(), stream.size(), info)));
+  ASSERT_EQ(info.bytes, stream.size());
+  Symbols symbols;
+  EXPECT_TRUE(Refused(Decode({}, stream, p, symbols), "damaged", LW_INVALID_DATA));
+}
+
 TEST(RansFaults, EveryTruncationAndFlippedBitIsFound) {
   Random random(1);
   Passage p = RandomMixture(random, LW_GAUSSIAN, 2, 20, 1, 9);
