@@ -76,12 +76,10 @@ TEST(Gemm, BroadcastsBatchesOfEveryOperand) {
 
 TEST(Gemm, GivesEachBatchItsOwnZeroPointsForASharedB) {
   Random random(1);
-  for (const int64_t m : {1, 3}) {
-    Product p = {RandomValues(random, {4, m, 5}, LW_U8), RandomValues(random, {1, 5, 7}, LW_I8),
-                 RandomValues(random, {4, m, 7}, LW_I32)};
-    p.b_zero = RandomValues(random, {4, 1, 7}, LW_I8);
-    ExpectReference(p);
-    p.b_zero = RandomValues(random, {4, 1, 1}, LW_I8);
+  for (const auto& [m, n] : {std::pair{1, 7}, {3, 7}, {1, 1}}) {
+    Product p = {RandomValues(random, {20, m, 5}, LW_U8), RandomValues(random, {1, 5, n}, LW_I8),
+                 RandomValues(random, {20, m, n}, LW_I32)};
+    p.b_zero = RandomValues(random, {20, 1, n}, LW_I8);
     ExpectReference(p);
   }
 }

@@ -188,6 +188,21 @@ TEST(RansFaults, ABadParameterIsNamedAndLosesNothing) {
   }
 }
 
+TEST(RansFaults, EmptyTablesAreRefusedWhateverTheirStrides) {
+  Random random(4);
+  const Passage p = RandomTables(random, 9);
+  const Bytes stream = Encoded({}, p);
+  const int32_t row = 2;
+  const Tensor indexes(&row, {1}), cdfs(static_cast<int32_t*>(nullptr), {3, 0}, {INT64_MAX, 1});
+  const rans::Model model = {.family = LW_TABLES, .indexes = &indexes, .cdfs = &cdfs};
+  Symbols symbols(9);
+  const Tensor view(symbols.data(), {9});
+  double bits = 0;
+  for (const Status& status : {rans::cost({}, view, model, &bits),
+                               rans::decode({}, stream.data(), stream.size(), model, view)})
+    EXPECT_TRUE(Refused(status, "row 2 of cdfs has size 0", LW_INVALID_DATA));
+}
+
 TEST(RansFaults, BadTablesAreNamed) {
   const Passage good = {.family = LW_TABLES,
                         .symbols = {0, 1},

@@ -28,6 +28,8 @@ class ModelReader {
                         ShapeText(*tensor).c_str(), most_rank == 2 ? "Kx" : "", cols);
     }
     rows = {tensor->data, dtype, BroadcastStride(*tensor, 2, 0), BroadcastStride(*tensor, 2, 1)};
+    // An empty tensor's pointer and strides may be anything.
+    if (operand.count == 0) rows.row_stride = rows.stride = 0;
     return LW_OK;
   }
 
