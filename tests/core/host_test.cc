@@ -1,5 +1,6 @@
 // Every op, under a host that lends it awkward threads and unreliable memory. The `thread` preset
 // runs these under ThreadSanitizer.
+#include <algorithm>
 #include <barrier>
 #include <thread>
 
@@ -61,11 +62,15 @@ TEST(HostAtScale, MayNestCallsWithinItsParallelFor) {
       task(context, i);
     }
   };
-  for (const Job& job : MakeJobs()) {
+  const std::vector<Job> jobs = MakeJobs();
+  // It fills much scratch, which must not be the outer call's.
+  const Job& inner = *std::ranges::find(jobs, "gemm", &Job::name);
+  const Job::Output inner_result = inner.Run({});
+  for (const Job& job : jobs) {
     SCOPED_TRACE(job.name);
-    Nest nest = {job, job.Run({})};
+    Nest nest = {inner, inner_result};
     ASSERT_TRUE(Ok(nest.device.create({.parallel_for = {run, &nest, 2}})));
-    EXPECT_TRUE(job.Run(nest.device) == nest.want);
+    EXPECT_TRUE(job.Run(nest.device) == job.Run({}));
     EXPECT_GT(nest.calls, 0);
   }
 }

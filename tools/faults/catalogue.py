@@ -74,7 +74,8 @@ FAULTS = [
         ("conv-late-narrow-sum", "recipe.cc",
          "r.period = INT16_MAX / (2 *", "r.period = 1 + INT16_MAX / (2 *"),
         ("conv-unchecked-gather", "patch.cc",
-         "valid_ &= kernels_.prepare(plan_.recipe, {dense", "kernels_.prepare(plan_.recipe, {dense"),
+         "valid_ &= kernels_.prepare(plan_.recipe, {dense",
+         "kernels_.prepare(plan_.recipe, {dense"),
     ),
     *within(
         "ops/quantize", "Quantize.*",
@@ -84,7 +85,8 @@ FAULTS = [
     *within(
         "ops/rans", "Rans*",
         ("rans-unchecked-sum", "decoder.cc",
-         "return cursor.done < header.count || cursor.checksum == header.checksum;", "return true;"),
+         "return cursor.done < header.count || cursor.checksum == header.checksum;",
+         "return true;"),
         ("rans-unread-words", "stream.h", "return reader.next == reader.end;", "return true;"),
         ("rans-dropped-wave", "decoder.cc",
          "Cursor own = {(first + i) * header.chunk};", "Cursor own = {i * header.chunk};"),
