@@ -83,6 +83,7 @@ TEST(HostAtScale, MayCallOneDeviceFromManyThreads) {
   for (const Job& job : MakeJobs()) {
     Job::Output outputs[kCallers];
     std::vector<std::jthread> callers;
+    callers.reserve(kCallers);
     for (size_t i = 0; i < kCallers; ++i) {
       callers.emplace_back([&, i] {
         together.arrive_and_wait();
