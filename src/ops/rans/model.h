@@ -15,8 +15,12 @@ struct Rows {
   lw_dtype dtype = 0;  // Zero if it is absent.
   int64_t row_stride = 0, stride = 0;
 
+  /// An empty row may start at null.
+  LW_ANYWHERE int32_t* Integers(int64_t row) const {
+    return static_cast<int32_t*>(data) + row * row_stride;
+  }
   LW_ANYWHERE int32_t& Integer(int64_t row, int64_t col) const {
-    return static_cast<int32_t*>(data)[row * row_stride + col * stride];
+    return Integers(row)[col * stride];
   }
 };
 

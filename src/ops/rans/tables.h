@@ -10,7 +10,7 @@ namespace lw_internal::rans {
 class Table {
  public:
   LW_ANYWHERE Table(const Model& model, int64_t row)
-      : cdf_(&model.cdfs.Integer(row, 0)),
+      : cdf_(model.cdfs.Integers(row)),
         stride_(model.cdfs.stride),
         size_(model.sizes.dtype == 0 ? model.length : model.sizes.Integer(0, row)),
         offset_(model.offsets.dtype == 0 ? 0 : model.offsets.Integer(0, row)),
