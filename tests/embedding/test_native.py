@@ -134,7 +134,8 @@ def test_add_subdirectory_leaves_the_parent_alone(shell, highway, tmp_path):
     output = shell(
         f"""cmake -G Ninja -S {HERE}/parent -B . -DLANEWISE_HIGHWAY_DIR={highway} \
               -DLANEWISE_ISAS=portable -DLANEWISE_CUDA=OFF \
-              -DCMAKE_BUILD_TYPE=Debug -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON
+              -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
+              -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON
             cmake --build . && ./app && ./lanewise/tools/lanewise verify""",
         tmp_path,
     )

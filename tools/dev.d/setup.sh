@@ -119,6 +119,18 @@ need_package() (
   touch "$venv/.package"
 )
 
+# Sanitized kernels are slow to compile, so this leaves out those that could not run. CI stops at
+# AVX2, since AVX-512's large tiles would add ten minutes. An empty list means all.
+sanitized_isas() {
+  grep -qw avx2 /proc/cpuinfo || return 0
+  printf avx2
+  [[ -z ${CI:-} ]] || return 0
+  local level
+  for level in avx_vnni:avx2_vnni avx512f:avx512 avx512_vnni:avx512_vnni avx512_bf16:avx512_bf16; do
+    if grep -qw "${level%:*}" /proc/cpuinfo; then printf ';%s' "${level#*:}"; fi
+  done
+}
+
 # usage: configure PRESET [CMAKE_OPTION...]
 configure() (
   local packages=(g++ cmake ninja-build pkg-config ca-certificates libgtest-dev libtbb-dev
@@ -136,10 +148,7 @@ configure() (
   take_turn "build/$1.lock"
   [[ ! -e build/$1/build.ninja || $# -gt 1 ]] || return 0
   step "Configuring $1"
-  # Sanitized kernels are slow to compile, so leave out those that could not run.
-  if [[ $1 == sanitize || $1 == fuzz ]] && grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo; then
-    set -- "$@" "-DLANEWISE_ISAS=avx2$(grep -qw avx_vnni /proc/cpuinfo && echo ';avx2_vnni')"
-  fi
+  if [[ $1 == sanitize || $1 == fuzz ]]; then set -- "$@" "-DLANEWISE_ISAS=$(sanitized_isas)"; fi
   cmake --preset "$@" >&2
 )
 
