@@ -144,7 +144,7 @@ def test_add_subdirectory_leaves_the_parent_alone(shell, highway, tmp_path):
     assert not [entry for entry in entries if re.search(r"_test\.cc|/peers/", entry["file"])]
     (own,) = (entry["command"].split() for entry in entries if entry["file"].endswith("main.c"))
     flags = {word for word in own if word.startswith("-") and not word.startswith("-I")}
-    assert flags == {"-g", "-ffast-math", "-o", "-c"}
+    assert flags == {"-g1", "-ffast-math", "-o", "-c"}
 
 
 def test_the_shared_build_exports_the_c_interface_alone(shell, shared, tmp_path):

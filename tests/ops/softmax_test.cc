@@ -377,6 +377,9 @@ TEST(SoftmaxAtScale, SharesLongColumnsBetweenThreads) {
 }
 
 TEST(SoftmaxAtScale, CountsBeyond32Bits) {
+#if defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "it takes a minute here, and the default build runs it";
+#endif
   constexpr int64_t kLength = (int64_t{1} << 32) + (1 << 30);
   // Pages that are never written all read as one page of zeros.
   const GuardedBytes memory(kLength * 2);
