@@ -8,7 +8,7 @@
 if(LANEWISE_ARCH STREQUAL "x86_64")
   lanewise_isa(portable ARCH x86_64 TARGET HWY_SSE2)
 elseif(LANEWISE_ARCH STREQUAL "aarch64")
-  lanewise_isa(portable ARCH aarch64 TARGET HWY_NEON_WITHOUT_AES)
+  lanewise_isa(portable ARCH aarch64 ABOVE neon TARGET HWY_NEON_WITHOUT_AES)
 else()
   # Highway shuns its emulated vectors on GCC, whose auto-vectoriser miscompiles them.
   lanewise_isa(portable ARCH ${LANEWISE_ARCH} TARGET HWY_EMU128
@@ -38,5 +38,8 @@ lanewise_isa(rvv ARCH riscv64 ABOVE portable TARGET HWY_RVV FLAGS -march=rv64gcv
 
 # The levels that change floating-point code. The others add only integer and bf16 instructions.
 set(LANEWISE_FLOAT_ISAS portable avx2 avx512 neon sve rvv)
+if(LANEWISE_ARCH STREQUAL "aarch64")
+  list(REMOVE_ITEM LANEWISE_FLOAT_ISAS portable)  # Every CPU has NEON, so one build serves both.
+endif()
 set(LANEWISE_BYTE_ISAS ${LANEWISE_FLOAT_ISAS} avx2_vnni avx512_vnni neon_dot)
 set(LANEWISE_DOT_ISAS ${LANEWISE_BYTE_ISAS} avx512_bf16)

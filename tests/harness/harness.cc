@@ -31,16 +31,22 @@ constexpr Setting kSettings[] = {
 std::string KernelIsa(const std::string& isa, Levels levels) {
   if (isa.starts_with("cuda")) return "cuda";
   if (isa == "sve2") return "sve";
+#ifdef __aarch64__
+  if (isa == "portable") return "neon";
+#endif
   if (levels == Levels::kFloats) return isa.substr(0, isa.find('_'));
   return levels == Levels::kBytes && isa == "avx512_bf16" ? "avx512_vnni" : isa;
+}
+
+[[maybe_unused]] bool IsAtScale() {
+  const auto* suite = ::testing::UnitTest::GetInstance()->current_test_suite();
+  return suite != nullptr && std::string_view(suite->name()).ends_with("AtScale");
 }
 
 /// The shim is too slow for the largest cases.
 std::vector<std::string> TestGpus() {
 #ifdef LANEWISE_HAS_SHIM
-  if (std::string_view(::testing::UnitTest::GetInstance()->current_test_suite()->name())
-          .ends_with("AtScale"))
-    return {};
+  if (IsAtScale()) return {};
 #endif
   static const std::vector<std::string> gpus = support::Gpus();
   return gpus;
@@ -143,6 +149,10 @@ std::vector<std::string> TestIsas() {
       return list.find(std::string(" ").append(isa).append(" ")) == std::string::npos;
     });
   }
+#ifdef __SANITIZE_ADDRESS__
+  // Large cases test the planning, which ISAs share, and emulated multiply-adds are slow here.
+  if (IsAtScale() && isas.size() > 1) std::erase(isas, "portable");
+#endif
   EXPECT_FALSE(isas.empty()) << "LANEWISE_TEST_ISAS names no ISA of this CPU";
   return isas;
 }
