@@ -1,7 +1,6 @@
 """Users' routes into the library, taken outside the checkout, with the docs' own examples."""
 
 import os
-import platform
 import re
 import shutil
 import subprocess
@@ -10,8 +9,6 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-# Kernels take most of a build's time, so only one route builds this ISA.
-ONE_ISA = "avx2" if platform.machine() == "x86_64" else "portable"
 
 # For routes whose speed does not matter. Kernels keep their own optimisation.
 QUICK = "-DLANEWISE_ISAS=portable -DLANEWISE_CUDA=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O0"
@@ -58,13 +55,7 @@ def examples(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shell(source, examples):
     def run(script, folder=examples, **environment):
-        common = {
-            "SOURCE": source,
-            "EXAMPLES": examples,
-            "ONE_ISA": ONE_ISA,
-            "QUICK": QUICK,
-            "ROOT": ROOT,
-        }
+        common = {"SOURCE": source, "EXAMPLES": examples, "QUICK": QUICK, "ROOT": ROOT}
         return run_shell(script, folder, **common, **environment)
 
     return run

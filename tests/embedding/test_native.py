@@ -23,25 +23,31 @@ def highway():
 
 
 @pytest.fixture(scope="module")
-def variant(shell, highway, tmp_path_factory):
-    """Installs as the docs say, with other options, and moves the result."""
-
-    def install(options):
-        folder = tmp_path_factory.mktemp("variant")
-        shell(
-            f"""cmake -G Ninja -S $SOURCE -B build $QUICK -DLANEWISE_FETCH=OFF \
-                  -DLANEWISE_HIGHWAY_DIR={highway} -DLANEWISE_WERROR=ON {options}
-                PREFIX=$PWD/first bash -e $EXAMPLES/install && mv first moved""",
-            folder,
-        )
-        return folder / "moved"
-
-    return install
+def shared(shell, highway, tmp_path_factory):
+    """A shared library, installed as the docs say and then moved."""
+    folder = tmp_path_factory.mktemp("shared")
+    shell(
+        f"""cmake -G Ninja -S $SOURCE -B build $QUICK -DLANEWISE_FETCH=OFF \
+              -DLANEWISE_HIGHWAY_DIR={highway} -DLANEWISE_WERROR=ON -DLANEWISE_SHARED=ON
+            PREFIX=$PWD/first bash -e $EXAMPLES/install && mv first moved""",
+        folder,
+    )
+    return folder / "moved"
 
 
 @pytest.fixture(scope="module")
-def shared(variant):
-    return variant("-DLANEWISE_SHARED=ON")
+def parent(shell, highway, tmp_path_factory):
+    """The debug build of a project that adds the library as a folder, under another prefix."""
+    folder = tmp_path_factory.mktemp("parent")
+    shell(
+        f"""cmake -G Ninja -S {HERE}/parent -B . -DLANEWISE_HIGHWAY_DIR={highway} \
+              -DLANEWISE_ISAS=portable -DLANEWISE_CUDA=OFF -DLANEWISE_SYMBOL_PREFIX=other_ \
+              -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g0 \
+              -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON
+            cmake --build . --target app digests""",
+        folder,
+    )
+    return folder
 
 
 def exported(shell, library):
@@ -130,21 +136,13 @@ def test_softmax_alone_adds_under_150_kb(shell, prefix, tmp_path):
     assert set(re.findall(r"lw_internal\d+([a-z]+)7kBuilds", symbols)) == {"softmax"}
 
 
-def test_add_subdirectory_leaves_the_parent_alone(shell, highway, tmp_path):
-    output = shell(
-        f"""cmake -G Ninja -S {HERE}/parent -B . -DLANEWISE_HIGHWAY_DIR={highway} \
-              -DLANEWISE_ISAS=portable -DLANEWISE_CUDA=OFF \
-              -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
-              -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON
-            cmake --build . && ./app && ./lanewise/tools/lanewise verify""",
-        tmp_path,
-    )
-    assert SOFTMAX in output
-    entries = json.loads((tmp_path / "compile_commands.json").read_text())
+def test_add_subdirectory_leaves_the_parent_alone(shell, parent):
+    assert shell("./app && ./digests", parent) == SOFTMAX + "0 failed\n"
+    entries = json.loads((parent / "compile_commands.json").read_text())
     assert not [entry for entry in entries if re.search(r"_test\.cc|/peers/", entry["file"])]
     (own,) = (entry["command"].split() for entry in entries if entry["file"].endswith("main.c"))
     flags = {word for word in own if word.startswith("-") and not word.startswith("-I")}
-    assert flags == {"-g1", "-ffast-math", "-o", "-c"}
+    assert flags == {"-g", "-ffast-math", "-o", "-c"}
 
 
 def test_the_shared_build_exports_the_c_interface_alone(shell, shared, tmp_path):
@@ -159,14 +157,15 @@ def test_the_shared_build_exports_the_c_interface_alone(shell, shared, tmp_path)
     assert output.endswith(SOFTMAX)
 
 
-def test_two_copies_and_another_highway_share_a_program(shell, prefix, variant, highway, tmp_path):
-    other = variant("-DLANEWISE_SYMBOL_PREFIX=other_ -DLANEWISE_BUILD_CLI=OFF")
+def test_two_copies_and_another_highway_share_a_program(shell, prefix, parent, highway, tmp_path):
+    other = parent / "lanewise"
     output = shell(
         f"""c++ -std=c++20 -c {HERE}/two_copies/copy.cc -DCOPY=First -I{prefix}/include -o first.o
-            c++ -std=c++20 -c {HERE}/two_copies/copy.cc -DCOPY=Second -I{other}/include -o second.o
+            c++ -std=c++20 -c {HERE}/two_copies/copy.cc -DCOPY=Second -I$SOURCE/include \
+              -I{other}/include -o second.o
             c++ -std=c++20 {HERE}/two_copies/main.cc -DHWY_HEADER_ONLY -isystem "{highway or "."}" \
               first.o second.o -Wl,--whole-archive {prefix}/lib/liblanewise.a \
-              {other}/lib/liblanewise.a -Wl,--no-whole-archive -o app
+              {other}/src/liblanewise.a -Wl,--no-whole-archive -o app
             ./app""",
         tmp_path,
     )
@@ -174,7 +173,7 @@ def test_two_copies_and_another_highway_share_a_program(shell, prefix, variant, 
     # The linker merges weak symbols silently, so look for any that the copies share.
     first, second = (
         set(shell(f"nm -gC --defined-only --format=just-symbols {files}", tmp_path).splitlines())
-        for files in (f"first.o {prefix}/lib/liblanewise.a", f"second.o {other}/lib/liblanewise.a")
+        for files in (f"first.o {prefix}/lib/liblanewise.a", f"second.o {other}/src/liblanewise.a")
     )
     assert not [name for name in first & second if re.search("lw_|lanewise|hwy", name)]
     assert not [name for name in first | second if re.search(r"\bhwy::", name)]

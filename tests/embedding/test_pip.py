@@ -48,7 +48,7 @@ def test_a_wheel_from_the_sdist_passes_the_packages_tests(shell, install, tmp_pa
     output = install(
         f"""{sys.executable} -m build --outdir dist $SOURCE
             venv/bin/pip install --quiet dist/*.whl pytest mypy onnx onnxruntime""",
-        "-DLANEWISE_ISAS=$ONE_ISA -DLANEWISE_CUDA=SHIM",
+        "$QUICK -DLANEWISE_CUDA=SHIM",
     )
     assert "from sdist" in output
     print(shell("venv/bin/pytest -q -p no:cacheprovider $SOURCE/tests/python", tmp_path))
