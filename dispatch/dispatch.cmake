@@ -103,6 +103,11 @@ function(lanewise_add_kernels target folder)
   if(op MATCHES "elementwise|rans" AND LANEWISE_ARCH STREQUAL "x86_64")
     set(tuning "$<$<CXX_COMPILER_ID:Clang>:-mllvm;-misched-regpressure=0>")
   endif()
+  # Sanitizers' checks are slow to optimise, and speed is of no use there.
+  set(optimise -O2)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+    set(optimise -O1)
+  endif()
   set(declarations "")
   foreach(isa IN LISTS builds)
     string(APPEND declarations "extern const Build<Kernels> kBuild_${isa};\n")
@@ -111,7 +116,7 @@ function(lanewise_add_kernels target folder)
     # Kernels are optimised in every build type: unoptimised ones are useless, and would hand the
     # linker shared inline functions that hold wide instructions.
     set_source_files_properties(${out}/${op}_${isa}.cc PROPERTIES
-      COMPILE_OPTIONS "-O2;${LANEWISE_ISA_${isa}_FLAGS};${tuning}"
+      COMPILE_OPTIONS "${optimise};${LANEWISE_ISA_${isa}_FLAGS};${tuning}"
       SKIP_UNITY_BUILD_INCLUSION ON
       SKIP_PRECOMPILE_HEADERS ON)
   endforeach()

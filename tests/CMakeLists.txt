@@ -29,6 +29,10 @@ target_compile_options(lanewise_harness PRIVATE -O1)
 target_precompile_headers(lanewise_harness PRIVATE <gtest/gtest.h>)
 target_link_libraries(lanewise_harness PUBLIC lanewise_support GTest::gtest_main)
 
+# What the tests of a sanitized build run. That leaves out the command, which is slow to compile.
+add_custom_target(lanewise_sanitized)
+add_dependencies(lanewise_sanitized lanewise_tests)
+
 include(GoogleTest)
 if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
   add_executable(lanewise_tests core/host_test.cc core/jobs.cc)
@@ -74,15 +78,15 @@ if(TARGET lanewise::tbb)
 endif()
 
 gtest_discover_tests(lanewise_tests DISCOVERY_MODE PRE_TEST)
+if(CMAKE_CXX_FLAGS MATCHES "sanitize")
+  return()
+endif()
+
 add_test(NAME Command.Verifies COMMAND lanewise_cli verify)
 if(TARGET lanewise_sweep)
   add_test(NAME Math.MeetsItsBoundsAgainstMpfr COMMAND lanewise_sweep --quick)
 endif()
-
-# Sanitizers add symbols of their own.
-if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
-  if(NOT LANEWISE_SHARED AND LANEWISE_SYMBOL_PREFIX STREQUAL "lw_")
-    add_test(NAME Library.IsAGoodGuest COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_archive.sh
-      ${CMAKE_NM} $<TARGET_FILE:lanewise>)
-  endif()
+if(NOT LANEWISE_SHARED AND LANEWISE_SYMBOL_PREFIX STREQUAL "lw_")
+  add_test(NAME Library.IsAGoodGuest COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_archive.sh
+    ${CMAKE_NM} $<TARGET_FILE:lanewise>)
 endif()

@@ -24,5 +24,6 @@ add_library(lanewise_onnxruntime MODULE
 target_link_libraries(lanewise_onnxruntime PRIVATE lanewise::lanewise)
 target_include_directories(lanewise_onnxruntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(lanewise_onnxruntime SYSTEM PRIVATE ${headers})
+target_precompile_headers(lanewise_onnxruntime PRIVATE runtime.h)
 set_target_properties(lanewise_onnxruntime PROPERTIES INSTALL_RPATH $ORIGIN)
 lanewise_export_only(lanewise_onnxruntime CreateEpFactories ReleaseEpFactory)

@@ -11,6 +11,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
   src/array.cc src/device.cc src/gemm.cc src/gpu_array.cc src/low_bit.cc src/math.cc src/module.cc
   src/packed.cc src/rans.cc src/rows.cc src/status.cc src/streams.cc)
 target_compile_options(nanobind-static PRIVATE -w)
+target_precompile_headers(_core PRIVATE src/call.h)
 target_link_libraries(_core PRIVATE lanewise::tbb Python::NumPy $<TARGET_NAME_IF_EXISTS:lanewise::cuda>)
 # Where pip puts the tbb package's library: in an environment, and with --target.
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/../../..;$ORIGIN/../lib")

@@ -14,6 +14,7 @@ foreach(name ops rans weights)
   target_link_libraries(lanewise_fuzz_${name} PRIVATE lanewise_fuzz)
   target_link_options(lanewise_fuzz_${name} PRIVATE -fsanitize=fuzzer)
   lanewise_use_internals(lanewise_fuzz_${name})
+  add_dependencies(lanewise_sanitized lanewise_fuzz_${name})
   add_test(NAME Fuzz.${name}
     COMMAND lanewise_fuzz_${name} -seed=1 -runs=2000 -max_len=512 -len_control=0 -timeout=60)
 endforeach()

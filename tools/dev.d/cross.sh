@@ -58,11 +58,13 @@ cross_one() {
       "${qemu[@]}" "$programs/lanewise" verify &&
       "${qemu[@]}" "$programs/codec" decode "$images/image.coded" "$images/$$.png" &&
       cmp "$images/image.png" "$images/$$.png" &&
-      LANEWISE_TEST_ISAS=$tested "${qemu[@]}" "$programs/lanewise_tests" --gtest_brief=1 \
-        --gtest_filter="$filter"
+      if [[ -n $suite ]]; then
+        LANEWISE_TEST_ISAS=$tested "${qemu[@]}" "$programs/$suite" --gtest_brief=1 \
+          --gtest_filter="$filter"
+      fi
   ); then
-    printf '%-8s %-37s recorded digests on %s; the codec agrees; %s (%s s)\n' "$arch" "$cpu" "$detected" \
-      "$(sed -n 's/^\[  PASSED  \] \(.*\)\./\1 passed/p' <<<"$log")" "$SECONDS"
+    printf '%-8s %-37s recorded digests on %s; the codec agrees%s (%s s)\n' "$arch" "$cpu" "$detected" \
+      "$(sed -n 's/^\[  PASSED  \] \(.*\)\./; \1 passed/p' <<<"$log")" "$SECONDS"
   else
     printf '%s\n%s %s FAILED; it should have: %s\n' "$log" "$arch" "$cpu" "$detected"
     return 1
@@ -97,6 +99,8 @@ dev_board() {
 }
 
 dev_cross() {
+  export suite=lanewise_tests
+  if [[ ${1:-} == --quick ]]; then suite='' && shift; fi
   local arch arches=("$@")
   if (($# == 0)); then
     arches=(aarch64 riscv64)
@@ -106,7 +110,7 @@ dev_cross() {
   need qemu-user
   for arch in "${arches[@]}"; do
     cross_cpus | grep "^$arch|" >/dev/null || fail "$arch is not aarch64, riscv64 or x86_64"
-    build "${arch/x86_64/default}" lanewise_tests lanewise_cli codec
+    build "${arch/x86_64/default}" ${suite:+"$suite"} lanewise_cli codec
   done
   encode_image
   step "Testing on emulated CPUs"

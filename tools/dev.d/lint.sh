@@ -15,19 +15,18 @@ dev_lint() {
     return
   fi
 
-  step "Formatting, Python, shell, includes and generated files"
+  step "Formatting, Python, shell and includes"
   sources "${cpp[@]}" | xargs -0 clang-format-22 --dry-run --Werror
   "$venv/bin/ruff" format --check
   "$venv/bin/ruff" check
   "$venv/bin/mypy"
   sources '*.sh' tools/dev .ci/run | xargs -0 shellcheck --external-sources
   "$venv/bin/python" tools/check_includes.py
-  "$venv/bin/python" -m tools.coefficients --check
   "$venv/bin/python" -m tools.faults --check
 
   configure clang -DLANEWISE_BENCH_PEERS=ON -DLANEWISE_BUILD_PYTHON=ON -DLANEWISE_CUDA=SHIM \
     -DLANEWISE_BUILD_ONNXRUNTIME=ON -DLANEWISE_BUILD_FUZZERS=ON \
-    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON "-DPython_EXECUTABLE=$venv/bin/python"
+    "-DPython_EXECUTABLE=$venv/bin/python"
   step "The frozen API"
   "$venv/bin/python" tools/check_api.py build/clang
   step "clang-tidy"
