@@ -28,7 +28,8 @@ def shared(shell, highway, tmp_path_factory):
     folder = tmp_path_factory.mktemp("shared")
     shell(
         f"""cmake -G Ninja -S $SOURCE -B build $QUICK -DLANEWISE_FETCH=OFF \
-              -DLANEWISE_HIGHWAY_DIR={highway} -DLANEWISE_WERROR=ON -DLANEWISE_SHARED=ON
+              -DLANEWISE_HIGHWAY_DIR={highway} -DLANEWISE_WERROR=ON -DLANEWISE_SHARED=ON \
+              -DLANEWISE_BUILD_CLI=OFF
             PREFIX=$PWD/first bash -e $EXAMPLES/install && mv first moved""",
         folder,
     )
@@ -78,7 +79,11 @@ def test_the_docs_calls_of_each_op_run(shell, prefix, file, output):
 
 def test_the_archive_holds_the_installed_files(shell, shared, tmp_path):
     shell(f"tar xf {shared.parent}/lanewise-*.tar.gz --strip-components=1", tmp_path)
-    assert shell(f"diff -r . {shared} && bin/lanewise verify", tmp_path).endswith(" 0 failed\n")
+    assert shell(f"diff -r . {shared} && ls lib", tmp_path).count("liblanewise.so") == 3
+
+
+def test_the_command_runs_from_a_moved_prefix(shell, prefix):
+    assert shell("bin/lanewise verify softmax", prefix).endswith(" 0 failed\n")
 
 
 def test_components_serve_cpp_projects(shell, prefix, tmp_path):

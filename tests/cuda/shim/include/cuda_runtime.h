@@ -13,7 +13,7 @@
 #include "shim.h"
 
 // These are CUDA's names.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTBEGIN(clang-diagnostic-reserved-*,readability-identifier-naming)
 #undef __forceinline__
 #undef __global__
 #undef __grid_constant__
@@ -99,4 +99,4 @@ T atomicCAS(T* address, T expected, T x) {
   if (old == expected) *address = x;
   return old;
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(clang-diagnostic-reserved-*,readability-identifier-naming)
