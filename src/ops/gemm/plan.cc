@@ -64,8 +64,11 @@ int64_t MostCols(const Device& device, const Problem& problem, const Plan& plan,
     // Each panel, or each column, is a stream from memory, and hardware follows only so many.
     return problem.packed_width != 0 && problem.m <= 4 ? 4 * plan.tile.cols : plan.tile.cols;
   }
-  // One block of b takes a share of L2 that leaves room for the next.
-  const int64_t cols = L2Bytes(device) / 2 / (std::max<int64_t>(steps, 1) * plan.word);
+  // One block of b takes a share of L2 that leaves room for the next. Few rows spend most of a
+  // block's time fetching the next, and are cheap to read again, so they take less of a large L2.
+  const int64_t half = L2Bytes(device) / 2;
+  const int64_t bytes = problem.m > 256 ? half : std::clamp(256 * kKiB, half / 2, half);
+  const int64_t cols = bytes / (std::max<int64_t>(steps, 1) * plan.word);
   return std::clamp(cols / plan.tile.cols * plan.tile.cols, plan.tile.cols, kMaxCols);
 }
 
