@@ -88,7 +88,7 @@ struct Ending {
 struct Method {
   void (*multiply)(const Tiles&);  // Null if this ISA has a better form for all it could do.
   int64_t tile_vectors;
-  int cost;  // Of a step for one vector, in half-instructions.
+  int cost;  // Of a step for one vector, in quarters of an instruction.
 };
 
 struct Kernels {

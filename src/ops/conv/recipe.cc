@@ -129,7 +129,7 @@ Recipe ChooseRecipe(const Problem& p, const Kernels& kernels, int64_t pixels) {
     if (recipe.period == 0) continue;
     // In sixteenths of an instruction: the step, its share of widening, and of expanding weights.
     const int64_t step =
-        8 * kernels.methods[form].cost + 64 / recipe.period + (form == kTable ? 48 : 112) / pixels;
+        4 * kernels.methods[form].cost + 64 / recipe.period + (form == kTable ? 48 : 112) / pixels;
     const int64_t vectors =
         CeilDiv(Least(cols, 1024), kernels.vector_bytes() / (form == kTable ? 1 : 4));
     // A table's row is loaded for each pixel, and one vector does not hide that.
