@@ -91,8 +91,13 @@ void ChooseBlocks(const Device& device, const Problem& problem, int64_t steps, P
   int64_t rows = plan.sum_in_c ? 1 : CeilDiv(problem.m, kMaxScratchRows);
   int64_t cols = CeilDiv(problem.n, MostCols(device, problem, plan, steps));
   // While blocks stay wide, more of them cost little, and let a fast thread help a slow one.
-  if (plan.tasks > 1 && plan.route != Route::kByRows)
-    cols = Most(cols, Least(CeilDiv(6 * plan.tasks, batches * rows), problem.n / 128));
+  // Each reads a again. If that is from beyond L2, wider tiles use it up sooner, and need more.
+  if (plan.tasks > 1 && plan.route != Route::kByRows) {
+    const bool is_far =
+        SaturatingProduct(problem.m, problem.k * problem.of[kA].element()) > L2Bytes(device) / 2;
+    const int64_t wide = Most(128, is_far ? 8 * plan.tile.cols : 0);
+    cols = Most(cols, Least(CeilDiv(6 * plan.tasks, batches * rows), problem.n / wide));
+  }
   // Cut further, until the tasks get nearly equal shares. Each cut copies b or reads a once more,
   // so cut the longer side, leaning to columns, since reading is the cheaper. A small b that is
   // read in place costs nothing to share, and then rows keep tasks out of each other's cache lines.
