@@ -10,7 +10,11 @@ NONE = Goal(each=0, sense="at most", digits=0)
 BLAS = ("oneDNN", "OpenBLAS", "BLIS")
 FRAMEWORKS = ("PyTorch", "ONNX Runtime")
 
-NEAR_PEAK = "Every library is near the peak of multiply-adds"
+NEAR_PEAK = (
+    "Large sizes run the peers' loop of multiply-adds, and also wait for L3. "
+    "Small ones pay for checking the call, and for the latency of narrow tiles"
+)
+SHUFFLES = "Intel cores have one 512-bit shuffle port, so a table does at most {} times VNNI's work"
 FIXED_COST = "Checking and planning a call"
 EXPONENTIAL = "The exponential's 14 vector instructions; ONNX Runtime's is as short"
 CACHE = "Cache bandwidth"
@@ -20,12 +24,12 @@ ISSUE = (
     "Instruction issue: on Zen 3, a step's 12 shuffles and 12 additions take 8 of its 10 cycles "
     "with no loads at all"
 )
-SHARED_MACHINE = "In part the machine: on Zen 3, two separate convolutions at once reach 1.92"
+SHARED_MACHINE = "In part the machine: its cores share L3 and memory, and the two are timed apart"
 ENCODING = "It evaluates the CDF as often as bisection's encoder, so the lanes bound the ratio"
 DECODING = "Latency: each state's guess, check and update form one chain"
-WEIGHTS = "Products with weights take most of the time, and both run them near the peak"
-PRODUCTS = "Its two products take four fifths of the time, at the peak of multiply-adds"
-RAGGED = "A size just over a whole number of vectors or tiles pays for one more"
+WEIGHTS = "Products with weights take most of the time; see GEMM"
+PRODUCTS = "Its two products take four fifths of the time. One query is bound by memory"
+RAGGED = "A size just over a whole number of vectors or tiles pays for one more. Drift counts too"
 
 
 def percent(least: float) -> Goal:
@@ -60,7 +64,7 @@ ROWS = [
            Goal(each=1.15), BOTH),
     Target("64M elements, time over `memcpy`'s",
            m.each(c.LONG_SOFTMAX, lambda case: 1 / case["share_of_limit"]), at_most(1.5), BOTH,
-           limit="On AVX2 it is bound by arithmetic, not memory"),
+           limit="It reads x twice, and takes each exponential twice"),
     Target("64M elements, two passes over three", m.by_no_stage, Goal(each=1.25), BOTH,
            note="Three passes need `ChooseTerms` in `src/ops/softmax/long_rows.cc` to return "
                 "`kInY`. Built so, they tie on Zen 3: a miss"),
@@ -90,7 +94,7 @@ GEMM = [
            limit=TRANSPOSES),
     Target("f32 at 1024³", m.over_all(["gemm/1024x1024x1024"], *BLAS), Goal(each=0.9)),
     Target("From 1024³, share of the peak", m.share_of_limit(c.named("gemm", c.LARGE)), percent(92),
-           BOTH, limit=NEAR_PEAK),
+           BOTH, limit="The peak's loop touches no memory; the peers fall short of it too"),
     Target("From 1024³, two threads over one", m.scaling(c.named("gemm", c.LARGE)), Goal(each=1.85),
            (2,), limit=SHARED_MACHINE),
     *(
@@ -111,8 +115,10 @@ GEMM = [
 LOW_BIT = [
     Target("2-bit convolution, over oneDNN's int8", m.over(c.conv("w2a2"), "oneDNN"), Goal(2.6),
            isas=AVX2, limit=ISSUE),
-    Target("The same with VNNI", m.over(c.conv("w2a2"), "oneDNN"), Goal(1.75, 1.1), isas=VNNI),
-    Target("1-bit convolution, over oneDNN's int8", m.over(c.conv("w1a1"), "oneDNN"), Goal(4)),
+    Target("The same with VNNI", m.over(c.conv("w2a2"), "oneDNN"), Goal(1.75, 1.1), isas=VNNI,
+           limit=SHUFFLES.format(1.5)),
+    Target("1-bit convolution, over oneDNN's int8", m.over(c.conv("w1a1"), "oneDNN"), Goal(4),
+           limit=SHUFFLES.format(3)),
     Target("2-bit convolution, two threads over one", m.scaling(c.conv("w2a2")), Goal(1.8), (2,),
            limit=SHARED_MACHINE),
     Target("Its scratch, over the input's size", m.each(c.conv("w2a2"), m.scratch_over_image),
@@ -141,7 +147,8 @@ RANS = [
            Goal(each=8), limit=DECODING),
     Target("Steps of 192, time over one call's",
            m.slowdown(c.rans("encode decode", 4, "high", ",by192"),
-                      c.rans("encode decode", 4, "high")), at_most(2)),
+                      c.rans("encode decode", 4, "high")), at_most(2),
+           limit="The two are timed apart, so drift counts too"),
     Target("Scratch to encode, in bytes a symbol",
            m.each(c.rans("encode", 4), lambda case: case["scratch_bytes"] / case["outputs"]),
            Goal(each=32, sense="at most", digits=1)),
