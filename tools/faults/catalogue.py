@@ -76,8 +76,7 @@ FAULTS = [
         ("conv-late-narrow-sum", "scheme.cc",
          "r.period = INT16_MAX / (2 *", "r.period = 1 + INT16_MAX / (2 *"),
         ("conv-unchecked-gather", "patch.cc",
-         "valid_ &= kernels_.prepare(plan_.scheme, {dense",
-         "kernels_.prepare(plan_.scheme, {dense"),
+         "valid &= plan.kernels.prepare(\n", "plan.kernels.prepare(\n"),
     ),
     *within(
         "ops/quantize", "Quantize.*",

@@ -2,11 +2,11 @@
 // which pass through shared memory. For the outputs they are columns of the values.
 #include <cfloat>
 
-#include "cuda/elements.h"
 #include "cuda/entries.h"
 #include "cuda/launch.h"
 #include "ops/attention/ratio.h"
 #include "ops/attention/rescue.h"
+#include "tile/cuda/arithmetic.h"
 
 namespace lw_internal::attention {
 namespace {
@@ -15,11 +15,12 @@ constexpr int kWarps = 8, kThreads = kWarps * kWarp;
 constexpr int kRows = 4, kTileRows = kWarps * kRows;
 constexpr int kKeys = kKeyBlock / kWarp;
 /// Wider values are cut into parts, each of which finds the logits again.
-constexpr int kCols = 4, kPartWidth = kCols * kWarp;
+constexpr int kCols = kRows, kPartWidth = kCols * kWarp;
+using Outputs = tile::Square<float, tile::TileShape<kWarps, kWarp, kRows, 1>>;
 
 struct Work {
   Problem problem;
-  Fault bad_keys, bad_queries, ambiguous;
+  Fault faults[3];  // One for each `RangeFault` after `kNone`.
 };
 
 /// A warp's four rows lie together, so one broadcast read serves them.
@@ -36,90 +37,76 @@ LW_RARE void RescueRow(const Problem& p, int64_t sequence, int64_t head, int64_t
   if (rescue.FindMaximum()) rescue.Mend<kCols>(col, kWarp);
 }
 
-class Tile {
- public:
-  LW_INLINE Tile(const Problem& p, Shared& shared, int64_t sequence, int64_t head,
-                 int64_t first_row, int64_t first_col)
-      : p_(p),
-        shared_(shared),
-        sequence_(sequence),
-        head_(head),
-        first_row_(first_row),
-        first_col_(first_col) {}
+struct Tile {
+  const Problem& p;
+  Shared& shared;
+  int64_t sequence, head, first_row, first_col;
+  int overflows = 0;  // A bit for each row that may need a rescue.
+  float maxima[kRows] = {-FLT_MAX, -FLT_MAX, -FLT_MAX, -FLT_MAX}, sums[kRows] = {};
+  Outputs out = {};
 
   LW_INLINE void Run(const Sequence& all) {
-    for (float& max : max_) max = -FLT_MAX;
-    const Range seen = {p_.SeenBy(first_row_, all).first,
-                        p_.SeenBy(Min(first_row_ + kTileRows, p_.rows()) - 1, all).end};
+    const Range seen = {p.SeenBy(first_row, all).first,
+                        p.SeenBy(Min(first_row + kTileRows, p.rows()) - 1, all).end};
     for (int64_t first = seen.first - (seen.first - all.keys.first) % kKeyBlock; first < seen.end;
          first += kKeyBlock) {
       const auto count = static_cast<int>(Min(kKeyBlock, seen.end - first));
       float scores[kRows][kKeys] = {}, ratios[kRows];
       Score(first, count, scores);
       __syncthreads();  // The terms take the keys' place.
-      if (Row(0) >= p_.rows()) continue;
+      if (Row(0) >= p.rows()) continue;
 #pragma unroll
       for (int i = 0; i < kRows; ++i) ratios[i] = Weigh(i, first, all, scores[i]);
 #pragma unroll
       for (int j = 0; j < kKeys; ++j)
-        shared_.terms[WarpIndex()][j * kWarp + LaneIndex()] = {
+        shared.terms[WarpIndex()][j * kWarp + LaneIndex()] = {
             {scores[0][j], scores[1][j], scores[2][j], scores[3][j]}};
       __syncwarp();
       Accumulate(first, count, ratios);
     }
-    ForEachOutput([&](float& out, int i, int j) {
-      if (Row(i) >= p_.rows() || Col(j) >= p_.value_width) return;
-      const float y = (out + 0.0f) / (sum_[i] == 0 ? 1 : sum_[i]);
-      StoreFloat(y, p_.RowOf(p_.y, sequence_, head_, Row(i)).At(0, Col(j)), p_.y.first.dtype);
-      if (!(fabsf(y) < OverflowOf(p_.y.first.dtype))) overflows_ |= 1 << i;
+    out.ForEach([&](float& y, int i, int j) {
+      if (Row(i) >= p.rows() || Col(j) >= p.value_width) return;
+      y = (y + 0.0f) / (sums[i] == 0 ? 1 : sums[i]);
+      StoreFloat(y, p.RowOf(p.y, sequence, head, Row(i)).At(0, Col(j)), p.y.first.dtype);
+      if (!(fabsf(y) < OverflowOf(p.y.first.dtype))) overflows |= 1 << i;
     });
-    overflows_ = FoldLanes(overflows_, [](int a, int b) { return a | b; });
-    for (int i = 0; overflows_ >> i != 0; ++i) {
-      if ((overflows_ >> i & 1) != 0 && Row(i) < p_.rows())
-        RescueRow(p_, sequence_, head_, Row(i), Col(0));
+    overflows = FoldLanes(overflows, [](int a, int b) { return a | b; });
+    for (int i = 0; overflows >> i != 0; ++i) {
+      if ((overflows >> i & 1) != 0 && Row(i) < p.rows())
+        RescueRow(p, sequence, head, Row(i), Col(0));
     }
   }
 
- private:
-  LW_INLINE int64_t Row(int i) const { return first_row_ + WarpIndex() * kRows + i; }
-  LW_INLINE int64_t Col(int j) const { return first_col_ + j * kWarp + LaneIndex(); }
-
-  template <class Body>
-  LW_INLINE void ForEachOutput(const Body& body) {
-#pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-#pragma unroll
-      for (int j = 0; j < kCols; ++j) body(out_[i][j], i, j);
-    }
-  }
+  LW_INLINE int64_t Row(int i) const { return first_row + WarpIndex() * kRows + i; }
+  LW_INLINE int64_t Col(int j) const { return first_col + j * kWarp + LaneIndex(); }
 
   LW_INLINE void Score(int64_t first, int count, float (&scores)[kRows][kKeys]) {
-    const tile::Matrix keys = p_.k.Of(sequence_, head_).From(first, 0);
-    const float scale = p_.Scale();
-    for (int64_t done = 0; done < p_.width; done += kWarp) {
-      const auto depth = static_cast<int>(Min(kWarp, p_.width - done));
+    const tile::Matrix keys = p.k.Of(sequence, head).From(first, 0);
+    const float scale = p.Scale();
+    for (int64_t done = 0; done < p.width; done += kWarp) {
+      const auto depth = static_cast<int>(Min(kWarp, p.width - done));
       __syncthreads();
       if (LaneIndex() < depth) {
 #pragma unroll 1
         for (int i = 0; i < kRows; ++i) {
-          const tile::Matrix query = p_.RowOf(p_.q, sequence_, head_, Min(Row(i), p_.rows() - 1));
-          shared_.queries[LaneIndex()][WarpIndex()].of[i] =
+          const tile::Matrix query = p.RowOf(p.q, sequence, head, Min(Row(i), p.rows() - 1));
+          shared.queries[LaneIndex()][WarpIndex()].of[i] =
               LoadFloat(query.At(0, done + LaneIndex()), query.dtype) * scale;
         }
         WithFloatType(keys.dtype, keys.At(0, done + LaneIndex()), [&]<class T>(const T* column) {
 #pragma unroll 8
           for (int key = WarpIndex(); key < count; key += kWarps)
-            shared_.keys[key][LaneIndex()] =
+            shared.keys[key][LaneIndex()] =
                 Widen(column[key * (keys.row_stride / int64_t{sizeof(T)})]);
         });
       }
       __syncthreads();
       // Scores beyond `count` come from stale memory, and are hidden.
-      for (int d = 0; Row(0) < p_.rows() && d < depth; ++d) {
-        const Quad<float> query = shared_.queries[d][WarpIndex()];
+      for (int d = 0; Row(0) < p.rows() && d < depth; ++d) {
+        const Quad<float> query = shared.queries[d][WarpIndex()];
 #pragma unroll
         for (int j = 0; j < kKeys; ++j) {
-          const float key = shared_.keys[j * kWarp + LaneIndex()][d];
+          const float key = shared.keys[j * kWarp + LaneIndex()][d];
           for (int i = 0; i < kRows; ++i) scores[i][j] = fmaf(query.of[i], key, scores[i][j]);
         }
       }
@@ -128,56 +115,46 @@ class Tile {
 
   /// Turns row i's scores into terms, and returns the ratio.
   LW_INLINE float Weigh(int i, int64_t first, const Sequence& all, float (&scores)[kKeys]) {
-    const int64_t row = Min(Row(i), p_.rows() - 1);
-    const Range seen = p_.SeenBy(row, all);
+    const int64_t row = Min(Row(i), p.rows() - 1);
+    const Range seen = p.SeenBy(row, all);
     const tile::Matrix mask =
-        p_.mask.first.present() ? p_.RowOf(p_.mask, sequence_, head_, row) : tile::Matrix();
-    float max = max_[i], sum = 0;
+        p.mask.first.present() ? p.RowOf(p.mask, sequence, head, row) : tile::Matrix();
+    float max = maxima[i], sum = 0;
 #pragma unroll
     for (int j = 0; j < kKeys; ++j) {
       const int64_t key = first + j * kWarp + LaneIndex();
-      float added = key < seen.first || key >= seen.end ? -INFINITY : 0;
-      if (added == 0 && mask.present())
-        added = mask.dtype != LW_BOOL   ? LoadFloat(mask.At(0, key), mask.dtype)
-                : *mask.At(0, key) != 0 ? 0
-                                        : -INFINITY;
-      if (added != -INFINITY && scores[j] == -INFINITY) overflows_ |= 1 << i;
+      const float added = key < seen.first || key >= seen.end ? -INFINITY : MaskAt(mask, key);
+      if (added != -INFINITY && scores[j] == -INFINITY) overflows |= 1 << i;
       scores[j] = added == -INFINITY ? added : scores[j] + added;
       max = fmaxf(max, scores[j]);
     }
     max = WarpMax(max);
 #pragma unroll
     for (float& score : scores) sum += score = math::TwiceExp(F32{score - max}).value;
-    const float ratio = Ratio(F32{max_[i]}, F32{max}).value;
-    max_[i] = max;
-    sum_[i] = fmaf(sum_[i], ratio, WarpSum(sum));
+    const float ratio = Ratio(F32{maxima[i]}, F32{max}).value;
+    maxima[i] = max;
+    sums[i] = fmaf(sums[i], ratio, WarpSum(sum));
     return ratio;
   }
 
   LW_INLINE void Accumulate(int64_t first, int count, const float (&ratios)[kRows]) {
-    const tile::Matrix values = p_.v.Of(sequence_, head_).From(first, 0);
+    const tile::Matrix values = p.v.Of(sequence, head).From(first, 0);
     float chains[kRows][kCols] = {};
     WithFloatType(values.dtype, values.data, [&]<class T>(const T*) {
 #pragma unroll 2
       for (int key = 0; key < count; ++key) {
-        const Quad<float> terms = shared_.terms[WarpIndex()][key];
+        const Quad<float> terms = shared.terms[WarpIndex()][key];
 #pragma unroll
         for (int j = 0; j < kCols; ++j) {
-          if (Col(j) >= p_.value_width) break;
+          if (Col(j) >= p.value_width) break;
           const float value = Widen(*reinterpret_cast<const T*>(values.At(key, Col(j))));
           for (int i = 0; i < kRows; ++i)
             chains[i][j] = terms.of[i] == 0 ? chains[i][j] : fmaf(terms.of[i], value, chains[i][j]);
         }
       }
     });
-    ForEachOutput([&](float& out, int i, int j) { out = fmaf(out, ratios[i], chains[i][j]); });
+    out.ForEach([&](float& y, int i, int j) { y = fmaf(y, ratios[i], chains[i][j]); });
   }
-
-  const Problem& p_;
-  Shared& shared_;
-  int64_t sequence_, head_, first_row_, first_col_;
-  int overflows_ = 0;  // A bit for each row that may need a rescue.
-  float max_[kRows] = {}, sum_[kRows] = {}, out_[kRows][kCols] = {};
 };
 
 __global__ void __launch_bounds__(kThreads, 1) Attend(LW_PARAMETER Work w) {
@@ -190,13 +167,10 @@ __global__ void __launch_bounds__(kThreads, 1) Attend(LW_PARAMETER Work w) {
                   sequence = head / p.key_heads;
     const Sequence all = p.SequenceAt(sequence);
     if (const RangeFault fault = p.FaultIn(all); fault == RangeFault::kNone) {
-      Tile(p, shared, sequence, head % p.key_heads, tile * kTileRows, unit % parts * kPartWidth)
+      Tile{p, shared, sequence, head % p.key_heads, tile * kTileRows, unit % parts * kPartWidth}
           .Run(all);
     } else if (ThreadIndex() == 0) {
-      (fault == RangeFault::kKeys      ? w.bad_keys
-       : fault == RangeFault::kQueries ? w.bad_queries
-                                       : w.ambiguous)
-          .Report(sequence);
+      w.faults[static_cast<int>(fault) - 1].Report(sequence);
     }
   }
 }
@@ -206,13 +180,12 @@ __global__ void __launch_bounds__(kThreads, 1) Attend(LW_PARAMETER Work w) {
 lw_status RunOnCuda(const Call& call, const Problem& p) {
   const int64_t units =
       p.batch * p.key_heads * CeilDiv(p.rows(), kTileRows) * CeilDiv(p.value_width, kPartWidth);
-  return Launch(call, Attend, units, kThreads,
-                Work{p,
-                     {call, "key_ranges[%llu] is no range of the keys"},
-                     {call, "query_ranges[%llu] is no range of the queries"},
-                     {call,
-                      "key_ranges[%llu] ends early, so its queries could be padded on either side; "
-                      "give query_ranges or causal_offset"}});
+  const Fault keys(call, "key_ranges[%llu] is no range of the keys"),
+      queries(call, "query_ranges[%llu] is no range of the queries"),
+      ambiguous(call,
+                "key_ranges[%llu] ends early, so its queries could be padded on either side; "
+                "give query_ranges or causal_offset");
+  return Launch(call, Attend, units, kThreads, Work{p, {keys, queries, ambiguous}});
 }
 
 }  // namespace lw_internal::attention

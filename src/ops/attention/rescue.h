@@ -17,6 +17,13 @@
 
 namespace lw_internal::attention::inline LW_ISA {
 
+/// What one row of a mask, which may be absent, adds to a key's logit.
+LW_INLINE float MaskAt(const tile::Matrix& mask, int64_t key) {
+  if (!mask.present()) return 0;
+  if (mask.dtype == LW_BOOL) return *mask.At(0, key) != 0 ? 0 : kMaskedLogit;
+  return ReadFloat(mask.At(0, key), mask.dtype, 0);
+}
+
 class Rescue {
  public:
   LW_INLINE Rescue(const Problem& p, int64_t sequence, int64_t key_head, int64_t row)
@@ -64,11 +71,7 @@ class Rescue {
   }
 
   LW_INLINE float Logit(int64_t key) const {
-    float added = 0;
-    if (mask_.present())
-      added = mask_.dtype != LW_BOOL   ? Read(mask_, 0, key)
-              : *mask_.At(0, key) != 0 ? 0
-                                       : kMaskedLogit;
+    const float added = MaskAt(mask_, key);
     if (added == kMaskedLogit) return kMaskedLogit;
     double sum = 0;
     for (int64_t i = 0; i < p_.width; ++i)

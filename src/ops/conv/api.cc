@@ -1,7 +1,8 @@
 #include <cinttypes>
 
 #include "core/float_bits.h"
-#include "ops/conv/filter.h"
+#include "core/packed.h"
+#include "lanewise/conv.h"
 #include "ops/conv/problem.h"
 
 using namespace lw_internal;
@@ -27,7 +28,7 @@ lw_status ReadAxis(const char* op, const lw_conv2d_options& options, int index, 
   LW_TRY(CheckRange(op, "padding", after, 0));
   const int64_t padded = input + axis.before + after, span = (taps - 1) * axis.dilation + 1;
   if (span <= padded) {
-    axis.output = (padded - span) / axis.stride + 1;
+    axis.outputs = (padded - span) / axis.stride + 1;
   } else if (input != 0) {
     return LW_INVALID(
         op, "the kernel spans %" PRId64 " %s, but x has only %" PRId64 " with its padding", span,
@@ -40,7 +41,7 @@ Image ImageOf(const Operand& operand) {
   if (operand.tensor == nullptr) return {};
   Image image = {static_cast<char*>(operand->data), operand->dtype};
   for (int axis = 0; axis < 4 && operand.count != 0; ++axis)
-    image.strides[axis] = BroadcastStride(*operand.tensor, 4, axis);
+    image.strides[axis] = BroadcastStride(*operand.tensor, 4, axis) * ElementBytes(image.dtype);
   return image;
 }
 
@@ -65,21 +66,11 @@ lw_status ReadGeometry(const Call& call, const Operand& x, const lw_conv2d_optio
   LW_TRY(ReadAxis(call.op(), options, 1, x->shape[2], filter.width, p.cols));
 
   const bool has_levels = HasActivationLevels(filter);
-  const bool is_signed =
-      has_levels ? std::ranges::min(filter.activation_levels) < 0 : x->dtype == LW_I8;
-  const int64_t lowest = is_signed ? -128 : 0;
+  p.is_signed = has_levels ? std::ranges::min(filter.activation_levels) < 0 : x->dtype == LW_I8;
+  const int64_t lowest = p.is_signed ? -128 : 0;
   p.zero_point = options.zero_point;
   return CheckRange(call.op(), "zero_point", options.zero_point, lowest,
                     lowest + (has_levels ? 255 : (1 << filter.activation_bits) - 1));
-}
-
-/// The first option that is set, of those that need `codes`.
-const char* CodeOption(const lw_conv2d_options& o) {
-  return o.code_bits != 8           ? "code_bits"
-         : o.code_levels != nullptr ? "code_levels"
-         : !IsOne(o.code_scale)     ? "code_scale"
-         : o.code_zero_point != 0   ? "code_zero_point"
-                                    : nullptr;
 }
 
 lw_status ReadNumbers(const char* op, const lw_conv2d_options& options, lw_dtype y, Problem& p) {
@@ -100,7 +91,11 @@ lw_status ReadNumbers(const char* op, const lw_conv2d_options& options, lw_dtype
                 options.activation == LW_RELU ? 0 : -HUGE_VAL};
   p.epilogue.residual_zero = static_cast<float>(options.residual_zero_point);
   if (options.codes == nullptr) {
-    const char* name = CodeOption(options);
+    const char* name = options.code_bits != 8           ? "code_bits"
+                       : options.code_levels != nullptr ? "code_levels"
+                       : !IsOne(options.code_scale)     ? "code_scale"
+                       : options.code_zero_point != 0   ? "code_zero_point"
+                                                        : nullptr;
     return name == nullptr ? LW_OK : LW_INVALID(op, "%s is set, but codes is null", name);
   }
   Codes& values = p.epilogue.codes;
@@ -144,7 +139,8 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
   Call call("conv2d");
   lw_conv2d_options options;
   LW_TRY(call.Begin(device, given, options));
-  Operand x, filter, y, codes, scale, bias, residual, residual_scale;
+  Operand filter, of[kRoles];
+  Operand &x = of[kA], &y = of[kC], &codes = of[kCodes], &residual = of[kResidual];
   Packed packed;
   LW_TRY(OpenPacked(call, "filter", filter_tensor, filter, packed));
   if (packed.layout.kind != LW_PACKED_FILTER)
@@ -158,7 +154,7 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
   LW_TRY(call.Input("x", x_tensor, dtype, x));
   LW_TRY(ReadGeometry(call, x, options, p));
 
-  const std::initializer_list<int64_t> shape = {p.batch, p.rows.output, p.cols.output,
+  const std::initializer_list<int64_t> shape = {p.batch, p.rows.outputs, p.cols.outputs,
                                                 p.filter.outputs};
   if (y_tensor != nullptr || options.codes == nullptr) {
     dtype = y_tensor == nullptr ? LW_I32 : y_tensor->dtype;
@@ -177,26 +173,22 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
   LW_TRY(ReadNumbers(call.op(), options, output->dtype, p));
   if (output->dtype == LW_I32 && options.bias != nullptr && options.bias->dtype != LW_I32)
     return call.RefuseType("bias", options.bias->dtype, "i32, as y is");
-  LW_TRY(PerChannel(call, "scale", options.scale, false, p.filter.outputs, scale));
-  LW_TRY(PerChannel(call, "bias", options.bias, true, p.filter.outputs, bias));
+  LW_TRY(PerChannel(call, "scale", options.scale, false, p.filter.outputs, of[kScale]));
+  LW_TRY(PerChannel(call, "bias", options.bias, true, p.filter.outputs, of[kBias]));
   LW_TRY(PerChannel(call, "residual_scale", options.residual_scale, false, p.filter.outputs,
-                    residual_scale));
+                    of[kResidualScale]));
   LW_TRY(ReadResidual(call, options.residual, output, residual));
   for (const Operand* written : {&y, &codes}) {
     if (written->tensor == nullptr) continue;
-    for (const Operand* read : {&x, &packed.memory, &scale, &bias, &residual_scale})
+    for (const Operand* read : {&x, &packed.memory, &of[kScale], &of[kBias], &of[kResidualScale]})
       LW_TRY(call.Disjoint(*written, *read));
     if (residual.tensor != nullptr) LW_TRY(call.SameOrDisjoint(*written, residual));
   }
   if (output.count == 0) return LW_OK;
 
-  p.x_tensor = x_tensor;
+  if (p.filter.activation_bits < 8 && x.count != 0) p.x_tensor = x_tensor;
   p.x = ImageOf(x);
-  p.of[kC] = ImageOf(output);
-  if (y_tensor != nullptr) p.of[kCodes] = ImageOf(codes);
-  p.of[kScale] = ImageOf(scale);
-  p.of[kBias] = ImageOf(bias);
-  p.of[kResidual] = ImageOf(residual);
-  p.of[kResidualScale] = ImageOf(residual_scale);
+  for (size_t role = kC; role < kRoles; ++role) p.of[role] = ImageOf(of[role]);
+  if (y_tensor == nullptr) std::swap(p.of[kC], p.of[kCodes]);
   return call.backend() != nullptr ? call.backend()->conv(call, p) : RunOnCpu(call.device(), p);
 }

@@ -3,34 +3,32 @@
 
 #include "core/coding.h"
 #include "ops/conv/element.h"
-#include "ops/conv/filter.h"
-#include "ops/conv/worker.h"
+#include "ops/conv/plan.h"
 
 namespace lw_internal::conv {
 namespace {
 
 /// Whether patches take in every input, and so check every code.
 bool ReadsAll(const Axis& axis) {
-  const int64_t end = (axis.output - 1) * axis.stride + axis.taps - axis.before;
-  return axis.dilation == 1 && axis.stride <= axis.taps && end >= axis.input;
+  return axis.dilation == 1 && axis.stride <= axis.taps &&
+         axis.Input(axis.outputs - 1, axis.taps) >= axis.inputs;
 }
 
 /// The index of the first byte with any of the `forbidden` bits, or else `count`.
 int64_t FindBits(const uint8_t* bytes, int64_t stride, int64_t count, uint8_t forbidden) {
+  const uint64_t mask = forbidden * uint64_t{0x0101010101010101};
   int64_t i = 0;
   for (uint64_t words[4]; stride == 1 && i + 32 <= count; i += 32) {
     std::memcpy(words, bytes + i, sizeof words);
-    if (((words[0] | words[1] | words[2] | words[3]) & forbidden * uint64_t{0x0101010101010101}) !=
-        0)
-      break;
+    if (((words[0] | words[1] | words[2] | words[3]) & mask) != 0) break;
   }
   while (i < count && (bytes[i * stride] & forbidden) == 0) ++i;
   return i;
 }
 
 lw_status CheckCodes(const Device& device, const Problem& p) {
+  if (p.x_tensor == nullptr) return LW_OK;
   const int bits = p.filter.activation_bits;
-  if (bits == 8 || p.filter.inputs == 0 || p.rows.input == 0 || p.cols.input == 0) return LW_OK;
   const Nest<2> elements = DistinctElementsOf(*p.x_tensor);
   const auto* x = reinterpret_cast<const uint8_t*>(p.x.data);
   FirstFault fault;
@@ -44,9 +42,9 @@ lw_status CheckCodes(const Device& device, const Problem& p) {
     });
   });
   if (!fault) return LW_OK;
-  return LW_FAIL(LW_INVALID_DATA, "conv2d", "%s is %d, but codes for %s are 0 to %d",
-                 ElementText("x", *p.x_tensor, fault.index()).c_str(),
-                 x[ElementsOf(*p.x_tensor).At(fault.index())[0]], BitsText(bits), (1 << bits) - 1);
+  const Element bad(*p.x_tensor, fault.index());
+  return LW_FAIL(LW_INVALID_DATA, "conv2d", "x%s is %d, but codes for %s are 0 to %d", bad.text,
+                 x[bad.offset], BitsText(bits), (1 << bits) - 1);
 }
 
 /// Zero points are often given and all zero. Ignoring them only ever lowers the scratch that a dry
@@ -62,15 +60,12 @@ void DropIdleZeroPoints(Problem& p) {
 
 lw_status RunOnCpu(const Device& device, Problem& problem) {
   if (!device.dry_run) DropIdleZeroPoints(problem);
-  const Kernels& kernels = SelectKernels(device, kBuilds);
   if (!device.dry_run && (!ReadsAll(problem.rows) || !ReadsAll(problem.cols)))
     LW_TRY(CheckCodes(device, problem));
-  const epilogue::Kernels& finisher = epilogue::kBuilds[device.isa]->kernels;
-  const Plan plan(device, problem, kernels);
+  const Plan plan(device, problem);
   std::atomic<bool> valid = true;
   LW_TRY(plan.scratch.Run("conv2d", device, plan.partition, [&](int64_t unit, char* scratch) {
-    if (valid.load(std::memory_order_relaxed) &&
-        !RunUnit(kernels, finisher, problem, plan, unit, scratch))
+    if (valid.load(std::memory_order_relaxed) && !RunUnit(plan, unit, scratch))
       valid.store(false, std::memory_order_relaxed);
   }));
   if (valid) return LW_OK;

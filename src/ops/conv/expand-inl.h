@@ -8,15 +8,13 @@
 
 namespace lw_internal::conv::inline LW_ISA {
 
-inline constexpr int64_t kLine = FilterLayout::kWidth;
-
 /// `count` bits from each output's run of codes, from `bit` on.
 LW_INLINE U8 Field(const char* lines, int64_t bit, int count) {
-  const char* line = lines + (bit >> 3) * kLine;
+  const char* line = lines + (bit >> 3) * kPanelWidth;
   const int shift = static_cast<int>(bit & 7), mask = (1 << count) - 1;
   const U8 low = AsBytes(hn::ShiftRightSame(AsHalves(LoadBytes(line)), shift));
   if (kShuffleEntries != 64 || shift + count <= 8) return And(low, mask);
-  const U8 high = AsBytes(hn::ShiftLeftSame(AsHalves(LoadBytes(line + kLine)), 8 - shift));
+  const U8 high = AsBytes(hn::ShiftLeftSame(AsHalves(LoadBytes(line + kPanelWidth)), 8 - shift));
   return Or(And(low, 0xFF >> shift), And(high, mask & ~(0xFF >> shift)));
 }
 
@@ -24,9 +22,10 @@ LW_INLINE U8 Field(const char* lines, int64_t bit, int count) {
 template <class Body>
 LW_INLINE void ForEachStep(const Scheme& scheme, const FilterBlock& block, int64_t col, char* to,
                            int64_t pitch, const Body& body) {
-  const int64_t steps = scheme.steps, tap_bytes = block.tap_bytes;
-  const char* lines = block.lines + col / kLine * block.panel_bytes + col % kLine +
-                      block.first_step / steps * tap_bytes;
+  const FilterLayout& filter = block.problem.filter;
+  const int64_t steps = scheme.steps, tap_bytes = filter.tap_lines() * kPanelWidth;
+  const char* lines =
+      block.problem.body + CodesOffset(filter, block.first + col, block.first_step / steps);
   int64_t step = block.first_step % steps;
   for (int64_t left = block.steps; left > 0; lines += tap_bytes, step = 0) {
     const int64_t end = Min(steps, step + left);
@@ -39,7 +38,8 @@ LW_INLINE void ExpandIndices(const Scheme& scheme, const FilterBlock& block) {
   const int64_t lanes = Lanes<uint8_t>();
   const auto bits = static_cast<int>(scheme.channels) * scheme.weight_bits;
   for (int64_t col = 0; col < block.cols; col += lanes) {
-    ForEachStep(scheme, block, col, block.to + (col & -kLine) * block.steps + col % kLine, kLine,
+    ForEachStep(scheme, block, col,
+                block.to + (col & -kPanelWidth) * block.steps + col % kPanelWidth, kPanelWidth,
                 [&](const char* lines, int64_t step, char* to)
                     LW_INLINE_LAMBDA { StoreBytes(Field(lines, step * bits, bits), to); });
   }
@@ -48,9 +48,11 @@ LW_INLINE void ExpandIndices(const Scheme& scheme, const FilterBlock& block) {
 LW_INLINE void ExpandValues(const Scheme& scheme, const FilterBlock& block) {
   const int64_t lanes = Lanes<uint8_t>(), inputs = scheme.inputs, channels = scheme.channels;
   const int bits = scheme.weight_bits;
+  const bool subtracts = scheme.method == kDepthwise && HasZeroPoints(block.problem.filter);
+  const int32_t* zero_points = block.problem.Column(FilterLayout::kZeroPoint) + block.first;
   const auto value = [&](const char* lines, int64_t channel) LW_INLINE_LAMBDA {
     if (channel >= inputs) return hn::Zero(U8Tag());
-    if (bits == 8) return Xor(LoadBytes(lines + channel * kLine), 0x80);
+    if (bits == 8) return Xor(LoadBytes(lines + channel * kPanelWidth), 0x80);
     return Lookup16(scheme.weights, Field(lines, channel * bits, bits));
   };
   const auto sign = [](U8 v) LW_INLINE_LAMBDA {
@@ -65,9 +67,8 @@ LW_INLINE void ExpandValues(const Scheme& scheme, const FilterBlock& block) {
       const U8 d = channels == 4 ? value(lines, first + 3) : sign(c);
       hn::StoreInterleaved4(a, b, c, d, U8Tag(), reinterpret_cast<uint8_t*>(to));
       auto* words = reinterpret_cast<int32_t*>(to);
-      for (int64_t i = 0; block.zero_points != nullptr && i < lanes; i += Lanes())
-        Store(Sub(Load(words, i, Whole()), Load(block.zero_points, col + i, Whole())), words, i,
-              Whole());
+      for (int64_t i = 0; subtracts && i < lanes; i += Lanes())
+        Store(Sub(Load(words, i, Whole()), Load(zero_points, col + i, Whole())), words, i, Whole());
     };
     ForEachStep(scheme, block, col, block.to + 4 * col * block.steps, 4 * lanes, expand);
   }

@@ -1,16 +1,19 @@
-// What a filter's codes stand for.
+// Where a filter's codes lie, and what they stand for.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
-#include "core/packed.h"
-#include "lanewise/conv.h"
+#include "core/packed_layout.h"
 
 namespace lw_internal::conv {
 
-/// Fills in the widths and levels.
-lw_status ReadFilterOptions(const char* op, const lw_filter_options& options, FilterLayout& layout);
+inline constexpr int64_t kPanelWidth = FilterLayout::kWidth;
+
+/// Where an output's codes for a tap start in the body. Their later bytes are a line apart.
+LW_ANYWHERE int64_t CodesOffset(const FilterLayout& filter, int64_t output, int64_t tap) {
+  return output / kPanelWidth * filter.panel_bytes() + tap * filter.tap_lines() * kPanelWidth +
+         output % kPanelWidth;
+}
 
 /// Stored codes count up from the lowest. Unsigned weights lose 128, and so do their zero points.
 constexpr int WeightValue(const FilterLayout& filter, int stored) {
@@ -20,21 +23,16 @@ constexpr int WeightValue(const FilterLayout& filter, int stored) {
                                  : stored - (1 << (StoredBits(filter.weight_bits) - 1));
 }
 
-inline int LargestWeight(const FilterLayout& filter) {
-  if (filter.weight_bits == LW_TERNARY) return 1;
-  if (filter.weight_bits != 2) return -WeightValue(filter, 0);
-  int largest = 1;
-  for (int code = 0; code < 4; ++code)
-    largest = std::max(largest, std::abs(WeightValue(filter, code)));
-  return largest;
-}
-
-constexpr bool HasZeroPoints(const FilterLayout& filter) {
+LW_ANYWHERE bool HasZeroPoints(const FilterLayout& filter) {
   return (filter.flags & FilterLayout::kZeroPoints) != 0;
 }
 
 constexpr bool HasActivationLevels(const FilterLayout& filter) {
   return (filter.flags & FilterLayout::kActivationLevels) != 0;
+}
+
+constexpr int ActivationValue(const FilterLayout& filter, int code) {
+  return HasActivationLevels(filter) ? filter.activation_levels[code & 3] : code;
 }
 
 }  // namespace lw_internal::conv

@@ -29,14 +29,16 @@ struct Scheme {
   int64_t step_bytes;  // In the patch.
   int64_t period;      // Narrow sums are widened after this many steps.
   int activation_bits, weight_bits;
+  int lowest, span;  // Steps take each activation less `lowest`, so it runs from zero to `span`.
+  int zero;          // The zero point, likewise.
+  int largest_product;
 
   // For tables. The last step of a tap has a table of its own if it lacks some channels.
-  int row_bytes;
-  int last_table;
+  int row_bytes, last_table, table_bytes;
 
-  // For the others. An activation is its code's level, if there are levels, plus `offset`.
+  // For the others. An activation is its code's level, if there are levels, less `lowest`.
   bool has_levels;
-  uint8_t offset;
+  uint8_t flip;  // 128 if it then loses that too, to be signed.
   uint8_t levels[16];
   uint8_t weights[16];  // By stored code, below 8 bits.
 };
@@ -52,10 +54,8 @@ struct Pixels {
 
 /// Some steps of a filter, for some outputs. Only the last of their panels may be used in part.
 struct FilterBlock {
-  const char* lines;
-  int64_t panel_bytes, tap_bytes;
-  int64_t first_step, steps, cols;
-  const int32_t* zero_points;  // Null, or to be subtracted here.
+  const Problem& problem;
+  int64_t first, cols, first_step, steps;
   char* to;
 };
 

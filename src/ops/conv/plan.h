@@ -1,8 +1,6 @@
 // How one convolution is cut up for caches and threads. Nothing here changes a result.
 #pragma once
 
-#include <cstdint>
-
 #include "ops/conv/kernel.h"
 #include "tile/partition.h"
 
@@ -18,22 +16,34 @@ struct Window {
   int64_t positions() const { return runs * run_length; }
 };
 
+struct Range {
+  int64_t first, count;
+};
+
+struct PixelBlock {
+  Range images, rows, cols;
+  int64_t group;
+};
+
 /// What a task's last unit left in its scratch. Each is one more than its index, or zero.
 struct Held {
   int64_t patch;
   int64_t outputs;  // The first, if their weights are one block of steps.
+  bool fits;        // Their sums stay within i32.
 };
 
 /// A unit of work is one block of pixels, for some of one group's outputs. Those are taken `nc` at
 /// a time, and their steps `kc` at a time, whose weights stay in L1.
 struct Plan {
-  Plan(const Device& device, const Problem& problem, const Kernels& kernels);
+  Plan(const Device& device, const Problem& p);
 
+  const Problem& problem;
+  const Kernels& kernels;
+  const epilogue::Kernels& epilogue;
   Scheme scheme;
   const MicroKernel* kernel;
   TileShape tile;
-  int64_t images, image_blocks;
-  Window rows, cols;
+  Window images, rows, cols;
   int64_t pixels;  // The most in a block, and one to spare.
 
   /// For depthwise convolution, a group here is one panel of outputs.
@@ -43,13 +53,25 @@ struct Plan {
   int64_t pixel_bytes;
   bool sums_windows;  // For the weights' zero points.
   bool sums_are_y;
-  bool wide_sums;           // See `wide_sums.h`.
-  Matrix operands[kRoles];  // The epilogue's. Their rows are pixels, which have offsets instead of
-                            // a stride.
+  /// The epilogue's. Their rows are pixels, which have offsets instead of a stride.
+  Matrix operands[kRoles];
+
+  /// The index of a pixel of the patch.
+  int64_t Position(int64_t image, int64_t row, int64_t col) const {
+    return (image * rows.positions() + row) * cols.positions() + col;
+  }
+  int64_t TapPosition(int64_t row, int64_t col) const {
+    return Position(0, row * rows.tap_step, col * cols.tap_step);
+  }
+  int64_t positions() const { return Position(images.outputs, 0, 0); }
 
   ScratchLayout scratch{sizeof(Held)};
   /// Offsets in it.
   int64_t table, padding, gathered, patch, weights, sums, starts, offsets, addresses, window_sums;
 };
+
+/// Each returns false if a code is outside its width.
+bool FillPatch(const Plan& plan, const PixelBlock& block, char* scratch);
+bool RunUnit(const Plan& plan, int64_t unit, char* scratch);
 
 }  // namespace lw_internal::conv

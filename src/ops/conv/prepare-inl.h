@@ -40,11 +40,9 @@ template <int kChannels>
 LW_INLINE U8 PrepareRows(const Scheme& scheme, const Pixels& c) {
   constexpr int kSlot = kChannels == 2 ? 2 : kChannels <= 4 ? 4 : 8;
   const int64_t steps = Lanes<uint8_t>() / kSlot;
-  uint8_t places[kSlot] = {};
-  for (int i = 0; i < kChannels; ++i)
-    places[i] = static_cast<uint8_t>(1 << i * scheme.activation_bits);
   uint64_t word = 0;
-  for (int i = 0; i < 8; ++i) word |= uint64_t{places[i % kSlot]} << 8 * i;
+  for (int i = 0; i < 8; ++i)
+    if (i % kSlot < kChannels) word |= uint64_t{1} << (8 * i + i % kSlot * scheme.activation_bits);
   const I32 place_values = AsWords(hn::Set(Tag<uint64_t>(), word));
 
   return ConvertPixels(c, steps * kChannels, steps * 2, [&](U8 codes, char* to) LW_INLINE_LAMBDA {
@@ -74,7 +72,7 @@ LW_INLINE U8 PrepareRows(const Scheme& scheme, const Pixels& c) {
 LW_INLINE U8 PrepareValues(const Scheme& scheme, const Pixels& c) {
   const int64_t lanes = Lanes<uint8_t>();
   const bool widens = scheme.method == kShorts, has_levels = scheme.has_levels;
-  const U8 offset = hn::Set(U8Tag(), scheme.offset);
+  const U8 offset = hn::Set(U8Tag(), static_cast<uint8_t>(-scheme.lowest - scheme.flip));
   return ConvertPixels(
       c, lanes, widens ? 2 * lanes : lanes, [&](U8 codes, char* to) LW_INLINE_LAMBDA {
         const U8 values = Add(has_levels ? Lookup16(scheme.levels, And(codes, 15)) : codes, offset);

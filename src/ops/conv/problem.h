@@ -4,32 +4,41 @@
 
 #include "core/anywhere.h"
 #include "core/device.h"
-#include "core/packed_layout.h"
+#include "ops/conv/filter.h"
 #include "tile/epilogue.h"
 
 namespace lw_internal::conv {
 
 using namespace tile;
 
-/// A tensor that broadcasts to [batch, height, width, channels]. Strides are in elements.
+struct Pixel {
+  int64_t image, row, col;
+};
+
+/// A tensor that broadcasts to [batch, height, width, channels]. Strides are in bytes.
 struct Image {
   char* data = nullptr;
   lw_dtype dtype = 0;  // Zero if it is absent.
   int64_t strides[4] = {};
 
-  LW_ANYWHERE bool present() const { return dtype != 0; }
-  LW_ANYWHERE int64_t PixelBytes(int64_t image, int64_t row, int64_t col) const {
-    return (image * strides[0] + row * strides[1] + col * strides[2]) * ElementBytes(dtype);
+  LW_ANYWHERE int64_t Offset(const Pixel& pixel) const {
+    return pixel.image * strides[0] + pixel.row * strides[1] + pixel.col * strides[2];
   }
-  LW_ANYWHERE char* Channel(int64_t channel) const {
-    return data + channel * strides[3] * ElementBytes(dtype);
+  /// One pixel's channels from `channel` on, as a row.
+  LW_ANYWHERE Matrix At(const Pixel& pixel, int64_t channel) const {
+    return {data + Offset(pixel) + channel * strides[3], 0, strides[3], dtype};
   }
 };
 
-/// Output i, through tap t, reads input i stride + t dilation - before.
 struct Axis {
-  int64_t input, output;
+  int64_t inputs, outputs;
   int64_t taps, stride, dilation, before;
+
+  /// The input that an output reads through a tap. It may lie in the padding.
+  LW_ANYWHERE int64_t Input(int64_t output, int64_t tap) const {
+    return output * stride + tap * dilation - before;
+  }
+  LW_ANYWHERE bool Has(int64_t input) const { return input >= 0 && input < inputs; }
 };
 
 struct Problem {
@@ -37,15 +46,26 @@ struct Problem {
   Axis rows, cols;
   FilterLayout filter;
   const char* body;
-  const lw_tensor* x_tensor;  // For messages.
+  const lw_tensor* x_tensor;  // Null unless it has codes that could be outside their width.
   Image x;
   Image of[kRoles];  // The epilogue's. Without y, the codes are c.
+  bool is_signed;    // The values of x lie within i8, rather than u8.
   int32_t zero_point;
   Epilogue epilogue;
 
   LW_ANYWHERE const int32_t* Column(FilterLayout::Column column) const {
     return reinterpret_cast<const int32_t*>(body + filter.ColumnOffset(column));
   }
+  LW_ANYWHERE int WeightZero(int64_t output) const {
+    return HasZeroPoints(filter) ? static_cast<int8_t>(Column(FilterLayout::kZeroPoint)[output])
+                                 : 0;
+  }
+  LW_ANYWHERE int64_t IntegerBias(int64_t output) const {
+    const Matrix bias = of[kBias].At({}, output);
+    return bias.dtype == LW_I32 ? *reinterpret_cast<const int32_t*>(bias.data) : 0;
+  }
+  /// The products in one sum.
+  LW_ANYWHERE int64_t window() const { return filter.taps() * filter.inputs; }
 };
 
 /// May restate the problem.

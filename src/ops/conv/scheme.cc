@@ -1,133 +1,105 @@
 #include "ops/conv/scheme.h"
 
 #include <algorithm>
-#include <cstring>
-
-#include "ops/conv/filter.h"
+#include <array>
+#include <bit>
 
 namespace lw_internal::conv {
 namespace {
 
-constexpr int64_t kNever = INT32_MAX;
-
-/// Without the lowest taken from it.
-int ActivationValue(const FilterLayout& filter, int code) {
-  return HasActivationLevels(filter) ? filter.activation_levels[code] : code;
-}
-
 /// A table has a row for each combination of codes, and then one for padding.
-int64_t Rows(const Scheme& scheme, int64_t channels) {
-  return (int64_t{1} << channels * scheme.activation_bits) + 1;
+int BytesOfTable(const Scheme& scheme, int64_t channels) {
+  return ((1 << channels * scheme.activation_bits) + 1) * scheme.row_bytes;
 }
 
-/// Its period is zero if the method cannot do the work.
-Scheme SchemeFor(const Problem& p, const Kernels& kernels, Method method) {
-  const Activations a = ActivationsOf(p);
+/// The part of a scheme that is the same for every method.
+Scheme DescribeValues(const Problem& p) {
   Scheme r = {};
-  r.method = method;
   r.inputs = p.filter.inputs;
   r.activation_bits = p.filter.activation_bits;
   r.weight_bits = static_cast<int>(StoredBits(p.filter.weight_bits));
-  r.period = kNever;
+  r.has_levels = HasActivationLevels(p.filter);
+  r.lowest = r.has_levels ? p.zero_point : p.is_signed ? -128 : 0;
+  int highest = r.lowest + (r.has_levels ? 0 : (1 << r.activation_bits) - 1);
+  for (int code = 0; r.has_levels && code < 1 << r.activation_bits; ++code) {
+    r.levels[code] = static_cast<uint8_t>(ActivationValue(p.filter, code));
+    r.lowest = std::min(r.lowest, ActivationValue(p.filter, code));
+    highest = std::max(highest, ActivationValue(p.filter, code));
+  }
+  r.span = highest - r.lowest;
+  r.zero = p.zero_point - r.lowest;
+  int largest = r.weight_bits == 8 ? 128 : 1;
+  for (int code = 0; r.weight_bits < 8 && code < 1 << r.weight_bits; ++code) {
+    r.weights[code] = static_cast<uint8_t>(WeightValue(p.filter, code));
+    largest = std::max(largest, std::abs(WeightValue(p.filter, code)));
+  }
+  r.largest_product = std::max(r.span, 1) * largest;
+  return r;
+}
+
+/// Completes `r`. Its period is zero if the method cannot do the work.
+Scheme SchemeFor(const Problem& p, const Kernels& kernels, Method method, Scheme r) {
+  r.method = method;
+  r.period = INT32_MAX;
   r.channels = method == kBytes ? 4 : method == kShorts ? 2 : 1;
-  r.step_bytes = method == kDepthwise ? FilterLayout::kWidth : 4;
+  r.step_bytes = method == kDepthwise ? kPanelWidth : 4;
   if (method == kTable) {
     // The weights must fit in an index, and the table in L1.
     r.channels =
         std::min((kernels.table_entries == 64 ? 6 : 4) / r.weight_bits, 8 / r.activation_bits);
     if (r.channels < 2 || HasZeroPoints(p.filter)) return {};
     r.step_bytes = 2;
-    r.period = 255 / TableSpan(p, r.channels);
+    r.period = 255 / (r.channels * r.largest_product);
     r.row_bytes = kernels.table_entries;
-    if (r.inputs % r.channels != 0)
-      r.last_table = static_cast<int>(Rows(r, r.channels)) * r.row_bytes;
-  } else if (method == kBytes && kernels.sums_bytes_narrowly) {
-    r.period = INT16_MAX / (2 * std::max(a.span, 1) * LargestWeight(p.filter));
+    if (r.inputs % r.channels != 0) r.last_table = BytesOfTable(r, r.channels);
+    r.table_bytes = BytesOfTable(r, r.channels) + BytesOfTable(r, r.inputs % r.channels);
+  } else if (method == kBytes) {
+    if (kernels.sums_bytes_narrowly) r.period = INT16_MAX / (2 * r.largest_product);
+    if (kernels.bytes_are_signed) r.flip = 128;
   }
   r.steps = CeilDiv(r.inputs, r.channels);
-
-  r.has_levels = HasActivationLevels(p.filter);
-  r.offset =
-      static_cast<uint8_t>(-a.lowest - (method == kBytes && kernels.bytes_are_signed ? 128 : 0));
-  for (int code = 0; code < 4; ++code)
-    r.levels[code] = static_cast<uint8_t>(p.filter.activation_levels[code]);
-  for (int code = 0; r.weight_bits < 8 && code < 1 << r.weight_bits; ++code)
-    r.weights[code] = static_cast<uint8_t>(WeightValue(p.filter, code));
   return r;
 }
 
-/// Eight entries at a time. No entry exceeds a byte, so there are no carries between them.
-void AddRows(const uint8_t* a, const uint8_t* b, int64_t bytes, uint8_t* to) {
-  for (int64_t i = 0; i < bytes; i += 8) {
-    uint64_t x = 0, y = 0;
-    std::memcpy(&x, a + i, 8);
-    std::memcpy(&y, b + i, 8);
-    x += y;
-    std::memcpy(to + i, &x, 8);
-  }
-}
-
-/// The table for `channels` channels, built up one channel at a time.
-void FillRows(const Problem& p, const Scheme& r, int64_t channels, uint8_t* table) {
-  const Activations a = ActivationsOf(p);
-  const int codes = 1 << r.activation_bits, weights = 1 << r.weight_bits;
-  const int64_t bytes = r.row_bytes;
-  uint8_t* padding = table + (Rows(r, channels) - 1) * bytes;
-  std::fill_n(table, bytes, 0);
-  std::fill_n(padding, bytes, 0);
-  for (int64_t channel = 0, rows = 1; channel < channels; ++channel, rows *= codes) {
+/// The table for `channels` channels, built up one channel at a time. Eight entries are added at
+/// once; none exceeds a byte, so there are no carries between them.
+void FillRows(const Problem& p, const Scheme& r, int64_t channels, uint64_t* table) {
+  const int codes = 1 << r.activation_bits, weights = 1 << r.weight_bits, words = r.row_bytes / 8;
+  uint64_t* padding = table + BytesOfTable(r, channels) / 8 - words;
+  std::fill_n(table, words, 0);
+  std::fill_n(padding, words, 0);
+  for (int64_t channel = 0, filled = words; channel < channels; ++channel, filled *= codes) {
     // Code zero comes last, since it overwrites the rows that the others start from.
     for (int code = codes; code >= 0; --code) {
-      const int value = code == codes ? a.zero : ActivationValue(p.filter, code) - a.lowest;
-      uint8_t products[4], term[64];
+      const int value = code == codes ? r.zero : ActivationValue(p.filter, code) - r.lowest;
+      std::array<uint8_t, 64> products, entries = {};
       for (int i = 0; i < weights; ++i) {
         const int weight = WeightValue(p.filter, i);
-        products[i] = static_cast<uint8_t>((weight < 0 ? value - a.span : value) * weight);
+        products[i] = static_cast<uint8_t>((weight < 0 ? value - r.span : value) * weight);
       }
-      for (int64_t i = 0; i < bytes; ++i)
-        term[i] = products[i >> channel * r.weight_bits & (weights - 1)];
-      if (code == codes) AddRows(padding, term, bytes, padding);
-      for (int64_t row = 0; code < codes && row < rows; ++row)
-        AddRows(table + row * bytes, term, bytes, table + (code * rows + row) * bytes);
+      for (int i = 0; i < r.row_bytes; ++i)
+        entries[i] = products[i >> channel * r.weight_bits & (weights - 1)];
+      const auto term = std::bit_cast<std::array<uint64_t, 8>>(entries);
+      for (int i = 0; code == codes && i < words; ++i) padding[i] += term[i];
+      for (int i = 0; code < codes && i < filled; ++i)
+        table[code * filled + i] = table[i] + term[i & (words - 1)];
     }
   }
-}
-
-/// What a step multiplies by in place of the zero point.
-int PaddingValue(const Problem& p, const Scheme& r) {
-  const Activations a = ActivationsOf(p);
-  return r.offset == static_cast<uint8_t>(-a.lowest) ? a.zero : a.zero - 128;
 }
 
 }  // namespace
 
-Activations ActivationsOf(const Problem& p) {
-  int lowest = p.x.dtype == LW_I8 ? -128 : 0,
-      highest = lowest + (1 << p.filter.activation_bits) - 1;
-  if (HasActivationLevels(p.filter)) {
-    lowest = highest = p.zero_point;
-    for (int code = 0; code < 1 << p.filter.activation_bits; ++code) {
-      lowest = std::min(lowest, ActivationValue(p.filter, code));
-      highest = std::max(highest, ActivationValue(p.filter, code));
-    }
-  }
-  return {lowest, highest - lowest, p.zero_point - lowest};
-}
-
-int64_t TableSpan(const Problem& p, int64_t channels) {
-  return channels * std::max(ActivationsOf(p).span, 1) * LargestWeight(p.filter);
-}
-
 Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuning,
                     int64_t pixels) {
   const int64_t cols = p.filter.outputs / p.groups;
-  if (p.filter.inputs == 1 && cols < 16) return SchemeFor(p, kernels, kDepthwise);
+  const Scheme values = DescribeValues(p);
+  if (p.filter.inputs == 1 && cols < 16) return SchemeFor(p, kernels, kDepthwise, values);
   Scheme best = {};
   int64_t least = INT64_MAX;
   for (const Method method : {kBytes, kShorts, kTable}) {
     const MicroKernel& kernel = kernels.micro_kernels[method];
     if (kernel.multiply == nullptr) continue;
-    const Scheme scheme = SchemeFor(p, kernels, method);
+    const Scheme scheme = SchemeFor(p, kernels, method, values);
     if (scheme.period == 0) continue;
     const bool is_dot = method == kBytes && !kernels.sums_bytes_narrowly;
     const int64_t products = is_dot              ? tuning.byte_dot_cost
@@ -146,47 +118,41 @@ Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuni
   return best;
 }
 
-int64_t TableBytes(const Scheme& r) {
-  return r.method == kTable ? (Rows(r, r.channels) + Rows(r, r.inputs % r.channels)) * r.row_bytes
-                            : 0;
-}
-
-void FillTable(const Problem& p, const Scheme& r, uint8_t* table) {
-  FillRows(p, r, r.channels, table);
-  if (r.last_table != 0) FillRows(p, r, r.inputs % r.channels, table + r.last_table);
-}
-
-void FillPadding(const Problem& p, const Scheme& r, int64_t bytes, char* pixel) {
-  auto* halves = reinterpret_cast<uint16_t*>(pixel);
+void FillConstants(const Problem& p, const Scheme& r, uint64_t* table, char* padding) {
+  auto* halves = reinterpret_cast<uint16_t*>(padding);
   if (r.method == kTable) {
-    std::fill_n(halves, r.steps, (Rows(r, r.channels) - 1) * r.row_bytes);
-    if (r.last_table != 0) halves[r.steps - 1] = static_cast<uint16_t>(TableBytes(r) - r.row_bytes);
+    FillRows(p, r, r.channels, table);
+    std::fill_n(halves, r.steps, BytesOfTable(r, r.channels) - r.row_bytes);
+    if (r.last_table == 0) return;
+    FillRows(p, r, r.inputs % r.channels, table + r.last_table / 8);
+    halves[r.steps - 1] = static_cast<uint16_t>(r.table_bytes - r.row_bytes);
   } else if (r.method == kShorts) {
-    std::fill_n(halves, bytes / 2, PaddingValue(p, r));
+    std::fill_n(halves, 2 * r.steps, r.zero);
   } else {
-    std::fill_n(pixel, bytes, PaddingValue(p, r));
+    std::fill_n(padding, r.steps * r.step_bytes, r.zero - r.flip);
   }
 }
 
-void FillStarts(const Problem& p, const Scheme& r, int64_t first, int64_t count, int32_t* starts) {
+bool FillStarts(const Problem& p, const Scheme& r, int64_t first, int64_t count, uint32_t* starts) {
   const auto column = [&](FilterLayout::Column which) {
     return reinterpret_cast<const uint32_t*>(p.Column(which)) + first;
   };
   const uint32_t *positive = column(FilterLayout::kPositiveSums),
                  *negative = column(FilterLayout::kNegativeSums);
   const uint32_t* zero_points = column(FilterLayout::kZeroPoint);
-  const auto zero = static_cast<uint32_t>(PaddingValue(p, r));
+  const auto zero = static_cast<uint32_t>(r.zero - r.flip);
   // Entries of tables are products less the lowest that their weight can give.
-  const auto lift = static_cast<uint32_t>(r.method == kTable ? ActivationsOf(p).span : 0);
+  const auto lift = static_cast<uint32_t>(r.method == kTable ? r.span : 0);
   // Depthwise weights have already lost their zero points.
   const auto taps = static_cast<uint32_t>(r.method == kDepthwise ? p.filter.taps() : 0);
+  int64_t largest_bias = 0;
   for (int64_t i = 0; i < count; ++i) {
-    uint32_t start =
-        lift * negative[i] - zero * (positive[i] + negative[i] - taps * zero_points[i]);
-    if (p.of[kBias].dtype == LW_I32)
-      start += *reinterpret_cast<const uint32_t*>(p.of[kBias].Channel(first + i));
-    starts[i] = static_cast<int32_t>(start);
+    const int64_t bias = p.IntegerBias(first + i);
+    largest_bias = Max(largest_bias, std::abs(bias));
+    starts[i] = static_cast<uint32_t>(bias) + lift * negative[i] -
+                zero * (positive[i] + negative[i] - taps * zero_points[i]);
   }
+  return 255 * 255 * p.window() + largest_bias <= INT32_MAX;
 }
 
 }  // namespace lw_internal::conv

@@ -3,40 +3,23 @@
 #include "cuda/entries.h"
 #include "cuda/launch.h"
 #include "math/codes.h"
-#include "ops/quantized_weights/import.h"
-#include "ops/quantized_weights/lookup.h"
-#include "ops/quantized_weights/quantize.h"
+#include "ops/quantized_weights/groups.h"
+#include "tile/cuda/computed.h"
 #include "tile/quantized/read.h"
 
 namespace lw_internal::quantized_weights {
-namespace {
-
-/// Part of a column, read where it lies.
-struct ColumnRun {
-  tile::Matrix start;
-  size_t count;
-
-  LW_ANYWHERE size_t size() const { return count; }
-  LW_ANYWHERE float operator[](size_t i) const {
-    return ReadFloat(start.At(static_cast<int64_t>(i), 0), start.dtype, 0);
-  }
-};
-
-}  // namespace
 
 lw_status QuantizeOnCuda(const Call& call, const tile::Matrix& b, const QuantizedLayout& layout,
                          char* body) {
   const Coding coding(layout.bits);
   const Fault fault(call, "element %llu of b is not finite");
   return ForEachOnGpu(call, layout.groups() * layout.n, [=] __device__(int64_t index) {
-    const int64_t group = index / layout.n, col = index % layout.n, first = group * layout.group;
-    const ColumnRun weights = {b.From(first, col),
-                               static_cast<size_t>(Min(layout.group, layout.k - first))};
-    for (size_t i = 0; i < weights.size(); ++i) {
-      if (!IsFinite(weights[i]))
-        return fault.Report((first + static_cast<int64_t>(i)) * layout.n + col);
-    }
-    QuantizeGroup(weights, layout, coding, {layout, body, group, col});
+    const int64_t first = index / layout.n * layout.group, col = index % layout.n;
+    const tile::Computed weights(Min(layout.group, layout.k - first), [&](int64_t i) {
+      return ReadFloat(b.At(first + i, col), b.dtype, 0);
+    });
+    const int64_t bad = QuantizeGroup(weights, layout, coding, first, col, body);
+    if (bad != kNoFault) fault.Report(bad);
   });
 }
 
@@ -50,16 +33,17 @@ lw_status ImportOnCuda(const Call& call, const Source& from, const QuantizedLayo
   });
 }
 
-lw_status DequantizeOnCuda(const Call& call, const Lookup& lookup) {
+lw_status DequantizeOnCuda(const Call& call, const QuantizedLayout& layout, const char* body,
+                           const tile::Matrix& columns, int64_t count, const tile::Matrix& y) {
   const Fault fault(call, "columns[%llu] is outside the weights");
-  return ForEachOnGpu(call, Max(lookup.layout.k, 1) * lookup.count, [=] __device__(int64_t index) {
-    const int64_t k = index / lookup.count, i = index % lookup.count;
-    const int64_t col = lookup.columns == nullptr ? i : lookup.columns[i * lookup.stride];
-    if (col < 0 || col >= lookup.layout.n) return fault.Report(i);
-    if (k >= lookup.layout.k) return;
-    F32 weight = {tile::quantized::WeightAt(lookup.layout, lookup.body, k, col)};
-    if (lookup.y.dtype != LW_F32) weight = Saturate(weight, lookup.layout.bits, lookup.y.dtype);
-    StoreFloat(weight.value, lookup.y.At(k, i), lookup.y.dtype);
+  return ForEachOnGpu(call, Max(layout.k, 1) * count, [=] __device__(int64_t index) {
+    const int64_t k = index / count, i = index % count;
+    const int64_t col = columns.present() ? LoadInteger(columns.At(0, i), LW_I32) : i;
+    if (col < 0 || col >= layout.n) return fault.Report(i);
+    if (k >= layout.k) return;
+    const F32 weight = {tile::quantized::WeightAt(layout, body, k, col)};
+    StoreFloat(FirstLane(y.dtype == LW_F32 ? weight : Saturate(weight, layout.bits, y.dtype)),
+               y.At(k, i), y.dtype);
   });
 }
 

@@ -3,34 +3,31 @@
 #include "core/packed.h"
 #include "core/parallel.h"
 #include "lanewise/quantized_weights.h"
-#include "ops/quantized_weights/lookup.h"
 #include "tile/quantized.h"
 
 using namespace lw_internal;
+using tile::Matrix;
 
 namespace {
 
 constexpr int64_t kWidth = QuantizedLayout::kWidth, kDepth = 128;
 
-/// Columns [first, first + count) of one panel become the first columns of `y`.
-void CopyColumns(const tile::quantized::Kernels& kernels, const Packed& packed, int64_t first,
-                 int64_t count, const tile::Matrix& y) {
+/// Up to `kDepth` rows from `k` on, of `count` columns in one panel from `first` on, start `y`.
+void CopyBlock(const tile::quantized::Kernels& kernels, const Packed& packed, int64_t k,
+               int64_t first, int64_t count, const Matrix& y) {
   const auto layout = packed.layout.As<QuantizedLayout>();
-  const int64_t within = first % kWidth;
+  const int64_t depth = Min(kDepth, layout.k - k), within = first % kWidth;
   alignas(kAlignment) float panel[kDepth * kWidth], column[kDepth];
-  for (int64_t k = 0; k < layout.k; k += kDepth) {
-    const int64_t depth = Min(kDepth, layout.k - k);
-    kernels.dequantize(
-        {layout, packed.body, k, depth, first - within, within + count, kWidth, panel, y.dtype});
-    if (count > 1 && y.has_dense_rows()) {
-      for (int64_t i = 0; i < depth; ++i)
-        kernels.store_row(panel + i * kWidth + within, y.From(k + i, 0), count);
-      continue;
-    }
-    for (int64_t col = 0; col < count; ++col) {
-      for (int64_t i = 0; i < depth; ++i) column[i] = panel[i * kWidth + within + col];
-      kernels.store_row(column, y.From(k, col).Transposed(), depth);
-    }
+  kernels.dequantize(
+      {layout, packed.body, k, depth, first - within, within + count, kWidth, panel, y.dtype});
+  if (count > 1 && y.has_dense_rows()) {
+    for (int64_t i = 0; i < depth; ++i)
+      kernels.store_row(panel + i * kWidth + within, y.From(i, 0), count);
+    return;
+  }
+  for (int64_t col = 0; col < count; ++col) {
+    for (int64_t i = 0; i < depth; ++i) column[i] = panel[i * kWidth + within + col];
+    kernels.store_row(column, y.From(0, col).Transposed(), depth);
   }
 }
 
@@ -56,39 +53,30 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const 
   LW_TRY(call.Shape(y, {k, chosen ? columns.count : n}));
   LW_TRY(call.Disjoint(y, packed.memory));
   LW_TRY(call.Disjoint(y, columns));
-  const int64_t stride = chosen ? BroadcastStride(*options.columns, 1, 0) : 0;
+  const Matrix list = columns.count != 0 ? tile::AsMatrix(*options.columns, 2) : Matrix(),
+               to = y.count == 0 ? Matrix() : tile::AsMatrix(*y_tensor, 2);
   // An empty y bounds no loop, and a repeated index needs only one check.
-  const int64_t count = k == 0 && stride == 0 ? Min(y->shape[1], 1) : y->shape[1];
-  if (const Backend* backend = call.backend()) {
-    return backend->dequantize(
-        call, {packed.layout.As<QuantizedLayout>(), packed.body,
-               chosen ? static_cast<const int32_t*>(columns->data) : nullptr, stride, count,
-               y.count == 0 ? tile::Matrix() : tile::AsMatrix(*y_tensor, 2)});
-  }
+  const int64_t count = k == 0 && list.col_stride == 0 ? Min(y->shape[1], 1) : y->shape[1];
+  if (const Backend* backend = call.backend())
+    return backend->dequantize(call, packed.layout.As<QuantizedLayout>(), packed.body, list, count,
+                               to);
   const tile::quantized::Kernels& kernels = SelectKernels(call.device(), tile::quantized::kBuilds);
   if (call.device().dry_run) return LW_OK;
 
-  const auto index = [&](int64_t i) -> int64_t {
-    return static_cast<const int32_t*>(columns->data)[i * stride];
-  };
+  const auto index = [&](int64_t i) { return *reinterpret_cast<const int32_t*>(list.At(0, i)); };
   for (int64_t i = 0; chosen && i < count; ++i) {
     if (index(i) >= 0 && index(i) < n) continue;
     return LW_FAIL(LW_INVALID_DATA, call.op(),
-                   "columns[%" PRId64 "] is %" PRId64 " but the weights have %" PRId64, i, index(i),
-                   n);
+                   "columns[%" PRId64 "] is %d but the weights have %" PRId64, i, index(i), n);
   }
-  if (y.count == 0) return LW_OK;
-  const tile::Matrix out = tile::AsMatrix(*y_tensor, 2);
-  ForEachRange(call.device(), chosen ? count : CeilDiv(n, kWidth), k * kWidth,
-               [&](int64_t begin, int64_t end) {
-                 for (int64_t i = begin; i < end; ++i) {
-                   if (chosen) {
-                     CopyColumns(kernels, packed, index(i), 1, out.From(0, i));
-                   } else {
-                     CopyColumns(kernels, packed, i * kWidth, Min(kWidth, n - i * kWidth),
-                                 out.From(0, i * kWidth));
-                   }
-                 }
-               });
+  const int64_t width = chosen ? 1 : kWidth, down = CeilDiv(k, kDepth);
+  const auto copy = [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t row = i % down * kDepth, at = i / down * width;
+      CopyBlock(kernels, packed, row, chosen ? index(at) : at, Min(width, count - at),
+                to.From(row, at));
+    }
+  };
+  ForEachRange(call.device(), down * CeilDiv(count, width), Min(k, kDepth) * kWidth, copy);
   return LW_OK;
 }

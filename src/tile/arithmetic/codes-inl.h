@@ -118,7 +118,7 @@ struct SmallBytes : ByPointer<Words> {
 
 /// A step's part of a is the 16-bit offset of a row of the table, and each byte of b indexes that
 /// row in one shuffle (after Ganji et al., "DeepGEMM", 2023). Entries add up in bytes for a period.
-struct Table : ByPointer < Words, kFewRegisters ? 12 : 16, kMaxBytes<64 ? 4 : 2> {
+struct Table : ByPointer<Words, kFewRegisters ? 12 : 16, kMaxBytes == 64 ? 2 : 4> {
   template <class A, class Rows, int kVectors, size_t... kIndex>
   using Totals = Widened<A, Rows, kVectors, kIndex...>;
 

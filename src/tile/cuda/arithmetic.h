@@ -1,15 +1,17 @@
 // What a thread does with the words of a tile. Each arithmetic has:
 //
 //     Word, Partial  what it multiplies, and its sum over part of k
-//     Total(partial) that sum as the epilogue takes it
+//     Total          the whole sum, as the epilogue takes it
 //     kChainSteps    k may be cut between units of work after each this many steps,
 //     kMostSteps     and must be after this many
 //     Large          the largest tile that its registers allow
-//     Sums<Shape, Product> one thread's accumulators, made from the product and the tile's corner
+//     Sums<Shape>    one thread's accumulators
 //
-// `Sums` takes `Step(a, b, step)` for each step and `EndRound(next, last)` after each few. Then
-// `Drain(outputs, body)` calls `body(row, col, partial)` for the whole tile.
+// `Sums` takes `Step(a, b, step, tile)` for each step and `EndRound(next, last)` after each few.
+// Then `Drain(tile, outputs, body)` calls `body(row, col, partial)` for each output in the tile.
 #pragma once
+
+#include <utility>
 
 #include "cuda/elements.h"
 #include "cuda/warp.h"
@@ -27,6 +29,13 @@ struct TileShape {
 using LargeTile = TileShape<16, 16, 8, 8>;
 using ThinTile = TileShape<4, 32, 4, 16>;
 using SquareTile = TileShape<16, 16, 4, 8>;
+
+/// The tile of a product that starts at this row and column.
+template <class Product>
+struct Tile {
+  const Product& product;
+  int64_t row, col;
+};
 
 LW_INLINE float MultiplyAdd(float a, float b, float sum) { return fmaf(a, b, sum); }
 LW_INLINE double MultiplyAdd(double a, double b, double sum) { return fma(a, b, sum); }
@@ -48,8 +57,7 @@ struct Square {
     return Place(j, ThreadIndex() % Shape::kAcross, Shape::kAcross);
   }
 
-  template <class Body>
-  LW_INLINE void ForEach(const Body& body) {
+  LW_INLINE void ForEach(const auto& body) {
 #pragma unroll
     for (int i = 0; i < kSide; ++i) {
 #pragma unroll
@@ -69,10 +77,9 @@ struct Square {
     });
   }
 
-  /// Calls `body(row, col, sum)` for the whole tile. Sums change threads on the way, so that a
-  /// warp's columns are neighbours.
-  template <class Body>
-  LW_INLINE void Drain(const Body& body) {
+  /// Calls `body(row, col, sum)` for each output in the tile. Sums change threads on the way, so
+  /// that a warp's columns are neighbours.
+  LW_INLINE void Drain(const auto& tile, const auto& body) {
     __shared__ Word lines[Shape::kDown][Shape::kCols];
 #pragma unroll 1
     for (int i = 0; i < kSide; ++i) {
@@ -83,49 +90,45 @@ struct Square {
       __syncthreads();
 #pragma unroll 1
       for (int at = ThreadIndex(); at < Shape::kDown * Shape::kCols; at += Shape::kThreads) {
-        const int line = at / Shape::kCols, col = at % Shape::kCols;
-        body(Place(i, line, Shape::kDown), col, lines[line][col]);
+        const int line = at / Shape::kCols, j = at % Shape::kCols;
+        const int64_t row = tile.row + Place(i, line, Shape::kDown), col = tile.col + j;
+        if (row < tile.product.m && col < tile.product.n) body(row, col, lines[line][j]);
       }
       __syncthreads();
     }
   }
 };
 
-/// Adds a thread's chains to its totals, and starts them again.
-template <class T, class Shape>
-LW_INLINE void EndChains(Square<T, Shape>& chains, Square<T, Shape>& totals) {
-  chains.ForEach([&](T& chain, int i, int j) {
-    totals.of[i][j] += chain;
-    chain = 0;
-  });
-}
+/// Float sums, as totals of chains that are each `kChainSteps` long.
+template <class T, class Shape, int64_t kChainSteps>
+struct Chained {
+  Square<T, Shape> chains = {}, totals;
+
+  LW_INLINE explicit Chained(T start) {
+    totals.ForEach([&](T& total, int, int) { total = start; });
+  }
+  LW_INLINE void EndRound(int64_t next, bool last) {
+    if (!last && next % kChainSteps != 0) return;
+    chains.ForEach([&](T& chain, int i, int j) { totals.of[i][j] += std::exchange(chain, 0); });
+  }
+  LW_INLINE void Drain(const auto& tile, const auto&, const auto& body) {
+    totals.Drain(tile, body);
+  }
+};
 
 template <class T>
 struct Floats {
   using Word = T;
   using Partial = T;
+  using Total = T;
   using Large = std::conditional_t<sizeof(T) == 4, LargeTile, SquareTile>;
   static constexpr int64_t kChainSteps = kChainLength, kMostSteps = kMaxSpan;
-  static LW_INLINE T Total(T partial) { return partial; }
 
-  template <class Shape, class Product>
-  class Sums {
-   public:
+  template <class Shape>
+  struct Sums : Chained<T, Shape, kChainSteps> {
     /// Adding the first chain to negative zero leaves it as it is.
-    LW_INLINE Sums(const Product&, int64_t, int64_t) {
-      totals_.ForEach([](T& total, int, int) { total = -T{0}; });
-    }
-    LW_INLINE void Step(const T* a, const T* b, int64_t) { chains_.Step(a, b); }
-    LW_INLINE void EndRound(int64_t next, bool last) {
-      if (last || next % kChainSteps == 0) EndChains(chains_, totals_);
-    }
-    template <class Outputs, class Body>
-    LW_INLINE void Drain(const Outputs&, const Body& body) {
-      totals_.Drain(body);
-    }
-
-   private:
-    Square<T, Shape> chains_ = {}, totals_;
+    LW_INLINE Sums() : Sums::Chained(-T{0}) {}
+    LW_INLINE void Step(const T* a, const T* b, int64_t, const auto&) { this->chains.Step(a, b); }
   };
 };
 
@@ -134,47 +137,33 @@ struct Floats {
 struct Bytes {
   using Word = uint32_t;
   using Partial = int32_t;
+  using Total = int64_t;
   using Large = LargeTile;
   /// Each product, with its two terms for the zero points, is within 3 * 2^14, so a part fits in
   /// i32.
   static constexpr int64_t kChainSteps = 256, kMostSteps = 8192;
-  static LW_INLINE int64_t Total(int32_t partial) { return partial; }
 
-  /// From the sums of a b, of a and of b.
-  static LW_INLINE int32_t Centred(uint32_t sum, int32_t a_zero, int32_t b_zero, uint32_t a_sum,
-                                   uint32_t b_sum) {
-    return static_cast<int32_t>(sum - static_cast<uint32_t>(a_zero) * b_sum -
-                                static_cast<uint32_t>(b_zero) * a_sum);
-  }
+  template <class Shape>
+  struct Sums {
+    Square<Word, Shape> products = {};
+    uint32_t a_sum = 0, b_sum = 0;  // Of one row and one column of the tile.
 
-  template <class Shape, class Product>
-  class Sums {
-   public:
-    LW_INLINE Sums(const Product& p, int64_t row, int64_t col)
-        : row_(row), col_(col), m_(p.m), n_(p.n) {}
-    LW_INLINE void Step(const Word* a, const Word* b, int64_t) {
-      products_.Step(a, b);
-      a_sum_ = Dot(a[ThreadIndex() % Shape::kRows], 0x01010101, a_sum_);
-      b_sum_ = Dot(b[ThreadIndex() % Shape::kCols], 0x01010101, b_sum_);
+    LW_INLINE void Step(const Word* a, const Word* b, int64_t, const auto&) {
+      products.Step(a, b);
+      a_sum = Dot(a[ThreadIndex() % Shape::kRows], 0x01010101, a_sum);
+      b_sum = Dot(b[ThreadIndex() % Shape::kCols], 0x01010101, b_sum);
     }
     LW_INLINE void EndRound(int64_t, bool) const {}
-    template <class Outputs, class Body>
-    LW_INLINE void Drain(const Outputs& outputs, const Body& body) {
+    LW_INLINE void Drain(const auto& tile, const auto& outputs, const auto& body) {
       __shared__ uint32_t a_sums[Shape::kRows], b_sums[Shape::kCols];
-      if (ThreadIndex() < Shape::kRows) a_sums[ThreadIndex()] = a_sum_;
-      if (ThreadIndex() < Shape::kCols) b_sums[ThreadIndex()] = b_sum_;
-      products_.Drain([&](int i, int j, uint32_t sum) {
-        if (row_ + i < m_ && col_ + j < n_)
-          body(
-              i, j,
-              Centred(sum, outputs.AZero(row_ + i), outputs.BZero(col_ + j), a_sums[i], b_sums[j]));
+      if (ThreadIndex() < Shape::kRows) a_sums[ThreadIndex()] = a_sum;
+      if (ThreadIndex() < Shape::kCols) b_sums[ThreadIndex()] = b_sum;
+      products.Drain(tile, [&](int64_t row, int64_t col, uint32_t sum) {
+        sum -= static_cast<uint32_t>(outputs.AZero(row)) * b_sums[col - tile.col];
+        sum -= static_cast<uint32_t>(outputs.BZero(col)) * a_sums[row - tile.row];
+        body(row, col, static_cast<int32_t>(sum));
       });
     }
-
-   private:
-    int64_t row_, col_, m_, n_;
-    Square<Word, Shape> products_ = {};
-    uint32_t a_sum_ = 0, b_sum_ = 0;
   };
 };
 
@@ -183,9 +172,9 @@ struct Bytes {
 struct Quantized {
   using Word = uint32_t;
   using Partial = float;
+  using Total = float;
   using Large = SquareTile;
   static constexpr int64_t kChainSteps = kChainLength / 4, kMostSteps = kMaxSpan;
-  static LW_INLINE float Total(float partial) { return partial; }
 
   struct alignas(8) RowScale {
     float scale;
@@ -196,44 +185,30 @@ struct Quantized {
     int32_t excess;  // How far the levels that the sums are defined on exceed the words' bytes.
   };
 
-  template <class Shape, class Product>
-  class Sums {
-   public:
-    LW_INLINE Sums(const Product& p, int64_t row, int64_t col) : p_(p), row_(row), col_(col) {}
-    LW_INLINE void Step(const Word* a, const Word* b, int64_t step) {
-      products_.Step(a, b);
-      if (step % 4 == 3 && ((step + 1) & (p_.block_steps - 1)) == 0 && step < p_.steps) Fold(step);
-    }
-    LW_INLINE void EndRound(int64_t next, bool last) {
-      if (last || next % kChainSteps == 0) EndChains(chains_, totals_);
-    }
-    template <class Outputs, class Body>
-    LW_INLINE void Drain(const Outputs&, const Body& body) {
-      totals_.Drain(body);
-    }
+  template <class Shape>
+  struct Sums : Chained<float, Shape, kChainSteps> {
+    Square<Word, Shape> products = {};
 
-   private:
-    LW_INLINE void Fold(int64_t step) {
+    LW_INLINE Sums() : Sums::Chained(0) {}
+    /// A block's last step scales its products into the chains.
+    LW_INLINE void Step(const Word* a, const Word* b, int64_t step, const auto& tile) {
+      const auto& p = tile.product;
+      products.Step(a, b);
+      if (step % 4 != 3 || ((step + 1) & (p.block_steps - 1)) != 0 || step >= p.steps) return;
       RowScale rows[Shape::kSide];
       ColumnScale cols[Shape::kSide];
 #pragma unroll
       for (int i = 0; i < Shape::kSide; ++i) {
-        rows[i] = p_.ScaleOfRow(Min(row_ + products_.Row(i), p_.m - 1), step);
-        cols[i] = p_.ScaleOfColumn(Min(col_ + products_.Col(i), p_.n - 1), step);
+        rows[i] = p.ScaleOfRow(Min(tile.row + products.Row(i), p.m - 1), step);
+        cols[i] = p.ScaleOfColumn(Min(tile.col + products.Col(i), p.n - 1), step);
       }
-      products_.ForEach([&](uint32_t& sum, int i, int j) {
-        const auto exact =
-            static_cast<float>(static_cast<int32_t>(sum) + cols[j].excess * rows[i].sum);
-        chains_.of[i][j] = fmaf(fmaf(-cols[j].zero, static_cast<float>(rows[i].sum), exact),
-                                cols[j].scale * rows[i].scale, chains_.of[i][j]);
-        sum = 0;
+      this->chains.ForEach([&](float& chain, int i, int j) {
+        const auto sum = static_cast<int32_t>(std::exchange(products.of[i][j], 0));
+        const auto exact = static_cast<float>(sum + cols[j].excess * rows[i].sum);
+        chain = fmaf(fmaf(-cols[j].zero, static_cast<float>(rows[i].sum), exact),
+                     cols[j].scale * rows[i].scale, chain);
       });
     }
-
-    const Product& p_;
-    int64_t row_, col_;
-    Square<Word, Shape> products_ = {};
-    Square<float, Shape> chains_ = {}, totals_ = {};
   };
 };
 

@@ -1,7 +1,4 @@
-// `tile/epilogue.h` for one sum. An `Output` says where that sum's operands are:
-//
-//     lw_dtype Type(role)    zero if it is absent
-//     char* At(role)
+// `tile/epilogue.h` for one sum. `of(role)` is a matrix that starts at that sum's operand.
 #pragma once
 
 #include "cuda/elements.h"
@@ -11,14 +8,14 @@
 
 namespace lw_internal::tile::inline LW_ISA {
 
-template <class Output, class T>
-LW_INLINE void Finish(const Epilogue& e, const Output& out, T sum) {
+template <class Operands, class T>
+LW_INLINE void Finish(const Epilogue& e, const Operands& of, T sum) {
   const auto number = [&](Role role, T absent) {
-    if (out.Type(role) == 0 || (role == kBias && out.Type(role) == LW_I32)) return absent;
+    if (of(role).dtype == 0 || (role == kBias && of(role).dtype == LW_I32)) return absent;
     if constexpr (sizeof(T) == 8) {
-      return *reinterpret_cast<const T*>(out.At(role));
+      return *reinterpret_cast<const T*>(of(role).data);
     } else {
-      return LoadNumber(out.At(role), out.Type(role));
+      return LoadNumber(of(role).data, of(role).dtype);
     }
   };
   // Negative zero is the term that changes nothing.
@@ -27,7 +24,7 @@ LW_INLINE void Finish(const Epilogue& e, const Output& out, T sum) {
   One<T> v = {sum};
   if (e.order == Order::kConvolution) {
     v = Fma(v, scale, bias);
-    if (out.Type(kResidual) != 0)
+    if (of(kResidual).dtype != 0)
       v = Fma(Sub(One<T>{residual}, e.residual_zero), number(kResidualScale, 1), v);
   } else {
     v = Mul(Mul(v, scale), e.alpha);
@@ -41,23 +38,23 @@ LW_INLINE void Finish(const Epilogue& e, const Output& out, T sum) {
   if (e.order == Order::kGemm) v = Add(v, residual);
 
   if constexpr (sizeof(T) == 8) {
-    *reinterpret_cast<T*>(out.At(kC)) = v.value;
+    *reinterpret_cast<T*>(of(kC).data) = v.value;
   } else {
-    const bool has_floats = ElementBytes(out.Type(kC)) > 1;
-    if (has_floats) StoreFloat(v.value, out.At(kC), out.Type(kC));
-    if (!has_floats || out.Type(kCodes) != 0)
+    const bool has_floats = ElementBytes(of(kC).dtype) > 1;
+    if (has_floats) StoreFloat(v.value, of(kC).data, of(kC).dtype);
+    if (!has_floats || of(kCodes).dtype != 0)
       StoreCode(Encode(e.codes, Div(v, e.code_scale), F32{number(kCZero, e.code_zero)}),
-                has_floats ? out.At(kCodes) : out.At(kC));
+                has_floats ? of(kCodes).data : of(kC).data);
   }
 }
 
 /// For the exact sum of (a - a_zero) (b - b_zero).
-template <class Output>
-LW_INLINE void Finish(const Epilogue& e, const Output& out, int64_t sum) {
-  if (out.Type(kBias) == LW_I32) sum += LoadInteger(out.At(kBias), LW_I32);
-  if (out.Type(kC) != LW_I32) return Finish(e, out, static_cast<float>(sum));
+template <class Operands>
+LW_INLINE void Finish(const Epilogue& e, const Operands& of, int64_t sum) {
+  if (of(kBias).dtype == LW_I32) sum += LoadInteger(of(kBias).data, LW_I32);
+  if (of(kC).dtype != LW_I32) return Finish(e, of, static_cast<float>(sum));
   const auto low = static_cast<int32_t>(sum);
-  *reinterpret_cast<int32_t*>(out.At(kC)) = e.activation == LW_RELU && low < 0 ? 0 : low;
+  *reinterpret_cast<int32_t*>(of(kC).data) = e.activation == LW_RELU && low < 0 ? 0 : low;
 }
 
 }  // namespace lw_internal::tile::inline LW_ISA

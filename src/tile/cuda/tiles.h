@@ -5,7 +5,7 @@
 //     Arithmetic                    one from `arithmetic.h`
 //     batches, m, n, steps
 //     a_along_steps, b_along_steps  whether a quad is four steps of a line, or four lines at a step
-//     A(batch, row), B(batch, col)  readers, whose `Load(step)` pads with words that add nothing
+//     A(batch, row), B(batch, col)  give each step's quad, padded with words that add nothing
 //     OutputsOf(batch)              with `Finish(row, col, sum)`
 #pragma once
 
@@ -40,11 +40,10 @@ class Feeder {
 
   LW_INLINE int line() const { return line_; }
 
-  template <class Reader>
-  LW_INLINE void Fetch(const Reader& reader, int64_t first) {
+  LW_INLINE void Fetch(const auto& reader, int64_t first) {
     if (ThreadIndex() >= kQuads) return;
 #pragma unroll
-    for (int i = 0; i < kEach; ++i) quads_[i] = reader.Load(first + step_ + i * kStride);
+    for (int i = 0; i < kEach; ++i) quads_[i] = reader(first + step_ + i * kStride);
   }
 
   LW_INLINE void Put(Words& words) const {
@@ -83,17 +82,17 @@ __global__ void __launch_bounds__(Shape::kThreads, 1)
   const int64_t col_tiles = CeilDiv(p.n, Shape::kCols),
                 tiles = CeilDiv(p.m, Shape::kRows) * col_tiles;
   for (int64_t unit = blockIdx.x; unit < tiles * p.batches * w.parts; unit += gridDim.x) {
-    const int64_t first_row = unit % tiles / col_tiles * Shape::kRows,
-                  first_col = unit % col_tiles * Shape::kCols;
+    const Tile<Product> tile = {p, unit % tiles / col_tiles * Shape::kRows,
+                                unit % col_tiles * Shape::kCols};
     const int64_t batch = unit / tiles % p.batches, part = unit / tiles / p.batches;
     int64_t step = part * w.part_steps;
     const int64_t end = Min(p.steps, step + w.part_steps);
 
     AFeeder a(p.a_along_steps);
     BFeeder b(p.b_along_steps);
-    const auto a_reader = p.A(batch, first_row + a.line());
-    const auto b_reader = p.B(batch, first_col + b.line());
-    typename Arithmetic::template Sums<Shape, Product> sums(p, first_row, first_col);
+    const auto a_reader = p.A(batch, tile.row + a.line());
+    const auto b_reader = p.B(batch, tile.col + b.line());
+    typename Arithmetic::template Sums<Shape> sums;
     // Each round fetches the next tile and uses the last.
     for (int round = 0;; round = round % 2 + 1, step += Shape::kSteps) {
       const bool more = round == 0 || step < end;
@@ -105,7 +104,7 @@ __global__ void __launch_bounds__(Shape::kThreads, 1)
 #pragma unroll
         for (int i = 0; i < Shape::kSteps; ++i)
           sums.Step(a_words[round - 1].at[i], b_words[round - 1].at[i],
-                    (step & -Shape::kSteps) - Shape::kSteps + i);
+                    (step & -Shape::kSteps) - Shape::kSteps + i, tile);
         sums.EndRound(step, !more);
       }
       if (!more) break;
@@ -114,11 +113,9 @@ __global__ void __launch_bounds__(Shape::kThreads, 1)
       __syncthreads();
     }
 
-    const auto outputs = p.OutputsOf(batch);
-    sums.Drain(outputs, [&](int i, int j, typename Arithmetic::Partial sum) {
-      const int64_t row = first_row + i, col = first_col + j;
-      if (row >= p.m || col >= p.n) return;
-      if (w.parts == 1) return outputs.Finish(row, col, Arithmetic::Total(sum));
+    const auto& outputs = p.OutputsOf(batch);
+    sums.Drain(tile, outputs, [&](int64_t row, int64_t col, typename Arithmetic::Partial sum) {
+      if (w.parts == 1) return outputs.Finish(row, col, typename Arithmetic::Total{sum});
       w.partials[((part * p.batches + batch) * p.m + row) * p.n + col] = sum;
     });
   }
@@ -130,9 +127,8 @@ lw_status FinishParts(const Call& call, const TiledWork<Product>& w) {
   const int64_t count = w.product.batches * w.product.m * w.product.n;
   return ForEachOnGpu(call, count, [=] __device__(int64_t i) {
     const Product& p = w.product;
-    auto sum = Product::Arithmetic::Total(w.partials[i]);
-    for (int64_t part = 1; part < w.parts; ++part)
-      sum += Product::Arithmetic::Total(w.partials[part * count + i]);
+    typename Product::Arithmetic::Total sum = w.partials[i];
+    for (int64_t part = 1; part < w.parts; ++part) sum += w.partials[part * count + i];
     p.OutputsOf(i / p.n / p.m).Finish(i / p.n % p.m, i % p.n, sum);
   });
 }

@@ -57,21 +57,18 @@ LW_OUTLINE uint32_t TakeOutliers(const float* x, const float* peers, int64_t len
 LW_INLINE void AddOutlier(const RowSums& row, int64_t k) {
   LW_ASSUME(row.col % kPanelWidth == 0);
   const QuantizedLayout q = *row.layout;
-  const int64_t bits = StoredBits(q.bits), bit = (k & (q.group - 1)) / 4 * bits;
-  const int64_t line = q.codes_offset() + bit / 8 * 4 * kPanelWidth, panel_bytes = q.panel_bytes();
-  const auto shift = static_cast<int>(k % 4 * 8 + bit % 8);
+  const Group group(q, Group::PanelOf(q, row.body, row.col), k, 0);
+  const char* head = group.head;
+  const int64_t line = reinterpret_cast<char*>(group.WordAt(k)) - head,
+                panel_bytes = q.panel_bytes();
   const F32 x = Splat(ReadFloat(row.a.At(0, k), row.a.dtype, 0)),
-            middle = Splat(static_cast<float>(1 << (bits - 1)));
-  const I32 mask = hn::Set(I32Tag(), (1 << bits) - 1);
-  const char* head = Group::PanelOf(q, row.body, row.col) + q.GroupOf(k) * q.group_bytes();
+            middle = Splat(static_cast<float>(1 << (group.bits - 1)));
   for (float *sums = row.sums, *end = sums + row.cols; sums < end;
        sums += kPanelWidth, head += panel_bytes) {
     LW_UNROLL_LANES
     for (int64_t col = 0; col < kPanelWidth; col += Lanes()) {
-      const I32 code =
-          And(hn::ShiftRightSame(Load(reinterpret_cast<const int32_t*>(head + line), col, Whole()),
-                                 shift),
-              mask);
+      const I32 word = Load(reinterpret_cast<const int32_t*>(head + line), col, Whole());
+      const I32 code = And(hn::ShiftRightSame(word, group.Shift(k)), (1 << group.bits) - 1);
       const F32 zero =
           q.zero_type == 0 ? middle : LoadParameters(head + q.zeros_offset(), q.zero_type, col);
       const F32 level = q.bits == LW_NF4 ? GatherFrom16(kNf4Levels, code)

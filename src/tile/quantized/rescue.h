@@ -37,12 +37,10 @@ LW_INLINE bool IsFiniteRow(const Matrix& row, int64_t count) {
 /// The row, without rounding, times one column.
 LW_INLINE float WideSum(const Matrix& row, const QuantizedLayout& q, const char* body,
                         int64_t col) {
-  const char* panel = Group::PanelOf(q, body, col);
   double sum = 0;
   for (int64_t k = 0; k < q.k; ++k) {
-    const Group group(q, panel, k, col);
-    sum += static_cast<double>(ReadFloat(row.At(0, k), row.dtype, 0)) *
-           (static_cast<double>(group.Level(k)) * static_cast<double>(group.scale()));
+    const auto x = static_cast<double>(ReadFloat(row.At(0, k), row.dtype, 0));
+    sum += x * WeightAt<double>(q, body, k, col);
   }
   return static_cast<float>(sum);
 }

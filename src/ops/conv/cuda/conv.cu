@@ -1,35 +1,22 @@
 // Convolution as an implicit product of pixels by outputs. Codes become signed bytes on their way
 // to shared memory, since dp4a does four products for less than one table look-up costs.
 #include "cuda/entries.h"
+#include "ops/conv/direct.h"
 #include "ops/conv/element.h"
-#include "ops/conv/filter.h"
-#include "ops/conv/problem.h"
 #include "tile/cuda/epilogue.h"
 #include "tile/cuda/tiles.h"
 
 namespace lw_internal::conv {
 namespace {
 
-constexpr int64_t kWidth = FilterLayout::kWidth;
+LW_INLINE Pixel PixelAt(const Problem& p, int64_t index) {
+  const int64_t line = index / p.cols.outputs;
+  return {line / p.rows.outputs, line % p.rows.outputs, index % p.cols.outputs};
+}
 
-struct Pixel {
-  LW_INLINE Pixel(const Problem& p, int64_t index)
-      : image(index / p.cols.output / p.rows.output),
-        row(index / p.cols.output % p.rows.output),
-        col(index % p.cols.output) {}
-  int64_t image, row, col;
-};
-
-struct Output {
-  const Problem& p;
-  Pixel pixel;
-  int64_t channel;
-
-  LW_INLINE lw_dtype Type(Role role) const { return p.of[role].dtype; }
-  LW_INLINE char* At(Role role) const {
-    return p.of[role].Channel(channel) + p.of[role].PixelBytes(pixel.image, pixel.row, pixel.col);
-  }
-};
+LW_INLINE void FinishOutput(const Problem& p, const Pixel& pixel, int64_t output, int64_t sum) {
+  Finish(p.epilogue, [&](Role role) { return p.of[role].At(pixel, output); }, sum);
+}
 
 /// The first `count` bytes of a word.
 LW_INLINE uint32_t FirstBytes(uint32_t word, int64_t count) {
@@ -39,43 +26,41 @@ LW_INLINE uint32_t FirstBytes(uint32_t word, int64_t count) {
 /// A batch is a group, a row is a pixel, and a step is four inputs of a tap.
 struct Product {
   using Arithmetic = Bytes;
-  using Word = uint32_t;
+  static const bool a_along_steps = true, b_along_steps = false;
 
-  explicit Product(const Problem& p)
-      : problem(p),
-        batches(p.groups),
-        m(p.batch * p.rows.output * p.cols.output),
-        n(p.filter.outputs / p.groups),
-        tap_steps(RoundUp(p.filter.inputs, 16) / 4),
-        steps(p.filter.taps() * tap_steps) {
+  Problem p;
+  int64_t batches = p.groups, m = p.batch * p.rows.outputs * p.cols.outputs,
+          n = p.filter.outputs / p.groups;
+  int64_t tap_steps = RoundUp(p.filter.inputs, 16) / 4;  // Padded, so a quad lies within one tap.
+  int64_t steps = p.filter.taps() * tap_steps;
+  int shift = p.is_signed ? 0 : 128;  // What activations lose to become signed.
+  /// Whether a quad of x is one access.
+  bool vectors = p.x.strides[3] == 1 && IsAligned(p.x.data, 16) &&
+                 (p.x.strides[0] | p.x.strides[1] | p.x.strides[2] | p.filter.inputs) % 16 == 0;
+  ByteTable activations = {}, weights = {};
+
+  explicit Product(const Problem& problem) : p(problem) {
     const FilterLayout& f = p.filter;
-    const bool levels = HasActivationLevels(f);
-    const bool is_signed = levels ? std::ranges::min(f.activation_levels) < 0 : p.x.dtype == LW_I8;
-    shift = is_signed ? 0 : 128;
-    for (int code = 0; levels && code < 4; ++code)
-      activations.Set(code, f.activation_levels[code] - shift);
+    for (int code = 0; code < 4; ++code) activations.Set(code, f.activation_levels[code] - shift);
     for (int code = 0; f.weight_bits != 8 && code < 1 << StoredBits(f.weight_bits); ++code)
       weights.Set(code, WeightValue(f, code));
-    vectors = p.x.strides[3] == 1 && IsAligned(p.x.data, 16) &&
-              (p.x.strides[0] | p.x.strides[1] | p.x.strides[2] | f.inputs) % 16 == 0;
   }
 
   /// Four codes of x, as signed bytes.
   LW_INLINE uint32_t Activations(uint32_t codes) const {
-    return HasActivationLevels(problem.filter) ? activations(codes & 0x03030303)
-                                               : codes ^ static_cast<uint32_t>(shift) * 0x01010101;
+    return HasActivationLevels(p.filter) ? activations(codes & 0x03030303)
+                                         : codes ^ static_cast<uint32_t>(shift) * 0x01010101;
   }
 
   /// One output's weights for inputs `first` to `first + 3` of a tap.
   LW_INLINE uint32_t Weights(int64_t output, int64_t tap, int64_t first) const {
-    const FilterLayout& f = problem.filter;
+    const FilterLayout& f = p.filter;
     const auto bits = static_cast<int>(StoredBits(f.weight_bits));
-    const auto* line = reinterpret_cast<const uint8_t*>(problem.body) +
-                       output / kWidth * f.panel_bytes() +
-                       (tap * f.tap_lines() + first * bits / 8) * kWidth + output % kWidth;
+    const auto* line = reinterpret_cast<const uint8_t*>(p.body) + CodesOffset(f, output, tap) +
+                       first * bits / 8 * kPanelWidth;
     const auto count = static_cast<int>(Min(f.inputs - first, 4));
     uint32_t codes = 0;
-    for (int i = 0; 8 * i < count * bits; ++i) codes |= uint32_t{line[i * kWidth]} << 8 * i;
+    for (int i = 0; 8 * i < count * bits; ++i) codes |= uint32_t{line[i * kPanelWidth]} << 8 * i;
     if (bits == 8) return FirstBytes(codes ^ 0x80808080, count);
     codes >>= first * bits % 8;
     // Each code moves to a byte of its own.
@@ -85,135 +70,69 @@ struct Product {
     return FirstBytes(weights((pairs & mask) | (pairs >> bits & mask) << 8), count);
   }
 
-  /// What one pixel sees of x.
-  class Window {
-   public:
-    LW_INLINE Window(const Product& product, int64_t group, int64_t index) : product_(product) {
-      const Problem& p = product.problem;
-      const Pixel pixel(p, Min(index, product.m - 1));
-      offset_ = pixel.image * p.x.strides[0] + group * p.filter.inputs * p.x.strides[3];
-      top_ = pixel.row * p.rows.stride - p.rows.before;
-      left_ = pixel.col * p.cols.stride - p.cols.before;
-    }
+  /// Inputs `first` to `first + 3` of a pixel's `codes`, which are null in the padding.
+  LW_INLINE uint32_t WordAt(const char* codes, int64_t first) const {
+    const int64_t count = p.filter.inputs - first;
+    uint32_t word = 0;
+    for (int i = 0; codes != nullptr && i < Min(count, 4); ++i)
+      word |= uint32_t{static_cast<uint8_t>(codes[(first + i) * p.x.strides[3]])} << 8 * i;
+    const uint32_t padding = static_cast<uint8_t>(p.zero_point - shift) * 0x01010101U;
+    return FirstBytes(codes == nullptr ? padding : Activations(word), count);
+  }
 
-    /// Null in the padding.
-    LW_INLINE const uint8_t* Tap(int64_t tap) const {
-      const Problem& p = product_.problem;
-      const int64_t row = top_ + tap / p.cols.taps * p.rows.dilation,
-                    col = left_ + tap % p.cols.taps * p.cols.dilation;
-      if (row < 0 || row >= p.rows.input || col < 0 || col >= p.cols.input) return nullptr;
-      return reinterpret_cast<const uint8_t*>(p.x.data) + offset_ + row * p.x.strides[1] +
-             col * p.x.strides[2];
-    }
-
-    LW_INLINE uint32_t WordAt(const uint8_t* tap, int64_t first) const {
-      const Problem& p = product_.problem;
-      const int64_t count = p.filter.inputs - first;
-      uint32_t codes = 0;
-      for (int i = 0; tap != nullptr && i < Min(count, 4); ++i)
-        codes |= uint32_t{tap[(first + i) * p.x.strides[3]]} << 8 * i;
-      const uint32_t padding = static_cast<uint8_t>(p.zero_point - product_.shift) * 0x01010101U;
-      return FirstBytes(tap == nullptr ? padding : product_.Activations(codes), count);
-    }
-
-    LW_INLINE Quad<Word> Load(int64_t step) const {
-      Quad<Word> quad = {};
-      if (step >= product_.steps) return quad;
-      const uint8_t* tap = Tap(step / product_.tap_steps);
-      const int64_t first = step % product_.tap_steps * 4;
-      if (product_.vectors && tap != nullptr) {
-        quad = Quad<Word>::At(tap + first);
-        for (Word& word : quad.of) word = product_.Activations(word);
+  LW_INLINE auto A(int64_t group, int64_t index) const {
+    const Pixel pixel = PixelAt(p, Min(index, m - 1));
+    const char* image = p.x.At({pixel.image, 0, 0}, group * p.filter.inputs).data;
+    return [this, image, top = p.rows.Input(pixel.row, 0),
+            left = p.cols.Input(pixel.col, 0)](int64_t step) {
+      Quad<uint32_t> quad = {};
+      if (step >= steps) return quad;
+      const int64_t tap = step / tap_steps, first = step % tap_steps * 4;
+      const int64_t row = top + tap / p.cols.taps * p.rows.dilation,
+                    col = left + tap % p.cols.taps * p.cols.dilation;
+      const char* codes =
+          p.rows.Has(row) && p.cols.Has(col) ? image + p.x.Offset({0, row, col}) : nullptr;
+      if (vectors && codes != nullptr) {
+        quad = Quad<uint32_t>::At(codes + first);
+        for (uint32_t& word : quad.of) word = Activations(word);
         return quad;
       }
 #pragma unroll 1
-      for (int i = 0; i < 4; ++i) quad.Push(WordAt(tap, first + 4 * i));
+      for (int i = 0; i < 4; ++i) quad.Push(WordAt(codes, first + 4 * i));
       return quad;
-    }
-
-   private:
-    const Product& product_;
-    int64_t offset_, top_, left_;
-  };
+    };
+  }
 
   /// Four neighbouring outputs.
-  struct Filters {
-    const Product& product;
-    int64_t group, col;
-
-    LW_INLINE Quad<Word> Load(int64_t step) const {
-      Quad<Word> quad = {};
-      if (step >= product.steps) return quad;
-      const int64_t tap = step / product.tap_steps, first = step % product.tap_steps * 4;
+  LW_INLINE auto B(int64_t group, int64_t col) const {
+    return [this, group, col](int64_t step) {
+      Quad<uint32_t> quad = {};
+      if (step >= steps) return quad;
+      const int64_t tap = step / tap_steps, first = step % tap_steps * 4;
 #pragma unroll 1
       for (int i = 0; i < 4; ++i)
-        quad.Push(col + i < product.n ? product.Weights(group * product.n + col + i, tap, first)
-                                      : 0);
+        quad.Push(col + i < n ? Weights(group * n + col + i, tap, first) : 0);
       return quad;
-    }
-  };
+    };
+  }
 
   struct Outputs {
-    const Product& product;
-    int64_t first_output;
+    const Problem& p;
+    int64_t first;
+    int32_t a_zero;
 
-    LW_INLINE int32_t AZero(int64_t) const { return product.problem.zero_point - product.shift; }
-    LW_INLINE int32_t BZero(int64_t col) const {
-      const Problem& p = product.problem;
-      return HasZeroPoints(p.filter)
-                 ? static_cast<int8_t>(p.Column(FilterLayout::kZeroPoint)[first_output + col])
-                 : 0;
-    }
-
+    LW_INLINE int32_t AZero(int64_t) const { return a_zero; }
+    LW_INLINE int32_t BZero(int64_t col) const { return p.WeightZero(first + col); }
     LW_INLINE void Finish(int64_t row, int64_t col, int64_t sum) const {
-      const Problem& p = product.problem;
-      tile::Finish(p.epilogue, Output{p, {p, row}, first_output + col},
-                   sum + p.filter.taps() * p.filter.inputs * AZero(row) * BZero(col));
+      FinishOutput(p, PixelAt(p, row), first + col, sum + p.window() * a_zero * BZero(col));
     }
   };
-
-  LW_INLINE Window A(int64_t group, int64_t pixel) const { return {*this, group, pixel}; }
-  LW_INLINE Filters B(int64_t group, int64_t col) const { return {*this, group, col}; }
-  LW_INLINE Outputs OutputsOf(int64_t group) const { return {*this, group * n}; }
-
-  bool a_along_steps = true, b_along_steps = false;
-  Problem problem;
-  int64_t batches, m, n;
-  int64_t tap_steps;  // Padded, so that a quad lies within one tap.
-  int64_t steps;
-  int shift;  // What activations lose to become signed.
-  ByteTable activations = {}, weights = {};
-  bool vectors;  // A quad of x is one access.
+  LW_INLINE Outputs OutputsOf(int64_t group) const { return {p, group * n, p.zero_point - shift}; }
 };
 
-/// A thread for each output, where groups are too narrow to fill tiles.
-lw_status RunDirectly(const Call& call, const Product& product) {
-  return ForEachOnGpu(
-      call, product.m * product.problem.filter.outputs, [=] __device__(int64_t index) {
-        const FilterLayout& f = product.problem.filter;
-        const int64_t pixel = index / f.outputs, output = index % f.outputs,
-                      group = output / product.n, col = output % product.n;
-        const Product::Window window = product.A(group, pixel);
-        uint32_t sum = 0, a_sum = 0, b_sum = 0;
-        for (int64_t tap = 0; f.inputs > 0 && tap < f.taps(); ++tap) {
-          const uint8_t* x = window.Tap(tap);
-          for (int64_t first = 0; first < f.inputs; first += 4) {
-            const uint32_t a = window.WordAt(x, first), b = product.Weights(output, tap, first);
-            sum = Dot(a, b, sum);
-            a_sum = Dot(a, 0x01010101, a_sum);
-            b_sum = Dot(b, 0x01010101, b_sum);
-          }
-        }
-        const Product::Outputs outputs = product.OutputsOf(group);
-        outputs.Finish(
-            pixel, col,
-            int64_t{Bytes::Centred(sum, outputs.AZero(pixel), outputs.BZero(col), a_sum, b_sum)});
-      });
-}
-
 lw_status CheckCodes(const Call& call, const Problem& p) {
+  if (p.x_tensor == nullptr) return LW_OK;
   const int bits = p.filter.activation_bits;
-  if (bits == 8 || p.filter.inputs == 0 || p.rows.input == 0 || p.cols.input == 0) return LW_OK;
   const Nest<2> elements = DistinctElementsOf(*p.x_tensor);
   const auto* x = reinterpret_cast<const uint8_t*>(p.x.data);
   const bool dense =
@@ -236,11 +155,16 @@ lw_status CheckCodes(const Call& call, const Problem& p) {
 
 }  // namespace
 
-lw_status RunOnCuda(const Call& call, const Problem& problem) {
-  const Product product(problem);
-  LW_TRY(CheckCodes(call, problem));
-  return product.n < 8 && product.steps <= Bytes::kMostSteps ? RunDirectly(call, product)
-                                                             : MultiplyInTiles(call, product);
+lw_status RunOnCuda(const Call& call, const Problem& p) {
+  const Product product(p);
+  LW_TRY(CheckCodes(call, p));
+  if (product.n >= 8 || product.steps > Bytes::kMostSteps) return MultiplyInTiles(call, product);
+  // These groups are too narrow to fill tiles, so each output gets a thread.
+  return ForEachOnGpu(call, product.m * p.filter.outputs, [=] __device__(int64_t index) {
+    const Pixel pixel = PixelAt(p, index / p.filter.outputs);
+    const int64_t output = index % p.filter.outputs;
+    FinishOutput(p, pixel, output, SumDirectly(p, pixel, output));
+  });
 }
 
 }  // namespace lw_internal::conv

@@ -1,48 +1,33 @@
 // Making filters, with a thread for each output.
-#include "core/float_bits.h"
+#include "core/nest.h"
 #include "cuda/entries.h"
 #include "cuda/launch.h"
-#include "ops/conv/pack_filter.h"
-#include "ops/conv/quantize_filter.h"
+#include "ops/conv/make_filter.h"
+#include "tile/cuda/computed.h"
 
 namespace lw_internal::conv {
-namespace {
 
-/// One output's weights, read where they lie.
-struct OutputWeights {
-  const FilterWeights& all;
-  int64_t first;
-
-  LW_ANYWHERE size_t size() const { return static_cast<size_t>(all.length); }
-  LW_ANYWHERE float operator[](size_t i) const {
-    return ReadFloat(all.weights, all.dtype, all.from.At(first + static_cast<int64_t>(i))[0]);
-  }
-};
-
-}  // namespace
-
-lw_status PackOnCuda(const Call& call, const FilterCodes& codes, const FilterLayout& layout,
-                     char* body) {
+lw_status PackOnCuda(const Call& call, const lw_tensor& codes, const lw_tensor& zeros,
+                     const FilterLayout& layout, char* body) {
   const Fault fault(call, "element %llu of codes is outside its width");
   return ForEachOnGpu(call, layout.outputs, [=] __device__(int64_t output) {
-    if (const int64_t bad = PackOutput(codes, layout, output, body); bad >= 0) fault.Report(bad);
+    if (const int64_t bad = PackOutput(codes, zeros, layout, output, body); bad != kNoFault)
+      fault.Report(bad);
   });
 }
 
 lw_status QuantizeOnCuda(const Call& call, const FilterWeights& all) {
-  const Coding coding(all.bits, all.levels);
+  Nest<1> elements;
+  for (int axis = 0; all.length > 0 && axis < 4; ++axis)
+    elements.Push(all.weights.shape[axis], {all.weights.strides[axis]});
   const Fault fault(call, "element %llu of weights is not finite");
-  return ForEachOnGpu(call, all.outputs, [=] __device__(int64_t output) {
-    const OutputWeights weights = {all, output * all.length};
-    const auto index = [&](size_t i) { return weights.first + static_cast<int64_t>(i); };
-    for (size_t i = 0; i < weights.size(); ++i) {
-      if (!IsFinite(weights[i])) return fault.Report(index(i));
-    }
-    const float scale = all.scales[output * all.scale_stride] =
-        FilterScale(coding, all.bits, weights);
-    for (size_t i = 0; i < weights.size(); ++i)
-      all.codes[all.to.At(index(i))[0]] =
-          static_cast<int8_t>(coding.Code(scale == 0 ? 0 : weights[i] / scale));
+  return ForEachOnGpu(call, all.weights.shape[0], [=] __device__(int64_t output) {
+    const tile::Computed weights(all.length, [&](int64_t i) {
+      return ReadFloat(all.weights.data, all.weights.dtype,
+                       elements.At(output * all.length + i)[0]);
+    });
+    if (const int64_t bad = QuantizeOutput(all, output, weights); bad != kNoFault)
+      fault.Report(bad);
   });
 }
 

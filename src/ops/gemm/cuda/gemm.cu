@@ -13,16 +13,11 @@ struct Product {
   using Arithmetic = ItsArithmetic;
   using Word = typename Arithmetic::Word;
 
-  explicit Product(const Problem& p)
-      : problem(p),
-        a(p, kA),
-        b(p, kB),
-        batches(p.batches.count()),
-        m(p.m),
-        n(p.n),
-        steps(p.is_integer() ? CeilDiv(p.k, 4) : p.k),
-        a_along_steps(a.along_steps),
-        b_along_steps(b.along_steps) {}
+  Problem problem;
+  Lines a = {problem, kA}, b = {problem, kB};
+  int64_t batches = problem.batches.count(), m = problem.m, n = problem.n;
+  int64_t steps = problem.is_integer() ? CeilDiv(problem.k, 4) : problem.k;
+  bool a_along_steps = a.along_steps, b_along_steps = b.along_steps;
 
   LW_INLINE Reader<Word, kA> A(int64_t batch, int64_t row) const {
     return {problem, a, batch, row};
@@ -30,12 +25,7 @@ struct Product {
   LW_INLINE Reader<Word, kB> B(int64_t batch, int64_t col) const {
     return {problem, b, batch, col};
   }
-  LW_INLINE Outputs OutputsOf(int64_t batch) const { return {problem, batch}; }
-
-  Problem problem;
-  Lines a, b;
-  int64_t batches, m, n, steps;
-  bool a_along_steps, b_along_steps;
+  LW_INLINE Outputs OutputsOf(int64_t batch) const { return {problem, problem.batches.At(batch)}; }
 };
 
 /// cuBLASLt is column-major, so it is given the transposes: c' = b' a'. Returns false if it cannot
@@ -91,24 +81,22 @@ lw_status TryBlas(const Call& call, const Problem& p, bool& served) {
   }
   LW_TRY(MultiplyByBlas(call, product, served));
   if (lw_report* report = call.device().report) report->isa = call.backend()->isa;
-  return served && !direct
-             ? FinishParts(call,
-                           TiledWork<Product<Floats<Word>>>{Product<Floats<Word>>(p), 1, sums})
-             : LW_OK;
+  if (!served || direct) return LW_OK;
+  return FinishParts<Product<Floats<Word>>>(call, {{p}, 1, sums});
 }
 
 template <class Word>
 lw_status MultiplyFloats(const Call& call, const Problem& p) {
   bool served = false;
   if (p.fast) LW_TRY(TryBlas<Word>(call, p, served));
-  return served ? LW_OK : MultiplyInTiles(call, Product<Floats<Word>>(p));
+  return served ? LW_OK : MultiplyInTiles(call, Product<Floats<Word>>{p});
 }
 
 }  // namespace
 
 lw_status RunOnCuda(const Call& call, const Problem& problem) {
   if (problem.is_quantized() && !problem.float_activations) return MultiplyQuantized(call, problem);
-  if (problem.is_integer()) return MultiplyInTiles(call, Product<Bytes>(problem));
+  if (problem.is_integer()) return MultiplyInTiles(call, Product<Bytes>{problem});
   return problem.sum_type() == LW_F64 ? MultiplyFloats<double>(call, problem)
                                       : MultiplyFloats<float>(call, problem);
 }

@@ -54,41 +54,38 @@ struct Lines {
 };
 
 template <class Word, Role kRole>
-class Reader {
- public:
-  LW_INLINE Reader(const Problem& p, const Lines& lines, int64_t batch, int64_t line)
-      : p_(p),
-        lines_(lines),
-        line_(line),
-        start_(lines.matrix.data + (line < lines.count && !lines.quantized
-                                        ? p.batches.At(batch)[kRole] + lines.Offset(line)
-                                        : 0)) {}
+struct Reader {
+  static constexpr bool kBytes = std::is_integral_v<Word>;
+  static constexpr int kDepthOfWord = kBytes ? 4 : 1;
 
-  LW_INLINE Quad<Word> Load(int64_t step) const {
-    const bool along = lines_.along_steps;
-    if (lines_.vectors && line_ + (along ? 1 : 4) <= lines_.count &&
-        (step + (along ? 4 : 1)) * kDepthOfWord <= lines_.k)
+  const Problem& p;
+  const Lines& lines;
+  int64_t batch, first;
+  const char* start = lines.matrix.data + (first < lines.count && !lines.quantized
+                                               ? p.batches.At(batch)[kRole] + lines.Offset(first)
+                                               : 0);
+
+  LW_INLINE Quad<Word> operator()(int64_t step) const {
+    const bool along = lines.along_steps;
+    if (lines.vectors && first + (along ? 1 : 4) <= lines.count &&
+        (step + (along ? 4 : 1)) * kDepthOfWord <= lines.k)
       return LoadWhole(step);
     Quad<Word> quad = {};
 #pragma unroll 1
     for (int i = 0; i < 4; ++i)
-      quad.Push(along ? WordAt(line_, step + i) : WordAt(line_ + i, step));
+      quad.Push(along ? WordAt(first, step + i) : WordAt(first + i, step));
     return quad;
   }
 
- private:
-  static constexpr bool kBytes = std::is_integral_v<Word>;
-  static constexpr int kDepthOfWord = kBytes ? 4 : 1;
-
   LW_INLINE Quad<Word> LoadWhole(int64_t step) const {
-    const int64_t stride = lines_.matrix.col_stride;
+    const int64_t stride = lines.matrix.col_stride;
     Quad<Word> quad;
     if constexpr (kBytes) {
-      if (lines_.along_steps || lines_.width != 0) {
-        quad = Quad<Word>::At(start_ + step * (lines_.along_steps ? 4 : stride));
+      if (lines.along_steps || lines.width != 0) {
+        quad = Quad<Word>::At(start + step * (lines.along_steps ? 4 : stride));
       } else {
         const auto row = [&](int i) {
-          return *reinterpret_cast<const uint32_t*>(start_ + (4 * step + i) * stride);
+          return *reinterpret_cast<const uint32_t*>(start + (4 * step + i) * stride);
         };
         const uint32_t rows[] = {row(0), row(1), row(2), row(3)};
 #pragma unroll
@@ -96,15 +93,15 @@ class Reader {
           quad.of[i] = __byte_perm(__byte_perm(rows[0], rows[1], 0x40 + 0x11 * i),
                                    __byte_perm(rows[2], rows[3], 0x40 + 0x11 * i), 0x5410);
       }
-      for (Word& word : quad.of) word ^= lines_.flip;
+      for (Word& word : quad.of) word ^= lines.flip;
     } else if constexpr (sizeof(Word) == 8) {
-      quad = Quad<Word>::At(start_ + step * stride);
-    } else if (lines_.interleave == 2) {
-      const auto pairs = Quad<uint32_t>::At(start_ + (step >> 1) * stride);
+      quad = Quad<Word>::At(start + step * stride);
+    } else if (lines.interleave == 2) {
+      const auto pairs = Quad<uint32_t>::At(start + (step >> 1) * stride);
       for (int i = 0; i < 4; ++i)
         quad.of[i] = Widen(static_cast<Bf16>(pairs.of[i] >> (step & 1) * 16));
     } else {
-      WithFloatType(lines_.matrix.dtype, start_ + step * stride, [&]<class T>(const T* from) {
+      WithFloatType(lines.matrix.dtype, start + step * stride, [&]<class T>(const T* from) {
         const auto elements = Quad<T>::At(from);
         for (int i = 0; i < 4; ++i) quad.of[i] = Widen(elements.of[i]);
       });
@@ -113,37 +110,32 @@ class Reader {
   }
 
   LW_INLINE const char* ElementAt(int64_t line, int64_t i) const {
-    const int shift = lines_.interleave / 2;
-    return start_ + (line == line_ ? 0 : lines_.Offset(line) - lines_.Offset(line_)) +
-           (i >> shift) * lines_.matrix.col_stride +
-           (i & (lines_.interleave - 1)) * lines_.matrix.element();
+    const int shift = lines.interleave / 2;
+    return start + (line == first ? 0 : lines.Offset(line) - lines.Offset(first)) +
+           (i >> shift) * lines.matrix.col_stride +
+           (i & (lines.interleave - 1)) * lines.matrix.element();
   }
 
   LW_INLINE Word WordAt(int64_t line, int64_t step) const {
     if constexpr (kBytes) {
       Word word = 0;
 #pragma unroll 1
-      for (int i = 0; i < 4 && line < lines_.count && 4 * step + i < lines_.k; ++i)
-        word |= ((static_cast<uint8_t>(*ElementAt(line, 4 * step + i)) ^ lines_.flip) & 0xFF)
+      for (int i = 0; i < 4 && line < lines.count && 4 * step + i < lines.k; ++i)
+        word |= ((static_cast<uint8_t>(*ElementAt(line, 4 * step + i)) ^ lines.flip) & 0xFF)
                 << 8 * i;
       return word;
     } else {
       // A product of negative zero changes no sum.
-      if (line >= lines_.count || step >= lines_.k) return kRole == kA ? -Word{0} : Word{0};
+      if (line >= lines.count || step >= lines.k) return kRole == kA ? -Word{0} : Word{0};
       if constexpr (sizeof(Word) == 8) {
         return *reinterpret_cast<const Word*>(ElementAt(line, step));
       } else {
-        if (kRole == kB && lines_.quantized)
-          return quantized::WeightAt(p_.quantized, start_, step, line);
-        return LoadFloat(ElementAt(line, step), lines_.matrix.dtype);
+        if (kRole == kB && lines.quantized)
+          return quantized::WeightAt(p.quantized, start, step, line);
+        return LoadFloat(ElementAt(line, step), lines.matrix.dtype);
       }
     }
   }
-
-  const Problem& p_;
-  const Lines& lines_;
-  int64_t line_;
-  const char* start_;
 };
 
 }  // namespace lw_internal::gemm::inline LW_ISA

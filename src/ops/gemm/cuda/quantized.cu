@@ -10,114 +10,100 @@ using namespace quantized;
 
 constexpr int kThreads = 256;
 
+constexpr ByteTable Nf4Bytes() {
+  constexpr float kLevels[] = LW_NF4_LEVELS;
+  ByteTable table = {};
+  for (int code = 0; code < 16; ++code) table.Set(code, Nf4Byte(kLevels[code]));
+  return table;
+}
+
 /// Its rows are those of all batches, and a step is four k.
 struct Product {
   using Arithmetic = Quantized;
-  // NOLINTBEGIN(readability-identifier-naming): other products have these as variables.
-  static constexpr bool a_along_steps = true, b_along_steps = false;
-  static constexpr int64_t batches = 1;
-  // NOLINTEND(readability-identifier-naming)
+  static const bool a_along_steps = true, b_along_steps = false;
+  static const int64_t batches = 1;
 
-  struct Row {
-    const int8_t* codes;
-    int64_t steps;
-
-    LW_INLINE Quad<uint32_t> Load(int64_t step) const {
-      return step < steps ? Quad<uint32_t>::At(codes + 4 * step) : Quad<uint32_t>();
-    }
-  };
-
-  /// Four neighbouring columns, as signed bytes.
-  struct Columns {
-    const Product& p;
-    const char* panel;
-    int64_t col;
-
-    LW_INLINE Quad<uint32_t> Load(int64_t step) const {
-      const QuantizedLayout& q = p.problem.quantized;
-      Quad<uint32_t> quad = {};
-      if (step >= p.steps || col >= p.n) return quad;
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const uint32_t word = Group(q, panel, 4 * step, col + i)
-                                  .Codes(4 * step, static_cast<int>(StoredBits(q.bits)));
-        quad.of[i] = q.bits == 8 ? word ^ 0x80808080 : q.bits == LW_NF4 ? p.nf4(word) : word;
-      }
-      return quad;
-    }
-  };
+  Problem problem;
+  QuantizedLayout q = problem.quantized;
+  int64_t m = problem.batches.count() * problem.m, n = problem.n;
+  int64_t steps = RoundUp(q.k, q.block()) / 4, block_steps = q.block() / 4;
+  int64_t depth = RoundUp(q.k, 4 * kWarp);  // Padded to whole quads of the outliers' words.
+  int32_t middle = q.zero_type == 0 ? 1 << (StoredBits(q.bits) - 1) : 0;
+  int32_t excess = q.bits == LW_NF4 ? 0 : (q.bits == 8 ? 128 : 0) - middle;
+  ByteTable nf4 = Nf4Bytes();
+  int8_t* codes = nullptr;
+  uint32_t* outliers = nullptr;  // A bit for each activation.
+  Quantized::RowScale* scales = nullptr;
 
   LW_INLINE const char* PanelOf(int64_t col) const {
-    return Group::PanelOf(problem.quantized, problem.of[kB].data, Min(col, n - 1));
+    return Group::PanelOf(q, problem.of[kB].data, Min(col, n - 1));
   }
-  LW_INLINE Row A(int64_t, int64_t row) const { return {codes + Min(row, m - 1) * depth, steps}; }
-  LW_INLINE Columns B(int64_t, int64_t col) const { return {*this, PanelOf(col), col}; }
+
+  LW_INLINE auto A(int64_t, int64_t row) const {
+    return [this, line = codes + Min(row, m - 1) * depth](int64_t step) {
+      return step < steps ? Quad<uint32_t>::At(line + 4 * step) : Quad<uint32_t>();
+    };
+  }
+
+  /// Four neighbouring columns, as signed bytes.
+  LW_INLINE auto B(int64_t, int64_t col) const {
+    return [this, col, panel = PanelOf(col)](int64_t step) {
+      Quad<uint32_t> quad = {};
+      if (step >= steps || col >= n) return quad;
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const uint32_t word = Group(q, panel, 4 * step, col + i).Codes(4 * step);
+        quad.of[i] = q.bits == 8 ? word ^ 0x80808080 : q.bits == LW_NF4 ? nf4(word) : word;
+      }
+      return quad;
+    };
+  }
 
   LW_INLINE Quantized::RowScale ScaleOfRow(int64_t row, int64_t step) const {
     return scales[(row * depth + 4 * step) >> (block_steps == 4 ? 4 : 5)];
   }
   LW_INLINE Quantized::ColumnScale ScaleOfColumn(int64_t col, int64_t step) const {
-    const Group group(problem.quantized, PanelOf(col), 4 * step, col);
-    return {group.scale(), problem.quantized.zero_type == 0 ? 0 : group.zero(), excess};
+    const Group group(q, PanelOf(col), 4 * step, col);
+    return {group.scale(), q.zero_type == 0 ? 0 : group.zero(), excess};
   }
 
   LW_INLINE Matrix RowOfA(int64_t row) const {
     return problem.Of(kA, problem.batches.At(row / problem.m)).From(row % problem.m, 0);
   }
 
-  struct RescuedOutputs {
-    const Product& p;
-    LW_INLINE void Finish(int64_t row, int64_t col, float sum) const;
-  };
-  LW_INLINE RescuedOutputs OutputsOf(int64_t) const { return {*this}; }
-
-  Problem problem;
-  int64_t m, n, steps, block_steps;
-  int64_t depth;  // k, padded to whole quads of the outliers' words.
-  int32_t excess;
-  ByteTable nf4;
-  int8_t* codes = nullptr;
-  uint32_t* outliers = nullptr;  // A bit for each activation.
-  Quantized::RowScale* scales = nullptr;
-};
-
-LW_RARE float AddOutliers(const Product& p, int64_t row, int64_t col, int64_t first, uint32_t bits,
-                          float sum) {
-  const Matrix a = p.RowOfA(row);
-  for (; bits != 0; bits &= bits - 1) {
-    const int64_t k = first + LowestBit(bits);
-    sum = fmaf(LoadFloat(a.At(0, k), a.dtype),
-               WeightAt(p.problem.quantized, p.problem.of[kB].data, k, col), sum);
-  }
-  return sum;
-}
-
-LW_RARE float MendOverflow(const Product& p, int64_t row, int64_t col, float sum) {
-  const Matrix a = p.RowOfA(row);
-  return IsFiniteRow(a, p.problem.k) ? WideSum(a, p.problem.quantized, p.problem.of[kB].data, col)
-                                     : sum;
-}
-
-LW_INLINE void Product::RescuedOutputs::Finish(int64_t row, int64_t col, float sum) const {
-  for (int64_t k = 0; k < p.depth; k += 4 * kWarp) {
-    const auto words = Quad<uint32_t>::At(p.outliers + (row * p.depth + k) / kWarp);
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if (words.of[i] != 0) sum = AddOutliers(p, row, col, k + i * kWarp, words.of[i], sum);
+  LW_RARE float AddOutliers(int64_t row, int64_t col, int64_t first, uint32_t bits,
+                            float sum) const {
+    const Matrix a = RowOfA(row);
+    for (; bits != 0; bits &= bits - 1) {
+      const int64_t k = first + LowestBit(bits);
+      sum = fmaf(LoadFloat(a.At(0, k), a.dtype), WeightAt(q, problem.of[kB].data, k, col), sum);
     }
+    return sum;
   }
-  if (!IsFinite(sum)) sum = MendOverflow(p, row, col, sum);
-  Outputs(p.problem, row / p.problem.m).Finish(row % p.problem.m, col, sum);
-}
+
+  LW_RARE float MendOverflow(int64_t row, int64_t col, float sum) const {
+    return IsFiniteRow(RowOfA(row), q.k) ? WideSum(RowOfA(row), q, problem.of[kB].data, col) : sum;
+  }
+
+  LW_INLINE const Product& OutputsOf(int64_t) const { return *this; }
+  LW_INLINE void Finish(int64_t row, int64_t col, float sum) const {
+    for (int64_t k = 0; k < depth; k += 4 * kWarp) {
+      const auto words = Quad<uint32_t>::At(outliers + (row * depth + k) / kWarp);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        if (words.of[i] != 0) sum = AddOutliers(row, col, k + i * kWarp, words.of[i], sum);
+      }
+    }
+    if (!IsFinite(sum)) sum = MendOverflow(row, col, sum);
+    Outputs{problem, problem.batches.At(row / problem.m)}.Finish(row % problem.m, col, sum);
+  }
+};
 
 /// Of the lanes of this one's block. Compared as integers, NaN is the largest, so it reaches the
 /// scale.
 LW_INLINE float LargestMagnitude(float x, int block) {
-  return FromBits(
-             One<uint32_t>{FoldLanes(
-                 MagnitudeBits(x),
-                 [](uint32_t own, uint32_t other) { return own < other ? other : own; }, block)})
-      .value;
+  const auto larger = [](uint32_t own, uint32_t other) { return own < other ? other : own; };
+  return single::BitCast<float>(FoldLanes(MagnitudeBits(x), larger, block));
 }
 
 /// Each lane of a block has one of its elements, and one of their peers.
@@ -164,29 +150,12 @@ __global__ void QuantizeRows(LW_PARAMETER Product w) {
   }
 }
 
-constexpr ByteTable Nf4Bytes() {
-  constexpr float kLevels[] = LW_NF4_LEVELS;
-  ByteTable table = {};
-  for (int code = 0; code < 16; ++code) table.Set(code, Nf4Byte(kLevels[code]));
-  return table;
-}
-
 }  // namespace
 
 lw_status MultiplyQuantized(const Call& call, const Problem& problem) {
-  constexpr ByteTable kNf4 = Nf4Bytes();
-  const QuantizedLayout& q = problem.quantized;
-  const int32_t middle = q.zero_type == 0 ? 1 << (StoredBits(q.bits) - 1) : 0;
-  Product p = {problem,
-               problem.batches.count() * problem.m,
-               problem.n,
-               RoundUp(q.k, q.block()) / 4,
-               q.block() / 4,
-               RoundUp(q.k, 4 * kWarp),
-               q.bits == LW_NF4 ? 0 : (q.bits == 8 ? 128 : 0) - middle,
-               kNf4};
+  const Product p = {problem};
   const int64_t count = Min(SaturatingProduct(p.m, p.depth), kMaxSpan);
-  const int64_t bytes = count + count / 8 + count / q.block() * int64_t{sizeof *p.scales};
+  const int64_t bytes = count + count / 8 + count / p.q.block() * int64_t{sizeof *p.scales};
   return MultiplyInTiles(call, p, bytes, [&](Product& product, char* scratch) {
     product.codes = reinterpret_cast<int8_t*>(scratch);
     product.outliers = reinterpret_cast<uint32_t*>(scratch + count);
