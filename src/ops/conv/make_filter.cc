@@ -1,6 +1,5 @@
 #include "ops/conv/make_filter.h"
 
-#include <cstring>
 #include <span>
 
 #include "core/packed.h"
@@ -69,11 +68,10 @@ lw_status Quantize(const Call& call, const FilterWeights& all) {
   ForEachRange(call.device(), split, [&](int64_t task, int64_t begin, int64_t end) {
     float* const values = static_cast<float*>(scratch.data()) + task * all.length;
     for (int64_t output = begin; output < end; ++output) {
-      float* next = values;
-      ForEachWeight(weights, output, [&](int64_t, int64_t, int64_t at) {
-        *next++ = ReadFloat(weights.data, weights.dtype, at);
+      ForEachWeight(weights, output, [&](int64_t i, int64_t at) {
+        values[i] = ReadFloat(weights.data, weights.dtype, at);
       });
-      fault.Report(QuantizeOutput(all, output, std::span(values, next)));
+      fault.Report(QuantizeOutput(all, output, std::span(values, values + all.length)));
     }
   });
   if (!fault) return LW_OK;
@@ -81,18 +79,34 @@ lw_status Quantize(const Call& call, const FilterWeights& all) {
                  Element(weights, fault.index()).text);
 }
 
-lw_status Pack(const Call& call, const lw_tensor& codes, const lw_tensor& zeros,
+/// Negative if the code is outside its width.
+int StoredCode(lw_bits bits, lw_dtype dtype, int byte) {
+  const int code = (byte ^ 0x80) - 0x80, half = 1 << (StoredBits(bits) - 1);
+  if (dtype == LW_U8) return byte;
+  if (bits == 1) return code == 1 ? 1 : code == -1 ? 0 : -1;
+  return code >= half || (bits == LW_TERNARY && code == -2) ? -1 : code + half;
+}
+
+lw_status Pack(const Call& call, const lw_tensor& codes, const lw_tensor* zeros,
                const FilterLayout& layout, const Packer& packer) {
+  FilterCodes from = {codes, zeros != nullptr ? *zeros : lw_tensor(), layout, {}, {}};
+  for (int byte = 0; byte < 256; ++byte) {
+    from.stored[byte] = static_cast<int16_t>(StoredCode(layout.weight_bits, codes.dtype, byte));
+    from.values[byte] =
+        static_cast<int8_t>(WeightValue(layout, std::max<int>(from.stored[byte], 0)));
+  }
   char* body = packer.body();
-  if (const Backend* backend = call.backend())
-    return backend->pack_filter(call, codes, zeros, layout, body);
-  std::memset(body, 0, packer.body_bytes());
-  const Split split =
-      SplitItems(call.device(), layout.outputs, 4 * layout.taps() * layout.inputs, kPanelWidth);
+  if (const Backend* backend = call.backend()) return backend->pack_filter(call, from, body);
+  std::fill(body + layout.ColumnOffset(0), body + packer.body_bytes(), 0);
+  const int64_t line_work = 32 * kPanelWidth / StoredBits(layout.weight_bits);
+  ForEachRange(call.device(), from.lines(), line_work, [&](int64_t begin, int64_t end) {
+    for (int64_t line = begin; line < end; ++line) PackLine(from, line, body);
+  });
   FirstFault fault;
-  ForEachRange(call.device(), split, [&](int64_t, int64_t begin, int64_t end) {
+  const int64_t output_work = 4 * layout.taps() * (layout.inputs + 2);
+  ForEachRange(call.device(), layout.outputs, output_work, [&](int64_t begin, int64_t end) {
     for (int64_t output = begin; output < end; ++output)
-      fault.Report(PackOutput(codes, zeros, layout, output, body));
+      fault.Report(SumOutput(from, output, body));
   });
   if (!fault) return LW_OK;
   const Element bad(codes, fault.index());
@@ -167,7 +181,6 @@ lw_status lw_pack_filter(const lw_device* device, const lw_tensor* codes_tensor,
   }
   if (options.zero_point != nullptr || dtype == LW_U8) layout.flags |= FilterLayout::kZeroPoints;
   LW_TRY(packer.Begin(AnyLayout::Of(layout), {&codes, &zero_point}));
-  const lw_tensor zeros = options.zero_point != nullptr ? *options.zero_point : lw_tensor();
-  if (!packer.measures()) LW_TRY(Pack(call, *codes_tensor, zeros, layout, packer));
+  if (!packer.measures()) LW_TRY(Pack(call, *codes_tensor, options.zero_point, layout, packer));
   return packer.End(AnyLayout::Of(layout));
 }

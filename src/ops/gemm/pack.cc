@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <cstring>
 
 #include "core/packed.h"
+#include "core/parallel.h"
 #include "ops/gemm/problem.h"
 
 using namespace lw_internal;
@@ -9,19 +9,24 @@ using namespace lw_internal::gemm;
 
 namespace {
 
-void SumColumns(const MatrixLayout& layout, const char* panels, char* sums) {
-  const int64_t steps = CeilDiv(layout.k, 4), width = layout.width;
-  for (int64_t panel = 0; panel < layout.n; panel += width) {
-    uint32_t totals[MatrixLayout::kMaxWidth];
-    std::fill_n(totals, width, 0);
-    const auto* word = reinterpret_cast<const int8_t*>(panels + panel * steps * 4);
-    for (int64_t step = 0; step < steps; ++step) {
-      for (int64_t col = 0; col < width; ++col, word += 4) {
-        totals[col] += static_cast<uint32_t>(word[0] + word[1] + word[2] + word[3]);
+void SumColumns(const Device& device, const MatrixLayout& layout, char* body) {
+  const int64_t steps = CeilDiv(layout.k, 4), width = layout.width,
+                panels = CeilDiv(layout.n, width);
+  auto* sums = reinterpret_cast<uint32_t*>(body + layout.sums_offset());
+  std::fill_n(sums, panels * width, 0);
+  ForEachRange(device, panels * steps, 8 * width, [=](int64_t step, int64_t end) {
+    const auto* word = reinterpret_cast<const int8_t*>(body + step * 4 * width);
+    for (uint32_t totals[MatrixLayout::kMaxWidth]; step < end;) {
+      const int64_t panel = step / steps;
+      std::fill_n(totals, width, 0);
+      for (const int64_t stop = Min(end, (panel + 1) * steps); step < stop; ++step) {
+        for (int64_t col = 0; col < width; ++col, word += 4)
+          totals[col] += static_cast<uint32_t>(word[0] + word[1] + word[2] + word[3]);
       }
+      for (int64_t col = 0; col < width; ++col)
+        __atomic_fetch_add(sums + panel * width + col, totals[col], __ATOMIC_RELAXED);
     }
-    std::memcpy(sums + 4 * panel, totals, static_cast<size_t>(4 * width));
-  }
+  });
 }
 
 }  // namespace
@@ -51,7 +56,7 @@ lw_status lw_pack(const lw_device* device, const lw_tensor* b_tensor, void* buff
     char* panels = packer.body();
     if (b.count != 0)
       PackOnCpu(call.device(), AsMatrix(*b_tensor, 2), layout.k, layout.n, width, panels);
-    if (ElementBytes(dtype) == 1) SumColumns(layout, panels, panels + layout.sums_offset());
+    if (ElementBytes(dtype) == 1) SumColumns(call.device(), layout, panels);
   }
   return packer.End(AnyLayout::Of(layout));
 }

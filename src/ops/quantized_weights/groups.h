@@ -43,15 +43,15 @@ LW_ANYWHERE float ChooseScale(const QuantizedLayout& layout, const Coding& codin
 template <class Weights>
 LW_ANYWHERE int64_t QuantizeGroup(const Weights& weights, const QuantizedLayout& layout,
                                   const Coding& coding, int64_t first, int64_t col, char* body) {
-  for (size_t i = 0; i < weights.size(); ++i) {
-    if (!IsFinite(weights[i])) return (first + static_cast<int64_t>(i)) * layout.n + col;
-  }
   const Group to(layout, Group::PanelOf(layout, body, col), first, col);
   const float scale = ChooseScale(layout, coding, weights);
   WriteFloat(scale, to.ScaleAt(), layout.scale_dtype, 0);
   const int middle = 1 << (to.bits - 1);
-  for (size_t i = 0; i < weights.size(); ++i)
-    SetCode(to, static_cast<int64_t>(i), middle + coding.Code(scale == 0 ? 0 : weights[i] / scale));
+  for (int64_t k = 0; k < std::ssize(weights); ++k) {
+    const float weight = weights[static_cast<size_t>(k)];
+    if (!IsFinite(weight)) return (first + k) * layout.n + col;
+    SetCode(to, k, middle + coding.Code(scale == 0 ? 0 : weight / scale));
+  }
   return kNoFault;
 }
 
@@ -63,7 +63,8 @@ struct Source {
 
 /// Field `index` of a run of bytes, counting from the low bits of each.
 LW_ANYWHERE int Field(const void* bytes, int64_t stride, int64_t index, int64_t bits) {
-  return ReadByte(bytes, LW_U8, index * bits / 8 * stride) >> index * bits % 8 & ((1 << bits) - 1);
+  return ReadByte(bytes, LW_U8, (index * bits >> 3) * stride) >> (index * bits & 7) &
+         ((1 << bits) - 1);
 }
 
 /// Returns what is wrong with the group, if anything.

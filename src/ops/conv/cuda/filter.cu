@@ -1,4 +1,4 @@
-// Making filters, with a thread for each output.
+// Making filters, with a thread for each output, or each line.
 #include "core/nest.h"
 #include "cuda/entries.h"
 #include "cuda/launch.h"
@@ -7,12 +7,12 @@
 
 namespace lw_internal::conv {
 
-lw_status PackOnCuda(const Call& call, const lw_tensor& codes, const lw_tensor& zeros,
-                     const FilterLayout& layout, char* body) {
+lw_status PackOnCuda(const Call& call, const FilterCodes& from, char* body) {
   const Fault fault(call, "element %llu of codes is outside its width");
-  return ForEachOnGpu(call, layout.outputs, [=] __device__(int64_t output) {
-    if (const int64_t bad = PackOutput(codes, zeros, layout, output, body); bad != kNoFault)
-      fault.Report(bad);
+  const int64_t lines = from.lines();
+  return ForEachOnGpu(call, lines + from.layout.outputs, [=] __device__(int64_t i) {
+    if (i < lines) return PackLine(from, i, body);
+    if (const int64_t bad = SumOutput(from, i - lines, body); bad != kNoFault) fault.Report(bad);
   });
 }
 
