@@ -24,9 +24,11 @@ double CodeOf(float v, const Conv2dOptions& o, lw_dtype dtype) {
 TEST(ConvEnding, FollowsItsFormula) {
   constexpr lw_dtype kTypes[] = {LW_F32, LW_F16, LW_BF16, LW_U8, LW_I8, LW_I32};
   constexpr int32_t kLevels[] = {-2, 0, 7, 1};
-  ForEachSeed(24, [&](Random& random, uint64_t seed) {
-    const int64_t outputs = random.Int(1, seed % 4 == 0 ? 140 : 40);
-    const Layer layer = RandomLayer(random, 2, 2, {2, 3, random.Int(1, 7), 6}, {outputs, 1, 1, 6});
+  ForEachSeed(40, [&](Random& random, uint64_t seed) {
+    const bool few = seed >= 24;  // Outputs, so that neighbouring pixels share the lanes.
+    const int64_t outputs = random.Int(1, few ? 5 : seed % 4 == 0 ? 140 : 40);
+    const Layer layer =
+        RandomLayer(random, 2, 2, {2, 3, random.Int(1, few ? 90 : 7), 6}, {outputs, 1, 1, 6});
     const Packed filter = layer.Filter();
     const Typed sums = layer.Sums();
     const auto channels = [&] { return random.Coin() ? Shape{outputs} : Shape{}; };
@@ -245,12 +247,13 @@ void ExpectExactWithBias(const Layer& layer, const Typed& bias, uint64_t seed) {
 }
 
 TEST(Conv, AddsAnyIntegerBiasExactlyOnTheWayToAFloatOrACode) {
-  ForEachSeed(4, [](Random& random, uint64_t seed) {
+  ForEachSeed(6, [](Random& random, uint64_t seed) {
     const lw_bits bits = seed == 0 ? 2 : 8;
-    Layer layer = RandomLayer(random, bits, bits, {2, 4, 5, 20}, {20, 2, 2, seed == 1 ? 1 : 20});
-    if (seed % 2) layer.weight_zero = RandomIntegers(random, {20}, LW_I8, -9, 9);
-    Typed bias = RandomIntegers(random, {20}, LW_I32, INT32_MAX - 9, INT32_MAX);
-    for (int i = 0; i < 20; i += 2) bias.values[i] = -bias.values[i] - 1;
+    const int64_t n = seed < 4 ? 20 : 3;
+    Layer layer = RandomLayer(random, bits, bits, {2, 4, 100 / n, n}, {n, 2, 2, seed == 1 ? 1 : n});
+    if (seed % 2) layer.weight_zero = RandomIntegers(random, {n}, LW_I8, -9, 9);
+    Typed bias = RandomIntegers(random, {n}, LW_I32, INT32_MAX - 9, INT32_MAX);
+    for (int i = 0; i < n; i += 2) bias.values[i] = -bias.values[i] - 1;
     ExpectExactWithBias(layer, bias, seed);
   });
 }

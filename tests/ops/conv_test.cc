@@ -48,6 +48,35 @@ TEST(Conv, IsExactForDepthwiseAndSmallGroups) {
   });
 }
 
+TEST(Conv, IsExactWhereverSmallGroupsFallInTheLanes) {
+  ForEachSeed(30, [](Random& random, uint64_t seed) {
+    const lw_bits bits = seed % 2 == 0 ? 8 : kWeightBits[seed % 5];
+    Layer layer = RandomGeometry(random, bits, seed % 2 == 0 ? 8 : kActivationBits[seed / 2 % 4],
+                                 random.Int(2, 36), random.Int(1, seed % 3 == 0 ? 19 : 6),
+                                 random.Int(1, seed % 4 == 0 ? 15 : 5));
+    // Zero points that are all zero take another method, which a dry run cannot know.
+    const int64_t most = seed % 3 == 1 ? 0 : 99;
+    if (seed % 4 == 2)
+      layer.weight_zero = RandomIntegers(random, {layer.weights.shape[0]}, LW_I8, -most, most);
+    layer.ExpectSums(seed);
+  });
+}
+
+TEST(Conv, IsExactAlongWideImagesWithFewOutputs) {
+  ForEachSeed(30, [](Random& random, uint64_t seed) {
+    const int64_t groups = seed % 3 == 0 ? random.Int(2, 4) : 1;
+    Layer layer =
+        RandomGeometry(random, seed % 2 == 0 ? 8 : kWeightBits[seed % 5], 8, groups,
+                       random.Int(1, seed % 5 == 0 ? 40 : 3), seed % 4 < 2 ? 1 : random.Int(2, 4));
+    Shape shape = layer.x.shape;
+    shape[2] += random.Int(0, 200);
+    layer.x = RandomValues(random, shape, seed % 7 < 2 ? LW_I8 : LW_U8);
+    if (layer.x.dtype == LW_I8) layer.options.zero_point -= 128;
+    if (seed % 8 == 2) layer.weight_zero = RandomValues(random, {layer.weights.shape[0]}, LW_I8);
+    layer.ExpectSums(seed);
+  });
+}
+
 TEST(Conv, TakesSignedAndUnsignedBytesWithZeroPoints) {
   ForEachSeed(18, [](Random& random, uint64_t seed) {
     const bool depthwise = seed % 3 == 2;
@@ -145,7 +174,9 @@ TEST(ConvAtScale, CutsLargeImagesAndBatchesIntoBlocks) {
       {{1, 29, 31, 64}, {128, 3, 3, 64}},  {{1, 2, 700, 3}, {64, 2, 7, 3}},
       {{70, 1, 2, 300}, {200, 1, 1, 300}}, {{3, 7, 7, 512}, {256, 3, 3, 512}},
       {{2, 30, 30, 128}, {128, 3, 3, 1}},  {{1, 12, 12, 3000}, {64, 1, 1, 3000}},
-      {{1, 20, 20, 1}, {40, 19, 19, 1}},   {{1, 20, 20, 2}, {2, 19, 19, 1}}};
+      {{1, 20, 20, 1}, {40, 19, 19, 1}},   {{1, 20, 20, 2}, {2, 19, 19, 1}},
+      {{2, 70, 300, 1}, {1, 3, 3, 1}},     {{1, 1, 20000, 2}, {3, 1, 5, 2}},
+      {{1, 30, 30, 96}, {96, 3, 3, 3}}};
   for (const auto& [x, w] : cases) {
     for (const lw_bits bits : {1, 2, 8}) {
       Layer layer = RandomLayer(random, bits, bits, x, w);
@@ -155,6 +186,53 @@ TEST(ConvAtScale, CutsLargeImagesAndBatchesIntoBlocks) {
       layer.ExpectSums(bits);
     }
   }
+}
+
+/// The most tasks that `call` offers a pool of 64 threads at once.
+size_t CountTasks(const std::function<Status(DeviceRef)>& call) {
+  size_t most = 0;
+  const auto run = [](void* pool, size_t count, lw_task task, void* context) {
+    *static_cast<size_t*>(pool) = std::max(*static_cast<size_t*>(pool), count);
+    for (size_t i = 0; i < count; ++i) task(context, i);
+  };
+  Device device;
+  EXPECT_TRUE(Ok(device.create({.parallel_for = {run, &most, 64}})));
+  EXPECT_TRUE(Ok(call(device)));
+  return most;
+}
+
+TEST(ConvAtScale, OffersManyCoresSixteenTasks) {
+  Random random(7);
+  const Shape cases[][2] = {
+      {{1, 1, 1, 2048}, {1024, 1, 1, 2048}}, {{1, 9, 9, 256}, {512, 3, 3, 256}},
+      {{1, 112, 112, 3}, {32, 1, 1, 3}},     {{1, 30, 30, 256}, {256, 3, 3, 1}},
+      {{1, 30, 30, 128}, {128, 3, 3, 4}},    {{1, 400, 400, 1}, {1, 3, 3, 1}}};
+  for (const auto& [x, w] : cases) {
+    const Layer layer = RandomLayer(random, 8, 8, x, w);
+    const Packed filter = layer.Filter();
+    const GuardedTensor in = Place(layer.x),
+                        y = Place({Array::Filled(layer.OutputShape(), 0), LW_I32});
+    const auto convolve = [&](DeviceRef device) {
+      return conv2d(device, in.tensor(), filter.tensor(), y.tensor(), layer.options);
+    };
+    EXPECT_GE(CountTasks(convolve), 16U) << testing::PrintToString(w);
+    EXPECT_TRUE(SameValues(y.Read(), layer.Sums()));
+  }
+}
+
+TEST(ConvAtScale, PacksOnePanelInSixteenTasks) {
+  Random random(8);
+  const Layer layer = RandomLayer(random, 2, 2, {1, 3, 3, 256}, {40, 3, 3, 256});
+  const GuardedTensor codes = Place(layer.weights);
+  const std::vector<uint8_t> want = layer.Filter().Copy();
+  std::vector<uint8_t> got(want.size(), 0xFF);
+  size_t bytes = got.size();
+  Tensor filter;
+  EXPECT_GE(CountTasks([&](DeviceRef device) {
+              return pack_filter(device, codes.tensor(), got.data(), bytes, filter);
+            }),
+            16U);
+  EXPECT_TRUE(got == want);
 }
 
 TEST(Conv, TakesHugeStepsAndEmptyTensors) {

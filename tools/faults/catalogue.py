@@ -75,8 +75,8 @@ FAULTS = [
         ("conv-late-widening", "scheme.cc", "r.period = 255 /", "r.period = 256 /"),
         ("conv-late-narrow-sum", "scheme.cc",
          "r.period = INT16_MAX / (2 *", "r.period = 1 + INT16_MAX / (2 *"),
-        ("conv-unchecked-gather", "patch.cc",
-         "valid &= plan.kernels.prepare(\n", "plan.kernels.prepare(\n"),
+        ("conv-unchecked-patch", "patch.cc", "valid &= plan.kernels", "plan.kernels"),
+        ("conv-far-shuffle", "patch.cc", "s.from[last] + 16", "s.from[last] + 17"),
     ),
     *within(
         "ops/quantize", "Quantize.*",

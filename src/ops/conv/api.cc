@@ -38,7 +38,6 @@ lw_status ReadAxis(const char* op, const lw_conv2d_options& options, int index, 
 }
 
 Image ImageOf(const Operand& operand) {
-  if (operand.tensor == nullptr) return {};
   Image image = {static_cast<char*>(operand->data), operand->dtype};
   for (int axis = 0; axis < 4 && operand.count != 0; ++axis)
     image.strides[axis] = BroadcastStride(*operand.tensor, 4, axis) * ElementBytes(image.dtype);
@@ -188,7 +187,9 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
 
   if (p.filter.activation_bits < 8 && x.count != 0) p.x_tensor = x_tensor;
   p.x = ImageOf(x);
-  for (size_t role = kC; role < kRoles; ++role) p.of[role] = ImageOf(of[role]);
+  for (size_t role = kC; role < kRoles; ++role) {
+    if (of[role].tensor != nullptr) p.of[role] = ImageOf(of[role]);
+  }
   if (y_tensor == nullptr) std::swap(p.of[kC], p.of[kCodes]);
   return call.backend() != nullptr ? call.backend()->conv(call, p) : RunOnCpu(call.device(), p);
 }

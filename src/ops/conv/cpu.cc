@@ -1,5 +1,6 @@
 #include <atomic>
 #include <cstring>
+#include <functional>
 
 #include "core/coding.h"
 #include "ops/conv/element.h"
@@ -47,19 +48,20 @@ lw_status CheckCodes(const Device& device, const Problem& p) {
                  x[bad.offset], BitsText(bits), (1 << bits) - 1);
 }
 
-/// Zero points are often given and all zero. Ignoring them only ever lowers the scratch that a dry
-/// run found, since these widths take no tables.
-void DropIdleZeroPoints(Problem& p) {
-  if (!HasZeroPoints(p.filter) || StoredBits(p.filter.weight_bits) <= 2) return;
-  const int32_t* zero_points = p.Column(FilterLayout::kZeroPoint);
-  if (std::count(zero_points, zero_points + p.filter.outputs, 0) == p.filter.outputs)
-    p.filter.flags &= static_cast<uint8_t>(~FilterLayout::kZeroPoints);
-}
-
 }  // namespace
 
-lw_status RunOnCpu(const Device& device, Problem& problem) {
-  if (!device.dry_run) DropIdleZeroPoints(problem);
+lw_status RunOnCpu(const Device& device, const Problem& problem) {
+  // Zero points are often given and all zero. A dry run cannot tell, so it plans for both.
+  if (HasZeroPoints(problem.filter)) {
+    const int32_t* zeros = device.dry_run ? nullptr : problem.Column(FilterLayout::kZeroPoint);
+    Problem plain = problem;
+    plain.filter.flags ^= FilterLayout::kZeroPoints;
+    if (device.dry_run) {
+      LW_TRY(RunOnCpu(device, plain));
+    } else if (std::all_of(zeros, zeros + problem.filter.outputs, std::logical_not())) {
+      return RunOnCpu(device, plain);
+    }
+  }
   if (!device.dry_run && (!ReadsAll(problem.rows) || !ReadsAll(problem.cols)))
     LW_TRY(CheckCodes(device, problem));
   const Plan plan(device, problem);

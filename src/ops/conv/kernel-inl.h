@@ -23,8 +23,9 @@ inline constexpr Kernels kKernels = {
     !LW_HAS_BYTE_DOT,
     !kDotTakesUnsigned,
     {BuiltIf<Table, kLooksUp>(), BuiltIf<SmallBytes, kMultipliesBytes>(),
-     BuiltIf<Shorts, !LW_HAS_BYTE_DOT>(), MicroKernelOf<Depthwise>()},
+     BuiltIf<Shorts, !LW_HAS_BYTE_DOT>(), MicroKernelOf<Depthwise>(), MicroKernelOf<Grouped>()},
     Prepare,
+    Spread,
     Expand};
 
 }  // namespace lw_internal::conv::inline LW_ISA

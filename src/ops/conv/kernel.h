@@ -1,6 +1,10 @@
 // Output channels lie across the lanes. A step takes a few input channels of one tap: the
 // activations' part is broadcast, and the weights' part is a vector. There is no im2col, only a
 // patch of the input in the form that the steps want.
+//
+// Groups with few outputs would leave most lanes idle. So the per-lane methods put a whole panel of
+// groups across the lanes, and *spread* the patch until each lane has its own group's channels.
+// Where the filter itself has few outputs, they *fold* neighbouring pixels across the lanes too.
 #pragma once
 
 #include <cstdint>
@@ -16,17 +20,19 @@ enum Method {
   kTable,      // A few channels pick a row of a table. The patch holds the rows' offsets.
   kBytes,      // Four channels, multiplied as bytes.
   kShorts,     // Two channels, multiplied as 16-bit integers.
-  kDepthwise,  // One channel, which differs between lanes.
+  kDepthwise,  // Per lane: one channel.
+  kGrouped,    // Per lane: four channels, or two without a dot instruction.
   kMethods
 };
 
 /// How codes become the operands of steps.
 struct Scheme {
   Method method;
+  bool per_lane;
   int64_t channels;    // In one step.
   int64_t inputs;      // In one tap.
   int64_t steps;       // In one tap.
-  int64_t step_bytes;  // In the patch.
+  int64_t step_bytes;  // In the patch; or once it is spread, for each lane.
   int64_t period;      // Narrow sums are widened after this many steps.
   int activation_bits, weight_bits;
   int lowest, span;  // Steps take each activation less `lowest`, so it runs from zero to `span`.
@@ -52,6 +58,13 @@ struct Pixels {
   int64_t to_stride;
 };
 
+/// How a step's bytes for each lane are picked from a patch. A piece is one shuffle of 16 bytes.
+struct Shuffle {
+  int64_t pieces = 0;
+  int64_t from[kPanelWidth], to[kPanelWidth];
+  uint8_t indices[5 * kPanelWidth] = {};  // By byte of the step, within its piece.
+};
+
 /// Some steps of a filter, for some outputs. Only the last of their panels may be used in part.
 struct FilterBlock {
   const Problem& problem;
@@ -67,6 +80,7 @@ struct Kernels {
 
   /// Returns false if a code is outside its width.
   bool (*prepare)(const Scheme&, const Pixels&);
+  void (*spread)(const Shuffle&, const Pixels&);
   void (*expand)(const Scheme&, const FilterBlock&);
 };
 

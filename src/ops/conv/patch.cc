@@ -1,7 +1,7 @@
 // A patch is the part of x that one block of outputs reads, with its padding, in the form that
 // steps want.
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include "core/strided.h"
 #include "ops/conv/plan.h"
@@ -16,18 +16,22 @@ struct PatchWriter {
 
   const Problem& p = plan.problem;
   const Scheme& scheme = plan.scheme;
-  bool depthwise = scheme.method == kDepthwise;
-  // Depthwise, these channels count outputs, and each input has `repeats` of them.
-  int64_t first = group * (depthwise ? plan.group_outputs : p.filter.inputs);
-  int64_t channels =
-      depthwise ? Min(plan.group_outputs, p.filter.outputs - first) : p.filter.inputs;
-  int64_t repeats = depthwise ? p.filter.outputs / p.groups : 1;
+  int64_t each = p.filter.outputs / p.groups;  // The outputs in one of the filter's own groups.
+  int64_t first_output = group * plan.group_outputs;
+  int64_t outputs = Min(plan.group_outputs, p.filter.outputs - first_output);
+  // The channels of x that those outputs read.
+  int64_t first = first_output / each * scheme.inputs;
+  int64_t channels = CeilDiv(first_output + outputs, each) * scheme.inputs - first;
   char* to = scratch + plan.patch;
   bool valid = true;
 
   void Pad(int64_t positions) {
-    for (; positions > 0; --positions, to += plan.pixel_bytes)
-      std::memcpy(to, scratch + plan.padding, static_cast<size_t>(plan.pixel_bytes));
+    const int64_t bytes = plan.pixel_bytes;
+    if (scheme.per_lane || scheme.method == kBytes) {
+      to = std::fill_n(to, positions * bytes, static_cast<char>(scheme.zero - scheme.flip));
+    } else {
+      for (; positions > 0; --positions) to = std::copy_n(scratch + plan.padding, bytes, to);
+    }
   }
 
   /// One run of positions from a row of x.
@@ -43,35 +47,55 @@ struct PatchWriter {
 
   void Convert(const Pixel& start, int64_t step, int64_t pixels) {
     const Image& x = p.x;
-    const auto* from = reinterpret_cast<const uint8_t*>(x.data + x.Offset(start));
-    const int64_t stride = pixels == 1 ? 0 : step * x.strides[2], all = p.groups * p.filter.inputs;
-    if (repeats > 1 || (x.strides[3] != 1 && all > 1)) {
-      for (int64_t pixel = 0; pixel < pixels; ++pixel) Gather(from + pixel * stride);
-      return;
-    }
+    const auto* from = reinterpret_cast<const uint8_t*>(x.At(start, first).data);
+    const int64_t stride = pixels == 1 ? channels : step * x.strides[2],
+                  all = p.groups * scheme.inputs;
     const int64_t readable = x.strides[2] == all ? (p.cols.inputs - start.col) * all - first : 0;
-    const int64_t filled = depthwise ? plan.pixel_bytes : scheme.steps * scheme.channels;
+    Pixels run = {from, pixels, stride, channels, readable, to, plan.pixel_bytes};
+    if ((x.strides[3] != 1 && all > 1) || (channels < kFewChannels && stride != channels))
+      Gather(run);
     // Pixels with no gaps between them, in x or in the patch, are as one.
-    const int64_t joined = stride == channels && channels == filled ? pixels : 1;
-    valid &= plan.kernels.prepare(scheme, {from + first, joined > 1 ? 1 : pixels, stride,
-                                           channels * joined, readable, to, plan.pixel_bytes});
+    const bool fills = channels * scheme.step_bytes == plan.pixel_bytes * scheme.channels;
+    if (fills && run.stride == channels) run.channels *= std::exchange(run.pixels, 1);
+    valid &= plan.kernels.prepare(scheme, run);
     to += pixels * plan.pixel_bytes;
   }
 
-  void Gather(const uint8_t* pixel) {
+  /// Makes the run dense, by copying along its longer side.
+  void Gather(Pixels& run) const {
     auto* dense = reinterpret_cast<uint8_t*>(scratch + plan.gathered);
     const int64_t stride = p.x.strides[3];
-    if (repeats == 1) {
-      CopyStrided(pixel + first * stride, stride, dense, 1, channels, 1);
-    } else {
-      for (int64_t i = 0, channel = first / repeats, used = first % repeats; i < channels; ++i) {
-        dense[i] = pixel[channel * stride];
-        if (++used == repeats) used = 0, ++channel;
+    for (int64_t i = 0; run.pixels > channels && i < channels; ++i)
+      CopyStrided(run.first + i * stride, run.stride, dense + i, channels, run.pixels, 1);
+    for (int64_t i = 0; run.pixels <= channels && i < run.pixels; ++i)
+      CopyStrided(run.first + i * run.stride, stride, dense + i * channels, 1, channels, 1);
+    run = {dense, run.pixels, channels, channels, plan.patch - plan.gathered, to, run.to_stride};
+  }
+
+  /// Gives each lane its group's channels. The groups of a fold's pixels follow one another.
+  void Spread(int64_t positions) const {
+    Shuffle s;
+    const int64_t bytes = scheme.step_bytes, vector = 4 * plan.tile.lanes, fold = plan.fold;
+    int64_t from = 0, used = first_output % each;
+    for (int64_t at = 0, last = -1; at < fold * outputs * bytes;) {
+      if (last < 0 || from + bytes > s.from[last] + 16 || at == s.to[last] + vector) {
+        last = s.pieces++;
+        s.from[last] = from;
+        s.to[last] = at;
       }
+      for (int64_t i = from; i < from + bytes; ++i)
+        s.indices[at++] = static_cast<uint8_t>(i - s.from[last]);
+      if (++used == each) used = 0, from += scheme.inputs;
     }
-    valid &= plan.kernels.prepare(
-        scheme, {dense, 1, 0, channels, plan.patch - plan.gathered, to, plan.pixel_bytes});
-    to += plan.pixel_bytes;
+    Pixels folds = {reinterpret_cast<const uint8_t*>(scratch + plan.patch),
+                    CeilDiv(positions, fold),
+                    fold * plan.pixel_bytes,
+                    0,
+                    0,
+                    scratch + plan.spread,
+                    fold * plan.position_stride};
+    for (int64_t i = 0; i < scheme.steps; ++i, folds.first += bytes, folds.to += plan.step_stride)
+      plan.kernels.spread(s, folds);
   }
 };
 
@@ -89,6 +113,7 @@ bool FillPatch(const Plan& plan, const PixelBlock& block, char* scratch) {
       }
     }
   }
+  if (plan.spreads) writer.Spread(plan.Position(block.images.count, 0, 0));
   return writer.valid;
 }
 

@@ -1,19 +1,25 @@
 #include "ops/conv/plan.h"
 
 #include <algorithm>
+#include <bit>
 
+#include "core/strided.h"
 #include "ops/conv/scheme.h"
 
 namespace lw_internal::conv {
 namespace {
 
-constexpr int64_t kFewestPixels = 12;
+/// Expanding a block's weights costs about as much as this many more pixels would.
+constexpr int64_t kExpansionPixels = 4;
+constexpr int64_t kFewestPixels = 3 * kExpansionPixels, kFewPixels = 8 * kExpansionPixels;
 
-Window WindowOf(const Axis& axis, int64_t most) {
-  const int64_t outputs = CeilDiv(axis.outputs, CeilDiv(axis.outputs, most));
-  const int64_t blocks = CeilDiv(axis.outputs, outputs);
+/// Blocks of up to `most` folds. A fold's pixels must be neighbours in the patch.
+Window WindowOf(const Axis& axis, int64_t most, int64_t fold = 1) {
+  const int64_t folds = axis.outputs / fold, each = CeilDiv(folds, CeilDiv(folds, most));
+  const int64_t outputs = each * fold, blocks = CeilDiv(folds, each) + (axis.outputs % fold != 0);
   const int64_t span = (outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
-  if (span <= axis.taps * outputs) return {outputs, blocks, 1, span, 1, axis.stride, axis.dilation};
+  if (span <= axis.taps * outputs && (fold == 1 || axis.stride == 1))
+    return {outputs, blocks, 1, span, 1, axis.stride, axis.dilation};
   return {outputs, blocks, axis.taps, outputs, axis.stride, 1, outputs};
 }
 
@@ -21,25 +27,49 @@ void ShapeBlocks(const Problem& p, int64_t pixels, Plan& plan) {
   // Under a tall kernel, a block of one or two rows would prepare mostly its neighbours' inputs.
   const int64_t rows =
       p.rows.taps > p.rows.stride ? std::min({p.rows.outputs, p.rows.taps, int64_t{8}}) : 1;
-  plan.cols = WindowOf(p.cols, Max(pixels / rows, 1));
-  plan.rows = WindowOf(p.rows, pixels / plan.cols.outputs);
-  plan.images =
-      WindowOf({p.batch, p.batch, 1, 1, 1, 0}, pixels / (plan.rows.outputs * plan.cols.outputs));
-  plan.pixels = plan.images.outputs * plan.rows.outputs * plan.cols.outputs;
+  plan.cols = WindowOf(p.cols, Max(pixels / rows, 1), plan.fold);
+  const int64_t across = plan.cols.outputs / plan.fold;
+  plan.rows = WindowOf(p.rows, pixels / across);
+  plan.images = WindowOf({p.batch, p.batch, 1, 1, 1, 0}, pixels / (plan.rows.outputs * across));
+  plan.pixels = plan.images.outputs * plan.rows.outputs * across;
+}
+
+/// How many pixels could share the lanes. The epilogue must see their outputs as one row.
+int64_t WidestFold(const Problem& p) {
+  const int64_t outputs = p.filter.outputs;
+  if (outputs > kPanelWidth / 4 || p.window() > 1024) return 1;  // The patch would outgrow L2.
+  for (const Image& of : p.of) {
+    if (outputs > 1 && of.strides[2] != outputs * of.strides[3] && !of.is_per_channel()) return 1;
+  }
+  return Min(kPanelWidth >> std::bit_width(static_cast<uint64_t>(outputs - 1)), p.cols.outputs);
+}
+
+void FoldOperand(const Image& image, int64_t outputs, Matrix& row, char* repeated) {
+  if (outputs == 1) row.col_stride = image.strides[2];
+  if (row.col_stride == 0 || !image.is_per_channel()) return;
+  for (int64_t i = 0; i < kPanelWidth; i += outputs)
+    CopyStrided(row.data, row.step(), repeated + i * row.element(), 1,
+                Min(outputs, kPanelWidth - i), row.element());
+  row = {repeated, 0, row.element(), row.dtype};
 }
 
 void ShareOut(const Device& device, const Problem& p, Plan& plan) {
-  const int64_t outputs = p.batch * p.rows.outputs * p.cols.outputs * p.filter.outputs;
-  const int64_t tasks = TaskCount(
-      device, SaturatingProduct(outputs, plan.steps * (plan.scheme.method == kDepthwise ? 4 : 1)),
-      device.tuning->task_work);
+  // In the time of a float multiply-add: an output's steps, and its epilogue.
+  const int64_t cost = plan.steps * (plan.scheme.per_lane ? 32 : 16) / plan.tile.lanes + 32;
+  const int64_t pixels = p.batch * p.rows.outputs * p.cols.outputs + kExpansionPixels;
+  const int64_t tasks = TaskCount(device, SaturatingProduct(pixels * p.filter.outputs, cost),
+                                  device.tuning->task_work);
   // Blocks of outputs each prepare the same patch, and smaller patches each expand the same
-  // weights.
-  const Side across = {plan.group_outputs, plan.nc};
+  // weights. So the outputs are cut finely only once patches are small, and patches become tiny
+  // only if there would be few units. Short sums need whole panels to pay for their epilogue.
+  const bool takes_panels = plan.scheme.per_lane || plan.steps < 64;
+  const int64_t narrow = takes_panels ? kPanelWidth : Min(plan.tile.nr, kPanelWidth);
   for (;; ShapeBlocks(p, plan.pixels - 1, plan)) {
     const int64_t patches = plan.images.blocks * plan.rows.blocks * plan.cols.blocks * plan.groups;
+    const Side across = {plan.group_outputs, plan.pixels > 2 * kFewPixels ? plan.nc : narrow};
     plan.partition = Divide(patches, {}, across, tasks, Prefer::kColumns);
-    if (plan.partition.is_even() || plan.pixels <= kFewestPixels) return;
+    const int64_t fewest = plan.partition.units() < 16 ? kFewestPixels : kFewPixels;
+    if (plan.partition.is_even() || plan.pixels <= fewest) return;
   }
 }
 
@@ -51,29 +81,44 @@ Plan::Plan(const Device& device, const Problem& p)
       epilogue(epilogue::kBuilds[device.isa]->kernels) {
   const Tuning& tuning = *device.tuning;
   ShapeBlocks(p, tuning.conv_pixels, *this);
-  scheme = ChooseScheme(p, kernels, tuning, pixels);
+  const int64_t outputs = p.filter.outputs, widest_fold = WidestFold(p);
+  scheme = ChooseScheme(p, kernels, tuning, pixels, widest_fold);
   kernel = &kernels.micro_kernels[scheme.method];
   tile = kernel->shape();
-  pixel_bytes = scheme.steps * scheme.step_bytes;
-  while (pixels > kFewestPixels && positions() > tuning.conv_patch_bytes / Max(pixel_bytes, 1))
+  // A last step that lacks some channels reads the next pixel's, which meet weights of zero.
+  const bool looks_up = scheme.method == kTable;
+  pixel_bytes = looks_up ? 2 * scheme.steps : scheme.inputs * scheme.step_bytes / scheme.channels;
+  groups = scheme.per_lane ? CeilDiv(outputs, kPanelWidth) : p.groups;
+  group_outputs = scheme.per_lane ? kPanelWidth : outputs / p.groups;
+  if (scheme.per_lane) {
+    fold = widest_fold;
+    if (fold > 1) ShapeBlocks(p, tuning.conv_pixels, *this);
+    // The patch holds the inputs of all the groups that a panel touches.
+    const int64_t each = outputs / p.groups,
+                  touched = CeilDiv(kPanelWidth, each) + (kPanelWidth % each != 0);
+    pixel_bytes = Min(p.groups, touched) * scheme.inputs;
+    spreads = each * scheme.inputs > 1;
+  }
+  position_stride = spreads ? Min(outputs, kPanelWidth) * scheme.step_bytes : pixel_bytes;
+  const int64_t bytes = pixel_bytes + (spreads ? scheme.steps * position_stride : 0);
+  while (pixels > kFewestPixels && positions() * bytes > tuning.conv_patch_bytes)
     ShapeBlocks(p, pixels * 3 / 4, *this);
 
-  const bool depthwise = scheme.method == kDepthwise, looks_up = scheme.method == kTable;
-  groups = depthwise ? CeilDiv(p.filter.outputs, kPanelWidth) : p.groups;
-  group_outputs = depthwise ? kPanelWidth : p.filter.outputs / p.groups;
   nc = RoundUp(Min(group_outputs, tile.nr), kPanelWidth);
-
   // With 32-bit lanes, a tile reads only part of each step's weights.
   int64_t most_steps = tuning.conv_kc_bytes / (looks_up ? nc : Max(4 * tile.nr, 128));
   if (looks_up)
     most_steps = Min(most_steps, UINT16_MAX / (scheme.channels * scheme.largest_product));
   steps = p.filter.taps() * scheme.steps;
   kc = steps == 0 ? 0 : CeilDiv(steps, CeilDiv(steps, most_steps));
-  sums_windows = HasZeroPoints(p.filter) && !depthwise && steps != 0;
-  const Image& y = p.of[kC];
-  sums_are_y =
-      y.dtype == LW_I32 && y.strides[3] == 4 && p.epilogue.activation != LW_RELU && !sums_windows;
-  for (size_t role = 0; role < kRoles; ++role) operands[role] = p.of[role].At({}, 0);
+  sums_windows = HasZeroPoints(p.filter) && !scheme.per_lane && steps != 0;
+  for (size_t role = 0; role < kRoles; ++role) {
+    operands[role] = p.of[role].At({}, 0);
+    if (fold > 1 && !device.dry_run)
+      FoldOperand(p.of[role], outputs, operands[role], repeated[role]);
+  }
+  sums_are_y = operands[kC].dtype == LW_I32 && operands[kC].has_dense_rows() &&
+               p.epilogue.activation != LW_RELU && !sums_windows;
   if (operands[kBias].dtype == LW_I32) operands[kBias] = {};  // The sums start from it.
   if (sums_windows && !device.dry_run)
     operands[kBZero] = {const_cast<char*>(p.body) + p.filter.ColumnOffset(FilterLayout::kZeroPoint),
@@ -81,14 +126,18 @@ Plan::Plan(const Device& device, const Problem& p)
 
   ShareOut(device, p, *this);
   ++pixels;
+  step_stride = spreads ? positions() * position_stride : scheme.step_bytes;
   table = scratch.Take(scheme.table_bytes);
   padding = scratch.Take(pixel_bytes);
-  gathered = scratch.Take(Max(p.filter.inputs, kPanelWidth) + int64_t{kAlignment});
+  const bool gathers = p.x.strides[3] != 1 || scheme.inputs < kFewChannels;
+  const int64_t channels = scheme.per_lane ? pixel_bytes : scheme.inputs;
+  gathered = scratch.Take(gathers ? cols.run_length * channels + int64_t{kAlignment} : 0);
   patch = scratch.Take(positions() * pixel_bytes + 2 * int64_t{kAlignment});
+  spread = spreads ? scratch.Take(scheme.steps * step_stride + int64_t{kAlignment}) : patch;
   weights = scratch.Take(kc * nc * (looks_up ? 1 : 4));
   sums = scratch.Take((steps <= kc ? Min(epilogue::kMostRows + 1, pixels) : pixels) * nc * 4);
   starts = scratch.Take(nc * 4);
-  offsets = scratch.Take(steps * 8);
+  offsets = scratch.Take(kc * 8);
   addresses = scratch.Take(5 * pixels * 8);
   window_sums = scratch.Take(sums_windows ? 4 * (pixels + positions()) : 0);
 }

@@ -6,6 +6,9 @@
 
 namespace lw_internal::conv {
 
+/// Pixels with fewer channels are gathered into dense runs, as a vector for each would be wasted.
+inline constexpr int64_t kFewChannels = 4;
+
 /// One axis of a block of outputs, and of its patch. The patch holds the span of inputs that the
 /// block reads; or, if that has wider gaps than overlaps, each tap's inputs in turn.
 struct Window {
@@ -44,17 +47,22 @@ struct Plan {
   const MicroKernel* kernel;
   TileShape tile;
   Window images, rows, cols;
-  int64_t pixels;  // The most in a block, and one to spare.
+  int64_t fold = 1;  // The pixels in a row of a. Those that fill no whole fold are a block apart.
+  int64_t pixels;    // The most rows of a in a block, and one to spare.
 
-  /// For depthwise convolution, a group here is one panel of outputs.
+  /// For per-lane methods, a group here is one panel of outputs.
   int64_t groups, group_outputs;
   Partition partition;  // Its batches are the patches: each group of each block of pixels.
   int64_t nc, kc, steps;
   int64_t pixel_bytes;
+  bool spreads = false;
+  /// In the patch that the micro-kernel reads, which has a plane for each step if it is spread.
+  int64_t position_stride, step_stride;
   bool sums_windows;  // For the weights' zero points.
   bool sums_are_y;
   /// The epilogue's. Their rows are pixels, which have offsets instead of a stride.
   Matrix operands[kRoles];
+  alignas(kAlignment) char repeated[kRoles][4 * kPanelWidth];  // Per-channel ones, for a fold.
 
   /// The index of a pixel of the patch.
   int64_t Position(int64_t image, int64_t row, int64_t col) const {
@@ -63,11 +71,12 @@ struct Plan {
   int64_t TapPosition(int64_t row, int64_t col) const {
     return Position(0, row * rows.tap_step, col * cols.tap_step);
   }
-  int64_t positions() const { return Position(images.outputs, 0, 0); }
+  int64_t positions() const { return RoundUp(Position(images.outputs, 0, 0), fold); }
 
   ScratchLayout scratch{sizeof(Held)};
   /// Offsets in it.
-  int64_t table, padding, gathered, patch, weights, sums, starts, offsets, addresses, window_sums;
+  int64_t table, padding, gathered, patch, spread, weights, sums, starts, offsets, addresses,
+      window_sums;
 };
 
 /// Each returns false if a code is outside its width.

@@ -104,4 +104,16 @@ inline bool Prepare(const Scheme& scheme, const Pixels& c) {
   return hn::AllTrue(U8Tag(), Eq(And(seen, (0xFF << scheme.activation_bits) & 0xFF), 0));
 }
 
+/// Each piece overwrites whatever the last one wrote beyond its own lanes.
+inline void Spread(const Shuffle& shuffle, const Pixels& given) {
+  const Pixels c = given;
+  for (int64_t pixel = 0, pieces = shuffle.pieces; pixel < c.pixels; ++pixel) {
+    for (int64_t i = 0; i < pieces; ++i) {
+      const uint8_t* from = c.first + pixel * c.stride + shuffle.from[i];
+      const int64_t to = shuffle.to[i];
+      StoreBytes(Lookup16(from, LoadBytes(shuffle.indices + to)), c.to + pixel * c.to_stride + to);
+    }
+  }
+}
+
 }  // namespace lw_internal::conv::inline LW_ISA

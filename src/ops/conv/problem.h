@@ -24,6 +24,7 @@ struct Image {
   LW_ANYWHERE int64_t Offset(const Pixel& pixel) const {
     return pixel.image * strides[0] + pixel.row * strides[1] + pixel.col * strides[2];
   }
+  bool is_per_channel() const { return (strides[0] | strides[1] | strides[2]) == 0; }
   /// One pixel's channels from `channel` on, as a row.
   LW_ANYWHERE Matrix At(const Pixel& pixel, int64_t channel) const {
     return {data + Offset(pixel) + channel * strides[3], 0, strides[3], dtype};
@@ -68,7 +69,6 @@ struct Problem {
   LW_ANYWHERE int64_t window() const { return filter.taps() * filter.inputs; }
 };
 
-/// May restate the problem.
-lw_status RunOnCpu(const Device& device, Problem& problem);
+lw_status RunOnCpu(const Device& device, const Problem& problem);
 
 }  // namespace lw_internal::conv

@@ -40,9 +40,11 @@ Scheme DescribeValues(const Problem& p) {
 /// Completes `r`. Its period is zero if the method cannot do the work.
 Scheme SchemeFor(const Problem& p, const Kernels& kernels, Method method, Scheme r) {
   r.method = method;
+  r.per_lane = method == kDepthwise || method == kGrouped;
   r.period = INT32_MAX;
-  r.channels = method == kBytes ? 4 : method == kShorts ? 2 : 1;
-  r.step_bytes = method == kDepthwise ? kPanelWidth : 4;
+  const bool takes_bytes = method == kBytes || (method == kGrouped && !kernels.sums_bytes_narrowly);
+  r.channels = takes_bytes ? 4 : method == kDepthwise ? 1 : 2;
+  r.step_bytes = r.per_lane ? r.channels : 4;
   if (method == kTable) {
     // The weights must fit in an index, and the table in L1.
     r.channels =
@@ -53,7 +55,7 @@ Scheme SchemeFor(const Problem& p, const Kernels& kernels, Method method, Scheme
     r.row_bytes = kernels.table_entries;
     if (r.inputs % r.channels != 0) r.last_table = BytesOfTable(r, r.channels);
     r.table_bytes = BytesOfTable(r, r.channels) + BytesOfTable(r, r.inputs % r.channels);
-  } else if (method == kBytes) {
+  } else if (takes_bytes) {
     if (kernels.sums_bytes_narrowly) r.period = INT16_MAX / (2 * r.largest_product);
     if (kernels.bytes_are_signed) r.flip = 128;
   }
@@ -89,11 +91,11 @@ void FillRows(const Problem& p, const Scheme& r, int64_t channels, uint64_t* tab
 
 }  // namespace
 
-Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuning,
-                    int64_t pixels) {
-  const int64_t cols = p.filter.outputs / p.groups;
+Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuning, int64_t pixels,
+                    int64_t fold) {
+  const int64_t cols = p.filter.outputs / p.groups, taps = p.filter.taps();
   const Scheme values = DescribeValues(p);
-  if (p.filter.inputs == 1 && cols < 16) return SchemeFor(p, kernels, kDepthwise, values);
+  if (values.inputs == 1 && cols < 16) return SchemeFor(p, kernels, kDepthwise, values);
   Scheme best = {};
   int64_t least = INT64_MAX;
   for (const Method method : {kBytes, kShorts, kTable}) {
@@ -115,22 +117,30 @@ Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuni
       best = scheme;
     }
   }
-  return best;
+  if (values.inputs == 0 || cols >= 16) return best;
+
+  // Bytes have no room for weights less their zero points, and windows' sums would differ by lane.
+  const Scheme own = SchemeFor(p, kernels, HasZeroPoints(p.filter) ? kDepthwise : kGrouped, values);
+  // For one group and pixel, likewise in sixteenths. A step also loads its activations, and a group
+  // on its own pays for its own patch and epilogue.
+  constexpr int64_t kStep = 48, kGroup = 1800;
+  const int64_t lanes = kernels.micro_kernels[own.method].shape().lanes,
+                filled = Max(cols, CeilDiv(lanes, p.groups * fold));
+  const int64_t inputs_spread = Min(p.rows.stride, p.rows.taps) * Min(p.cols.stride, p.cols.taps);
+  const int64_t shuffle = Min(own.inputs, 16) * (kernels.table_entries == 0 ? 128 : 12);
+  const int64_t cost = own.steps * (taps * kStep * filled / lanes + inputs_spread * shuffle);
+  return cost < least / 5 * taps + kGroup ? own : best;
 }
 
-void FillConstants(const Problem& p, const Scheme& r, uint64_t* table, char* padding) {
-  auto* halves = reinterpret_cast<uint16_t*>(padding);
+void FillConstants(const Problem& p, const Scheme& r, uint64_t* table, uint16_t* padding) {
   if (r.method == kTable) {
     FillRows(p, r, r.channels, table);
-    std::fill_n(halves, r.steps, BytesOfTable(r, r.channels) - r.row_bytes);
+    std::fill_n(padding, r.steps, BytesOfTable(r, r.channels) - r.row_bytes);
     if (r.last_table == 0) return;
     FillRows(p, r, r.inputs % r.channels, table + r.last_table / 8);
-    halves[r.steps - 1] = static_cast<uint16_t>(r.table_bytes - r.row_bytes);
-  } else if (r.method == kShorts) {
-    std::fill_n(halves, 2 * r.steps, r.zero);
-  } else {
-    std::fill_n(padding, r.steps * r.step_bytes, r.zero - r.flip);
+    padding[r.steps - 1] = static_cast<uint16_t>(r.table_bytes - r.row_bytes);
   }
+  if (r.method == kShorts) std::fill_n(padding, r.inputs, r.zero);
 }
 
 bool FillStarts(const Problem& p, const Scheme& r, int64_t first, int64_t count, uint32_t* starts) {
@@ -144,13 +154,14 @@ bool FillStarts(const Problem& p, const Scheme& r, int64_t first, int64_t count,
   // Entries of tables are products less the lowest that their weight can give.
   const auto lift = static_cast<uint32_t>(r.method == kTable ? r.span : 0);
   // Depthwise weights have already lost their zero points.
-  const auto taps = static_cast<uint32_t>(r.method == kDepthwise ? p.filter.taps() : 0);
+  const bool centred = r.method == kDepthwise && HasZeroPoints(p.filter);
+  const auto window = static_cast<uint32_t>(centred ? p.window() : 0);
   int64_t largest_bias = 0;
   for (int64_t i = 0; i < count; ++i) {
     const int64_t bias = p.IntegerBias(first + i);
     largest_bias = Max(largest_bias, std::abs(bias));
     starts[i] = static_cast<uint32_t>(bias) + lift * negative[i] -
-                zero * (positive[i] + negative[i] - taps * zero_points[i]);
+                zero * (positive[i] + negative[i] - window * zero_points[i]);
   }
   return 255 * 255 * p.window() + largest_bias <= INT32_MAX;
 }

@@ -5,12 +5,15 @@
 
 namespace lw_internal::conv {
 
-/// The method that takes the fewest instructions for blocks of this many pixels. All are exact.
+/// The method that takes the fewest instructions for blocks of this many pixels, of which `fold`
+/// could share the lanes. All are exact.
 Scheme ChooseScheme(const Problem& problem, const Kernels& kernels, const Tuning& tuning,
-                    int64_t pixels);
+                    int64_t pixels, int64_t fold);
 
-/// Writes the table, if there is one, and one pixel of a patch that counts as the zero point.
-void FillConstants(const Problem& problem, const Scheme& scheme, uint64_t* table, char* padding);
+/// Writes the table, if there is one, and if a patch is of 16-bit values, one pixel that counts as
+/// the zero point.
+void FillConstants(const Problem& problem, const Scheme& scheme, uint64_t* table,
+                   uint16_t* padding);
 
 /// What the sums of some outputs start at: an i32 bias, and whatever cancels the scheme's offsets.
 /// Returns whether they are sure to end within i32.

@@ -15,22 +15,23 @@ class Worker {
   Worker(const Plan& plan, char* scratch) : p_(plan.problem), plan_(plan), scratch_(scratch) {}
 
   bool Run(int64_t unit) {
-    if (held_.patch == 0) {
-      FillConstants(p_, plan_.scheme, At<uint64_t>(plan_.table), At<char>(plan_.padding));
-      FindSteps();
-    }
+    if (held_.patch == 0)
+      FillConstants(p_, plan_.scheme, At<uint64_t>(plan_.table), At<uint16_t>(plan_.padding));
     const Block outputs = plan_.partition.At(unit, true);
     block_ = BlockOf(outputs.batch);
-    count_ = block_.images.count * block_.rows.count * block_.cols.count;
+    across_ = CeilDiv(block_.cols.count, plan_.fold);
+    count_ = block_.images.count * block_.rows.count * across_;
     if (held_.patch != outputs.batch + 1) {
-      held_.patch = 0;
+      // The groups of one block have the same pixels.
+      const int64_t last = std::exchange(held_.patch, 0);
+      if (last == 0 || (last - 1) / plan_.groups != outputs.batch / plan_.groups) FindPixels();
       if (!FillPatch(plan_, block_, scratch_)) return false;
       held_.patch = outputs.batch + 1;
-      FindPixels();
       if (plan_.sums_windows) SumWindows();
     }
     int64_t first = block_.group * plan_.group_outputs + outputs.col;
-    const int64_t end = Min(first + outputs.cols, p_.filter.outputs);
+    const int64_t end =
+        Min(first + outputs.cols, p_.filter.outputs * Min(block_.cols.count, plan_.fold));
     for (int64_t cols = 0; first < end; first += cols) {
       const int64_t within = first % kPanelWidth;
       cols = Min(end - first, within == 0 ? plan_.nc : kPanelWidth - within);
@@ -40,7 +41,7 @@ class Worker {
   }
 
  private:
-  /// Arrays with an entry for each pixel of the block.
+  /// Arrays with an entry for each row of a: each pixel of the block, or each fold.
   enum Address { kOfPatch, kOfSums, kOfY, kOfCodes, kOfResidual };
   static constexpr std::pair<Address, Role> kImages[] = {
       {kOfY, kC}, {kOfCodes, kCodes}, {kOfResidual, kResidual}};
@@ -60,37 +61,27 @@ class Worker {
       return Range{first, Min(axis.outputs, extent - first)};
     };
     const int64_t group = std::exchange(index, index / plan_.groups) % plan_.groups;
-    const Range cols = next(plan_.cols, p_.cols.outputs), rows = next(plan_.rows, p_.rows.outputs);
-    return {next(plan_.images, p_.batch), rows, cols, group};
-  }
-
-  /// From a pixel's place in the patch to each of its steps.
-  void FindSteps() const {
-    auto* offset = At<int64_t>(plan_.offsets);
-    for (int64_t tap = 0; plan_.steps > 0 && tap < p_.filter.taps(); ++tap) {
-      const int64_t start =
-          plan_.TapPosition(tap / p_.cols.taps, tap % p_.cols.taps) * plan_.pixel_bytes;
-      for (int64_t i = 0; i < plan_.scheme.steps; ++i)
-        *offset++ = start + i * plan_.scheme.step_bytes;
-    }
+    const int64_t rest = p_.cols.outputs % plan_.fold, whole = p_.cols.outputs - rest;
+    const Range cols = next(plan_.cols, whole), rows = next(plan_.rows, p_.rows.outputs);
+    return {next(plan_.images, p_.batch), rows, cols.count > 0 ? cols : Range{whole, rest}, group};
   }
 
   void FindPixels() const {
-    const int64_t cols = block_.cols.count;
+    const int64_t cols = across_;
     const auto fill = [&](auto* to, auto value, int64_t step) {
       for (int64_t i = 0; i < cols; ++i) to[i] = value + i * step;
     };
     for (int64_t image = 0, pixel = 0; image < block_.images.count; ++image) {
       for (int64_t row = 0; row < block_.rows.count; ++row, pixel += cols) {
         const int64_t position = plan_.Position(image, row * plan_.rows.output_step, 0);
-        fill(PatchRows() + pixel, At<char>(plan_.patch + position * plan_.pixel_bytes),
-             plan_.cols.output_step * plan_.pixel_bytes);
+        fill(PatchRows() + pixel, At<char>(plan_.spread + position * plan_.position_stride),
+             plan_.fold * plan_.cols.output_step * plan_.position_stride);
         fill(Offsets(kOfSums) + pixel, 4 * plan_.nc * pixel, 4 * plan_.nc);
         const Pixel first = {block_.images.first + image, block_.rows.first + row,
                              block_.cols.first};
         for (const auto& [which, role] : kImages) {
           if (const Image& of = p_.of[role]; of.dtype != 0)
-            fill(Offsets(which) + pixel, of.Offset(first), of.strides[2]);
+            fill(Offsets(which) + pixel, of.Offset(first), plan_.fold * of.strides[2]);
         }
       }
     }
@@ -106,7 +97,7 @@ class Worker {
     const char* patch = At<char>(plan_.patch);
     auto* windows = At<uint32_t>(plan_.window_sums);
     uint32_t* sums = windows + plan_.pixels;
-    const int64_t bytes = scheme.inputs * 4 / scheme.channels, zero = scheme.inputs * scheme.zero;
+    const int64_t bytes = plan_.pixel_bytes, zero = scheme.inputs * scheme.zero;
     for (int64_t i = 0; i < plan_.Position(block_.images.count, 0, 0); ++i)
       sums[i] = static_cast<uint32_t>(
           plan_.epilogue.sum_bytes(patch + i * plan_.pixel_bytes, bytes, scheme.flip) - zero);
@@ -120,22 +111,49 @@ class Worker {
     }
   }
 
-  void RunOutputs(int64_t first, int64_t cols) const {
+  /// Gives every pixel of a fold the first one's words, in panels of four vectors.
+  void Repeat(int32_t* words, int64_t steps) const {
+    const int64_t width = 4 * plan_.tile.lanes, outputs = p_.filter.outputs;
+    for (int64_t col = outputs; col < plan_.fold * outputs; ++col) {
+      int32_t* to = words + (col & -width) * steps + (col & (width - 1));
+      for (int64_t i = 0, from = col % outputs; i < steps; ++i)
+        to[i * width] = words[i * width + from];
+    }
+  }
+
+  /// Readies a block's weights, and the offsets from a pixel to its steps.
+  void Expand(const FilterBlock& block) const {
+    plan_.kernels.expand(plan_.scheme, block);
+    Repeat(At<int32_t>(plan_.weights), block.steps);
+    const int64_t each = plan_.scheme.steps, stride = plan_.step_stride;
+    int64_t *offset = At<int64_t>(plan_.offsets), *const end = offset + block.steps;
+    for (int64_t tap = block.first_step / each, i = block.first_step % each; offset < end;
+         ++tap, i = 0) {
+      const int64_t start =
+          plan_.TapPosition(tap / p_.cols.taps, tap % p_.cols.taps) * plan_.position_stride;
+      for (; i < each && offset < end; ++i) *offset++ = start + i * stride;
+    }
+  }
+
+  void RunOutputs(int64_t first, int64_t cols) {
     const bool one_block = plan_.steps <= plan_.kc;
     const bool loaded = one_block && std::exchange(held_.outputs, first + 1) == first + 1;
     const bool writes_y = plan_.sums_are_y && cols % plan_.tile.lanes == 0;
-    if (!loaded) held_.fits = FillStarts(p_, plan_.scheme, first, cols, At<uint32_t>(plan_.starts));
+    const int64_t outputs = plan_.fold > 1 ? p_.filter.outputs : cols;
+    if (!loaded) {
+      held_.fits = FillStarts(p_, plan_.scheme, first, outputs, At<uint32_t>(plan_.starts));
+      Repeat(At<int32_t>(plan_.starts), 1);
+    }
     const int64_t step_bytes = plan_.scheme.method == kTable ? kPanelWidth : 16 * plan_.tile.lanes;
     char* weights = At<char>(plan_.weights);
     Product product;
+    product.step_offsets = At<int64_t>(plan_.offsets);
     product.period = plan_.scheme.period;
     product.context = At<uint8_t>(plan_.table);
     int64_t step = 0;
     do {
       product.steps = Min(plan_.kc, plan_.steps - step);
-      product.step_offsets = At<int64_t>(plan_.offsets) + step;
-      if (!loaded && product.steps > 0)
-        plan_.kernels.expand(plan_.scheme, {p_, first, cols, step, product.steps, weights});
+      if (!loaded && product.steps > 0) Expand({p_, first, outputs, step, product.steps, weights});
       product.b = {weights, cols, step_bytes, step_bytes * product.steps};
       product.start_stride = step == 0 ? 0 : 4 * plan_.nc;
       const bool last = step + product.steps == plan_.steps, direct = last && writes_y;
@@ -158,11 +176,10 @@ class Worker {
   }
 
   /// `at` counts the block's pixels and all outputs.
-  void Finish(const Block& at, const Matrix& sums) const {
-    constexpr int64_t kNoBatch[kRoles] = {};
-    const int64_t* offsets[kRoles] = {};
-    for (const auto& [which, role] : kImages) offsets[role] = Offsets(which) + at.row;
-    epilogue::Sums all = {&p_.epilogue, plan_.operands, kNoBatch, offsets, 0,
+  void Finish(const Block& at, const Matrix& sums) {
+    static constexpr int64_t kNoBatch[kRoles] = {};
+    for (const auto& [which, role] : kImages) row_offsets_[role] = Offsets(which) + at.row;
+    epilogue::Sums all = {&p_.epilogue, plan_.operands, kNoBatch, row_offsets_, 0,
                           at.col,       at.rows,        at.cols,  sums};
     if (plan_.sums_windows) all.a_sums = At<int32_t>(plan_.window_sums) + at.row;
     for (int64_t i = 0; !held_.fits && p_.of[kC].dtype != LW_I32 && i < at.rows; ++i) {
@@ -174,13 +191,13 @@ class Worker {
 
   /// Replaces some sums of one of the block's pixels by the exact ones, as floats.
   void SumAsFloats(int64_t index, int64_t first, int64_t count, int32_t* sums) const {
-    const int64_t line = index / block_.cols.count;
-    const Pixel pixel = {block_.images.first + line / block_.rows.count,
-                         block_.rows.first + line % block_.rows.count,
-                         block_.cols.first + index % block_.cols.count};
+    const int64_t line = index / across_, col = block_.cols.first + index % across_ * plan_.fold;
     const int64_t window = plan_.sums_windows ? At<int32_t>(plan_.window_sums)[index] : 0;
-    for (int64_t i = first; i < first + count; ++i, ++sums) {
-      const int64_t bias = p_.IntegerBias(i);
+    for (int64_t lane = first; lane < first + count; ++lane, ++sums) {
+      const Pixel pixel = {block_.images.first + line / block_.rows.count,
+                           block_.rows.first + line % block_.rows.count,
+                           col + lane / p_.filter.outputs};
+      const int64_t i = lane % p_.filter.outputs, bias = p_.IntegerBias(i);
       const auto low = static_cast<int32_t>(*sums - bias - p_.WeightZero(i) * window);
       const int64_t products = MayWrap(p_, i) ? SumDirectly(p_, pixel, i) : low;
       *sums = std::bit_cast<int32_t>(static_cast<float>(products + bias));
@@ -192,7 +209,8 @@ class Worker {
   char* scratch_;
   Held& held_ = *At<Held>(0);
   PixelBlock block_ = {};
-  int64_t count_ = 0;  // Of pixels.
+  const int64_t* row_offsets_[kRoles] = {};
+  int64_t count_ = 0, across_ = 0;  // Rows of a: in all, and in a line of the block.
 };
 
 }  // namespace

@@ -83,11 +83,25 @@ struct Shorts : ByPointer<Words, kDotSplitsHalves ? 16 : kWordSums> {
 
 /// One k to a step, with a byte of a for each column. NEON widens in two steps, which takes
 /// registers.
-struct Depthwise : ByPointer<Words, HWY_TARGET_IS_NEON ? 16 : kWordSums> {
+struct Depthwise : ByPointer<Words, HWY_TARGET_IS_NEON ? 16 : kWordSums, kFewRegisters ? 2 : 4> {
   template <int kPart>
   LW_INLINE static V Step(const char* a, V b, V sum, Place place) {
     const I32 values = LoadBytesAsWords(reinterpret_cast<const uint8_t*>(a) + place.col);
     return HWY_ARCH_X86 ? DotHalves(values, b, sum) : hn::MulAdd(values, b, sum);
+  }
+};
+
+/// With a word's worth of a for each column: four bytes for a dot instruction, or else two.
+struct Grouped : ByPointer<Words, kDotSplitsHalves ? 16 : kWordSums, kFewRegisters ? 2 : 4> {
+  template <int kPart>
+  LW_INLINE static V Step(const char* a, V b, V sum, Place place) {
+#if LW_HAS_BYTE_DOT
+    return DotBytes(LoadWords(a + 4 * place.col), b, sum);
+#else
+    const auto pairs = hn::LoadU(hn::Rebind<uint8_t, U16Tag>(),
+                                 reinterpret_cast<const uint8_t*>(a) + 2 * place.col);
+    return DotHalves(AsWords(hn::PromoteTo(U16Tag(), pairs)), b, sum);
+#endif
   }
 };
 
