@@ -11,7 +11,7 @@ namespace {
 
 /// Expanding a block's weights costs about as much as this many more pixels would.
 constexpr int64_t kExpansionPixels = 4;
-constexpr int64_t kFewestPixels = 3 * kExpansionPixels, kFewPixels = 8 * kExpansionPixels;
+constexpr int64_t kFewestPixels = 3 * kExpansionPixels, kFewPixels = 12 * kExpansionPixels;
 
 /// Blocks of up to `most` folds. A fold's pixels must be neighbours in the patch.
 Window WindowOf(const Axis& axis, int64_t most, int64_t fold = 1) {
@@ -66,7 +66,8 @@ void ShareOut(const Device& device, const Problem& p, Plan& plan) {
   const int64_t narrow = takes_panels ? kPanelWidth : Min(plan.tile.nr, kPanelWidth);
   for (;; ShapeBlocks(p, plan.pixels - 1, plan)) {
     const int64_t patches = plan.images.blocks * plan.rows.blocks * plan.cols.blocks * plan.groups;
-    const Side across = {plan.group_outputs, plan.pixels > 2 * kFewPixels ? plan.nc : narrow};
+    const Side across = {plan.group_outputs,
+                         plan.pixels > 16 * kExpansionPixels ? plan.nc : narrow};
     plan.partition = Divide(patches, {}, across, tasks, Prefer::kColumns);
     const int64_t fewest = plan.partition.units() < 16 ? kFewestPixels : kFewPixels;
     if (plan.partition.is_even() || plan.pixels <= fewest) return;

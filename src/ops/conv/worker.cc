@@ -126,12 +126,13 @@ class Worker {
     plan_.kernels.expand(plan_.scheme, block);
     Repeat(At<int32_t>(plan_.weights), block.steps);
     const int64_t each = plan_.scheme.steps, stride = plan_.step_stride;
-    int64_t *offset = At<int64_t>(plan_.offsets), *const end = offset + block.steps;
-    for (int64_t tap = block.first_step / each, i = block.first_step % each; offset < end;
-         ++tap, i = 0) {
+    auto* offset = At<int64_t>(plan_.offsets);
+    int64_t tap = block.first_step / each, step = block.first_step % each;
+    for (int64_t left = block.steps; left > 0; ++tap, step = 0) {
       const int64_t start =
           plan_.TapPosition(tap / p_.cols.taps, tap % p_.cols.taps) * plan_.position_stride;
-      for (; i < each && offset < end; ++i) *offset++ = start + i * stride;
+      const int64_t end = Min(each, step + left);
+      for (left -= end - step; step < end; ++step) *offset++ = start + step * stride;
     }
   }
 
