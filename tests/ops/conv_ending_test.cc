@@ -27,8 +27,8 @@ TEST(ConvEnding, FollowsItsFormula) {
   ForEachSeed(40, [&](Random& random, uint64_t seed) {
     const bool few = seed >= 24;  // Outputs, so that neighbouring pixels share the lanes.
     const int64_t outputs = random.Int(1, few ? 5 : seed % 4 == 0 ? 140 : 40);
-    const Layer layer =
-        RandomLayer(random, 2, 2, {2, 3, random.Int(1, few ? 90 : 7), 6}, {outputs, 1, 1, 6});
+    const Layer layer = RandomLayer(
+        random, 2, 2, {2, 3, few ? random.Int(43, 90) : random.Int(1, 7), 6}, {outputs, 1, 1, 6});
     const Packed filter = layer.Filter();
     const Typed sums = layer.Sums();
     const auto channels = [&] { return random.Coin() ? Shape{outputs} : Shape{}; };
@@ -250,7 +250,8 @@ TEST(Conv, AddsAnyIntegerBiasExactlyOnTheWayToAFloatOrACode) {
   ForEachSeed(6, [](Random& random, uint64_t seed) {
     const lw_bits bits = seed == 0 ? 2 : 8;
     const int64_t n = seed < 4 ? 20 : 3;
-    Layer layer = RandomLayer(random, bits, bits, {2, 4, 100 / n, n}, {n, 2, 2, seed == 1 ? 1 : n});
+    Layer layer =
+        RandomLayer(random, bits, bits, {2, 4, seed < 4 ? 5 : 50, n}, {n, 2, 2, seed == 1 ? 1 : n});
     if (seed % 2) layer.weight_zero = RandomIntegers(random, {n}, LW_I8, -9, 9);
     Typed bias = RandomIntegers(random, {n}, LW_I32, INT32_MAX - 9, INT32_MAX);
     for (int i = 0; i < n; i += 2) bias.values[i] = -bias.values[i] - 1;

@@ -69,7 +69,8 @@ TEST(Conv, IsExactAlongWideImagesWithFewOutputs) {
         RandomGeometry(random, seed % 2 == 0 ? 8 : kWeightBits[seed % 5], 8, groups,
                        random.Int(1, seed % 5 == 0 ? 40 : 3), seed % 4 < 2 ? 1 : random.Int(2, 4));
     Shape shape = layer.x.shape;
-    shape[2] += random.Int(0, 200);
+    shape[1] += 6;
+    shape[2] += random.Int(20, 200);
     layer.x = RandomValues(random, shape, seed % 7 < 2 ? LW_I8 : LW_U8);
     if (layer.x.dtype == LW_I8) layer.options.zero_point -= 128;
     if (seed % 8 == 2) layer.weight_zero = RandomValues(random, {layer.weights.shape[0]}, LW_I8);

@@ -37,13 +37,17 @@ void ShapeBlocks(const Problem& p, int64_t pixels, Plan& plan) {
 /// How many pixels could share the lanes. The epilogue must see their outputs as one row.
 int64_t WidestFold(const Problem& p) {
   const int64_t outputs = p.filter.outputs;
-  if (outputs > kPanelWidth / 4 || p.window() > 1024) return 1;  // The patch would outgrow L2.
+  // With a stride, each tap gathers its own pixels, which pays only if those are single bytes.
+  const int64_t most = p.cols.stride == 1 ? 16 : p.groups * p.filter.inputs == 1 ? 3 : 0;
+  // A large window makes even a few folds outgrow L2, and a small image does not repay the set-up.
+  if (outputs > most || p.window() > 1024 || p.pixels() < 256) return 1;
   for (const Image& of : p.of) {
     if (outputs > 1 && of.strides[2] != outputs * of.strides[3] && !of.is_per_channel()) return 1;
   }
   return Min(kPanelWidth >> std::bit_width(static_cast<uint64_t>(outputs - 1)), p.cols.outputs);
 }
 
+/// Makes `row` span a fold, as `WidestFold` found that it can.
 void FoldOperand(const Image& image, int64_t outputs, Matrix& row, char* repeated) {
   if (outputs == 1) row.col_stride = image.strides[2];
   if (row.col_stride == 0 || !image.is_per_channel()) return;
@@ -56,7 +60,7 @@ void FoldOperand(const Image& image, int64_t outputs, Matrix& row, char* repeate
 void ShareOut(const Device& device, const Problem& p, Plan& plan) {
   // In the time of a float multiply-add: an output's steps, and its epilogue.
   const int64_t cost = plan.steps * (plan.scheme.per_lane ? 32 : 16) / plan.tile.lanes + 32;
-  const int64_t pixels = p.batch * p.rows.outputs * p.cols.outputs + kExpansionPixels;
+  const int64_t pixels = p.pixels() + kExpansionPixels;
   const int64_t tasks = TaskCount(device, SaturatingProduct(pixels * p.filter.outputs, cost),
                                   device.tuning->task_work);
   // Blocks of outputs each prepare the same patch, and smaller patches each expand the same
@@ -118,6 +122,7 @@ Plan::Plan(const Device& device, const Problem& p)
     if (fold > 1 && !device.dry_run)
       FoldOperand(p.of[role], outputs, operands[role], repeated[role]);
   }
+  if (outputs * fold == 1) operands[kC].col_stride = operands[kC].element();  // Dense is quicker.
   sums_are_y = operands[kC].dtype == LW_I32 && operands[kC].has_dense_rows() &&
                p.epilogue.activation != LW_RELU && !sums_windows;
   if (operands[kBias].dtype == LW_I32) operands[kBias] = {};  // The sums start from it.

@@ -65,6 +65,7 @@ struct Problem {
     const Matrix bias = of[kBias].At({}, output);
     return bias.dtype == LW_I32 ? *reinterpret_cast<const int32_t*>(bias.data) : 0;
   }
+  LW_ANYWHERE int64_t pixels() const { return batch * rows.outputs * cols.outputs; }
   /// The products in one sum.
   LW_ANYWHERE int64_t window() const { return filter.taps() * filter.inputs; }
 };

@@ -1,8 +1,6 @@
 #include "ops/conv/scheme.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
 namespace lw_internal::conv {
 namespace {
@@ -37,8 +35,9 @@ Scheme DescribeValues(const Problem& p) {
   return r;
 }
 
-/// Completes `r`. Its period is zero if the method cannot do the work.
-Scheme SchemeFor(const Problem& p, const Kernels& kernels, Method method, Scheme r) {
+/// Completes `values`. Its period is zero if the method cannot do the work.
+Scheme SchemeFor(const Problem& p, const Kernels& kernels, Method method, const Scheme& values) {
+  Scheme r = values;
   r.method = method;
   r.per_lane = method == kDepthwise || method == kGrouped;
   r.period = INT32_MAX;
@@ -49,7 +48,7 @@ Scheme SchemeFor(const Problem& p, const Kernels& kernels, Method method, Scheme
     // The weights must fit in an index, and the table in L1.
     r.channels =
         std::min((kernels.table_entries == 64 ? 6 : 4) / r.weight_bits, 8 / r.activation_bits);
-    if (r.channels < 2 || HasZeroPoints(p.filter)) return {};
+    if (r.channels < 2 || HasZeroPoints(p.filter)) return values;
     r.step_bytes = 2;
     r.period = 255 / (r.channels * r.largest_product);
     r.row_bytes = kernels.table_entries;
@@ -74,14 +73,15 @@ void FillRows(const Problem& p, const Scheme& r, int64_t channels, uint64_t* tab
     // Code zero comes last, since it overwrites the rows that the others start from.
     for (int code = codes; code >= 0; --code) {
       const int value = code == codes ? r.zero : ActivationValue(p.filter, code) - r.lowest;
-      std::array<uint8_t, 64> products, entries = {};
+      uint8_t products[4];
+      uint64_t term[8];
       for (int i = 0; i < weights; ++i) {
         const int weight = WeightValue(p.filter, i);
         products[i] = static_cast<uint8_t>((weight < 0 ? value - r.span : value) * weight);
       }
       for (int i = 0; i < r.row_bytes; ++i)
-        entries[i] = products[i >> channel * r.weight_bits & (weights - 1)];
-      const auto term = std::bit_cast<std::array<uint64_t, 8>>(entries);
+        reinterpret_cast<uint8_t*>(term)[i] =
+            products[i >> channel * r.weight_bits & (weights - 1)];
       for (int i = 0; code == codes && i < words; ++i) padding[i] += term[i];
       for (int i = 0; code < codes && i < filled; ++i)
         table[code * filled + i] = table[i] + term[i & (words - 1)];
@@ -96,7 +96,7 @@ Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuni
   const int64_t cols = p.filter.outputs / p.groups, taps = p.filter.taps();
   const Scheme values = DescribeValues(p);
   if (values.inputs == 1 && cols < 16) return SchemeFor(p, kernels, kDepthwise, values);
-  Scheme best = {};
+  Scheme best = values;
   int64_t least = INT64_MAX;
   for (const Method method : {kBytes, kShorts, kTable}) {
     const MicroKernel& kernel = kernels.micro_kernels[method];
@@ -121,15 +121,16 @@ Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuni
 
   // Bytes have no room for weights less their zero points, and windows' sums would differ by lane.
   const Scheme own = SchemeFor(p, kernels, HasZeroPoints(p.filter) ? kDepthwise : kGrouped, values);
-  // For one group and pixel, likewise in sixteenths. A step also loads its activations, and a group
-  // on its own pays for its own patch and epilogue.
-  constexpr int64_t kStep = 48, kGroup = 1800;
+  // For one group and pixel, likewise in sixteenths. A step also loads its activations.
+  const int64_t step = 4 * (own.channels == 4 ? tuning.byte_dot_cost : tuning.shorts_cost) + 16;
   const int64_t lanes = kernels.micro_kernels[own.method].shape().lanes,
                 filled = Max(cols, CeilDiv(lanes, p.groups * fold));
-  const int64_t inputs_spread = Min(p.rows.stride, p.rows.taps) * Min(p.cols.stride, p.cols.taps);
-  const int64_t shuffle = Min(own.inputs, 16) * (kernels.table_entries == 0 ? 128 : 12);
-  const int64_t cost = own.steps * (taps * kStep * filled / lanes + inputs_spread * shuffle);
-  return cost < least / 5 * taps + kGroup ? own : best;
+  const int64_t positions = Min(p.rows.stride, p.rows.taps) * Min(p.cols.stride, p.cols.taps);
+  const int64_t shuffle = Min(own.inputs, 16) * (kernels.table_entries == 0 ? 128 : 16);
+  // What the others pay for each group's short row of the patch, and of the epilogue.
+  const int64_t saved = p.groups * fold > 1 ? 1200 : 0;
+  const int64_t cost = own.steps * (taps * step * filled / lanes + positions * shuffle);
+  return cost < least / 5 * taps + saved ? own : best;
 }
 
 void FillConstants(const Problem& p, const Scheme& r, uint64_t* table, uint16_t* padding) {

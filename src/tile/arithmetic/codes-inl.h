@@ -92,7 +92,8 @@ struct Depthwise : ByPointer<Words, HWY_TARGET_IS_NEON ? 16 : kWordSums, kFewReg
 };
 
 /// With a word's worth of a for each column: four bytes for a dot instruction, or else two.
-struct Grouped : ByPointer<Words, kDotSplitsHalves ? 16 : kWordSums, kFewRegisters ? 2 : 4> {
+struct Grouped : ByPointer<Words, kDotSplitsHalves && !LW_HAS_BYTE_DOT ? 12 : kWordSums,
+                           kFewRegisters ? 2 : 4> {
   template <int kPart>
   LW_INLINE static V Step(const char* a, V b, V sum, Place place) {
 #if LW_HAS_BYTE_DOT

@@ -29,8 +29,7 @@ struct Product {
   static const bool a_along_steps = true, b_along_steps = false;
 
   Problem p;
-  int64_t batches = p.groups, m = p.batch * p.rows.outputs * p.cols.outputs,
-          n = p.filter.outputs / p.groups;
+  int64_t batches = p.groups, m = p.pixels(), n = p.filter.outputs / p.groups;
   int64_t tap_steps = RoundUp(p.filter.inputs, 16) / 4;  // Padded, so a quad lies within one tap.
   int64_t steps = p.filter.taps() * tap_steps;
   int shift = p.is_signed ? 0 : 128;  // What activations lose to become signed.
