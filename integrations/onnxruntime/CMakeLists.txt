@@ -18,8 +18,8 @@ if(NOT EXISTS ${headers}/onnxruntime_ep_c_api.h)
 endif()
 
 add_library(lanewise_onnxruntime MODULE
-  array.cc attend.cc factory.cc graph.cc kernel.cc leave.cc partition.cc pool.cc product.cc
-  provider.cc shapes.cc weights.cc
+  array.cc attend.cc constants.cc factory.cc graph.cc kernel.cc leave.cc partition.cc probe.cc
+  product.cc provider.cc settings.cc shapes.cc weights.cc
   patterns/attention.cc patterns/gelu.cc patterns/gemm.cc patterns/layer_norm.cc
   patterns/operand.cc patterns/softmax.cc
   steps/attention.cc steps/elementwise.cc steps/product.cc steps/rows.cc steps/steps.cc

@@ -1,14 +1,11 @@
 #include "array.h"
 
-#include <utility>
-
 namespace lanewise::ort {
 
-Array::Array(const void* elements, lw_dtype type, Shape all_axes) : dims(std::move(all_axes)) {
-  const bool fits = dims.size() <= LW_MAX_RANK;
-  static_cast<Tensor&>(*this) =
-      lw_dense_tensor(elements, type, fits ? static_cast<int32_t>(dims.size()) : 0, dims.data());
-  if (!fits) rank = -1;
+Array::Array(const void* elements, lw_dtype type, Tensor::Dims all_axes)
+    : Tensor(static_cast<const float*>(elements), all_axes), dims(all_axes) {
+  dtype = type;
+  if (dims.size() > LW_MAX_RANK) rank = -1;
 }
 
 Shape BroadcastStrides(const Shape& from, const Shape& to) {

@@ -8,8 +8,7 @@ namespace lanewise::ort {
 
 /// With too many axes `rank` is negative, so that ops refuse it; reshape it for them.
 struct Array : Tensor {
-  Array() = default;
-  Array(const void* elements, lw_dtype type, Shape all_axes);
+  Array(const void* elements, lw_dtype type, Tensor::Dims all_axes);
 
   float* floats() const { return static_cast<float*>(data); }
   int64_t count() const { return Count(dims); }

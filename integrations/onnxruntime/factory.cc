@@ -15,8 +15,13 @@ OrtStatus* OfferCpu(OrtEpFactory* factory, const OrtHardwareDevice* const* hardw
   return Guard([&] {
     for (size_t i = 0; i < count && room > 0 && *offered == 0; ++i) {
       if (Ort::GetApi().HardwareDevice_Type(hardware[i]) != OrtHardwareDeviceType_CPU) continue;
+      // The provider puts no weights in a compiled model. Unless it says so, the runtime fails a
+      // session that asks for that.
+      Ort::KeyValuePairs metadata;
+      metadata.Add("weightless_support", "all");
+      metadata.Add("weightless_supported_modes", "all_or_external_only");
       Ort::ThrowOnError(
-          Ort::GetEpApi().CreateEpDevice(factory, hardware[i], nullptr, nullptr, offers));
+          Ort::GetEpApi().CreateEpDevice(factory, hardware[i], metadata, nullptr, offers));
       *offered = 1;
     }
   });
@@ -50,10 +55,11 @@ Factory MakeFactory(int runtime) {
   factory.GetSupportedDevices = OfferCpu;
   factory.CreateEp = [](OrtEpFactory* self, const OrtHardwareDevice* const*,
                         const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions* options,
-                        const OrtLogger*, OrtEp** provider) noexcept {
+                        const OrtLogger* logger, OrtEp** provider) noexcept {
     return Guard([&] {
       const int version = static_cast<Factory*>(self)->runtime;
-      *provider = std::make_unique<Provider>(Ort::ConstSessionOptions(options), version).release();
+      *provider =
+          std::make_unique<Provider>(Ort::ConstSessionOptions(options), logger, version).release();
     });
   };
   factory.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {

@@ -14,7 +14,7 @@ void ReadType(Ort::ConstValueInfo source, Value& value) {
   const Ort::ConstTypeInfo type(untyped);
   if (type.GetONNXType() != ONNX_TYPE_TENSOR) return;
   const auto tensor = type.GetTensorTypeAndShapeInfo();
-  if (tensor.HasShape()) value.shape = tensor.GetShape();
+  if (tensor.HasShape()) value.shape = Shape(tensor.GetShape());
   if (value.rank() <= LW_MAX_RANK) value.dtype = DtypeOf(tensor.GetElementType());
 }
 
@@ -39,7 +39,7 @@ std::optional<float> Value::Scalar() const {
   if (!constant || dtype != LW_F32 || !(rank() == 0 || shape == Shape{1})) return std::nullopt;
   Ort::ConstValue value{nullptr};
   Ort::ThrowOnError(Ort::ConstValueInfo(constant).GetInitializer(value));
-  if (!value || value.GetTensorTypeAndShapeInfo().GetShape() != shape) return std::nullopt;
+  if (!value || Shape(value.GetTensorTypeAndShapeInfo().GetShape()) != shape) return std::nullopt;
   return *value.GetTensorData<float>();
 }
 

@@ -9,10 +9,8 @@ namespace {
 
 // A pattern comes before those that would take a part of it.
 constexpr std::optional<Match> (*kPatterns[])(const Node&) = {
-    MatchAttention, MatchExpandedAttention,
-    MatchLayerNorm, MatchExpandedLayerNorm,
-    MatchGemm,      MatchGelu,
-    MatchSoftmax};
+    MatchAttention, MatchExpandedAttention, MatchLayerNorm, MatchExpandedLayerNorm,
+    MatchGemm,      MatchBiasGelu,          MatchGelu,      MatchSoftmax};
 
 }  // namespace
 

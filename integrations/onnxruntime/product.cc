@@ -4,6 +4,13 @@
 #include "lanewise/elementwise.h"
 
 namespace lanewise::ort {
+namespace {
+
+// A packed column fills one lane of each vector. From this many rows, `lw_gemm` gives each row of
+// `a` a lane instead, if the column is plain.
+constexpr int64_t kRowsForPlainColumn = 16;
+
+}  // namespace
 
 Product::Product(const Node& node) {
   if (node.op != "Gemm") return;
@@ -35,7 +42,7 @@ bool Product::operator()(Call& call) const {
     if (addend->rank > 1) drops_rows = false;
   }
   // If an Add broadcasts the product itself, one call would compute it again for each copy.
-  if (!std::equal(product.rbegin(), product.rend(), shape.rbegin()) ||
+  if (!std::equal(product.begin(), product.end(), shape.end() - product.size()) ||
       Count(shape) != Count(product)) {
     return false;
   }
@@ -55,7 +62,8 @@ bool Product::operator()(Call& call) const {
       options.beta = beta;
     }
   }
-  const Tensor b = call.Weights(kB, matrix);
+  const bool is_plain = right.data && shape.back() == 1 && Count(shape) >= kRowsForPlainColumn;
+  const Tensor& b = is_plain ? matrix : call.Weights(kB, matrix);
   Check(lw_gemm(call.device(), &a, &b, &y, &options));
   return true;
 }

@@ -2,8 +2,10 @@
 #define LANEWISE_ONNXRUNTIME_PROVIDER_H_
 
 #include "lanewise/device.hpp"
-#include "pool.h"
+#include "match.h"
+#include "probe.h"
 #include "runtime.h"
+#include "settings.h"
 
 namespace lanewise::ort {
 
@@ -11,16 +13,18 @@ namespace lanewise::ort {
 class Provider : public OrtEp {
  public:
   /// `runtime` is the minor version of ONNX Runtime.
-  Provider(Ort::ConstSessionOptions options, int runtime);
+  Provider(Ort::ConstSessionOptions options, const OrtLogger* logger, int runtime);
 
  private:
+  void Claim(const OrtGraph* source, OrtEpGraphSupportInfo* claims);
+  bool KeepsConstants(const Match& match);
   void MakeKernels(const OrtGraph** graphs, const OrtNode** fused, size_t count,
                    OrtNodeComputeInfo** results);
 
   int runtime_;
-  bool packs_weights_;
+  Settings settings_;
   Device device_;
-  Pool pool_;
+  AddedInitializers added_;
 };
 
 }  // namespace lanewise::ort

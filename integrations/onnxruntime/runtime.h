@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <exception>
 #include <stdexcept>
+#include <string>
 
 #include "lanewise/tensor.h"
 
@@ -29,6 +30,10 @@ inline OrtStatus* Failure(OrtErrorCode code, const char* cause) noexcept {
   char text[2 * LW_MAX_MESSAGE];
   std::snprintf(text, sizeof text, "%s: %s", kName, cause);
   return Ort::GetApi().CreateStatus(code, text);
+}
+
+inline void Log(const OrtLogger* logger, OrtLoggingLevel level, const std::string& text) {
+  ORT_CXX_LOG_NOEXCEPT(Ort::Logger(logger), level, (kName + (": " + text)).c_str());
 }
 
 /// Every function that the runtime calls does its work inside this.

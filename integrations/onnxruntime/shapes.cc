@@ -1,7 +1,6 @@
 #include "shapes.h"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <stdexcept>
 #include <string>
@@ -22,10 +21,6 @@ std::string Text(const Shape& shape) {
 
 void RefuseBroadcast(const Shape& from, const Shape& to) {
   throw std::invalid_argument(Text(from) + " does not broadcast to " + Text(to));
-}
-
-int64_t Count(Tensor::Dims shape) {
-  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
 }
 
 Shape ShapeOf(const Tensor& tensor, int32_t dropped) {
@@ -74,6 +69,12 @@ Order Reversed(int64_t rank) {
   Order order = Unchanged(rank);
   std::ranges::reverse(order);
   return order;
+}
+
+Order Inverse(const Order& order) {
+  Order inverse(order.size());
+  for (size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<int64_t>(i);
+  return inverse;
 }
 
 Tensor Permute(const Tensor& tensor, const Order& order) {

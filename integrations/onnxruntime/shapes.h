@@ -3,20 +3,22 @@
 #define LANEWISE_ONNXRUNTIME_SHAPES_H_
 
 #include <cstdint>
+#include <functional>
+#include <numeric>
 #include <vector>
 
-#include "lanewise/tensor.hpp"
+#include "shape.h"
 
 namespace lanewise::ort {
-
-using Shape = std::vector<int64_t>;
 
 /// As Transpose's `perm`: axis i of the result is axis order[i] of the input. An empty one changes
 /// nothing.
 using Order = std::vector<int64_t>;
 
 /// The number of elements.
-int64_t Count(Tensor::Dims shape);
+inline int64_t Count(Tensor::Dims shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
 
 /// The shape of `tensor`, without its last `dropped` axes.
 Shape ShapeOf(const Tensor& tensor, int32_t dropped = 0);
@@ -37,6 +39,9 @@ Order Unchanged(int64_t rank);
 
 /// That order backwards, which is a Transpose's default.
 Order Reversed(int64_t rank);
+
+/// The order that undoes `order`.
+Order Inverse(const Order& order);
 
 inline bool Fits(const Order& order, const Tensor& tensor) {
   return order.empty() || std::ssize(order) == tensor.rank;

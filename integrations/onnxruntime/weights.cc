@@ -6,27 +6,38 @@
 
 namespace lanewise::ort {
 
-Tensor PackedWeights::For(const Tensor& matrix, const lw_device* device) {
+lw_status Allocate(const lw_device* owner, size_t bytes, Memory& memory) {
+  void* allocated = nullptr;
+  const lw_status status = lw_allocate(owner, bytes, &allocated);
+  memory = Memory(allocated, {owner});
+  return status;
+}
+
+std::optional<Tensor> Pack(const Tensor& matrix, const lw_device* device, const lw_device* owner,
+                           Memory& memory) {
+  Tensor packed;
+  size_t bytes = 0;
+  if (lw_pack(device, &matrix, nullptr, &bytes, &packed, nullptr) != LW_OK ||
+      Allocate(owner, bytes, memory) != LW_OK ||
+      lw_pack(device, &matrix, memory.get(), &bytes, &packed, nullptr) != LW_OK) {
+    return std::nullopt;
+  }
+  return packed;
+}
+
+const Tensor& LazyWeights::For(const Tensor& matrix, const lw_device* device) {
   if (!ready_.load(std::memory_order_acquire)) {
     const std::scoped_lock lock(packing_);
-    if (!ready_.load(std::memory_order_relaxed)) Pack(matrix, device);
+    if (!ready_.load(std::memory_order_relaxed)) {
+      source_ = matrix;
+      packed_ = Pack(matrix, device, owner_, memory_);
+    }
     ready_.store(true, std::memory_order_release);
   }
   const bool same = matrix.data == source_.data &&
                     std::equal(matrix.shape, matrix.shape + 2, source_.shape) &&
                     std::equal(matrix.strides, matrix.strides + 2, source_.strides);
-  return same ? packed_ : matrix;
-}
-
-// Packing changes only the speed, so a run goes on without it if there is no memory for a copy.
-void PackedWeights::Pack(const Tensor& matrix, const lw_device* device) {
-  source_ = matrix;
-  size_t bytes = 0;
-  if (lw_pack(device, &matrix, nullptr, &bytes, &packed_, nullptr) != LW_OK ||
-      lw_allocate(owner_, bytes, &memory_) != LW_OK ||
-      lw_pack(device, &matrix, memory_, &bytes, &packed_, nullptr) != LW_OK) {
-    packed_ = matrix;
-  }
+  return same && packed_ ? *packed_ : matrix;
 }
 
 }  // namespace lanewise::ort

@@ -1,36 +1,48 @@
-// A constant matrix, packed when a run first shows what it holds.
+// Packing a constant matrix.
 #ifndef LANEWISE_ONNXRUNTIME_WEIGHTS_H_
 #define LANEWISE_ONNXRUNTIME_WEIGHTS_H_
 
 #include <atomic>
+#include <memory>
 #include <mutex>
+#include <optional>
 
 #include "lanewise/device.h"
 #include "lanewise/tensor.hpp"
 
 namespace lanewise::ort {
 
-/// Many threads may use it at once.
-class PackedWeights {
+struct Free {
+  void operator()(void* memory) const { lw_free(owner, memory); }
+  const lw_device* owner = nullptr;
+};
+using Memory = std::unique_ptr<void, Free>;
+
+/// `owner` must outlive `memory`.
+lw_status Allocate(const lw_device* owner, size_t bytes, Memory& memory);
+
+/// Packs `matrix` on `device`, into `memory` from `owner`. Packing changes only the speed, so this
+/// gives nothing, and no error, if there is no room.
+std::optional<Tensor> Pack(const Tensor& matrix, const lw_device* device, const lw_device* owner,
+                           Memory& memory);
+
+/// For a matrix that only a run shows. Many threads may use it at once.
+class LazyWeights {
  public:
   /// `owner` must outlive it.
-  explicit PackedWeights(const lw_device* owner) : owner_(owner) {}
-  PackedWeights(const PackedWeights&) = delete;
-  PackedWeights& operator=(const PackedWeights&) = delete;
-  ~PackedWeights() { lw_free(owner_, memory_); }
+  explicit LazyWeights(const lw_device* owner) : owner_(owner) {}
 
   /// The first call packs `matrix` on `device`. Gives the packed form for that same view, and any
   /// other view as it is.
-  Tensor For(const Tensor& matrix, const lw_device* device);
+  const Tensor& For(const Tensor& matrix, const lw_device* device);
 
  private:
-  void Pack(const Tensor& matrix, const lw_device* device);
-
   const lw_device* owner_;
   std::mutex packing_;
   std::atomic<bool> ready_ = false;
-  Tensor source_, packed_;
-  void* memory_ = nullptr;
+  Tensor source_;
+  std::optional<Tensor> packed_;
+  Memory memory_;
 };
 
 }  // namespace lanewise::ort

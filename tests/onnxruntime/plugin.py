@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -19,6 +21,7 @@ DEVICES = [device for device in ort.get_ep_devices() if device.ep_name == "lanew
 MINOR_VERSION = int(ort.__version__.split(".")[1])
 # Older runtimes keep an Attention node that is masked or causal.
 SERVES_MASKED_ATTENTION = MINOR_VERSION >= 28
+SERVES_NESTED_GRAPHS = MINOR_VERSION >= 25
 
 
 def session(model, provider=None, *, threads=1, optimize=True, profile=None, configure=None):
@@ -39,6 +42,15 @@ def session(model, provider=None, *, threads=1, optimize=True, profile=None, con
     if isinstance(model, onnx.ModelProto):
         model = model.SerializeToString()
     return ort.InferenceSession(model, options, enable_fallback=False)
+
+
+def in_new_process(code, *arguments):
+    """What a script prints on each stream. It may import this module."""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+    return result.stdout, result.stderr
 
 
 def group(ops):

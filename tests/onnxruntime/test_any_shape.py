@@ -23,6 +23,7 @@ GRAPHS = [
     (17, 2, "p = Gemm<transB=1>(a, matrix, b) y = Add(p, c)"),
     (17, 2, GELU.format("a")),
     (20, 2, "y = Gelu(a)"),
+    (20, 2, "p = Add(a, vector) y = Gelu(p)"),
     (17, 2, "y = Softmax<axis=1>(a)"),
     (17, 2, "y = Softmax(a)"),
     (11, 2, "y = Softmax(a)"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from plugin import SERVES_MASKED_ATTENTION, build, check, normal, session
+from plugin import SERVES_MASKED_ATTENTION, SERVES_NESTED_GRAPHS, build, check, normal, session
 
 W = normal(8, 6) / 4
 GELU = {"root": 2**0.5, "inverse": 0.5**0.5, "one": 1.0, "half": 0.5}
@@ -54,7 +54,8 @@ def test_nested_graphs_are_served_and_see_outer_values():
         z = If(flag) <
             then_branch = a () => (float[5,6] t) { q = MatMul(x, w) t = Add(q, p) },
             else_branch = b () => (float[5,6] e) { e = Neg(p) }> }"""
-    check(build(text, w=W), ["MatMul", "MatMul Add"], x=normal(5, 8), flag=np.array(True))
+    groups = ["MatMul", "MatMul Add"] if SERVES_NESTED_GRAPHS else ["MatMul"]
+    check(build(text, w=W), groups, x=normal(5, 8), flag=np.array(True))
 
 
 def test_weights_that_an_input_may_replace_are_not_packed():
@@ -77,6 +78,29 @@ def test_gelu_is_found_in_its_formula(start, end):
     ops = f"{start[:3]} Erf Add Mul Mul"
     check(build(f"(float[n] p) => (float[n] y) {{ {formula} }}", **GELU), [ops], p=normal(40))
     check(build(LINEAR.format(formula), w=W, **GELU), [f"MatMul {ops}"], x=normal(2, 5, 8))
+
+
+@pytest.mark.parametrize(
+    ("gelu", "ops"),
+    [
+        ("y = Gelu(p)", "Gelu"),
+        ('y = Gelu<approximate="tanh">(p)', "Gelu"),
+        (
+            "d = Div(p, root) e = Erf(d) s = Add(e, one) h = Mul(p, s) y = Mul(h, half)",
+            "Div Erf Add Mul Mul",
+        ),
+    ],
+)
+@pytest.mark.parametrize("shape", [(70,), (3, 101, 70), (4, 1), (0, 70)])
+def test_gelu_takes_its_bias_and_keeps_its_bits(gelu, ops, shape):
+    bias, x = normal(70), normal(*shape)
+    model = build(f"(float[] x) => (float[] y) {{ p = Add(b, x) {gelu} }}", 20, b=bias, **GELU)
+    check(model, [f"Add {ops}"], x=x)
+    alone = build(f"(float[] p) => (float[] y) {{ {gelu} }}", 20, **GELU)
+    np.testing.assert_array_equal(
+        session(model, {}, threads=2).run(None, {"x": x}),
+        session(alone, {}).run(None, {"p": x + bias}),
+    )
 
 
 @pytest.mark.parametrize("wrong", [{"root": 1.414}, {"one": 2.0}, {"half": 0.25}])

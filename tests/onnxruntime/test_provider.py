@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime as ort
 import pytest
-from plugin import DEVICES, LIBRARY, build, normal, session
+from plugin import DEVICES, LIBRARY, build, in_new_process, normal, session
 
 MODEL = build("(float[m,512] x) => (float[m,512] y) { y = MatMul(x, w) }", w=normal(512, 512))
 FEEDS = {"x": normal(512, 512)}
@@ -59,13 +59,38 @@ def test_the_runtimes_worker_shares_the_product(provider, shared):
     assert (lent > own / 20) == shared
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_it_counts_the_pool(threads, capfd):
+def logging_session(model, threads):
     options = ort.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 1
     options.add_provider_for_devices(DEVICES, {})
-    ort.InferenceSession(MODEL.SerializeToString(), options).run(None, FEEDS)
-    assert f"lanewise: threads = {min(threads, os.cpu_count())}" in capfd.readouterr().err
+    return ort.InferenceSession(model.SerializeToString(), options)
+
+
+@pytest.mark.parametrize("threads", [0, 1, 2, 3])
+def test_it_knows_the_pools_size_before_any_run(threads, capfd):
+    session(MODEL)  # The runtime's first session may start threads that are no pool's.
+    before = thread_ids()
+    ours = logging_session(MODEL, threads)
+    assert f"lanewise: threads = {len(thread_ids() - before) + 1}\n" in capfd.readouterr().err
+    assert ours.get_providers()[0] == "lanewise"
+
+
+def test_it_takes_a_global_pool_to_have_the_default_size():
+    code = """
+import onnxruntime as ort
+ort.capi._pybind_state.set_global_thread_pool_sizes(0, 1)
+from test_provider import DEVICES, FEEDS, MODEL
+options = ort.SessionOptions()
+options.use_per_session_threads, options.log_severity_level = False, 1
+options.intra_op_num_threads = 999  # The runtime ignores it.
+options.add_provider_for_devices(DEVICES, {})
+ort.InferenceSession(MODEL.SerializeToString(), options).run(None, FEEDS)
+"""
+    _, log = in_new_process(code)
+    before = thread_ids()
+    stock = session(MODEL, threads=0)
+    assert f"lanewise: threads = {len(thread_ids() - before) + 1}\n" in log
+    del stock
 
 
 def test_runs_may_overlap():

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
-from plugin import assert_close, build, normal, run, session
+from plugin import MINOR_VERSION, SERVES_NESTED_GRAPHS, assert_close, build, normal, run, session
 
 BLOCK = """(float[2,5,8] x) => (float[2,5,8] y) {
     m = ReduceMean<axes=[-1]>(x) d = Sub(x, m) s = Pow(d, two) v = ReduceMean<axes=[-1]>(s)
@@ -98,6 +98,22 @@ def test_an_added_initializer_may_have_another_shape(changes):
     assert_close(ours.run(None, FEEDS), stock.run(None, FEEDS))
 
 
+@pytest.mark.parametrize("route", ["policy", "name"])
+def test_an_added_initializer_counts_however_the_provider_is_chosen(route):
+    if route == "name" and MINOR_VERSION < 32:
+        pytest.skip("older runtimes may not find a plug-in by its name")
+    value = ort.OrtValue.ortvalue_from_numpy(other("w"))
+    options = ort.SessionOptions()
+    if route == "policy":
+        options.set_provider_selection_policy(ort.OrtExecutionProviderDevicePolicy.PREFER_CPU)
+    options.add_initializer("w", value)
+    model = build(BLOCK, **CONSTANTS).SerializeToString()
+    providers = ["lanewise"] if route == "name" else None
+    ours = ort.InferenceSession(model, options, providers, enable_fallback=False)
+    assert ours.get_providers()[0] == "lanewise"
+    assert_replaced(ours.run(None, FEEDS), "w")
+
+
 def test_weights_are_read_in_each_run_if_prepacking_is_off():
     weights = normal(8, 6)
     value = ort.OrtValue.ortvalue_from_numpy(weights)
@@ -125,5 +141,5 @@ def test_a_nested_graph_sees_added_weights():
 
     model = build(text, **{name: CONSTANTS[name] for name in values})
     (y,), groups = run(model, FEEDS | {"flag": np.array(True)}, configure=configure)
-    assert groups == {"MatMul Mul": 1}
+    assert groups == ({"MatMul Mul": 1} if SERVES_NESTED_GRAPHS else {})
     np.testing.assert_allclose(y, FEEDS["x"] @ other("w") * other("alpha"), atol=1e-5)

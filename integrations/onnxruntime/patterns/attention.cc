@@ -17,7 +17,7 @@ struct Expanded {
   Attention::Form form = Attention::kPlain;
   int32_t rank = 0;
   std::array<Order, 3> orders;  // Of q, the transposed k, and v.
-  Order output_order;
+  Order output_order, output_inverse;
   double scale = 1;
 
   bool operator()(Call& call) const {
@@ -38,17 +38,13 @@ struct Expanded {
     const Shape batch = Broadcast({scores.begin(), scores.end() - 2}, ShapeOf(v, 2));
     const Shape shape = WithMatrix(batch, scores[static_cast<size_t>(row)], v.shape[column]);
     Shape stored(shape.size());
-    Order inverse(shape.size());
-    for (size_t i = 0; i < shape.size(); ++i) {
-      stored[i] = shape[output_order[i]];
-      inverse[output_order[i]] = static_cast<int64_t>(i);
-    }
-    const Tensor y = Permute(*call.output(0, stored), inverse);
+    for (size_t i = 0; i < shape.size(); ++i) stored[i] = shape[output_order[i]];
+    const Tensor y = Permute(*call.output(0, stored), output_inverse);
 
-    Shape heads = batch;
-    heads.insert(heads.begin(), 2 - batch.size(), 1);
+    const int64_t sequences = batch.size() == 2 ? batch[0] : 1;
+    const int64_t heads = batch.empty() ? 1 : batch.back();
     const auto for_all_heads = [&](const Tensor& x, int64_t rows) {
-      return Expand(x, WithMatrix(heads, rows, x.shape[column]));
+      return Expand(x, {sequences, heads, rows, x.shape[column]});
     };
     Attend(call, {form, for_all_heads(q, y.shape[row]), for_all_heads(k, scores.back()),
                   for_all_heads(v, v.shape[row]), for_all_heads(y, y.shape[row]), mask,
@@ -100,6 +96,7 @@ std::optional<Match> MatchAround(const Node& softmax, const Value* logits, const
   if (!run.output_order.empty()) match.nodes.push_back(transpose);
   match.outputs = {(run.output_order.empty() ? second : transpose)->output()};
   if (run.output_order.empty()) run.output_order = Unchanged(second->output()->rank());
+  run.output_inverse = Inverse(run.output_order);
   run.rank = static_cast<int32_t>(run.output_order.size());
   for (const Input i : {kQ, kK, kV}) {
     const auto& [value, order] = operands[i];

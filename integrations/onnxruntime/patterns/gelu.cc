@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numbers>
 
@@ -13,6 +15,45 @@ const Value* ScaledBy(const Node* node, double factor) {
   const auto scaling = AsScaling(node);
   return scaling && std::abs(scaling->factor / factor - 1) < 0x1p-23 ? scaling->operand : nullptr;
 }
+
+// The runtime may fold a bias into a quantised product, which ends in one of these.
+bool MayEndProduct(const Node* node) {
+  return node && (node->op.empty() || node->op == "MatMul" || node->op == "Mul");
+}
+
+// Adds the bias to a few elements at a time, and takes their GELU while they are in cache.
+struct BiasGelu {
+  decltype(lw_gelu)* gelu;
+
+  bool operator()(Call& call) const {
+    constexpr int64_t kRun = 512;
+    // The GELU of an element takes as long as reading this many does.
+    constexpr int64_t kCost = 16;
+    const Array &x = *call.input(0), &bias = *call.input(1);
+    if (x.rank == 0 || bias.rank != 1 || x.dims.back() != bias.count() || x.count() == 0) {
+      return false;
+    }
+    float* y = call.output(0, x.dims)->floats();
+    const int64_t width = bias.count();
+    std::atomic<bool> failed = false;
+    call.ForEachRange(x.count(), kCost, [&](int64_t begin, int64_t end) {
+      alignas(64) float sums[kRun];
+      for (int64_t column = begin % width; begin < end; begin += kRun) {
+        const int64_t count = std::min(kRun, end - begin);
+        for (int64_t i = 0, length = 0; i < count; i += length) {
+          length = std::min(count - i, width - column);
+          const float* next = x.floats() + begin + i;
+          std::transform(next, next + length, bias.floats() + column, sums + i, std::plus());
+          column = column + length == width ? 0 : column + length;
+        }
+        const Tensor from(sums, {count}), to(y + begin, {count});
+        if (gelu(call.serial_device(), &from, &to, nullptr) != LW_OK) failed = true;
+      }
+    });
+    if (failed) throw std::runtime_error("gelu: a call failed");
+    return true;
+  }
+};
 
 }  // namespace
 
@@ -41,6 +82,34 @@ std::optional<Activation> FindGelu(const Value* x, const Node& first) {
     return Activation{LW_GELU, {&first, erf, add, product, after}};
   }
   return {};
+}
+
+std::optional<Activation> SoleGelu(const Value* x) {
+  if (x->escapes) return {};
+  for (const Node* first : x->users) {
+    auto gelu = FindGelu(x, *first);
+    const auto is_part = [&](const Node* user) {
+      return std::ranges::count(gelu->nodes, user) > 0;
+    };
+    if (gelu && std::ranges::all_of(x->users, is_part)) return gelu;
+  }
+  return {};
+}
+
+std::optional<Match> MatchBiasGelu(const Node& add) {
+  if (!add.Is("Add")) return {};
+  const auto is_bias = [](const Value* value) {
+    return value->constant && value->extent(-1) > 1 && value->rank() == 1;
+  };
+  const Value* bias = add.input(is_bias(add.input(1)) ? 1 : 0);
+  const Value* x = add.Other(bias);
+  auto gelu = is_bias(bias) && !MayEndProduct(x->producer) ? SoleGelu(add.output()) : std::nullopt;
+  if (!gelu) return {};
+  gelu->nodes.insert(gelu->nodes.begin(), &add);
+  return Match{gelu->nodes,
+               {x, bias},
+               {gelu->nodes.back()->output()},
+               BiasGelu{gelu->kind == LW_GELU ? lw_gelu : lw_gelu_tanh}};
 }
 
 std::optional<Match> MatchGelu(const Node& node) {

@@ -39,15 +39,9 @@ const Value* TakeAddend(Match& match) {
 
 lw_activation TakeActivation(Match& match) {
   const Value* y = match.outputs[0];
-  std::optional<Activation> found;
-  if (const Node* relu = SoleUser(y, "Relu")) found = Activation{LW_RELU, {relu}};
-  for (const Node* user : y->users) {
-    if (!found) found = FindGelu(y, *user);
-  }
-  if (!found || y->escapes) return LW_NO_ACTIVATION;
-  for (const Node* user : y->users) {
-    if (std::ranges::count(found->nodes, user) == 0) return LW_NO_ACTIVATION;
-  }
+  const Node* relu = SoleUser(y, "Relu");
+  const std::optional<Activation> found = relu ? Activation{LW_RELU, {relu}} : SoleGelu(y);
+  if (!found) return LW_NO_ACTIVATION;
   match.nodes.insert(match.nodes.end(), found->nodes.begin(), found->nodes.end());
   match.outputs[0] = found->nodes.back()->output();
   return found->kind;
@@ -65,13 +59,18 @@ std::optional<Match> MatchGemm(const Node& node) {
   // An addend often broadcasts a single column to many, and the axes of a vector times a batch do
   // not line up with an addend's. One call computes neither.
   const Value *a = node.input(0), *b = node.input(1);
-  if (b->extent(node.Int("transB", 0) != 0 ? -2 : -1) > 1 &&
-      (b->rank() == 2 || std::min(a->rank(), b->rank()) > 1)) {
+  match.transposes_weights = node.Int("transB", 0) != 0;
+  const bool is_wide = b->extent(match.transposes_weights ? -2 : -1) > 1;
+  if (is_wide && (b->rank() == 2 || std::min(a->rank(), b->rank()) > 1)) {
     if (!node.input(Product::kC) || product.beta == 0) {
       match.inputs[Product::kBias] = TakeAddend(match);
     }
     product.activation = TakeActivation(match);
     match.inputs[Product::kResidual] = TakeAddend(match);
+  }
+  const auto reads_b = [&](const Node* user) { return std::ranges::count(match.nodes, user) > 0; };
+  if (is_wide && b->constant && b->rank() == 2 && std::ranges::count_if(b->users, reads_b) == 1) {
+    match.weights = b;
   }
   match.fused = product;
   return match;

@@ -14,6 +14,7 @@ std::optional<Match> MatchExpandedAttention(const Node& softmax);
 std::optional<Match> MatchLayerNorm(const Node& node);
 std::optional<Match> MatchExpandedLayerNorm(const Node& mean);
 std::optional<Match> MatchGemm(const Node& node);
+std::optional<Match> MatchBiasGelu(const Node& add);
 std::optional<Match> MatchGelu(const Node& node);
 std::optional<Match> MatchSoftmax(const Node& node);
 
@@ -24,6 +25,9 @@ struct Activation {
 
 /// The GELU of `x` that starts at `first`: one Gelu node, or its formula around Erf.
 std::optional<Activation> FindGelu(const Value* x, const Node& first);
+
+/// The GELU of `x`, if nothing else reads `x`.
+std::optional<Activation> SoleGelu(const Value* x);
 
 }  // namespace lanewise::ort
 

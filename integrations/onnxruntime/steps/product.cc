@@ -22,6 +22,12 @@ void MultiplyAnyRanks(Call& call) {
   float* result = call.output(0, shape)->floats();
   if (Count(shape) == 0) return;
 
+  if (right.rank == 2) {  // It may exist only in its packed form.
+    const int64_t rows = Count(a_batch) * m;
+    const Tensor a = left.As({rows, a_columns}), y(result, {rows, n});
+    return Check(lw_gemm(call.device(), &a, &call.Weights(1, right), &y, nullptr));
+  }
+
   // One call takes as many of the last batch axes as a tensor has room for.
   const Shape a_strides =
       BroadcastStrides(WithMatrix(a_batch, m, a_columns), WithMatrix(batch, m, a_columns));

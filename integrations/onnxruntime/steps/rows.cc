@@ -89,8 +89,11 @@ Step SoftmaxStep(const Node& node) {
     const Array& output = *call.output(0, input.dims);
     if (input.count() == 0) return;
     const auto [at, outer, extent, inner] = SplitAt("softmax", input.dims, axis);
-    const Tensor::DimList shape = {outer, flattens ? extent * inner : extent, flattens ? 1 : inner};
-    const Tensor x = input.As(shape), y = output.As(shape);
+    // Rows take less setting up as a matrix.
+    const bool has_rows = flattens || inner == 1;
+    const int64_t extents[] = {outer, has_rows ? extent * inner : extent, inner};
+    const Tensor::Dims shape(extents, has_rows ? 2 : 3);
+    const Tensor x(input.floats(), shape), y(output.floats(), shape);
     const lw_softmax_options options = {.axis = 1};
     Check(lw_softmax(call.device(), &x, &y, &options));
   };
