@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "patterns/operand.h"
+#include "patterns/patterns.h"
 
 namespace lanewise::ort {
 namespace {
@@ -33,8 +34,24 @@ bool HasFoldableTranspose(const Value* operand) {
          std::ranges::all_of(operand->users, is_product);
 }
 
+bool IsConvolved(const Value* value) {
+  const Node* node = value ? value->producer : nullptr;
+  while (node &&
+         (node->op == "BatchNormalization" || (node->op == "Add" && node->input(1)->constant))) {
+    node = node->input(0)->producer;
+  }
+  return node && node->op == "Conv";
+}
+
+// The runtime keeps a convolution's result in a blocked layout, and its own GELU reads that as it
+// is. The bits there depend on the machine already.
+bool StartsGeluOfConvolution(const Node& node) {
+  return std::ranges::any_of(
+      node.inputs, [&](const Value* input) { return IsConvolved(input) && FindGelu(input, node); });
+}
+
 bool IsLeft(const Node& node, int runtime) {
-  if (std::ranges::any_of(node.inputs, IsDequantized)) return true;
+  if (std::ranges::any_of(node.inputs, IsDequantized) || StartsGeluOfConvolution(node)) return true;
   if (node.op == "MatMul") return std::ranges::any_of(node.inputs, HasFoldableTranspose);
   return node.op == "Attention" && runtime < kSettledAttention &&
          (node.input(3) || node.Int("is_causal", 0) != 0);

@@ -82,6 +82,28 @@ def test_float_nodes_beside_quantised_ones_are_still_served(tmp_path):
     assert_close(ours, kernels(model, None, tmp_path)[0])
 
 
+@pytest.mark.parametrize(
+    "gelu",
+    [
+        "y = Gelu(c)",
+        "s = Add(c, shift) y = Gelu(s)",
+        "d = Div(c, root) e = Erf(d) s = Add(e, one) h = Mul(c, s) y = Mul(h, half)",
+    ],
+)
+def test_the_gelu_of_a_convolution_stays_in_the_runtimes_layout(gelu):
+    text = f"(float[1,8,5,5] x) => (float[1,8,5,5] y) {{ c = Conv(x, w) {gelu} }}"
+    constants = {"w": normal(8, 8, 1, 1), "shift": normal(8, 1, 1)}
+    model = build(text, 20, root=2**0.5, one=1.0, half=0.5, **constants)
+    check(model, [], optimize=True, x=normal(1, 8, 5, 5))
+
+
+def test_a_gelu_leaves_its_bias_to_a_quantised_product():
+    nodes = NIBBLES.format("steps") + "p = MatMul(x, b) s = Add(p, vector) y = Gelu(s)"
+    ours = session(model_of(nodes), {})
+    (part,) = (p for p in ours.get_provider_graph_assignment_info() if p.ep_name == "lanewise")
+    assert [node.op_type for node in part.get_nodes()] == ["Gelu"]
+
+
 def test_a_product_leaves_the_scaling_that_ends_a_gelu():
     text = """(float[5,8] x) => (float[5,6] y) {
         d = Div(x, root) e = Erf(d) s = Add(e, one) h = Mul(x, s) g = Mul(h, half)
