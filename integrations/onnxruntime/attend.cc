@@ -1,7 +1,9 @@
 #include "attend.h"
 
+#include <atomic>
 #include <cfloat>
 #include <cmath>
+#include <new>
 #include <optional>
 #include <type_traits>
 
@@ -13,27 +15,30 @@
 namespace lanewise::ort {
 namespace {
 
-// Searching all of v for NaN takes about as long as attending with a few queries does. So that is
-// done only for this many queries, or for a v of so few elements that it takes no time at all.
-// Otherwise, as in decoding, the search covers the keys that are masked.
-constexpr int64_t kManyQueries = 32;
-constexpr int64_t kFewValues = 1 << 14;
+// With fewer rows than this for each key head, as in decoding, attention is bound by reading k and
+// v. Fetching v again to search it for NaN would then take half as long again. So if it has more
+// values than stay in a core's cache, heads are attended to and searched a few at a time.
+constexpr int64_t kManyRows = 32;
+constexpr int64_t kCachedValues = 1 << 15;
+// Heads with fewer values than this do not pay for calls of their own.
+constexpr int64_t kFewValues = 1 << 12;
 
-// A bias this low can make a weight underflow, and then `lw_attention` skips the value.
-constexpr float kSuppressingBias = -64;
+float AsBias(float mask) { return mask; }
+float AsBias(uint8_t visible) { return visible != 0 ? 0 : -FLT_MAX; }
 
 /// One head of one sequence. `Mask` is `float`, or `uint8_t` for bool.
 template <class Mask>
 class Head {
  public:
-  /// The scale is known, and any mask has the scores' shape.
+  /// Any mask has the scores' shape.
   Head(const Attention& whole, int64_t index) : whole_(whole), index_(index) {
     if (whole.mask) mask_ = Slice<Mask>(*whole.mask);
   }
 
   /// Fills the rows that see no key, and sets `redo` for those that need the formula as written.
-  void Inspect(char* redo) const {
-    if (!SkippedAreFinite()) {
+  /// `finite` says that no key or value that `lw_attention` may have skipped is NaN or infinite.
+  void Inspect(bool finite, char* redo) const {
+    if (!finite) {
       std::fill_n(redo, y_.rows, 1);
       return;
     }
@@ -56,6 +61,27 @@ class Head {
     }
   }
 
+  bool ValuesAreFinite() const { return IsFinite(v_); }
+
+  /// Of the keys that some query does not see.
+  bool HiddenKeysAreFinite() const {
+    // The first causal query sees only the first key.
+    if (whole_.causal) return IsFinite(k_);
+    if (!mask_) return true;
+    const Matrix<Mask> mask = mask_->Rows(0, mask_->row_step == 0 ? 1 : mask_->rows);
+    const auto shows = [](Mask value) {
+      return AsBias(value) > (std::is_same_v<Mask, float> ? -INFINITY : -FLT_MAX);
+    };
+    if (mask.All(shows)) return true;
+    if (mask.rows > 1) return IsFinite(k_);
+    for (int64_t key = 0; key < k_.rows; ++key) {
+      const int64_t first = key;
+      while (key < k_.rows && !shows(mask.at(0, key))) ++key;
+      if (key > first && !IsFinite(k_.Rows(first, key - first))) return false;
+    }
+    return true;
+  }
+
   /// Computes the marked rows with two products around a softmax.
   void Redo(const lw_device* device, const char* redo) const {
     const int64_t queries = q_.rows, keys = k_.rows;
@@ -63,7 +89,7 @@ class Head {
     const Matrix<float> p = {scores.data(), queries, keys, keys, 1};
     const Tensor q = q_.tensor(), k = k_.tensor().transposed(), v = v_.tensor();
     const Tensor weights = p.tensor();
-    const lw_gemm_options scaled = {.alpha = whole_.scale};
+    const lw_gemm_options scaled = {.alpha = Scale()};
     Check(lw_gemm(device, &q, &k, &weights, &scaled));
     for (int64_t row = 0; row < queries; ++row) {
       for (int64_t key = 0; key < keys; ++key) p.at(row, key) += Bias(row, key);
@@ -100,11 +126,12 @@ class Head {
     for (int64_t i = 0; i < row.columns; ++i) row.at(0, i) = value;
   }
 
-  static float AsBias(float mask) { return mask; }
-  static float AsBias(uint8_t visible) { return visible != 0 ? 0 : -FLT_MAX; }
-
   /// The greatest bias that masks a key.
   float MaskingBias() const { return whole_.form == Attention::kOperator ? -FLT_MAX : -INFINITY; }
+
+  float Scale() const {
+    return std::isnan(whole_.scale) ? 1 / std::sqrt(static_cast<float>(q_.columns)) : whole_.scale;
+  }
 
   float Bias(int64_t row, int64_t key) const {
     if (whole_.causal && key > row) return -FLT_MAX;
@@ -119,42 +146,9 @@ class Head {
            mask_->Row(row, keys).All(masks);
   }
 
-  /// Whether the rows of `x`, which is k or v, are finite for each key that some query hides or
-  /// gives at most this bias.
-  bool MaskedAreFinite(const Matrix<float>& x, float bias) const {
-    const int64_t queries = q_.rows;
-    // The first causal query sees only the first key.
-    if (whole_.causal) return IsFinite(x);
-    // A bool mask has one way to mask.
-    const float limit = std::is_same_v<Mask, float> ? bias : -FLT_MAX;
-    const auto keeps = [limit](Mask value) { return AsBias(value) > limit; };
-    if (!mask_ || mask_->All(keeps)) return true;
-    const auto is_masked = [&](int64_t key) {
-      for (int64_t row = 0; row < queries; ++row) {
-        if (!keeps(mask_->at(row, key))) return true;
-      }
-      return false;
-    };
-    for (int64_t key = 0; key < x.rows; ++key) {
-      const int64_t first = key;
-      while (key < x.rows && is_masked(key)) ++key;
-      if (key > first && !IsFinite(x.Rows(first, key - first))) return false;
-    }
-    return true;
-  }
-
-  /// Whether the keys and values that `lw_attention` may have skipped are finite.
-  bool SkippedAreFinite() const {
-    const Tensor& v = whole_.v;
-    if (q_.rows >= kManyQueries || Count({v.shape, 4}) <= kFewValues) {
-      return IsFinite(v_) && (!(mask_ || whole_.causal) || IsFinite(k_));
-    }
-    return MaskedAreFinite(v_, kSuppressingBias) && MaskedAreFinite(k_, -INFINITY);
-  }
-
   /// Whether every logit stays finite, even with the lowest float added to it.
   bool HasSmallLogits() const {
-    const float terms = static_cast<float>(k_.columns + 1) * std::max(std::abs(whole_.scale), 1.0f);
+    const float terms = static_cast<float>(k_.columns + 1) * std::max(std::abs(Scale()), 1.0f);
     const float bound = std::sqrt(0x1p100f / terms);
     return IsWithin(q_, bound) && IsWithin(k_, bound);
   }
@@ -166,35 +160,148 @@ class Head {
   std::optional<Matrix<Mask>> mask_;
 };
 
-template <class Mask>
-void Correct(const Call& call, const Attention& whole) {
-  const int64_t heads = whole.q.shape[0] * whole.q.shape[1], queries = whole.q.shape[2];
-  std::vector<char> redo(static_cast<size_t>(heads * queries));
-  call.ForEach(heads, (queries + whole.v.shape[2]) * whole.v.shape[3], [&](int64_t head) {
-    Head<Mask>(whole, head).Inspect(redo.data() + head * queries);
+lw_status Launch(const lw_device* device, const Attention& attention) {
+  const auto& [form, q, k, v, y, mask, scale, causal] = attention;
+  const lw_attention_options options = {
+      .mask = mask, .scale = scale, .causal = causal, .causal_offset = causal ? 0 : LW_ALIGN_ENDS};
+  return lw_attention(device, &q, &k, &v, &y, &options);
+}
+
+/// `x` is a dense array, with its axes in any order and perhaps repeated.
+bool IsAllFinite(const Call& call, const Tensor& x) {
+  constexpr int64_t kRun = 1024;
+  int64_t count = 1;
+  for (int32_t axis = 0; axis < x.rank; ++axis) count += (x.shape[axis] - 1) * x.strides[axis];
+  if (Count({x.shape, 4}) == 0) return true;
+  std::atomic<bool> finite = true;
+  call.ForEachRange((count + kRun - 1) / kRun, kRun, [&](int64_t begin, int64_t end) {
+    const int64_t length = std::min(count, end * kRun) - begin * kRun;
+    if (!IsFinite({static_cast<float*>(x.data) + begin * kRun, 1, length, 0, 1})) finite = false;
   });
+  return finite;
+}
+
+/// Whether `test` holds for the first element of each row of `x`.
+template <class T, class Test>
+bool AllRowsStart(const Tensor& x, Test test) {
+  const auto extent = [&](int axis) { return x.strides[axis] == 0 ? 1 : x.shape[axis]; };
+  for (int64_t sequence = 0; sequence < extent(0); ++sequence) {
+    T* const first = static_cast<T*>(x.data) + sequence * x.strides[0];
+    if (!Matrix<T>{first, extent(1), extent(2), x.strides[1], x.strides[2]}.All(test)) return false;
+  }
+  return true;
+}
+
+/// A quick test that `Head::Inspect` would find nothing to do.
+template <class Mask>
+bool HasOnlyOrdinaryRows(const Attention& whole) {
+  const auto is_seen = [](Mask value) { return AsBias(value) > -FLT_MAX; };
+  return AllRowsStart<float>(whole.y, [](float y) { return std::abs(y) > 0; }) &&
+         (whole.form != Attention::kOperator || !whole.mask ||
+          AllRowsStart<Mask>(*whole.mask, is_seen));
+}
+
+/// Some heads of one sequence. As in `Head`, `x` may have only one sequence.
+Tensor Heads(const Tensor& x, int64_t sequence, int64_t first, int64_t count) {
+  Tensor part = x;
+  const int64_t offset = sequence % x.shape[0] * x.strides[0] + first * x.strides[1];
+  part.data = static_cast<char*>(x.data) + offset * (x.dtype == LW_BOOL ? 1 : 4);
+  part.shape[0] = 1;
+  part.shape[1] = count;
+  return part;
+}
+
+/// Attends with a few key heads at a time, and inspects them while they are in cache. Returns false
+/// if a call had no memory for its scratch.
+template <class Mask>
+bool AttendInParts(const Call& call, const Attention& whole, char* redo) {
+  const int64_t key_heads = whole.v.shape[1], group = whole.q.shape[1] / key_heads;
+  const int64_t queries = whole.q.shape[2], values = whole.v.shape[2] * whole.v.shape[3];
+  const int64_t most = std::max<int64_t>(kCachedValues / values, 1);
+  std::atomic<bool> succeeded = true;
+  const auto attend = [&](int64_t begin, int64_t end) {
+    for (int64_t count = 0; begin < end; begin += count) {
+      const int64_t sequence = begin / key_heads, first = begin % key_heads;
+      count = std::min({most, end - begin, key_heads - first});
+      const auto heads = [&](const Tensor& x, int64_t each) {
+        return Heads(x, sequence, first * each, count * each);
+      };
+      const Tensor mask = whole.mask ? heads(*whole.mask, group) : Tensor();
+      const Attention part = {
+          whole.form,        heads(whole.q, group), heads(whole.k, 1),
+          heads(whole.v, 1), heads(whole.y, group), whole.mask ? &mask : nullptr,
+          whole.scale,       whole.causal};
+      if (Launch(call.serial_device(), part) != LW_OK) {
+        succeeded = false;
+        return;
+      }
+      bool finite = true;
+      for (int64_t index = 0; index < count * group; ++index) {
+        const Head<Mask> head(part, index);
+        if (index % group == 0) finite = head.ValuesAreFinite();
+        head.Inspect(finite && head.HiddenKeysAreFinite(),
+                     redo + (begin * group + index) * queries);
+      }
+    }
+  };
+  call.ForEachRange(whole.q.shape[0] * key_heads, (group * queries + 3) * values, attend);
+  return succeeded;
+}
+
+/// If `pending`, `lw_attention` has only checked the arguments.
+template <class Mask>
+void Finish(const Call& call, const Attention& whole, bool pending) {
+  const int64_t heads = whole.q.shape[0] * whole.q.shape[1], queries = whole.q.shape[2];
+  std::vector<char> redo;
+  if (pending) {
+    redo.resize(static_cast<size_t>(heads * queries));
+    if (!AttendInParts<Mask>(call, whole, redo.data())) throw std::bad_alloc();
+  } else {
+    const bool finite =
+        IsAllFinite(call, whole.v) && (!(whole.mask || whole.causal) || IsAllFinite(call, whole.k));
+    if (finite && HasOnlyOrdinaryRows<Mask>(whole)) return;
+    redo.resize(static_cast<size_t>(heads * queries));
+    call.ForEach(heads, queries * whole.v.shape[3], [&](int64_t index) {
+      const Head<Mask> head(whole, index);
+      head.Inspect(finite || (head.ValuesAreFinite() && head.HiddenKeysAreFinite()),
+                   redo.data() + index * queries);
+    });
+  }
   for (int64_t head = 0; head < heads; ++head) {
     const char* rows = redo.data() + head * queries;
     if (std::count(rows, rows + queries, 1) > 0) Head<Mask>(whole, head).Redo(call.device(), rows);
   }
 }
 
+bool IsBetterInParts(const Attention& whole) {
+  return whole.q.shape[1] * whole.q.shape[2] < kManyRows * whole.v.shape[1] &&
+         Count({whole.v.shape, 4}) > 2 * kCachedValues &&
+         whole.v.shape[2] * whole.v.shape[3] >= kFewValues;
+}
+
+void CheckArguments(const lw_device* device, const Attention& attention) {
+  const lw_borrow_options options = {.dry_run = 1};
+  lw_device_storage storage;
+  Check(lw_device_borrow(device, &options, &storage, &device));
+  Check(Launch(device, attention));
+}
+
 }  // namespace
 
-void Attend(const Call& call, const Attention& attention) {
-  const auto& [form, q, k, v, y, mask, scale, causal] = attention;
-  const lw_attention_options options = {
-      .mask = mask, .scale = scale, .causal = causal, .causal_offset = causal ? 0 : LW_ALIGN_ENDS};
-  Check(lw_attention(call.device(), &q, &k, &v, &y, &options));
-  if (Count(ShapeOf(y)) == 0 || k.shape[2] == 0) return;
+void Attend(const Call& call, Attention attention) {
+  const bool in_parts = IsBetterInParts(attention);
+  if (in_parts) {
+    CheckArguments(call.device(), attention);
+  } else {
+    Check(Launch(call.device(), attention));
+  }
+  const int64_t *q = attention.q.shape, keys = attention.k.shape[2];
+  if (Count({attention.y.shape, 4}) == 0 || keys == 0) return;
 
-  Attention whole = attention;
-  if (std::isnan(scale)) whole.scale = 1 / std::sqrt(static_cast<float>(q.shape[3]));
-  const Tensor full_mask =
-      mask ? Expand(*mask, WithMatrix(ShapeOf(q, 2), q.shape[2], k.shape[2])) : Tensor();
-  if (mask) whole.mask = &full_mask;
-  if (full_mask.dtype == LW_BOOL) return Correct<uint8_t>(call, whole);
-  Correct<float>(call, whole);
+  const Tensor mask = attention.mask ? Expand(*attention.mask, {q[0], q[1], q[2], keys}) : Tensor();
+  if (attention.mask) attention.mask = &mask;
+  if (mask.dtype == LW_BOOL) return Finish<uint8_t>(call, attention, in_parts);
+  Finish<float>(call, attention, in_parts);
 }
 
 }  // namespace lanewise::ort

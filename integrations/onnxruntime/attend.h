@@ -14,14 +14,16 @@ struct Attention {
     kOperator  ///< Weights are zero in a row whose mask is all false, -inf or the lowest float.
   };
   Form form;
-  Tensor q, k, v, y;  ///< Of four axes, as `lw_attention` takes them.
+  /// Of four axes, as `lw_attention` takes them. Each is a dense array, whose axes may be permuted
+  /// or repeated.
+  Tensor q, k, v, y;
   const Tensor* mask;
   float scale;  ///< NaN for 1 / sqrt(width).
   bool causal;  ///< Query i sees keys up to i.
 };
 
 /// Calls `lw_attention`, then corrects the rare rows where the meanings differ.
-void Attend(const Call& call, const Attention& attention);
+void Attend(const Call& call, Attention attention);
 
 }  // namespace lanewise::ort
 

@@ -58,10 +58,15 @@ inline bool IsWithin(const Matrix<float>& x, float bound) {
 inline bool IsFinite(const Matrix<float>& matrix) {
   constexpr int kLanes = 32;
   const Matrix<float> x = matrix.InMemoryOrder();
-  if (x.column_step != 1 || x.columns % kLanes != 0) return IsWithin(x, FLT_MAX);
+  if (x.column_step != 1 || x.columns < kLanes) return IsWithin(x, FLT_MAX);
+  const int64_t whole = x.columns - x.columns % kLanes;
+  if (whole < x.columns &&
+      !IsWithin({x.data + whole, x.rows, x.columns - whole, x.row_step, 1}, FLT_MAX)) {
+    return false;
+  }
   float sums[kLanes] = {};
   for (int64_t row = 0; row < x.rows; ++row) {
-    for (int64_t column = 0; column < x.columns; column += kLanes) {
+    for (int64_t column = 0; column < whole; column += kLanes) {
       const float* next = x.data + row * x.row_step + column;
 #pragma GCC unroll 32
       for (int lane = 0; lane < kLanes; ++lane) sums[lane] += next[lane];

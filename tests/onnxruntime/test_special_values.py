@@ -70,6 +70,39 @@ def test_a_nan_in_a_long_caches_padding_spreads(form, name, hidden, queries):
     assert_close(ours.run(None, feeds), stock.run(None, feeds))
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(("queries", "keys"), [(1, 20), (1, 300), (3, 1500), (40, 300)])
+def test_a_nan_in_a_value_whose_weight_underflows_spreads(form, threads, queries, keys):
+    key_heads = 3 if form.startswith("operator") else 6
+    feeds = {"q": np.abs(normal(2, 6, queries, 40)) / 4, "k": normal(2, key_heads, keys, 40)}
+    feeds |= {"v": normal(2, key_heads, keys, 40)}
+    feeds["mask"] = np.zeros((2, 1, queries, keys), np.float32)
+    feeds["k"][1, -1, -1], feeds["v"][1, -1, -1, -1] = -1000, np.nan
+    if "bool" in form:
+        feeds["mask"] = feeds["mask"] == 0
+    ours = session(FORMS[form], {}, threads=threads, optimize=False).run(None, feeds)
+    assert np.isnan(ours[0][1, -1, :, -1]).all()
+    assert_close(ours, session(FORMS[form], optimize=False).run(None, feeds))
+
+
+@pytest.mark.parametrize("form", ["plain", "operator", "operator, bool"])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_decoding_has_the_bits_of_a_prefill(form, threads):
+    if form != "plain" and not SERVES_MASKED_ATTENTION:
+        pytest.skip("this runtime keeps the node")
+    key_heads = 10 if form == "plain" else 5
+    feeds = {"q": normal(3, 10, 40, 32), "k": normal(3, key_heads, 400, 32)}
+    feeds |= {"v": -normal(3, key_heads, 400, 32), "mask": normal(3, 1, 40, 400)}
+    feeds["mask"][0, ..., :150] = feeds["mask"][2, :, 1] = -np.inf
+    if "bool" in form:
+        feeds["mask"] = feeds["mask"] > 0
+    ours = session(FORMS[form], {}, threads=threads)
+    (whole,) = ours.run(None, feeds)
+    few = {name: feeds[name][:, :, :2].copy() for name in ("q", "mask")}
+    np.testing.assert_array_equal(ours.run(None, feeds | few)[0], whole[:, :, :2])
+
+
 @pytest.mark.parametrize("form", ["plain", "guarded"])
 @pytest.mark.parametrize("name", ["q", "k", "v", "mask"])
 def test_a_nan_changes_no_bit_of_another_sequence(form, name):
