@@ -20,8 +20,8 @@ class Call {
   virtual const Array* input(size_t index) const = 0;
   /// Allocates an output. Null if nothing reads it, which is never so for the first.
   virtual const Array* output(size_t index, const Shape& shape) = 0;
-  /// `view`, which is of input `index`; or its packed form, if that is a constant matrix.
-  virtual const Tensor& Weights(size_t index, const Tensor& view) = 0;
+  /// The packed form of `view`, which is of input `index`. Null unless that is a constant matrix.
+  virtual const Tensor* Packed(size_t index, const Tensor& view) = 0;
 
   /// Calls `body(begin, end)`, which must not throw, over ranges that cover `count` items. Threads
   /// share the work if there is enough of it, given how many `elements` each item reads.

@@ -77,12 +77,12 @@ class Kernel::Run final : public Call {
     return values_[slot] = &arrays_.emplace_back(memory, LW_F32, shape);
   }
 
-  const Tensor& Weights(size_t index, const Tensor& view) override {
+  const Tensor* Packed(size_t index, const Tensor& view) override {
     const Slot& slot = kernel_.slots_[At(wiring_->inputs, index)];
-    if (slot.kept && slot.kept->packed) return *slot.kept->packed;
+    if (slot.kept && slot.kept->packed) return &*slot.kept->packed;
     return kernel_.weights_ && slot.constant && view.rank == 2
                ? kernel_.weights_->For(view, device_)
-               : view;
+               : nullptr;
   }
 
  private:

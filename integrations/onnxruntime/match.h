@@ -20,7 +20,7 @@ struct Match {
   /// do not suit it. It is called only if the scalars are the model's and no input has too many
   /// axes. It outlives the graph, and many threads may call it at once. A lone node may have none.
   std::function<bool(Call&)> fused = nullptr;
-  /// A constant matrix that the nodes read only through `Call::Weights`, so that its packed form is
+  /// A constant matrix that the nodes read only through `Call::Packed`, so that its packed form is
   /// all that need be kept.
   const Value* weights = nullptr;
   bool transposes_weights = false;

@@ -63,8 +63,8 @@ bool Product::operator()(Call& call) const {
     }
   }
   const bool is_plain = right.data && shape.back() == 1 && Count(shape) >= kRowsForPlainColumn;
-  const Tensor& b = is_plain ? matrix : call.Weights(kB, matrix);
-  Check(lw_gemm(call.device(), &a, &b, &y, &options));
+  const Tensor* packed = is_plain ? nullptr : call.Packed(kB, matrix);
+  Check(lw_gemm(call.device(), &a, packed ? packed : &matrix, &y, &options));
   return true;
 }
 

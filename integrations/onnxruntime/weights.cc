@@ -25,7 +25,7 @@ std::optional<Tensor> Pack(const Tensor& matrix, const lw_device* device, const 
   return packed;
 }
 
-const Tensor& LazyWeights::For(const Tensor& matrix, const lw_device* device) {
+const Tensor* LazyWeights::For(const Tensor& matrix, const lw_device* device) {
   if (!ready_.load(std::memory_order_acquire)) {
     const std::scoped_lock lock(packing_);
     if (!ready_.load(std::memory_order_relaxed)) {
@@ -37,7 +37,7 @@ const Tensor& LazyWeights::For(const Tensor& matrix, const lw_device* device) {
   const bool same = matrix.data == source_.data &&
                     std::equal(matrix.shape, matrix.shape + 2, source_.shape) &&
                     std::equal(matrix.strides, matrix.strides + 2, source_.strides);
-  return same && packed_ ? *packed_ : matrix;
+  return same && packed_ ? &*packed_ : nullptr;
 }
 
 }  // namespace lanewise::ort

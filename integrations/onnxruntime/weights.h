@@ -32,9 +32,9 @@ class LazyWeights {
   /// `owner` must outlive it.
   explicit LazyWeights(const lw_device* owner) : owner_(owner) {}
 
-  /// The first call packs `matrix` on `device`. Gives the packed form for that same view, and any
-  /// other view as it is.
-  const Tensor& For(const Tensor& matrix, const lw_device* device);
+  /// The first call packs `matrix` on `device`. Gives the packed form for that same view, and null
+  /// for any other.
+  const Tensor* For(const Tensor& matrix, const lw_device* device);
 
  private:
   const lw_device* owner_;

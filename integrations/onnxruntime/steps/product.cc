@@ -25,7 +25,8 @@ void MultiplyAnyRanks(Call& call) {
   if (right.rank == 2) {  // It may exist only in its packed form.
     const int64_t rows = Count(a_batch) * m;
     const Tensor a = left.As({rows, a_columns}), y(result, {rows, n});
-    return Check(lw_gemm(call.device(), &a, &call.Weights(1, right), &y, nullptr));
+    const Tensor* packed = call.Packed(1, right);
+    return Check(lw_gemm(call.device(), &a, packed ? packed : &right, &y, nullptr));
   }
 
   // One call takes as many of the last batch axes as a tensor has room for.
