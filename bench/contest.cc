@@ -143,6 +143,8 @@ Json Measure(const Group& group, const std::vector<Level>& levels, const Peers& 
         EnterPeers(peers, instance, level.threads, race, entry);
     }
   }
+  // Data that fits no cache cannot be brought back into one.
+  effort.warms_up = !group[0].Has("cold") || from.bytes() < 1 << 27;
   race.Start(effort);
   Json rows;
   for (const Entry& entry : entries) rows.push_back(WithTimes(entry));

@@ -58,7 +58,7 @@ void Race::Start(Effort effort) {
   for (Entrant& entrant : entrants_) {
     entrant.warms_up = false;
     double each = entrant.TakeTurn();
-    entrant.warms_up = each < 0.05;
+    entrant.warms_up = effort.warms_up && each < 0.05;
     if (entrant.warms_up) {
       // A few calls outlast the clock's tick, and say how many fill a turn.
       entrant.calls = static_cast<int64_t>(effort.seconds / 8 / std::max(each, 1e-7)) + 1;

@@ -21,8 +21,9 @@ struct Timing {
 };
 
 struct Effort {
-  int rounds;      ///< Slow races get fewer, down to three.
-  double seconds;  ///< For each run in each round.
+  int rounds;            ///< Slow races get fewer, down to three.
+  double seconds;        ///< For each run in each round.
+  bool warms_up = true;  ///< Whether a short run is made once more before each turn.
 };
 
 /// Shared machines change speed from one second to the next, so a race has many short rounds.

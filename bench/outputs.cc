@@ -30,7 +30,9 @@ Run CheckedRun(const Peer& peer, const Instance& instance, const std::vector<dou
   run();
   const double epsilon = instance.output.dtype == LW_F64 ? DBL_EPSILON : FLT_EPSILON;
   const std::vector<double> theirs = instance.output.Doubles();
+  const bool rounds = peer.sums_through_f32 && instance.output.dtype == LW_I32;
   for (size_t i = 0; i < ours.size(); ++i) {
+    if (rounds && theirs[i] == static_cast<float>(ours[i])) continue;
     if (theirs[i] == ours[i] || (std::isnan(theirs[i]) && std::isnan(ours[i]))) continue;
     const double allowed = tolerance.ulps * epsilon * std::abs(ours[i]) + tolerance.absolute;
     if (std::isfinite(ours[i]) && std::abs(theirs[i] - ours[i]) <= allowed) continue;

@@ -91,6 +91,8 @@ struct Peer {
   Prepare<RowProblem> rows = [](auto&) { return Run(); };
   /// With the error that the peer itself states. For the others, the problem sets the tolerance.
   Prepare<MathProblem, Rival> math = [](auto&) { return Rival(); };
+  /// Its i32 sums pass through f32, so beyond 2^24 each may be the nearest f32 to the exact one.
+  bool sums_through_f32 = false;
 };
 
 using Peers = std::vector<Peer>;

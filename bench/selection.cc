@@ -45,7 +45,7 @@ void CheckMemory(const Group& group, size_t calls, bool has_peers) {
 
 }  // namespace
 
-Selection::Selection(CLI::App& app) {
+Selection::Selection(CLI::App& app, size_t default_threads) : threads{default_threads} {
   app.add_option("OP", names_,
                  "An op alone runs its usual shapes, and no op runs them all. Give your own as in\n"
                  "gemm/100x200x300,T or sweep one size as in softmax/64x1..4096");
@@ -56,7 +56,8 @@ Selection::Selection(CLI::App& app) {
       ->allow_extra_args(false)
       ->delimiter(',')
       ->transform(CLI::IsMember(support::Isas(), CLI::ignore_case));
-  app.add_option("--threads", threads, "Thread counts, such as 1,4; by default 1")
+  app.add_option("--threads", threads, "Thread counts, such as 1,4")
+      ->capture_default_str()
       ->allow_extra_args(false)
       ->delimiter(',')
       ->check(CLI::Range(1, 4096));

@@ -15,7 +15,7 @@ namespace lanewise::bench {
 class Selection {
  public:
   /// Adds its arguments to `app`, which must parse them before any other member is called.
-  explicit Selection(CLI::App& app);
+  explicit Selection(CLI::App& app, size_t default_threads = 1);
   Selection(const Selection&) = delete;
   Selection& operator=(const Selection&) = delete;
 
@@ -25,7 +25,7 @@ class Selection {
   std::vector<std::string> Isas() const;
   bool has_every_op() const { return names_.empty() && files_.empty(); }
 
-  std::vector<size_t> threads = {1};
+  std::vector<size_t> threads;
   bool quick = false, sweep = false;
 
  private:

@@ -70,6 +70,10 @@ const Op& FindOp(const std::string& name);
 /// Zeros, which lie as the case asks: on a cache line, or just after one.
 Buffer Zeros(const Case& c, lw_dtype dtype, const Shape& shape);
 
+/// How many copies of this many bytes a call takes in turn, so that each comes from memory. Below
+/// 1 MiB they are too few for that.
+inline int64_t ColdCopies(int64_t bytes) { return std::clamp<int64_t>((1 << 28) / bytes, 1, 256); }
+
 /// f32, unless the case has the option f16, bf16 or f64.
 lw_dtype FloatType(const Case& c);
 

@@ -10,11 +10,10 @@ namespace {
 Workload Describe(lw_bits bits, const Case& c) {
   const int64_t m = c.sizes[0], n = c.sizes[1], k = c.sizes[2];
   const bool floats = c.Has("f32");
-  // One row by a model's weights is bound by memory, so a call takes as many copies of them as
-  // keep each out of the cache.
+  // One row by a model's weights is bound by memory.
   const int64_t bytes = n * k * (2 * (bits & 0xFF) + 1) / 16;
   const bool cold = m == 1 && bytes >= 1 << 20 && !c.Has("warm");
-  const int64_t copies = cold ? std::max<int64_t>((1 << 28) / bytes, 1) : 1;
+  const int64_t copies = cold ? ColdCopies(bytes) : 1;
   const auto instantiate = [=] {
     const Buffer a = Zeros(c, LW_F32, {m, k}).Fill(-1, 1, 1), y = Zeros(c, LW_F32, {m, n});
     const Buffer b = Zeros(c, LW_F32, {n, k}).Fill(-1, 1, 2);
@@ -46,12 +45,13 @@ Workload Describe(lw_bits bits, const Case& c) {
 
 Op DescribeQuantizedGemm(std::string_view name) {
   const lw_bits bits = support::BitsOf(name);
-  Op op = {.sizes = {"m", "n", "k"},
-           .options = {"f32", "warm"},
-           .usual = {"128x768x768", "1x4096x4096", "8x4096x4096", "128x4096x4096"},
-           .describe = [bits](const Case& c) { return Describe(bits, c); }};
+  Op op = {
+      .sizes = {"m", "n", "k"},
+      .options = {"f32", "warm"},
+      .usual = {"128x768x768", "1x4096x4096", "1x4096x4096,f32", "8x4096x4096", "128x4096x4096"},
+      .describe = [bits](const Case& c) { return Describe(bits, c); }};
   if (bits == 4) {
-    op.usual.insert(op.usual.end(), {"1x4096x4096,f32", "128x4096x4096,f32"});
+    op.usual.emplace_back("128x4096x4096,f32");
     op.sweeps = {"1..1280x768x768", "1x1..7680x768,warm"};
   }
   return op;

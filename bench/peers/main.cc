@@ -15,6 +15,10 @@ Peers LoadPeers(const std::vector<std::string>& isas) {
   AddScalarRans(peers);
 #ifdef __x86_64__
   AddVectorMath(isas[0], peers);
+  AddXsmm(isas[0], peers);
+#endif
+#ifdef LW_GGML_DIR
+  AddGgml(isas[0], peers);
 #endif
   return peers;
 }

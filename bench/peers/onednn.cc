@@ -178,7 +178,8 @@ void AddOneDnn(const std::string& isa, Peers& peers) {
                    .gemm = Gemm,
                    .conv = Conv,
                    .rows = Rows,
-                   .math = Activation});
+                   .math = Activation,
+                   .sums_through_f32 = true});
   peers.push_back({"oneDNN BLAS", version, set_threads, BlasLike});
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "bench/peer.h"
-#include "lanewise/tensor.h"
+#include "lanewise/device.h"
 
 namespace lanewise::bench {
 
@@ -17,6 +17,8 @@ void AddXnnpack(Peers& peers);
 void AddScalarRans(Peers& peers);
 void AddVectorMath(const std::string& isa, Peers& peers);
 void AddBlas(const std::string& isa, Peers& peers);
+void AddXsmm(const std::string& isa, Peers& peers);
+void AddGgml(const std::string& isa, Peers& peers);
 
 /// Loads a library privately, since every BLAS exports the same names.
 inline void* Open(const char* path) {

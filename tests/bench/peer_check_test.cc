@@ -10,7 +10,8 @@ namespace lanewise::bench {
 namespace {
 
 /// Whether the check accepts our own output, after `change` has been applied to its last element.
-bool Accepts(const std::string& op, const char* shape, double (*change)(double)) {
+bool Accepts(const std::string& op, const char* shape, double (*change)(double),
+             bool through_f32 = false) {
   const Case c = ParseShape(FindOp(op), shape)[0];
   const Instance instance = c.op->describe(c).instantiate();
   const Buffer& output = instance.output;
@@ -25,8 +26,9 @@ bool Accepts(const std::string& op, const char* shape, double (*change)(double))
     if (output.dtype == LW_I8) plant(output.as<int8_t>().back());
   };
   const auto any = [&](auto&) { return run; };
-  const Peer peer = {"planted", "",  nullptr, any,
-                     any,       any, any,     [&](auto&) { return Rival{run, {1}}; }};
+  const Peer peer = {"planted",  "",  nullptr, any,
+                     any,        any, any,     [&](auto&) { return Rival{run, {1}}; },
+                     through_f32};
   try {
     return CheckedRun(peer, instance, output.Doubles()) != nullptr;
   } catch (const std::runtime_error& error) {
@@ -65,6 +67,15 @@ TEST(PeerCheck, AcceptsRoundingButNotOneWrongElement) {
     EXPECT_TRUE(Accepts(op, shape, fine)) << op << "/" << shape;
     EXPECT_FALSE(Accepts(op, shape, wrong)) << op << "/" << shape;
   }
+}
+
+TEST(PeerCheck, AcceptsSumsRoundedToF32OnlyFromAPeerThatSaysSo) {
+  const auto rounded = [](double x) -> double { return static_cast<float>(x); };
+  const char* deep = "1x1x99999";  // Its sum is near 2^28.
+  EXPECT_FALSE(Accepts("gemm_i8", deep, rounded));
+  EXPECT_TRUE(Accepts("gemm_i8", deep, rounded, true));
+  EXPECT_FALSE(
+      Accepts("gemm_i8", deep, [](double x) { return static_cast<float>(x) + 1.0; }, true));
 }
 
 TEST(PeerCheck, RefusesAPeerThatWritesNothing) {

@@ -162,7 +162,7 @@ def test_every_line_of_a_sheet_is_timed_or_named(bench, tmp_path):
         ('x,gemm,,,,"1x2x3', "a quotation mark is never closed"),
         ('# a,"b\nx,gemm,1,2,3', "a quotation mark is never closed"),
         ('"x,gemm,1,2,3\n"y,gemm,1,2,3', "a quotation mark is closed only in the middle"),
-        ("x,gemm,1,2,3,,causal", 'gemm has no option "causal"; choose from T unaligned'),
+        ("x,gemm,1,2,3,,causal", 'gemm has no option "causal"; choose from T cold unaligned'),
         ("x,gemm,4000000,4000000,1", "gemm/4000000x4000000x1 needs"),
         ("x,rans_encode,,,,10x1,by3", "rans_encode/10x1,by3: the step must divide"),
         ("x,rans_encode,,,,10x9", "rans_encode/10x9: a mixture has at most 8"),
@@ -227,3 +227,19 @@ def test_a_path_that_cannot_be_written_stops_the_run_at_once(run, tmp_path):
     result = run("lanewise", "bench", "--json", tmp_path / "missing/results.json")
     assert (result.returncode, result.stdout) == (1, "")
     assert "cannot write" in result.stderr
+
+
+def test_a_cold_call_multiplies_many_copies_to_the_same_result(bench):
+    warm, cold = bench("--sweep", "gemm_packed/2x9x7,T", "gemm_packed/2x9x7,T,cold")["results"]
+    assert (cold["flops"], cold["output_digest"]) == (256 * warm["flops"], warm["output_digest"])
+
+
+def test_tasks_are_counted_for_many_threads(run, isas, tmp_path):
+    path = tmp_path / "tasks.json"
+    cases = "exp/8", "exp/1048576", "--threads=4,16", f"--isa={isas[0]}", "--rounds=1"
+    result = run("lanewise_tasks", *cases, "--json", path)
+    assert result.returncode == 0, result.stderr
+    rows = json.loads(path.read_text())["results"]
+    assert [row["tasks"] for row in rows] == [1, 1, 4, 16]
+    assert [row["serial_share"] == 1 for row in rows] == [True, True, False, False]
+    assert all(1 <= row["even_tasks"] <= row["tasks"] for row in rows)
