@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import timeit
 from functools import partial
 
 import numpy as np
@@ -10,13 +9,6 @@ import numpy as np
 import lanewise as lw
 from bench import timing
 from support import command
-
-CALLS = 20_000
-
-
-def from_python(call: str) -> float:
-    scope = {"lw": lw, "np": np, "x": np.linspace(-1, 1, 16, dtype=np.float32)}
-    return timeit.timeit(call, globals=scope, number=CALLS) / CALLS
 
 
 def from_c(program: str, rounds: int) -> dict[str, list[float]]:
@@ -38,10 +30,10 @@ def main() -> None:
     results, isa = timing.Results(arguments.json, {"NumPy": np.__version__}), lw.Device().isa
     for op, seconds in from_c(arguments.program, arguments.rounds).items():
         results.add(op, "16,C", isa, 1, {timing.OURS: seconds})
+    x = np.linspace(-1, 1, 16, dtype=np.float32)
     for op in ("exp", "softmax"):
-        calls = {timing.OURS: f"lw.{op}(x)", "NumPy": "np.exp(x)"}
-        timers = {name: partial(from_python, call) for name, call in calls.items()}
-        results.add(op, "16,Python", isa, 1, timing.interleave(timers, arguments.rounds))
+        calls = {timing.OURS: partial(getattr(lw, op), x), "NumPy": partial(np.exp, x)}
+        results.add(op, "16,Python", isa, 1, timing.race(calls, arguments.rounds))
 
 
 if __name__ == "__main__":

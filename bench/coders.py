@@ -4,7 +4,6 @@ Each gets its inputs in the form that it wants, made beforehand: for CompressAI,
 and of indexes into its 64 usual tables.
 """
 
-import timeit
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
@@ -59,21 +58,17 @@ def coders(symbols: Symbols, scales: Scales) -> dict[str, Coder]:
     }
 
 
-def best_of_two(run: Callable[[], Any]) -> float:
-    return min(timeit.repeat(run, number=1, repeat=2))
-
-
 def compare(rate: str, scales: Scales, rounds: int, results: timing.Results) -> None:
     symbols = np.rint(np.random.default_rng(1).normal(0, scales)).astype(np.int32)
-    encoders, decoders = {}, {}
+    encoders: dict[str, timing.Run] = {}
+    decoders: dict[str, timing.Run] = {}
     for name, (encode, decode) in coders(symbols, scales).items():
         data = encode()
         if not np.array_equal(decode(data), symbols):
             raise SystemExit(f"{name} does not round-trip")
-        encoders[name] = partial(best_of_two, encode)
-        decoders[name] = partial(best_of_two, partial(decode, data))
-    for op, timers in (("rans_encode", encoders), ("rans_decode", decoders)):
-        times = timing.interleave(timers, rounds)
+        encoders[name], decoders[name] = encode, partial(decode, data)
+    for op, runs in (("rans_encode", encoders), ("rans_decode", decoders)):
+        times = timing.race(runs, rounds)
         results.add(op, f"{COUNT}x1,{rate},Python", lw.Device().isa, 1, times, outputs=COUNT)
 
 

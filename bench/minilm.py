@@ -4,7 +4,6 @@ Each round times the two in a shuffled order. Workers spin within a run, as they
 stop at its end, so that the idle session takes no time from the other.
 """
 
-import timeit
 from functools import partial
 from typing import Any
 
@@ -17,7 +16,6 @@ from support import command
 
 STOCK = "ONNX Runtime"
 SHAPES = [(1, 16), (1, 128), (1, 512), (8, 64)]
-TURN_SECONDS = 0.03
 
 
 def session(model: str, threads: int, devices: list[Any], isa: str) -> Any:
@@ -30,22 +28,15 @@ def session(model: str, threads: int, devices: list[Any], isa: str) -> Any:
     return ort.InferenceSession(model, options, enable_fallback=False)
 
 
-def compare(
-    sessions: dict[str, Any], shape: tuple[int, int], rounds: int
-) -> tuple[timing.Times, float]:
-    """The times, and the largest difference between the sentence embeddings."""
+def checked_runs(sessions: dict[str, Any], shape: tuple[int, int]) -> dict[str, timing.Run]:
     ids = np.random.default_rng(0).integers(2000, 30000, shape)
     feeds = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-    calls = {name: partial(each.run, None, feeds) for name, each in sessions.items()}
-    means = np.array([call()[0].mean(1, np.float64) for call in calls.values()])
+    runs: dict[str, timing.Run] = {n: partial(x.run, None, feeds) for n, x in sessions.items()}
+    means = np.array([run()[0].mean(1, np.float64) for run in runs.values()])
     embeddings = means / np.linalg.norm(means, axis=-1, keepdims=True)
-    repeats = max(1, round(TURN_SECONDS / timeit.timeit(calls[STOCK], number=1)))
-
-    def seconds(name: str) -> float:
-        return timeit.timeit(calls[name], number=repeats) / repeats
-
-    times = timing.interleave({name: partial(seconds, name) for name in calls}, rounds)
-    return times, float(np.abs(embeddings[0] - embeddings[1]).max())
+    if not (difference := np.abs(embeddings[0] - embeddings[1]).max()) < 1e-6:
+        raise SystemExit(f"the sentence embeddings differ by {difference:.1e}")
+    return runs
 
 
 def main() -> None:
@@ -64,9 +55,8 @@ def main() -> None:
         providers = {STOCK: [], timing.OURS: devices}
         sessions = {n: session(model, threads, d, arguments.isa) for n, d in providers.items()}
         for batch, tokens in SHAPES:
-            times, difference = compare(sessions, (batch, tokens), arguments.rounds)
-            shape = f"{batch}x{tokens}"
-            results.add("minilm", shape, arguments.isa, threads, times, difference=difference)
+            times = timing.race(checked_runs(sessions, (batch, tokens)), arguments.rounds)
+            results.add("minilm", f"{batch}x{tokens}", arguments.isa, threads, times)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,9 @@ import onnx
 import onnxruntime
 
 import lanewise as lw
+from bench.timing import Run as Run
 
 Array = npt.NDArray[Any]
-# One call, with all set-up done. It returns its output.
-Run = Callable[[], Any]
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,11 @@ class Case:
     # of a call. Gives each library's run, with lanewise's first.
     prepare: Callable[[lw.Device, bool], dict[str, Run]]
     flops: float = 0
-    # The most that a peer's errors may sum to, as a share of the outputs' magnitudes.
+    # The most that a peer's errors may sum to, as a share of the outputs' magnitudes. One element
+    # may be out by ten times that share of its own magnitude plus the mean one.
     tolerance: float = 1e-5
+    rounds_to_codes: bool = False  # Then one element may be out by 1, since ties may go either way.
+    whole_call: bool = False  # Then the cost of a call is not subtracted.
 
 
 def aligned(values: Array) -> Array:

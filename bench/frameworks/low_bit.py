@@ -48,40 +48,46 @@ def matmul_4_bits(m: int) -> Case:
     return Case("gemm_q4", name, m * SIDE, prepare, flops, tolerance=0.01)
 
 
-def convolution(kernel: int, side: int, inputs: int, outputs: int) -> Case:
+def convolution(
+    kernel: int, side: int, inputs: int, outputs: int, groups: int = 1, bits: int = 2
+) -> Case:
+    # Eight bits are really seven, which PyTorch's AVX2 kernels multiply without saturating.
+    codes_used, depth = 1 << min(bits, 7), kernel * kernel * inputs // groups
+    step, pad = depth * codes_used**2 / 1024, kernel // 2
+
     def prepare(device: lw.Device, tiny: bool) -> dict[str, Run]:
         size, takes, gives = (1, 2, 2) if tiny else (side, inputs, outputs)
         random = np.random.default_rng(0)
-        x = aligned(random.integers(0, 4, (1, size, size, takes), np.uint8))
-        codes = random.integers(-2, 2, (gives, kernel, kernel, takes), np.int8)
-        f, y = lw.pack_filter(codes), aligned(np.zeros((1, size, size, gives), np.uint8))
-        step, pad = kernel * kernel * takes / 64, kernel // 2
+        x = aligned(random.integers(0, codes_used, (1, size, size, takes), np.uint8))
+        filter_shape = gives, kernel, kernel, takes // groups
+        codes = random.integers(-codes_used // 2, codes_used // 2, filter_shape, np.int8)
+        f = lw.pack_filter(codes, bits, bits)
 
         def quantized(array: Array, dtype: torch.dtype) -> torch.Tensor:
             return torch.quantize_per_tensor(
                 torch.from_numpy(array).permute(0, 3, 1, 2).float(), 1, 0, dtype
             )
 
-        torch.backends.quantized.engine = "qnnpack"
-        image = quantized(x, torch.quint8)
-        theirs = torch.ops.quantized.conv2d_prepack(
-            quantized(codes, torch.qint8), None, [1, 1], [pad, pad], [1, 1], 1
-        )
-        ending: dict[str, Any] = {
-            "scale": 1 / step,
-            "returns": "codes",
-            "code_bits": 8,
-            "code_zero_point": 128,
-        }
-        return {
-            "lanewise": lambda: lw.conv2d(x, f, padding=pad, codes_out=y, device=device, **ending),
-            "QNNPACK": lambda: torch.ops.quantized.conv2d(image, theirs, step, 128),
+        def theirs(engine: str) -> Run:
+            torch.backends.quantized.engine = engine
+            image = quantized(x, torch.quint8)
+            packed = torch.ops.quantized.conv2d_prepack(
+                quantized(codes, torch.qint8), None, [1, 1], [pad, pad], [1, 1], groups
+            )
+            return lambda: torch.ops.quantized.conv2d(image, packed, step, 128).permute(0, 2, 3, 1)
+
+        options: dict[str, Any] = {"padding": pad, "groups": groups, "scale": 1 / step}
+        options |= {"returns": "codes", "code_bits": 8, "code_zero_point": 128}
+        engines = {"QNNPACK": "qnnpack", "PyTorch": "x86"}
+        supported = torch.backends.quantized.supported_engines
+        return {"lanewise": lambda: lw.conv2d(x, f, device=device, **options)} | {
+            name: theirs(engine) for name, engine in engines.items() if engine in supported
         }
 
-    shape = f"{side}x{side}x{inputs}x{outputs}x{kernel},w2a2,i8"
-    return Case(
-        "conv2d", shape, side**2 * outputs, prepare, 2 * (kernel * side) ** 2 * inputs * outputs
-    )
+    shape = f"{side}x{side}x{inputs}x{outputs}x{kernel},w{bits}a{bits},i8"
+    shape += f",groups{groups}" * (groups > 1)
+    count = side**2 * outputs
+    return Case("conv2d", shape, count, prepare, 2 * depth * count, rounds_to_codes=True)
 
 
 def cases() -> Iterator[Case]:
