@@ -1,1 +1,1 @@
-"""Measures every target, and writes docs/performance.md: see `tools/dev performance`."""
+"""Keeps the figures of docs/performance.md up to date: see `tools/dev performance`."""

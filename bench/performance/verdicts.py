@@ -1,107 +1,76 @@
 """What a target is, and whether a run meets it."""
 
 import math
-import statistics
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from statistics import geometric_mean
 
-from .data import Measurements, Unmeasured, View, column_of
-from .measures import Measure
+from bench.timing import Row
 
-AVX2 = ("avx2", "avx2_vnni")
-BF16 = ("avx512_bf16",)
-VNNI = ("avx512_vnni", *BF16)
-AVX512 = ("avx512", *VNNI)
-Sense = Literal["at least", "above", "at most", "under"]
-Status = Literal["met", "miss", "unmeasured"]
+from .markdown import Cells
+
+# It raises KeyError if the run lacks something that it needs.
+Figure = Callable[[Row], float]
 
 
-@dataclass(frozen=True)
-class Goal:
-    """Bounds on the cases' geometric mean, on every case, or on both."""
-
-    mean: float | None = None
-    each: float | None = None
-    sense: Sense = "at least"
-    unit: str = ""
-    digits: int = 2
-
-    def __str__(self) -> str:
-        if self.mean is not None:
-            return f"mean {self.mean:g}" + (f", each {self.each:g}" if self.each else "")
-        if self.each == 0:
-            return "none"
-        return f"{self.sense} {self.each:g}{self.unit}".removeprefix("at least ")
-
-    @property
-    def is_floor(self) -> bool:
-        return self.sense in ("at least", "above")
-
-    def worst(self, figures: list[float]) -> float:
-        return min(figures) if self.is_floor else max(figures)
-
-    def holds(self, figures: list[float]) -> bool:
-        def within(figure: float, bound: float) -> bool:
-            if figure == bound:
-                return self.sense.startswith("at ")
-            return (figure > bound) == self.is_floor
-
-        if self.mean is not None and not within(statistics.geometric_mean(figures), self.mean):
-            return False
-        return self.each is None or within(self.worst(figures), self.each)
-
-    def show(self, figures: list[float]) -> str:
-        def rounded(figure: float) -> str:
-            """Against us, so that a miss never looks like the goal."""
-            scaled = round(figure * 10**self.digits, 6)
-            whole = math.floor(scaled) if self.is_floor else math.ceil(scaled)
-            return f"{whole / 10**self.digits:.{self.digits}f}"
-
-        worst = rounded(self.worst(figures))
-        if self.mean is None:
-            return worst
-        return f"{rounded(statistics.geometric_mean(figures))} ({worst})"
+def over(*peers: str) -> Figure:
+    """The speed-up over the fastest of these peers."""
+    return lambda row: min(row["speed_ups"][peer] for peer in peers)
 
 
-@dataclass(frozen=True)
-class Tested(Goal):
-    """For a target that tests hold. Its figure is how many of them fail."""
-
-    each: float | None = 0
-    sense: Sense = "at most"
-
-    def __str__(self) -> str:
-        return "its tests pass"
-
-    def show(self, figures: list[float]) -> str:
-        return ""
+def over_all(*required: str) -> Figure:
+    """The speed-up over the fastest of all peers, among which these must be."""
+    return lambda row: over(*required, *row["speed_ups"])(row)
 
 
 @dataclass(frozen=True)
 class Target:
     label: str
-    measure: Measure
-    goal: Goal
-    threads: tuple[int, ...] = (1,)
-    isas: tuple[str, ...] = (*AVX2, *AVX512)  # Empty where no x86 ISA matters.
-    limit: str = ""  # What is known to hold it back; shown beside a miss.
-    note: str = ""  # Shown always.
+    cases: str  # A regular expression for the whole of "op/shape".
+    figure: Figure
+    mean: float | None = None  # A floor for the geometric mean of the cases' figures.
+    each: float | None = None  # A floor for every one.
+    most: float | None = None  # A ceiling for every one.
+    threads: tuple[int, ...] = (1, 2)
+    isas: str = ""  # A regular expression that an ISA's name must hold.
+    where: Callable[[Row], bool] = lambda _: True
+    headline: str = ""  # Its name in the README and the plot, if it is there.
 
     @property
-    def columns(self) -> list[str]:
-        return sorted({column_of(isa) for isa in self.isas}) or [""]
+    def goal(self) -> str:
+        bounds = {"mean": self.mean, "each": self.each, "at most": self.most}
+        return ", ".join(f"{name} {x:g}" for name, x in bounds.items() if x is not None)
 
+    def judge(self, rows: list[Row], isa: str) -> Cells | None:
+        """Its line of the page, unless the run did not measure it on this ISA."""
+        own = [r for r in rows if r["isa"] == isa and re.fullmatch(self.cases, r["name"])]
+        try:
+            runs = [
+                {r["name"]: self.figure(r) for r in own if r["threads"] == count and self.where(r)}
+                for count in self.threads
+            ]
+        except KeyError:
+            return None
+        if not all(runs) or not re.search(self.isas, isa):
+            return None
+        worst_of = min if self.most is None else max
+        cells = {"Target": self.label, "ISA": isa, "Goal": self.goal}
+        for suffix, figures in zip(("", " on 2 threads"), runs, strict=False):
+            cells[f"Worst{suffix}"] = self.rounded(worst_of(figures.values()))
+            if self.most is None and len(figures) > 1:
+                cells[f"Mean{suffix}"] = self.rounded(geometric_mean(figures.values()))
+        _, name = worst_of((x, name) for figures in runs for name, x in figures.items())
+        met = all(self.holds(list(figures.values())) for figures in runs)
+        return cells | {"Worst case": f"`{name}`", "Verdict": "met" if met else "**miss**"}
 
-@dataclass(frozen=True)
-class Verdict:
-    status: Status
-    figures: str = ""
+    def holds(self, figures: list[float]) -> bool:
+        if self.most is not None:
+            return max(figures) <= self.most
+        return min(figures) >= (self.each or 0) and geometric_mean(figures) >= (self.mean or 0)
 
-
-def judge(target: Target, run: Measurements, column: str) -> Verdict:
-    try:
-        found = [target.measure(View(run, column, n, target.isas)) for n in target.threads]
-    except Unmeasured:
-        return Verdict("unmeasured")
-    status: Status = "met" if all(map(target.goal.holds, found)) else "miss"
-    return Verdict(status, " / ".join(map(target.goal.show, found)))
+    def rounded(self, figure: float) -> str:
+        """Against us, so that a miss never looks like the goal."""
+        digits = 2 if figure < 10 else 1
+        whole = (math.floor if self.most is None else math.ceil)(round(figure * 10**digits, 6))
+        return f"{whole / 10**digits:.{digits}f}"

@@ -58,6 +58,17 @@ def plot(title: str, layers: list[Spec], height: int = 200, **axes: Spec) -> Plo
         label = element.attrib.pop("aria-label", "")
         if element.get("aria-roledescription") == "point":
             ElementTree.SubElement(element, "title").text = label
-    root.attrib = {"viewBox": root.attrib["viewBox"], "role": "img", "aria-label": title}
+    root.attrib = {key: root.attrib[key] for key in ("viewBox", "width")}
+    root.attrib |= {"xmlns": "http://www.w3.org/2000/svg", "role": "img", "aria-label": title}
     # It is safe as markup, because the serialiser escapes all text.
     return Plot(title, Markup(ElementTree.tostring(root, encoding="unicode")))
+
+
+def ranges(title: str, rows: list[Spec], x: Spec) -> Plot:
+    """For each `op`, a dot at the ratio `x`, on a line from the `worst` to the `best`."""
+    y = {"field": "op", "type": "nominal", "sort": None, "title": None}
+    marks = [layer({"type": "rule"}, rows, x="worst", x2="best", color=NAME), dots(rows)]
+    for mark in marks:
+        mark["encoding"] |= {"y": y, "yOffset": NAME}
+    height = 12 * len({row["op"] for row in rows}) + 6 * len(rows)
+    return plot(title, [layer({"type": "rule", "color": GREY}, [{"x": 1}]), *marks], height, x=x)

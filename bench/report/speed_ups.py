@@ -4,7 +4,7 @@ from itertools import pairwise
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from .chart import GREY, NAME, Plot, Spec, dots, layer, log_axis, plot
+from .chart import Plot, Spec, log_axis, ranges
 from .machines import Target, grouped
 from .units import counted, times
 
@@ -52,18 +52,12 @@ def over_one_thread(targets: list[Target]) -> list[Plot]:
 def _plots(base: str, ratios: list[Ratio]) -> list[Plot]:
     """Many ops are shared among several plots, on the same scale."""
     x = log_axis("x", f"speed-up {base}", [1, *(ratio.value for ratio in ratios)])
-    y = {"field": "op", "type": "nominal", "sort": None, "title": None}
     means = [_mean(own) for own in grouped(ratios, lambda ratio: (ratio.name, ratio.op)).values()]
     ops = list(dict.fromkeys(ratio.op for ratio in ratios))
     plots = []
     for part in (ops[first : first + OPS_PER_PLOT] for first in range(0, len(ops), OPS_PER_PLOT)):
         rows = [mean for mean in means if mean["op"] in part]
-        marks = [layer({"type": "rule"}, rows, x="worst", x2="best", color=NAME), dots(rows)]
-        for mark in marks:
-            mark["encoding"] |= {"y": y, "yOffset": NAME}
-        layers = [layer({"type": "rule", "color": GREY}, [{"x": 1}]), *marks]
-        title = part[0] if len(part) == 1 else f"{part[0]} to {part[-1]}"
-        plots.append(plot(title, layers, height=12 * len(part) + 6 * len(rows), x=x))
+        plots.append(ranges(part[0] if len(part) == 1 else f"{part[0]} to {part[-1]}", rows, x))
     return plots
 
 

@@ -60,14 +60,14 @@ def test_a_full_disk_leaves_the_old_file_whole(writer, tmp_path):
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"out": "old"}
 
 
-def test_a_full_disk_leaves_the_performance_page_whole(inputs, tmp_path):
-    shutil.copy(inputs / "run.json", tmp_path / "native.json")
+def test_a_full_disk_leaves_the_performance_page_whole(tmp_path):
     shutil.copy(ROOT / "README.md", tmp_path)
-    (tmp_path / "docs").mkdir()
-    (tmp_path / "docs/performance.md").write_text("old")
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
     done = start([sys.executable, "-m", "bench.performance", tmp_path, "--root", tmp_path], 500)
     assert "performance.md: File too large" in done.stderr
-    assert [file.read_text() for file in (tmp_path / "docs").iterdir()] == ["old"]
+    assert (tmp_path / "docs/performance.md").read_text() == (
+        ROOT / "docs/performance.md"
+    ).read_text()
 
 
 @pytest.mark.skipif(not shutil.which("clang++-22"), reason="it needs clang 22")

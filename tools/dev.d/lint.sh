@@ -5,7 +5,7 @@ sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 dev_lint() {
   need git clang-format-22 clang-tidy-22 shellcheck python3-dev libxnnpack-dev \
-    libpthreadpool-dev libclang-rt-22-dev
+    libpthreadpool-dev libxsmm-dev libclang-rt-22-dev
   need_python lint
   local cpp=('*.h' '*.hpp' '*.c' '*.cc' '*.cu')
   if [[ ${1:-} == --fix ]]; then

@@ -59,6 +59,7 @@ has_package() {
     libmpfr-dev) has_header mpfr.h ;;
     libpthreadpool-dev) has_header pthreadpool.h ;;
     libxnnpack-dev) has_header xnnpack.h ;;
+    libxsmm-dev) [[ $(uname -m) != x86_64 ]] || has_header libxsmm.h ;; # It is for x86 alone.
     libstb-dev) pkg-config --exists stb 2>/dev/null ;;
     libtbb-dev) has_header oneapi/tbb/task_arena.h ;;
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
@@ -99,7 +100,7 @@ need_python() (
 
 package_changed_since() {
   [[ $(find . -regextype posix-extended -regex '\./(\..*|build|docs|examples|tests)' -prune -o \
-    -newer "$1" -type f ! -name '*.pyc' ! -path './bench/*.py' ! -path './bench/*.j2' -print) ]]
+    -newer "$1" -type f ! -name '*.pyc' ! -path './bench/*.py' -print) ]]
 }
 
 # Installs the Python package, beside a dependency group. One wheel serves every environment, and is
