@@ -33,23 +33,11 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         runs = [load(file) for file in options.files]
         if options.compare:
-            return print_changes(*runs)
+            return 0 if compare(*runs) else FAILED
         return write_page(runs, options.output)
     except BadFile as error:
         print(error, file=sys.stderr)
         return BAD_INPUT
-
-
-def print_changes(old: Run, new: Run) -> int:
-    comparison = compare(old, new)
-    for warning in comparison.warnings():
-        print(f"warning: {warning}", file=sys.stderr)
-    print("\n".join(comparison.lines()))
-    if comparison.failed:
-        return FAILED
-    if not comparison.changes:
-        raise BadFile(f"{old.path} and {new.path} have no case in common")
-    return 0
 
 
 def write_page(runs: list[Run], output: Path) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from .machines import grouped
 from .runs import CACHES, TIE, Result, Run
 
 CLIFF = 1.5
@@ -31,11 +32,9 @@ class Cliff:
 def cliffs(run: Run) -> list[Cliff]:
     """The unexcused come first, and the steepest of those."""
     # A busy machine slows some rounds by half, so of thousands of medians some would mislead.
-    sweeps = [
-        [r.model_copy(update={"seconds": r.best_seconds}) for r in points]
-        for points in run.sweeps().values()
-    ]
-    found = [c for points in sweeps for c in _in_sweep(points, run.cache_bytes)]
+    points = (r.model_copy(update={"seconds": r.best_seconds}) for r in run.results if r.series)
+    sweeps = grouped(sorted(points, key=lambda r: r.size), lambda r: (r.series, r.isa, r.threads))
+    found = [cliff for sweep in sweeps.values() for cliff in _in_sweep(sweep, run.cache_bytes)]
     alone = {(r.name, r.isa): r.best_seconds for r in run.results if r.threads == 1}
     found += [
         Cliff("threads", r, None, 1 / r.over_one_thread, "")

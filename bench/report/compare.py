@@ -1,9 +1,11 @@
 """What changed between two runs."""
 
 import math
+import sys
 from dataclasses import dataclass
 
-from .digests import digests_of
+from .digests import by_subject
+from .fields import BadFile
 from .runs import TIE, Result, Run
 from .units import counted, duration, percent
 
@@ -47,109 +49,68 @@ class Change:
         return "same" if 1 / self.noise <= self.slowdown <= self.noise else "drift"
 
 
-@dataclass(frozen=True)
-class Comparison:
-    old: Run
-    new: Run
-    changes: list[Change]  # Every case that both have.
-    drift: float
-    changed_digests: list[str]
-    only_old: list[Result]
-    only_new: list[Result]
-
-    def having(self, verdict: str) -> list[Change]:
-        found = (change for change in self.changes if change.verdict == verdict)
-        return sorted(found, key=lambda change: -abs(math.log(change.slowdown)))
-
-    @property
-    def failed(self) -> bool:
-        return bool(self.having("regression") or self.changed_digests)
-
-    def warnings(self) -> list[str]:
-        pairs = {
-            "CPUs": (self.old.cpu, self.new.cpu),
-            "compilers": (self.old.compiler, self.new.compiler),
-            "numerics versions": (self.old.numerics, self.new.numerics),
-        }
-        found = [f"the {what} differ: {a} and {b}" for what, (a, b) in pairs.items() if a != b]
-        if self.drift > TIE:
-            found.append(
-                f"the machine's limits moved by {percent(self.drift - 1)} between the runs, "
-                "so smaller changes do not count"
-            )
-        return found
-
-    def lines(self) -> list[str]:
-        regressions, gains = self.having("regression"), self.having("gain")
-        sections = {
-            f"Only in {self.old.path}": [_case(r) for r in self.only_old],
-            f"Only in {self.new.path}": [_case(r) for r in self.only_new],
-            "Unsure, since the machine moved as much": [
-                _describe(c) for c in self.having("unsure")
-            ],
-            "Gains": [_describe(change) for change in gains],
-            "Regressions": [_describe(change) for change in regressions],
-            "Changed digests": self.changed_digests,
-        }
-        lines = []
-        for title, entries in sections.items():
-            if entries:
-                lines += [f"{title}:", *(f"  {entry}" for entry in entries), ""]
-        lines.append(
-            f"{counted(len(self.changes), 'case')} in both: "
-            f"{counted(len(regressions), 'regression')}, {counted(len(gains), 'gain')}, "
-            f"{len(self.having('unsure'))} unsure, "
-            f"{counted(len(self.changed_digests), 'changed digest')}."
-        )
-        if drifted := self.having("drift"):
-            lines.append(
-                f"{counted(len(drifted), 'case')} moved in time without the share of the limit "
-                "agreeing, which is put down to the machine."
-            )
-        return lines
-
-
-def compare(old: Run, new: Run) -> Comparison:
+def compare(old: Run, new: Run) -> bool:
+    """Prints what changed. Returns whether there is neither a regression nor a changed digest."""
     before, after = (
         {(r.name, r.isa, r.threads, r.series): r for r in run.results} for run in (old, new)
     )
     pairs = [(r, after[key]) for key, r in before.items() if key in after]
     moves = sorted(_limit_moved(*pair) for pair in pairs) or [1.0]
     drift = moves[int(DRIFT_QUANTILE * (len(moves) - 1))]
-    # Bits do not depend on the ISA, so digests are compared even where no case is in both.
-    was, now = _digests(old), _digests(new)
-    return Comparison(
-        old,
-        new,
-        changes=[Change(*pair, drift) for pair in pairs],
-        drift=drift,
-        changed_digests=[
-            f"{subject}: {_list(was[subject])} -> {_list(now[subject])}"
-            for subject in was
-            if subject in now and was[subject].keys() != now[subject].keys()
-        ],
-        only_old=[r for key, r in before.items() if key not in after],
-        only_new=[r for key, r in after.items() if key not in before],
+    _warn(old, new, drift)
+    changes = sorted((Change(*x, drift) for x in pairs), key=lambda c: -abs(math.log(c.slowdown)))
+    unsure, gains, regressions, drifted = (
+        [_describe(change) for change in changes if change.verdict == verdict]
+        for verdict in ("unsure", "gain", "regression", "drift")
     )
+    digests = _changed_digests(old, new)
+    sections = {
+        f"Only in {old.path}": [_case(r) for key, r in before.items() if key not in after],
+        f"Only in {new.path}": [_case(r) for key, r in after.items() if key not in before],
+        "Unsure, since the machine moved as much": unsure,
+        "Gains": gains,
+        "Regressions": regressions,
+        "Changed digests": digests,
+    }
+    for title, entries in sections.items():
+        if entries:
+            print(f"{title}:", *entries, sep="\n  ", end="\n\n")
+    print(
+        f"{counted(len(changes), 'case')} in both: {counted(len(regressions), 'regression')}, "
+        f"{counted(len(gains), 'gain')}, {len(unsure)} unsure, "
+        f"{counted(len(digests), 'changed digest')}."
+    )
+    if drifted:
+        print(f"{counted(len(drifted), 'case')} moved in time alone: put down to the machine.")
+    if not changes and not digests:
+        raise BadFile(f"{old.path} and {new.path} have no case in common")
+    return not regressions and not digests
+
+
+def _warn(old: Run, new: Run, drift: float) -> None:
+    for what, key in ("CPUs", "cpu"), ("compilers", "compiler"), ("numerics versions", "numerics"):
+        if (was := getattr(old, key)) != (now := getattr(new, key)):
+            print(f"warning: the {what} differ: {was} and {now}", file=sys.stderr)
+    if drift > TIE:
+        moved = f"the machine's limits moved by {percent(drift - 1)} between the runs"
+        print(f"warning: {moved}, so smaller changes do not count", file=sys.stderr)
+
+
+def _changed_digests(old: Run, new: Run) -> list[str]:
+    """Bits do not depend on the ISA, so digests are compared even where no case is in both."""
+
+    def listed(isas: dict[str, list[str]]) -> str:
+        return " and ".join(f"{digest} ({', '.join(own)})" for digest, own in isas.items())
+
+    was, now = (by_subject((r.isa, r) for r in run.results) for run in (old, new))
+    changed = (x for x in was if x in now and was[x].keys() != now[x].keys())
+    return [f"{subject}: {listed(was[subject])} -> {listed(now[subject])}" for subject in changed]
 
 
 def _limit_moved(old: Result, new: Result) -> float:
     """The limit runs none of the library's code, so a regression cannot pass for drift here."""
     was, now = (r.seconds * r.share_of_limit for r in (old, new))
     return max(was / now, now / was) if was and now else 1
-
-
-def _digests(run: Run) -> dict[str, dict[str, set[str]]]:
-    """For each subject, the ISAs that gave each digest."""
-    found: dict[str, dict[str, set[str]]] = {}
-    for result in run.results:
-        for subject, digest in digests_of(result).items():
-            found.setdefault(subject, {}).setdefault(digest, set()).add(result.isa)
-    return found
-
-
-def _list(digests: dict[str, set[str]]) -> str:
-    return " and ".join(f"{digest} ({', '.join(sorted(isas))})" for digest, isas in digests.items())
 
 
 def _case(r: Result) -> str:

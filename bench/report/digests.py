@@ -1,8 +1,9 @@
 """Whether every machine, ISA and thread count gave the same bits."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .machines import Target
+from .machines import Item, Target, grouped
 from .runs import Result
 
 
@@ -28,23 +29,21 @@ class Check:
         return list(dict.fromkeys(names))
 
 
-def digests_of(result: Result) -> dict[str, str]:
-    """By what they are digests of. Two results with the same subject should have the same."""
-    both = {f"op {result.op}": result.digest, f"output of {result.name}": result.output_digest}
-    return {subject: digest for subject, digest in both.items() if digest}
+def by_subject(results: Iterable[tuple[Item, Result]]) -> dict[str, dict[str, list[Item]]]:
+    """For each op and each timed output, its digests, with who gave each."""
+    found: dict[str, dict[str, list[Item]]] = {}
+    for giver, r in results:
+        for subject, digest in (f"op {r.op}", r.digest), (f"output of {r.name}", r.output_digest):
+            if digest and giver not in found.setdefault(subject, {}).setdefault(digest, []):
+                found[subject][digest].append(giver)
+    return found
 
 
 def checks(targets: list[Target]) -> list[Check]:
     """Leaves out what was computed only once. Numerics versions differ by design."""
-    found: dict[tuple[int, str], dict[str, list[Target]]] = {}
-    for target in targets:
-        for subject, digest in dict.fromkeys(
-            pair for result in target.results for pair in digests_of(result).items()
-        ):
-            givers = found.setdefault((target.machine.run.numerics, subject), {})
-            givers.setdefault(digest, []).append(target)
     return [
         Check(subject, givers)
-        for (_, subject), givers in found.items()
+        for alike in grouped(targets, lambda t: t.machine.run.numerics).values()
+        for subject, givers in by_subject((t, r) for t in alike for r in t.results).items()
         if sum(map(len, givers.values())) > 1
     ]

@@ -1,6 +1,5 @@
 """Gathers the tables and plots into one HTML page."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
@@ -12,16 +11,6 @@ from .machines import Target, by_threads, grouped, machines_of, targets_of
 from .roofline import rooflines
 from .runs import CACHES, TIE, Result, Run
 from .sweeps import sweeps
-
-
-@dataclass(frozen=True)
-class Row:
-    case: Result
-    cells: list[Result | None]  # One for each target.
-
-    def is_best(self, result: Result) -> bool:
-        rivals = [r.seconds for r in self.cells if r]
-        return len(rivals) > 1 and result.seconds == min(rivals)
 
 
 def render(runs: list[Run]) -> str:
@@ -63,8 +52,11 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def _headlines(targets: list[Target]) -> list[Row]:
-    """Cases that are marked or that the user named; for a file with none, each op's first."""
+def _headlines(targets: list[Target]) -> list[tuple[Result, list[Result | None]]]:
+    """Cases that are marked or that the user named, with each target's result.
+
+    For a file with none, they are each op's first.
+    """
     chosen: dict[str, Result] = {}
     for target in targets:
         marked = [r for r in target.cases.values() if r.headline or r.label]
@@ -72,7 +64,7 @@ def _headlines(targets: list[Target]) -> list[Row]:
         for result in marked or firsts:
             chosen.setdefault(result.name, result)
     columns = [t.cases for t in targets]
-    return [Row(case, [column.get(name) for column in columns]) for name, case in chosen.items()]
+    return [(case, [column.get(name) for column in columns]) for name, case in chosen.items()]
 
 
 def _by_op(targets: list[Target]) -> dict[str, list[tuple[Target, Result]]]:

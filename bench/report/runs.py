@@ -103,14 +103,6 @@ class Run(Model):
     def path(self) -> Path:
         return self._path
 
-    def sweeps(self) -> dict[tuple[str, str, int], list[Result]]:
-        """The points of each series, ISA and thread count, by size."""
-        found: dict[tuple[str, str, int], list[Result]] = {}
-        for r in self.results:
-            if r.series:
-                found.setdefault((r.series, r.isa, r.threads), []).append(r)
-        return {key: sorted(points, key=lambda r: r.size) for key, points in found.items()}
-
 
 def load(path: Path) -> Run:
     """Raises `fields.BadFile`."""

@@ -7,7 +7,7 @@ from .runs import Result
 from .units import figure, speed, speed_unit, times
 
 _RING = {"type": "point", "filled": False, "color": "#c81e1e", "size": 110, "strokeWidth": 1}
-_DASHES = {"domain": ["aligned", "unaligned", "peer"], "range": [[1, 0], [5, 3], [1, 2]]}
+_DASHES = {"domain": ["aligned", "unaligned"], "range": [[1, 0], [5, 3]]}
 
 
 def sweeps(targets: list[Target], cliffs: dict[Machine, list[Cliff]]) -> list[Plot]:
@@ -20,11 +20,6 @@ def _sweep(
     series: str, unit: str, pairs: list[tuple[Target, Result]], cliffs: dict[Machine, list[Cliff]]
 ) -> Plot:
     ours = [_point(target, r) for target, r in pairs]
-    peers = [
-        _point(target, r) | {"line": "peer", "y": speed(r) * ratio ** (-1 if r.flops else 1)}
-        for target, r in pairs
-        if not r.unaligned and (ratio := r.fastest_peer and r.fastest_peer[1].speed_up)
-    ]
     rings = [
         _point(target, x.slow, f"; {times(x.ratio)} the cost of {x.against}")
         for target in dict(pairs)
@@ -37,12 +32,12 @@ def _sweep(
     return plot(
         series,
         [
-            layer({"type": "line", "strokeWidth": 1}, ours + peers, color=NAME, strokeDash=dashes),
+            layer({"type": "line", "strokeWidth": 1}, ours, color=NAME, strokeDash=dashes),
             dots([point for point in ours if point["line"] == "aligned"] or ours),
             layer(_RING, rings, description="tip"),
         ],
         x=log_axis("x", "size", (point["x"] for point in ours)),
-        y=log_axis("y", f"{unit} ({better} is faster)", (p["y"] for p in ours + peers + rings)),
+        y=log_axis("y", f"{unit} ({better} is faster)", (p["y"] for p in ours + rings)),
     )
 
 
