@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <random>
 #include <thread>
 #include <utility>
-
-#include "support/os.h"
 
 namespace lanewise::bench {
 namespace {
@@ -80,9 +79,9 @@ void Race::Start(Effort effort) {
 void WaitForIdleThreads() {
   // Other threads' time is counted only at timer ticks, which are up to 10 ms apart.
   for (int tries = 0; tries < 50; ++tries) {
-    const auto before = support::OtherThreadsTime();
+    const std::clock_t before = std::clock();
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    if (support::OtherThreadsTime() - before < std::chrono::milliseconds(1)) return;
+    if (std::clock() - before < CLOCKS_PER_SEC / 1000) return;
   }
 }
 

@@ -1,7 +1,6 @@
 // All that the command asks of the operating system. There is one source file for each kind.
 #pragma once
 
-#include <chrono>
 #include <string>
 
 namespace lanewise::support {
@@ -10,9 +9,6 @@ std::string CpuName();
 
 /// How many more bytes this process can use without swapping or being killed.
 double AvailableMemory();
-
-/// The processor time that this process has used outside the calling thread.
-std::chrono::nanoseconds OtherThreadsTime();
 
 /// Whether standard error is a terminal that obeys ANSI escapes.
 bool StderrTakesEscapes();

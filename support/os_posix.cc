@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <ctime>
 #include <fstream>
 
 #include "support/os.h"
@@ -58,14 +57,6 @@ double AvailableMemory() {
     if (std::ifstream(path) >> amount) available = std::min(available, amount);
   }
   return available;
-}
-
-std::chrono::nanoseconds OtherThreadsTime() {
-  timespec process = {}, thread = {};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &process);
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &thread);
-  return std::chrono::seconds(process.tv_sec - thread.tv_sec) +
-         std::chrono::nanoseconds(process.tv_nsec - thread.tv_nsec);
 }
 
 bool StderrTakesEscapes() { return isatty(STDERR_FILENO) != 0; }

@@ -1,18 +1,10 @@
 #include <windows.h>
 
 #include <algorithm>
-#include <cstdint>
 
 #include "support/os.h"
 
 namespace lanewise::support {
-namespace {
-
-std::chrono::nanoseconds Duration(FILETIME time) {
-  return std::chrono::nanoseconds(100) * (int64_t{time.dwHighDateTime} << 32 | time.dwLowDateTime);
-}
-
-}  // namespace
 
 std::string CpuName() {
   char model[128];
@@ -31,13 +23,6 @@ double AvailableMemory() {
   GlobalMemoryStatusEx(&memory);
   // The second is what this process may still commit, which a job object can limit.
   return static_cast<double>(std::min(memory.ullAvailPhys, memory.ullAvailPageFile));
-}
-
-std::chrono::nanoseconds OtherThreadsTime() {
-  FILETIME start, end, process_kernel = {}, process_user = {}, kernel = {}, user = {};
-  GetProcessTimes(GetCurrentProcess(), &start, &end, &process_kernel, &process_user);
-  GetThreadTimes(GetCurrentThread(), &start, &end, &kernel, &user);
-  return Duration(process_kernel) + Duration(process_user) - Duration(kernel) - Duration(user);
 }
 
 bool StderrTakesEscapes() {

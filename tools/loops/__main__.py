@@ -12,7 +12,7 @@ from support import command, files
 
 from .llvm import LoopsError
 from .measure import Row, find_loops, measure, title
-from .objects import ISAS, compiler_of, find_object
+from .objects import ISAS
 from .report import print_listing, print_rows
 from .table import TABLE
 from .targets import broken_targets
@@ -45,19 +45,13 @@ def pattern(text: str) -> re.Pattern[str]:
 def main() -> int:
     arguments = parse_arguments()
     rows: list[Row] = []
-    compilers: dict[str, str] = {}
     for isa in ISAS:
         if isa.preset == "default" and platform.machine() != "x86_64":
             continue
         entries = [entry for entry in TABLE if arguments.filter.search(title(entry, isa))]
         loops = find_loops(arguments.build, isa, entries)
-        for entry, loop in loops.items():
-            if arguments.show:
-                print_listing(title(entry, isa), loop)
-            if isa.preset not in compilers and (
-                path := find_object(arguments.build, entry.op, isa)
-            ):
-                compilers[isa.preset] = compiler_of(path)
+        for entry in loops if arguments.show else ():
+            print_listing(title(entry, isa), loops[entry])
         rows += measure(isa, loops)
     if not rows:
         raise LoopsError(f"no loop matches '{arguments.filter.pattern}'")
@@ -66,9 +60,7 @@ def main() -> int:
     rows.sort(key=lambda row: order.index((row.family, row.loop)))
     print_rows(rows)
     if arguments.json:
-        compiler = "; ".join(f"{preset}: {name}" for preset, name in compilers.items())
-        report = {"compiler": compiler, "loops": [asdict(row) for row in rows]}
-        files.save(arguments.json, json.dumps(report, indent=1) + "\n")
+        files.save(arguments.json, json.dumps({"loops": list(map(asdict, rows))}, indent=1) + "\n")
 
     broken = dict.fromkeys(fault for row in rows for fault in broken_targets(row))
     for fault in broken:

@@ -59,7 +59,3 @@ def branch_targets(path: Path) -> dict[str, dict[int, int]]:
 def functions_of(path: Path) -> dict[str, str]:
     listing = run("objdump", "-dCr", "--no-show-raw-insn", str(path))
     return split_functions(listing, branch_targets(path))
-
-
-def compiler_of(path: Path) -> str:
-    return str(re.findall(r"\] +(.+)", run("readelf", "-p", ".comment", str(path)))[0])
