@@ -50,8 +50,9 @@ def main() -> int:
             continue
         entries = [entry for entry in TABLE if arguments.filter.search(title(entry, isa))]
         loops = find_loops(arguments.build, isa, entries)
-        for entry in loops if arguments.show else ():
-            print_listing(title(entry, isa), loops[entry])
+        if arguments.show:
+            for entry, loop in loops.items():
+                print_listing(title(entry, isa), loop)
         rows += measure(isa, loops)
     if not rows:
         raise LoopsError(f"no loop matches '{arguments.filter.pattern}'")
