@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <random>
 #include <thread>
 #include <utility>
-
-#include "support/os.h"
 
 namespace lanewise::bench {
 namespace {
@@ -58,7 +57,7 @@ void Race::Start(Effort effort) {
   for (Entrant& entrant : entrants_) {
     entrant.warms_up = false;
     double each = entrant.TakeTurn();
-    entrant.warms_up = each < 0.05;
+    entrant.warms_up = effort.warms_up && each < 0.05;
     if (entrant.warms_up) {
       // A few calls outlast the clock's tick, and say how many fill a turn.
       entrant.calls = static_cast<int64_t>(effort.seconds / 8 / std::max(each, 1e-7)) + 1;
@@ -80,9 +79,9 @@ void Race::Start(Effort effort) {
 void WaitForIdleThreads() {
   // Other threads' time is counted only at timer ticks, which are up to 10 ms apart.
   for (int tries = 0; tries < 50; ++tries) {
-    const auto before = support::OtherThreadsTime();
+    const std::clock_t before = std::clock();
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    if (support::OtherThreadsTime() - before < std::chrono::milliseconds(1)) return;
+    if (std::clock() - before < CLOCKS_PER_SEC / 1000) return;
   }
 }
 
