@@ -7,6 +7,7 @@ namespace {
 
 template <int64_t kBytes>
 void Copy(const void* from, int64_t from_stride, void* to, int64_t to_stride, int64_t count) {
+#pragma GCC unroll 4
   for (int64_t i = 0; i < count; ++i) {
     std::memcpy(Advance(to, i * to_stride * kBytes), Advance(from, i * from_stride * kBytes),
                 kBytes);

@@ -1,4 +1,4 @@
-#include <initializer_list>
+#include <array>
 
 #include "core/call.h"
 #include "lanewise/elementwise.h"
@@ -17,13 +17,11 @@ constexpr bool HasF64(Function function) { return !(LW_ACTIVATIONS(LW_IS) false)
 #undef LW_IS
 
 /// `Call::FloatType`, with f64 too if the function has that form.
-template <CallRoute kRoute = CallRoute::kGeneral>
 [[gnu::always_inline]] inline lw_status FloatType(const Call& call, const Argument& argument,
                                                   Function function, lw_dtype& dtype) {
   dtype = argument.tensor == nullptr ? LW_F32 : argument.tensor->dtype;
-  if (dtype == LW_F32 || (dtype == LW_F64 && HasF64(function))) return LW_OK;
-  if (kRoute == CallRoute::kShort) return kDeclined;
-  if (IsFloat(dtype)) return LW_OK;
+  if (dtype == LW_F32 || (dtype == LW_F64 && HasF64(function)) || IsFloat(dtype)) [[likely]]
+    return LW_OK;
   return call.RefuseType(argument.name, dtype,
                          HasF64(function) ? "f32, f64, f16 or bf16" : "f32, f16 or bf16");
 }
@@ -38,7 +36,7 @@ lw_status Run(const Call& call, const Operation& operation, const Operand* opera
   for (size_t t = 0; t < count; ++t) problem.data[t] = operands[t]->data;
   // Any order of loops gives the same bits, so they follow the first output's memory.
   ForEachAxisInMemoryOrder(*out.tensor, [&](int axis) {
-    Nest<kMaxOperands>::Steps strides = {};
+    Elements::Steps strides = {};
     for (size_t t = 0; t < count; ++t) {
       strides[t] = BroadcastStride(*operands[t].tensor, out->rank, axis);
     }
@@ -48,36 +46,56 @@ lw_status Run(const Call& call, const Operation& operation, const Operand* opera
                                    : RunOnCpu(call.device(), problem);
 }
 
-/// The ops with two inputs, two outputs or two types. `list` has the inputs, then the outputs.
-lw_status Apply(const char* op, Function function, const lw_device* device,
-                std::initializer_list<Argument> list, int inputs,
-                const lw_elementwise_options* given) {
+/// `arguments` has the inputs, then the outputs.
+template <CallRoute kRoute, int kInputs, int kCount>
+[[gnu::always_inline]] inline lw_status Check(const Call& call, const Argument* arguments,
+                                              Operation& operation, Operand (&operands)[kCount]) {
+  constexpr bool kShort = kRoute == CallRoute::kShort;
+  LW_TRY(FloatType(call, arguments[0], operation.function, operation.input_type));
+  operation.output_type = operation.input_type;
+  if (operation.function == Function::kConvert)
+    LW_TRY(FloatType(call, arguments[1], operation.function, operation.output_type));
+#pragma GCC unroll 3
+  for (int i = 0; i < kCount; ++i) {
+    const auto [name, tensor] = arguments[i];
+    const lw_dtype dtype = i < kInputs ? operation.input_type : operation.output_type;
+    // A dense output cannot overlap itself.
+    LW_TRY(i < kInputs || kShort ? call.Input<kRoute>(name, tensor, dtype, operands[i])
+                                 : call.Output(name, tensor, dtype, operands[i]));
+  }
+  for (int out = kInputs; out < kCount; ++out) {
+    for (int in = 0; in < kInputs; ++in) {
+      const Operand &x = operands[in], &y = operands[out];
+      if (kShort && x.count != y.count) return kDeclined;
+      LW_TRY(kInputs == 1 ? call.SameShape(y, x) : call.Broadcasts<kRoute>(x, y));
+      if (call.Disjoint<CallRoute::kShort>(y, x) != LW_OK) LW_TRY(call.SameOrDisjoint(y, x));
+    }
+    if (out > kInputs) LW_TRY(call.Disjoint<kRoute>(operands[out], operands[kInputs]));
+  }
+  return LW_OK;
+}
+
+/// The ops with two inputs, two outputs or two types.
+template <int kInputs, int kCount, CallRoute kRoute = CallRoute::kShort>
+[[gnu::noinline]] lw_status Apply(const char* op, Function function, const lw_device* device,
+                                  const std::array<Argument, kCount>& arguments,
+                                  const lw_elementwise_options* given) {
   Call call(op);
   lw_elementwise_options options;
   LW_TRY(call.Begin(device, given, options));
-  const Argument* arguments = list.begin();
-  const auto count = static_cast<int>(list.size());
-  Operation operation = {function, inputs, count, 0, 0};
-  LW_TRY(FloatType(call, arguments[0], function, operation.input_type));
-  operation.output_type = operation.input_type;
-  if (function == Function::kConvert)
-    LW_TRY(FloatType(call, arguments[1], function, operation.output_type));
-
-  Operand operands[kMaxOperands];
-  for (int i = 0; i < count; ++i) {
-    const auto [name, tensor] = arguments[i];
-    LW_TRY(i < inputs ? call.Input(name, tensor, operation.input_type, operands[i])
-                      : call.Output(name, tensor, operation.output_type, operands[i]));
+  Operation operation = {function, kInputs, kCount, 0, 0};
+  Operand operands[kCount];
+  const lw_status status = Check<kRoute, kInputs>(call, arguments.data(), operation, operands);
+  if constexpr (kRoute == CallRoute::kShort) {
+    if (status != LW_OK)
+      return Apply<kInputs, kCount, CallRoute::kGeneral>(op, function, device, arguments, given);
+    void* data[kMaxOperands] = {};
+    for (int i = 0; i < kCount; ++i) data[i] = operands[i]->data;
+    return RunDenseOnCpu(call.device(), operation, data, operands[0].count);
+  } else {
+    LW_TRY(status);
+    return Run(call, operation, operands);
   }
-  for (int out = inputs; out < count; ++out) {
-    for (int in = 0; in < inputs; ++in) {
-      LW_TRY(inputs == 1 ? call.SameShape(operands[out], operands[in])
-                         : call.Broadcasts(operands[in], operands[out]));
-      LW_TRY(call.SameOrDisjoint(operands[out], operands[in]));
-    }
-    if (out > inputs) LW_TRY(call.Disjoint(operands[out], operands[inputs]));
-  }
-  return Run(call, operation, operands);
 }
 
 template <CallRoute kRoute>
@@ -89,7 +107,7 @@ template <CallRoute kRoute>
   lw_elementwise_options options;
   LW_TRY(call.Begin(device, given, options));
   lw_dtype dtype = 0;
-  LW_TRY(FloatType<kRoute>(call, {"x", x_tensor}, function, dtype));
+  LW_TRY(FloatType(call, {"x", x_tensor}, function, dtype));
   return call.InputAndOutput<kRoute>(x_tensor, y_tensor, dtype, x, y);
 }
 
@@ -106,8 +124,8 @@ template <CallRoute kRoute>
   if constexpr (kRoute == CallRoute::kShort) {
     if (status != LW_OK)
       return Unary<CallRoute::kGeneral>(device, x_tensor, y_tensor, given, op, function);
-    return RunDenseOnCpu(call.device(), {function, 1, 2, x->dtype, x->dtype}, x->data, y->data,
-                         x.count);
+    void* const data[kMaxOperands] = {x->data, y->data};
+    return RunDenseOnCpu(call.device(), {function, 1, 2, x->dtype, x->dtype}, data, x.count);
   } else {
     LW_TRY(status);
     const Operand operands[] = {x, y};
@@ -126,11 +144,11 @@ using namespace lw_internal::elementwise;
                       const lw_elementwise_options* options) {                            \
     return Unary<CallRoute::kShort>(device, x, y, options, #name, Function::k##function); \
   }
-#define LW_DEFINE_BINARY(name, function)                                                  \
-  lw_status lw_##name(const lw_device* device, const lw_tensor* a, const lw_tensor* b,    \
-                      const lw_tensor* y, const lw_elementwise_options* options) {        \
-    return Apply(#name, Function::k##function, device, {{"a", a}, {"b", b}, {"y", y}}, 2, \
-                 options);                                                                \
+#define LW_DEFINE_BINARY(name, function)                                                       \
+  lw_status lw_##name(const lw_device* device, const lw_tensor* a, const lw_tensor* b,         \
+                      const lw_tensor* y, const lw_elementwise_options* options) {             \
+    return Apply<2, 3>(#name, Function::k##function, device, {{{"a", a}, {"b", b}, {"y", y}}}, \
+                       options);                                                               \
   }
 
 LW_UNARY_FUNCTIONS(LW_DEFINE_UNARY)
@@ -139,11 +157,11 @@ LW_BINARY_FUNCTIONS(LW_DEFINE_BINARY)
 
 lw_status lw_sincos(const lw_device* device, const lw_tensor* x, const lw_tensor* sine,
                     const lw_tensor* cosine, const lw_elementwise_options* options) {
-  return Apply("sincos", Function::kSinCos, device, {{"x", x}, {"sine", sine}, {"cosine", cosine}},
-               1, options);
+  return Apply<1, 3>("sincos", Function::kSinCos, device,
+                     {{{"x", x}, {"sine", sine}, {"cosine", cosine}}}, options);
 }
 
 lw_status lw_convert(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
                      const lw_elementwise_options* options) {
-  return Apply("convert", Function::kConvert, device, {{"x", x}, {"y", y}}, 1, options);
+  return Apply<1, 2>("convert", Function::kConvert, device, {{{"x", x}, {"y", y}}}, options);
 }

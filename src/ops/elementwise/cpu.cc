@@ -4,33 +4,54 @@
 #include "core/parallel.h"
 #include "core/strided.h"
 #include "core/tensor.h"
+#include "core/walk.h"
 #include "ops/elementwise/kernel.h"
 
 namespace lw_internal::elementwise {
 namespace {
 
-using Elements = Nest<kMaxOperands>;
-
-/// Operands that are strided or 16-bit are staged: copied through buffers of this many elements.
+/// 16-bit operands pass through f32 buffers of this many elements.
 constexpr int64_t kBatch = 256;
+/// Even the slowest function of this many elements is not worth a second thread.
+constexpr int64_t kFewElements = 1024;
+
+/// An element's time, roughly, as a multiple of that for an f32 `exp`. It sizes the tasks.
+int64_t CostOf(const Operation& operation) {
+  const int64_t in_f32 = [&] {
+    using enum Function;
+    // clang-format off
+    switch (operation.function) {
+      case kConvert: case kExp: case kExp2: case kSquareRoot:
+        return 1;
+      case kExp10: case kLog: case kLog2: case kLog10: case kSin: case kCos: case kAsin: case kAcos:
+      case kHypot: case kFmod: case kRemainder:
+        return 2;
+      case kAsinh: case kAcosh: case kAtanh: case kErfc: case kSoftplus: case kGeluTanh:
+        return 6;
+      case kPow:
+        return 8;
+      default:
+        return 4;
+    }
+    // clang-format on
+  }();
+  if (operation.input_type == LW_F32) return in_f32;
+  return operation.input_type == LW_F64 ? 3 * in_f32 : in_f32 + 1;
+}
 
 int64_t BytesOf(const Operation& operation, int operand) {
   return ElementBytes(operand < operation.inputs ? operation.input_type : operation.output_type);
 }
 
-void RunDense(const Kernels& kernels, const Operation& operation, void* const* data,
-              int64_t count) {
-  if (operation.function == Function::kConvert) {
-    return kernels.convert(data[0], operation.input_type, data[1], operation.output_type, count);
-  }
+/// Out of line, so that other types do not pay for its frame.
+[[gnu::noinline]] void RunHalves(const Kernels& kernels, const Operation& operation,
+                                 void* const* data, int64_t count) {
   const lw_dtype type = operation.input_type;
-  if (type == LW_F32 || type == LW_F64) return kernels.run(operation, data, count, false);
-
   alignas(kAlignment) float buffers[kMaxOperands][kBatch];
   void* const wide[kMaxOperands] = {buffers[0], buffers[1], buffers[2]};
   for (int64_t first = 0; first < count; first += kBatch) {
     const int64_t batch = std::min(kBatch, count - first);
-    const auto narrow = [&](int t) { return Advance(data[t], first * ElementBytes(type)); };
+    const auto narrow = [&](int t) { return Advance(data[t], first * int64_t{sizeof(uint16_t)}); };
     for (int t = 0; t < operation.inputs; ++t)
       kernels.convert(narrow(t), type, wide[t], LW_F32, batch);
     kernels.run(operation, wide, batch, false);
@@ -40,85 +61,60 @@ void RunDense(const Kernels& kernels, const Operation& operation, void* const* d
   }
 }
 
-/// Copies elements [first, last) of an input into `buffer`, or of an output from it.
-void Stage(const Problem& problem, int operand, int64_t first, int64_t last, char* buffer) {
-  const auto t = static_cast<size_t>(operand);
-  const int64_t bytes = BytesOf(problem.operation, operand);
-  const int64_t stride = problem.elements.innermost().strides[t];
-  problem.elements.ForEachRun(first, last, [&](const Elements::Steps& at, int64_t length) {
-    char* memory = static_cast<char*>(problem.data[t]) + at[t] * bytes;
-    if (operand < problem.operation.inputs) {
-      CopyStrided(memory, stride, buffer, 1, length, bytes);
-    } else {
-      CopyStrided(buffer, 1, memory, stride, length, bytes);
-    }
-    buffer += length * bytes;
-  });
+[[gnu::always_inline]] inline void RunDense(const Kernels& kernels, const Operation& operation,
+                                            void* const* data, int64_t count, bool stream) {
+  const lw_dtype type = operation.input_type;
+  if (operation.function == Function::kConvert)
+    return kernels.convert(data[0], type, data[1], operation.output_type, count);
+  if (type == LW_F32 || type == LW_F64) return kernels.run(operation, data, count, stream);
+  RunHalves(kernels, operation, data, count);
 }
 
-void RunRange(const Kernels& kernels, const Problem& problem, int64_t begin, int64_t end) {
-  const Operation& operation = problem.operation;
-  const Elements::Loop& inner = problem.elements.innermost();
-  // If the innermost loop is short, all operands are staged, so that several runs fill each vector.
-  // If it is long, only those with a stride are.
-  const bool long_runs = inner.extent >= 32 || problem.elements.depth() == 1;
-  bool staged[kMaxOperands] = {};
+void RunNest(const Device& device, const Kernels& kernels, const Operation& operation,
+             void* const* data, const Elements& elements) {
+  Walked<kMaxOperands> operands = {{}, {}, static_cast<size_t>(operation.inputs)};
   for (int t = 0; t < operation.operands; ++t) {
-    staged[t] = !long_runs || inner.strides[static_cast<size_t>(t)] != 1;
+    operands.data[static_cast<size_t>(t)] = data[t];
+    operands.bytes[static_cast<size_t>(t)] = BytesOf(operation, t);
   }
-  const bool any_staged = std::ranges::count(staged, true) > 0;
-
-  alignas(kAlignment) char buffers[kMaxOperands][kBatch * sizeof(double)];
-  for (int64_t first = begin, last = 0; first < end; first = last) {
-    last = any_staged ? std::min(end, first + kBatch) : end;
-    if (long_runs) last = std::min(last, RoundUp(first + 1, inner.extent));
-    const Elements::Steps at = problem.elements.At(first);
-    void* data[kMaxOperands] = {};
-    for (int t = 0; t < operation.operands; ++t) {
-      data[t] = staged[t]
-                    ? buffers[t]
-                    : Advance(problem.data[t], at[static_cast<size_t>(t)] * BytesOf(operation, t));
-      if (staged[t] && t < operation.inputs) Stage(problem, t, first, last, buffers[t]);
-    }
-    RunDense(kernels, operation, data, last - first);
-    for (int t = operation.inputs; t < operation.operands; ++t) {
-      if (staged[t]) Stage(problem, t, first, last, buffers[t]);
-    }
-  }
+  // The output of one function of a dense array may bypass the caches, unless it is the input.
+  const Elements::Steps& strides = elements.innermost().strides;
+  const bool stream = operation.operands == 2 && elements.depth() == 1 && strides[0] == 1 &&
+                      strides[1] == 1 && data[0] != data[1] &&
+                      IsBeyondCache(device, elements.count() * operands.bytes[1]);
+  // A function's loop pads the ends of each run, which takes as long as hundreds of elements do.
+  const int64_t long_run = operation.function == Function::kConvert ? 64 : 512;
+  Walk(elements, operands, kernels.transpose)
+      .Run(device, CostOf(operation), long_run, [&](void* const* arrays, int64_t count) {
+        RunDense(kernels, operation, arrays, count, stream);
+      });
 }
 
-/// `RunDenseOnCpu` for arrays that may be worth threads, or stores that bypass the caches. It is
-/// out of line, so that short arrays do not pay for its registers.
-[[gnu::noinline]] void RunLongArray(const Device& device, const Kernels& kernels,
-                                    const Operation& operation, void* x, void* y, int64_t count) {
-  const int64_t bytes = BytesOf(operation, 0);
-  const bool stream = IsBeyondCache(device, count * bytes) && x != y;
-  ForEachRange(device, count, 1, [&](int64_t begin, int64_t end) {
-    void* const part[kMaxOperands] = {Advance(x, begin * bytes), Advance(y, begin * bytes)};
-    kernels.run(operation, part, end - begin, stream);
-  });
+/// Out of line, so that short arrays do not pay for its registers.
+[[gnu::noinline]] void RunLongArrays(const Device& device, const Kernels& kernels,
+                                     const Operation& operation, void* const* data, int64_t count) {
+  Elements elements;
+  elements.Push(count, {1, 1, 1});
+  RunNest(device, kernels, operation, data, elements);
 }
 
 }  // namespace
 
-lw_status RunDenseOnCpu(const Device& device, const Operation& operation, void* x, void* y,
+lw_status RunDenseOnCpu(const Device& device, const Operation& operation, void* const* data,
                         int64_t count) {
   const Kernels& kernels = SelectKernels(device, kBuilds);
-  if (count > kBatch) {
-    RunLongArray(device, kernels, operation, x, y, count);
+  if (count > kFewElements) {
+    RunLongArrays(device, kernels, operation, data, count);
   } else {
-    void* const data[kMaxOperands] = {x, y};
-    ForEachUnit(device, 1, 1,
-                [&](int64_t, int64_t) { kernels.run(operation, data, count, false); });
+    const DefaultFloatMode mode;
+    RunDense(kernels, operation, data, count, false);
   }
   return LW_OK;
 }
 
 lw_status RunOnCpu(const Device& device, const Problem& problem) {
   const Kernels& kernels = SelectKernels(device, kBuilds);
-  if (device.dry_run) return LW_OK;
-  ForEachRange(device, problem.elements.count(), 1,
-               [&](int64_t begin, int64_t end) { RunRange(kernels, problem, begin, end); });
+  if (!device.dry_run) RunNest(device, kernels, problem.operation, problem.data, problem.elements);
   return LW_OK;
 }
 

@@ -9,6 +9,7 @@
 #include "ops/elementwise/convert-inl.h"
 #include "ops/elementwise/kernel.h"
 #include "simd/bundle.h"
+#include "simd/transpose_lines.h"
 
 namespace lw_internal::elementwise::inline LW_ISA {
 
@@ -129,6 +130,6 @@ inline void Run(const Operation& operation, void* const* data, int64_t count, bo
   RunIn<float>(operation, data, count, stream);
 }
 
-inline constexpr Kernels kKernels = {Run, Convert};
+inline constexpr Kernels kKernels = {Run, Convert, TransposeLines};
 
 }  // namespace lw_internal::elementwise::inline LW_ISA

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/box.h"
 #include "core/build.h"
 #include "ops/elementwise/problem.h"
 
@@ -13,6 +14,7 @@ struct Kernels {
   void (*run)(const Operation& operation, void* const* data, int64_t count, bool stream);
   /// Between any two floating-point types, with one rounding.
   void (*convert)(const void* from, lw_dtype from_type, void* to, lw_dtype to_type, int64_t count);
+  Transposer transpose;
 };
 
 extern const Build<Kernels>* const kBuilds[];

@@ -27,16 +27,18 @@ struct Operation {
   lw_dtype output_type;
 };
 
+using Elements = Nest<kMaxOperands>;
+
 struct Problem {
   Operation operation;
   void* data[kMaxOperands];
-  Nest<kMaxOperands> elements;
+  Elements elements;
 };
 
 lw_status RunOnCpu(const Device& device, const Problem& problem);
 
-/// The short route for one dense f32 or f64 input and output, which need no loop nest.
-lw_status RunDenseOnCpu(const Device& device, const Operation& operation, void* x, void* y,
+/// The short route for dense operands of one shape, which need no loop nest.
+lw_status RunDenseOnCpu(const Device& device, const Operation& operation, void* const* data,
                         int64_t count);
 
 }  // namespace lw_internal::elementwise

@@ -1,0 +1,96 @@
+// Each ISA's `Transposer`; see `core/box.h`.
+#pragma once
+
+#include <cstdint>
+
+#include "core/assume.h"
+#include "core/box.h"
+#include "core/integers.h"
+#include "simd/bundle.h"
+#include "simd/transpose.h"
+
+namespace lw_internal::inline LW_ISA {
+
+/// Reads 16 bytes from each of a vector's worth of lines, and writes a vector to each of 16 bytes'
+/// worth. Each round interleaves line i with line i + kLines / 2. Pitches are in bytes.
+template <class Tag>
+LW_INLINE void TransposeBlock(Tag tag, const char* from, int64_t from_pitch, char* to,
+                              int64_t to_pitch) {
+  using Word = hn::TFromD<Tag>;
+  constexpr int64_t kLines = kTransposeBytes / sizeof(Word);
+  // Scalable vectors cannot be elements of an array. Fixed ones stay in registers all the same.
+  HWY_ALIGN Word rounds[2][kLines][hn::MaxLanes(Tag())];
+  LW_UNROLL
+  for (int64_t i = 0; i < kLines; ++i)
+    hn::Store(LoadBlocks(tag, from + i * from_pitch, kLines * from_pitch), tag, rounds[0][i]);
+  constexpr int kRounds = hwy::FloorLog2(kLines);
+  LW_UNROLL
+  for (int round = 0; round < kRounds; ++round) {
+    LW_UNROLL
+    for (int64_t i = 0; i < kLines / 2; ++i) {
+      const auto a = hn::Load(tag, rounds[round % 2][i]),
+                 b = hn::Load(tag, rounds[round % 2][i + kLines / 2]);
+      hn::Store(hn::InterleaveLower(tag, a, b), tag, rounds[1 - round % 2][2 * i]);
+      hn::Store(hn::InterleaveUpper(tag, a, b), tag, rounds[1 - round % 2][2 * i + 1]);
+    }
+  }
+  const hn::Repartition<uint8_t, Tag> bytes;
+  LW_UNROLL
+  for (int64_t i = 0; i < kLines; ++i) {
+    hn::StoreU(hn::BitCast(bytes, hn::Load(tag, rounds[kRounds % 2][i])), bytes,
+               reinterpret_cast<uint8_t*>(to + i * to_pitch));
+  }
+}
+
+/// Finishes with a few of the tensor's lines before it starts on the next few. If their pitch is a
+/// power of two they all share one set of the cache, so a line that was left half used would be
+/// gone when it was next needed.
+template <class Tag>
+LW_OUTLINE void TransposeBlocks(const Transposition& given) {
+  constexpr int64_t kBytes = sizeof(hn::TFromD<Tag>), kDown = hn::MaxLanes(Tag()),
+                    kAlong = kTransposeBytes / kBytes;
+  const Transposition t = given;
+  LW_ASSUME(t.lines >= kDown && t.length >= kAlong);
+  struct Sweep {
+    int64_t extent, step;
+    int64_t from, to;  // In bytes.
+  };
+  const Sweep down = {t.lines, kDown, t.from_pitch, kBytes},
+              along = {t.length, kAlong, kBytes, t.to_pitch};
+  const Sweep outer = t.scatters ? along : down, inner = t.scatters ? down : along;
+  // Hardware does not foresee short lines that are far apart, and stores wait in order.
+  const int64_t width = t.lines * kBytes;
+  const bool prefetches = t.scatters && width <= 512 && t.to_pitch > width;
+  // The last block each way may overlap the one before it.
+  for (int64_t i = 0; i < outer.extent; i += outer.step) {
+    const int64_t first = Min(i, outer.extent - outer.step);
+    const char* from = static_cast<const char*>(t.from) + first * outer.from;
+    char* to = static_cast<char*>(t.to) + first * outer.to;
+    for (int64_t line = 2 * kAlong; prefetches && line < 3 * kAlong; ++line) {
+      for (int64_t at = 0; at < width + 63; at += 64)
+        Prefetch<2>(reinterpret_cast<uintptr_t>(to) +
+                    static_cast<uintptr_t>(line * t.to_pitch + at));
+    }
+    for (int64_t j = 0; j < inner.extent; j += inner.step) {
+      const int64_t at = Min(j, inner.extent - inner.step);
+      TransposeBlock(Tag(), from + at * inner.from, t.from_pitch, to + at * inner.to, t.to_pitch);
+    }
+  }
+}
+
+template <class Word>
+LW_INLINE void TransposeLinesOf(const Transposition& t) {
+  using Narrow = hn::FixedTag<Word, kTransposeBytes / sizeof(Word)>;
+  // A block reads no more lines than a set of L1 has ways.
+  using Wide = std::conditional_t<HWY_HAVE_SCALABLE || sizeof(Word) < 4, Narrow,
+                                  hn::CappedTag<Word, 32 / sizeof(Word)>>;
+  t.lines < int64_t{hn::MaxLanes(Wide())} ? TransposeBlocks<Narrow>(t) : TransposeBlocks<Wide>(t);
+}
+
+inline void TransposeLines(const Transposition& t) {
+  if (t.bytes == 1) return TransposeLinesOf<uint8_t>(t);
+  if (t.bytes == 2) return TransposeLinesOf<uint16_t>(t);
+  t.bytes == 4 ? TransposeLinesOf<uint32_t>(t) : TransposeLinesOf<uint64_t>(t);
+}
+
+}  // namespace lw_internal::inline LW_ISA
