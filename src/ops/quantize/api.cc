@@ -8,7 +8,8 @@ namespace lw_internal::quantize {
 namespace {
 
 /// Dequantising takes sums as well as codes.
-lw_status IntegerType(const Call& call, const lw_tensor* x, lw_dtype& dtype) {
+[[gnu::always_inline]] inline lw_status IntegerType(const Call& call, const lw_tensor* x,
+                                                    lw_dtype& dtype) {
   dtype = x == nullptr ? LW_U8 : x->dtype;
   return IsByte(dtype) || dtype == LW_I32 ? LW_OK : call.RefuseType("x", dtype, "u8, i8 or i32");
 }
@@ -41,32 +42,50 @@ lw_status Spread(const Call& call, const Operand& parameter, const Operand& x, i
   return LW_OK;
 }
 
-lw_status Run(bool encodes, const lw_device* device, const lw_tensor* x, const lw_tensor* scale,
-              const lw_tensor* y, const lw_quantize_linear_options* given) {
-  Call call(encodes ? "quantize_linear" : "dequantize_linear");
-  lw_quantize_linear_options options;
-  LW_TRY(call.Begin(device, given, options));
-  Problem problem;
-  lw_dtype(&dtypes)[kRoles] = problem.dtypes;
-  LW_TRY(encodes ? call.FloatType("x", x, dtypes[kX]) : IntegerType(call, x, dtypes[kX]));
-  LW_TRY(encodes ? call.ByteType("y", y, dtypes[kY]) : call.FloatType("y", y, dtypes[kY]));
-  LW_TRY(call.FloatType("scale", scale, dtypes[kScale]));
-  dtypes[kZeroPoint] = options.zero_point == nullptr ? 0 : dtypes[encodes ? kY : kX];
-  if (dtypes[kZeroPoint] == LW_I32) return LW_INVALID(call.op(), "an i32 x takes no zero_point");
-  LW_TRY(DescribeCodes(call.op(), "", dtypes[encodes ? kY : kX], options.bits, options.levels,
-                       problem.codes));
-  if (options.levels != nullptr && options.zero_point != nullptr)
-    LW_TRY(call.ByteType("zero_point", options.zero_point, dtypes[kZeroPoint]));
+/// Checks each tensor by itself, and fills in all of the problem but its `elements`.
+template <CallRoute kRoute>
+[[gnu::always_inline]] inline lw_status Check(const Call& call, bool encodes, const lw_tensor* x,
+                                              const lw_tensor* scale, const lw_tensor* y,
+                                              const lw_quantize_linear_options& options,
+                                              Problem& problem, Operand (&all)[kRoles]) {
+  const lw_tensor* zero = options.zero_point;
+  lw_dtype x_type = 0, y_type = 0, scale_type = 0;
+  LW_TRY(encodes ? call.FloatType<kRoute>("x", x, x_type) : IntegerType(call, x, x_type));
+  LW_TRY(encodes ? call.ByteType("y", y, y_type) : call.FloatType<kRoute>("y", y, y_type));
+  LW_TRY(call.FloatType<kRoute>("scale", scale, scale_type));
+  const lw_dtype code_type = encodes ? y_type : x_type;
+  lw_dtype zero_type = zero == nullptr ? 0 : code_type;
+  if (zero_type == LW_I32) return LW_INVALID(call.op(), "an i32 x takes no zero_point");
+  LW_TRY(DescribeCodes(call.op(), "", code_type, options.bits, options.levels, problem.codes));
+  if (options.levels != nullptr && zero != nullptr)
+    LW_TRY(call.ByteType("zero_point", zero, zero_type));
 
+  LW_TRY(call.Input<kRoute>("x", x, x_type, all[kX]));
+  LW_TRY(call.Input<kRoute>("scale", scale, scale_type, all[kScale]));
+  if (zero != nullptr) LW_TRY(call.Input<kRoute>("zero_point", zero, zero_type, all[kZeroPoint]));
+  // A dense output cannot overlap itself.
+  LW_TRY(kRoute == CallRoute::kShort ? call.Input<kRoute>("y", y, y_type, all[kY])
+                                     : call.Output("y", y, y_type, all[kY]));
+  const auto describe = [&](Role role, const lw_tensor* tensor, lw_dtype dtype) {
+    problem.data[role] = tensor == nullptr ? nullptr : tensor->data;
+    problem.dtypes[role] = dtype;
+  };
+  describe(kX, x, x_type);
+  describe(kScale, scale, scale_type);
+  describe(kZeroPoint, zero, zero_type);
+  describe(kY, y, y_type);
+  return LW_OK;
+}
+
+[[gnu::noinline]] lw_status RunGeneral(const Call call, bool encodes, const lw_tensor* x,
+                                       const lw_tensor* scale, const lw_tensor* y,
+                                       const lw_quantize_linear_options options) {
+  Problem problem;
   Operand all[kRoles];
-  LW_TRY(call.Input("x", x, dtypes[kX], all[kX]));
-  LW_TRY(call.Input("scale", scale, dtypes[kScale], all[kScale]));
-  LW_TRY(call.OptionalInput("zero_point", options.zero_point, dtypes[kZeroPoint], all[kZeroPoint]));
-  LW_TRY(call.Output("y", y, dtypes[kY], all[kY]));
+  LW_TRY(Check<CallRoute::kGeneral>(call, encodes, x, scale, y, options, problem, all));
   LW_TRY(call.SameShape(all[kY], all[kX]));
   int64_t strides[kRoles][LW_MAX_RANK] = {};
   for (const Role role : {kX, kScale, kZeroPoint, kY}) {
-    problem.data[role] = all[role].tensor == nullptr ? nullptr : all[role]->data;
     if (all[role].tensor == nullptr) continue;
     if (role != kY) LW_TRY(call.Disjoint(all[kY], all[role]));
     if (role == kX || role == kY) {
@@ -84,15 +103,53 @@ lw_status Run(bool encodes, const lw_device* device, const lw_tensor* x, const l
                                    : RunOnCpu(call.device(), problem);
 }
 
+/// A few dense elements with one scale and one zero point go to the kernel without a plan.
+[[gnu::always_inline]] inline bool TryShortRoute(const Call& call, bool encodes, const lw_tensor* x,
+                                                 const lw_tensor* scale, const lw_tensor* y,
+                                                 const lw_quantize_linear_options& options) {
+  constexpr CallRoute kShort = CallRoute::kShort;
+  const auto is_single = [](const lw_tensor* t) {
+    return t == nullptr || t->rank == 0 || (t->rank == 1 && t->shape[0] == 1);
+  };
+  if (!is_single(scale) || !is_single(options.zero_point)) return false;
+  Problem problem;
+  Operand all[kRoles];
+  if (Check<kShort>(call, encodes, x, scale, y, options, problem, all) != LW_OK) return false;
+  const int64_t count = all[kY].count;
+  // Together, these three say that x and y have one shape.
+  if (x->rank != y->rank || all[kX].count != count ||
+      call.Broadcasts<kShort>(all[kX], all[kY]) != LW_OK)
+    return false;
+  const auto overlaps = [&](const Operand& input) {
+    return call.Disjoint<kShort>(all[kY], input) != LW_OK;
+  };
+  if (count > kFewElements || overlaps(all[kX]) || overlaps(all[kScale]) ||
+      overlaps(all[kZeroPoint]))
+    return false;
+  RunFewOnCpu(call.device(), problem, count);
+  return true;
+}
+
+template <bool kEncodes>
+[[gnu::always_inline]] inline lw_status Run(const lw_device* device, const lw_tensor* x,
+                                            const lw_tensor* scale, const lw_tensor* y,
+                                            const lw_quantize_linear_options* given) {
+  Call call(kEncodes ? "quantize_linear" : "dequantize_linear");
+  lw_quantize_linear_options options;
+  LW_TRY(call.Begin(device, given, options));
+  if (TryShortRoute(call, kEncodes, x, scale, y, options)) return LW_OK;
+  return RunGeneral(call, kEncodes, x, scale, y, options);
+}
+
 }  // namespace
 }  // namespace lw_internal::quantize
 
 lw_status lw_quantize_linear(const lw_device* device, const lw_tensor* x, const lw_tensor* scale,
                              const lw_tensor* y, const lw_quantize_linear_options* options) {
-  return lw_internal::quantize::Run(true, device, x, scale, y, options);
+  return lw_internal::quantize::Run<true>(device, x, scale, y, options);
 }
 
 lw_status lw_dequantize_linear(const lw_device* device, const lw_tensor* x, const lw_tensor* scale,
                                const lw_tensor* y, const lw_quantize_linear_options* options) {
-  return lw_internal::quantize::Run(false, device, x, scale, y, options);
+  return lw_internal::quantize::Run<false>(device, x, scale, y, options);
 }

@@ -19,4 +19,9 @@ struct Problem {
 
 lw_status RunOnCpu(const Device& device, const Problem& problem);
 
+/// The short route, for up to `kFewElements` dense elements, one f32 scale and one zero point. It
+/// ignores the problem's `elements`.
+inline constexpr int64_t kFewElements = 8192;
+void RunFewOnCpu(const Device& device, const Problem& problem, int64_t count);
+
 }  // namespace lw_internal::quantize
