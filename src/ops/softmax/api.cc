@@ -89,11 +89,13 @@ template <CallRoute kRoute>
   lw_dtype dtype = 0;
   LW_TRY(call.FloatType<kRoute>("x", x_tensor, dtype));
   if (result == Result::kLogSumExp) {
-    LW_TRY(call.Input("x", x_tensor, dtype, x));
-    LW_TRY(call.Output("y", y_tensor, dtype, y));
+    LW_TRY(call.Input<kRoute>("x", x_tensor, dtype, x));
+    // A dense output cannot overlap itself.
+    LW_TRY(kRoute == CallRoute::kShort ? call.Input<kRoute>("y", y_tensor, dtype, y)
+                                       : call.Output("y", y_tensor, dtype, y));
     LW_TRY(call.Axis(x, options.axis));
     LW_TRY(call.Reduces(y, x, options.axis, options.axis + 1, reduced_strides));
-    LW_TRY(call.Disjoint(y, x));
+    LW_TRY(call.Disjoint<kRoute>(y, x));
   } else {
     LW_TRY(call.InputAndOutput<kRoute>(x_tensor, y_tensor, dtype, x, y));
     LW_TRY(call.Axis(x, options.axis));
@@ -117,42 +119,42 @@ template <CallRoute kRoute>
              options);
 }
 
-[[gnu::always_inline]] inline lw_status Softmax(const lw_device* device, const lw_tensor* x_tensor,
+[[gnu::always_inline]] inline lw_status Softmax(const char* op, Result result,
+                                                const lw_device* device, const lw_tensor* x_tensor,
                                                 const lw_tensor* y_tensor,
                                                 const lw_softmax_options* given) {
-  Call call("softmax");
+  Call call(op);
   lw_softmax_options options;
   LW_TRY(call.Begin(device, given, options));
   Operand x, y;
   int64_t unused[LW_MAX_RANK];
   if (options.causal == 0 && options.zero_masked_rows == 0 &&
-      Check<CallRoute::kShort>(call, Result::kSoftmax, x_tensor, y_tensor, options, x, y, unused) ==
-          LW_OK &&
+      Check<CallRoute::kShort>(call, result, x_tensor, y_tensor, options, x, y, unused) == LW_OK &&
       x.count <= kTinyElements && options.axis == x->rank - 1) {
-    RunTinyOnCpu(call.device(), static_cast<const float*>(x->data), static_cast<float*>(y->data),
-                 x.count, x->shape[options.axis], options.scale);
+    RunTinyOnCpu(call.device(), result, static_cast<const float*>(x->data),
+                 static_cast<float*>(y->data), x.count, x->shape[options.axis], options.scale);
     return LW_OK;
   }
-  return RunGeneral(device, x_tensor, y_tensor, given, call.op(), Result::kSoftmax);
+  return RunGeneral(device, x_tensor, y_tensor, given, op, result);
 }
 
 }  // namespace
 }  // namespace lw_internal::softmax
 
 using lw_internal::softmax::Result;
-using lw_internal::softmax::RunGeneral;
+using lw_internal::softmax::Softmax;
 
 lw_status lw_softmax(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
                      const lw_softmax_options* options) {
-  return lw_internal::softmax::Softmax(device, x, y, options);
+  return Softmax("softmax", Result::kSoftmax, device, x, y, options);
 }
 
 lw_status lw_log_softmax(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
                          const lw_softmax_options* options) {
-  return RunGeneral(device, x, y, options, "log_softmax", Result::kLogSoftmax);
+  return Softmax("log_softmax", Result::kLogSoftmax, device, x, y, options);
 }
 
 lw_status lw_logsumexp(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
                        const lw_softmax_options* options) {
-  return RunGeneral(device, x, y, options, "logsumexp", Result::kLogSumExp);
+  return Softmax("logsumexp", Result::kLogSumExp, device, x, y, options);
 }

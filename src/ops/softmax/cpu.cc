@@ -1,6 +1,7 @@
 #include "core/parallel.h"
 #include "core/scratch.h"
 #include "core/strided.h"
+#include "ops/softmax/few_rows.h"
 #include "ops/softmax/long_rows.h"
 #include "ops/softmax/worker.h"
 
@@ -10,9 +11,8 @@ namespace {
 
 /// Out of line, so that its scratch is not on the stack beneath the long rows'.
 [[gnu::noinline]] lw_status RunWholeRows(const Device& device, const Problem& problem,
-                                         const Kernels& kernels, const Tiling& tiling) {
-  const Split split =
-      SplitItems(device, problem.rows.count(), problem.length, tiling.across ? kPadding : 1);
+                                         const Kernels& kernels, const Tiling& tiling,
+                                         const Split& split) {
   Scratch scratch(problem.op, device);
   LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * tiling.bytes)));
   if (device.dry_run) return LW_OK;
@@ -33,11 +33,28 @@ namespace {
   return LW_OK;
 }
 
+RowTasks ChooseTasks(const Device& device, const Problem& problem, const Tiling& tiling) {
+  const int64_t rows = problem.rows.count(), row_work = problem.length * kElementWork + kRowWork;
+  const int64_t granule = tiling.interleaved ? std::min(kPadding, tiling.rows) : 1;
+  const Split split = SplitItems(device, rows, row_work, granule);
+  if (problem.length <= kPiece) return {split};
+  const int64_t tiles = CeilDiv(rows, tiling.rows), pieces = CeilDiv(problem.length, kPiece);
+  const int64_t sharers = std::min(MostTasks(device, row_work * tiling.rows), pieces);
+  // Sharing costs a wait after each pass, so it has to save a fifth.
+  if (5 * tiles < 4 * CeilDiv(tiles, split.tasks) * sharers) return {{rows}, sharers};
+  return {split};
+}
+
 }  // namespace
 
 lw_status RunOnCpu(const Device& device, const Problem& problem) {
-  const auto run = problem.length > kPiece ? RunLongRows : RunWholeRows;
-  return run(device, problem, SelectKernels(device, kBuilds), Tiling(problem));
+  const Kernels& kernels = SelectKernels(device, kBuilds);
+  const Tiling tiling(problem);
+  const RowTasks tasks = ChooseTasks(device, problem, tiling);
+  if (AreRowsTooFew(device, problem, tasks.split.tasks * tasks.sharers))
+    return RunFewRows(device, problem, kernels);
+  if (problem.length > kPiece) return RunLongRows(device, problem, kernels, tiling, tasks);
+  return RunWholeRows(device, problem, kernels, tiling, tasks.split);
 }
 
 }  // namespace lw_internal::softmax

@@ -5,12 +5,24 @@
 #include "ops/softmax/short-inl.h"
 #include "ops/softmax/sum-inl.h"
 #include "ops/softmax/write-inl.h"
+#include "simd/transpose_lines.h"
 
 namespace lw_internal::softmax::inline LW_ISA {
 
 inline double Exp(double x) { return hn::GetLane(math::Exp(hn::Set(Tag<double>(), x))); }
 
-inline constexpr Kernels kKernels = {Read,  Mask,   Scan, MaxAcross, Sum, PrepareEpilogue,
-                                     Write, Stream, Exp,  ShortRows, Tiny};
+inline constexpr Kernels kKernels = {
+    Read,
+    Mask,
+    Scan,
+    MaxAcross,
+    Sum,
+    PrepareEpilogue,
+    Write,
+    Stream,
+    Exp,
+    ShortRows,
+    {Tiny<Result::kSoftmax>, Tiny<Result::kLogSoftmax>, Tiny<Result::kLogSumExp>},
+    TransposeLines};
 
 }  // namespace lw_internal::softmax::inline LW_ISA

@@ -2,13 +2,14 @@
 // masks and ragged ends concern only the first and the last, so one tight loop does the costly one.
 //
 // logit   An element of x, once it is scaled and masked.
-// term    A logit's exponential, as `TwiceExp(logit - max)`. A probability is a term over their
-// sum. line    A row of the tile, which is not always a row of x; see `Tile`. ragged  Not filling a
-// whole vector.
+// term    A logit's exponential, `TwiceExp(logit - max)`. A probability is its share of the sum.
+// line    A row of the tile, which is not always a row of x; see `Tile`.
+// ragged  Not filling a whole vector.
 #pragma once
 
 #include <cstdint>
 
+#include "core/box.h"
 #include "core/build.h"
 #include "ops/softmax/problem.h"
 
@@ -100,8 +101,10 @@ struct Kernels {
   /// Plain f32 softmax of a tile's worth of rows, of 1 to `kShortLength` elements.
   void (*short_rows)(const Problem&, const float* x, float* y, const Tile&, PerRow& max,
                      PerRow& sum, Epilogue&);
-  /// The same for a whole call of up to `kTinyElements`, with no tile.
-  void (*tiny)(const float* x, float* y, int64_t count, int64_t length, float scale);
+  /// For each `Result`, a whole call of up to `kTinyElements` of plain f32, with no tile.
+  void (*tiny[3])(const float* x, float* y, int64_t count, int64_t length, float scale);
+
+  Transposer transpose;
 };
 
 extern const Build<Kernels>* const kBuilds[];

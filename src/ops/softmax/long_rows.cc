@@ -5,11 +5,11 @@
 #include "ops/softmax/long_rows.h"
 
 #include <algorithm>
-#include <cfloat>
 
 #include "core/parallel.h"
 #include "core/scratch.h"
 #include "core/strided.h"
+#include "ops/softmax/totals.h"
 
 namespace lw_internal::softmax {
 namespace {
@@ -19,18 +19,6 @@ constexpr int64_t kWindow = 32768;
 
 /// The longest row whose terms are kept in scratch when y cannot hold them.
 constexpr int64_t kMaxKept = 48 * kPiece;
-
-/// One piece's maximum, and the sum of its terms.
-struct Partial {
-  float max;
-  float sum;
-};
-
-/// The pieces so far. The sum is in units of e^max.
-struct Total {
-  float max = -FLT_MAX;
-  double sum = 0;
-};
 
 /// Where the second pass gets its terms. The last three reuse the maxima that the first pass found.
 enum class Terms {
@@ -51,26 +39,23 @@ Terms ChooseTerms(const Device& device, const Problem& problem, const Tiling& ti
   return tiling.plain ? Terms::kStreamedFromX : Terms::kStreamed;
 }
 
-/// Runs both passes over one tile's worth of rows at a time. With `shares`, several tasks divide
-/// the pieces between them.
+/// Runs both passes over one tile's worth of rows at a time. Its `sharers` tasks divide the
+/// pieces between them.
 class TwoPass {
  public:
   TwoPass(const Device& device, const Problem& problem, const Kernels& kernels,
-          const Tiling& tiling, bool shares)
+          const Tiling& tiling, int64_t sharers)
       : device_(device),
         problem_(problem),
         kernels_(kernels),
         tiling_(tiling),
-        shares_(shares),
+        sharers_(sharers),
         terms_(ChooseTerms(device, problem, tiling)),
         pieces_(CeilDiv(problem.length, kPiece)),
         window_(std::min(pieces_, kWindow / tiling.rows)) {}
 
   /// The scratch holds the partials, any terms, and each task's tile.
-  int64_t bytes() const {
-    return PartialsBytes() + TermsBytes() +
-           (shares_ ? MostTasks(device_, pieces_ * kPiece * tiling_.rows) : 1) * tiling_.bytes;
-  }
+  int64_t bytes() const { return PartialsBytes() + TermsBytes() + sharers_ * tiling_.bytes; }
 
   void Run(void* scratch, const Rows::Steps& at, int64_t rows) {
     scratch_ = scratch;
@@ -80,7 +65,7 @@ class TwoPass {
     for (int64_t first = 0; first < pieces_; first += window_) {
       const int64_t count = std::min(window_, pieces_ - first);
       ForEachPiece(first, count, &TwoPass::FirstPass);
-      for (int64_t i = 0; i < count * rows; ++i) Merge(totals_[i % rows], partials()[i]);
+      for (int64_t i = 0; i < count * rows; ++i) Merge(kernels_, totals_[i % rows], partials()[i]);
     }
     ForEachPiece(0, problem_.result == Result::kLogSumExp ? 1 : pieces_, &TwoPass::SecondPass);
   }
@@ -95,7 +80,9 @@ class TwoPass {
   Partial* partials() const { return static_cast<Partial*>(scratch_); }
 
   Split SplitPieces(int64_t count) const {
-    return shares_ ? SplitItems(device_, count, kPiece * tiling_.rows) : Split{count};
+    Split split = SplitItems(device_, count, kPiece * tiling_.rows * kElementWork);
+    split.tasks = std::min(split.tasks, sharers_);
+    return split;
   }
   int64_t LengthOf(int64_t piece) const {
     return std::min(kPiece, problem_.length - piece * kPiece);
@@ -120,21 +107,6 @@ class TwoPass {
     });
   }
 
-  /// e^(a - b), where +inf counts as the largest float.
-  double Ratio(float a, float b) const {
-    return kernels_.exp(static_cast<double>(std::min(a, FLT_MAX)) -
-                        static_cast<double>(std::min(b, FLT_MAX)));
-  }
-
-  void Merge(Total& total, const Partial& piece) const {
-    const auto sum = static_cast<double>(piece.sum);
-    if (piece.max > total.max) {
-      total = {piece.max, total.sum * Ratio(total.max, piece.max) + sum};
-    } else {
-      total.sum += sum * Ratio(piece.max, total.max);
-    }
-  }
-
   void FirstPass(Worker& worker, int64_t piece) const {
     worker.Read();
     float* terms = StoredTerms(piece);
@@ -155,15 +127,7 @@ class TwoPass {
       worker.Read();
     }
     const bool softmax = problem_.result == Result::kSoftmax;
-    PerRow max, sum;
-    for (int64_t row = 0; row < rows_; ++row) {
-      const Total& total = totals_[row];
-      max.of[row] = total.max;
-      // Overflow to infinity is right: the piece's probabilities are then below the normal range.
-      sum.of[row] = static_cast<float>(softmax ? total.sum * Ratio(total.max, worker.max.of[row])
-                                               : total.sum);
-    }
-    worker.PrepareEpilogue(max, sum);
+    PrepareFromTotals(kernels_, problem_.result, totals_, rows_, worker);
     if (problem_.result == Result::kLogSumExp) return worker.WriteLogSumExp();
     if (terms_ == Terms::kStreamed || terms_ == Terms::kStreamedFromX) return worker.Stream();
     if (softmax && terms == nullptr) {
@@ -177,7 +141,7 @@ class TwoPass {
   const Problem& problem_;
   const Kernels& kernels_;
   const Tiling& tiling_;
-  bool shares_;
+  int64_t sharers_;
   Terms terms_;
   int64_t pieces_;
   int64_t window_;
@@ -191,12 +155,9 @@ class TwoPass {
 }  // namespace
 
 lw_status RunLongRows(const Device& device, const Problem& problem, const Kernels& kernels,
-                      const Tiling& tiling) {
-  const int64_t rows = problem.rows.count();
-  const bool shares =
-      ShouldShareRows(device, CeilDiv(rows, tiling.rows), problem.length * tiling.rows);
-  const Split split = shares ? Split{rows} : SplitItems(device, rows, problem.length, tiling.rows);
-  const TwoPass prototype(device, problem, kernels, tiling, shares);
+                      const Tiling& tiling, const RowTasks& tasks) {
+  const Split& split = tasks.split;
+  const TwoPass prototype(device, problem, kernels, tiling, tasks.sharers);
   Scratch scratch(problem.op, device);
   LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * prototype.bytes())));
   if (device.dry_run) return LW_OK;

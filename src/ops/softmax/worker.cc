@@ -11,22 +11,31 @@
 
 namespace lw_internal::softmax {
 
-Tiling::Tiling(const Problem& problem) {
+Tiling::Tiling(const Problem& problem, int64_t longest) {
   const Rows::Loop& inner = problem.rows.innermost();
-  const int64_t piece = std::clamp<int64_t>(problem.length, 1, kPiece);
-  across = !problem.causal && inner.extent >= 4 && problem.length > 1 &&
-           std::abs(inner.strides[kX]) < std::abs(problem.steps[kX]) && problem.steps[kX] != 1;
+  const int64_t piece = std::clamp<int64_t>(problem.length, 1, longest);
+  const auto interleaves = [&](Role role) {
+    return inner.extent >= 4 && problem.length > 1 && problem.steps[role] != 1 &&
+           std::abs(inner.strides[role]) < std::abs(problem.steps[role]);
+  };
+  // A few long rows would leave most lanes empty for most of the time.
+  const bool fills_lanes = inner.extent >= 8 || problem.length < 64;
+  across = !problem.causal && fills_lanes &&
+           (interleaves(kX) || (problem.length > longest && interleaves(kY)));
+  // Otherwise whole rows are transposed on their way in or out. Longer ones go one at a time.
+  interleaved = across || (problem.length <= kPiece && (interleaves(kX) || interleaves(kY)));
   // Log-sum-exp needs its own copy of the logits, since `ClampInfinities` may change them.
-  plain = problem.dtypes[kX] == LW_F32 && problem.steps[kX] == 1 && IsOne(problem.scale) &&
-          problem.dtypes[kMask] == 0 && !problem.causal && problem.result != Result::kLogSumExp;
+  plain = !across && problem.dtypes[kX] == LW_F32 && problem.steps[kX] == 1 &&
+          IsOne(problem.scale) && problem.dtypes[kMask] == 0 && !problem.causal &&
+          problem.result != Result::kLogSumExp;
   if (across) {
     // Wide lines make long runs in memory, which is worth a tile in L2.
-    rows = std::clamp(16384 / piece / kPadding * kPadding, kPadding, kMaxRows);
+    rows = std::clamp(8 * longest / piece / kPadding * kPadding, kPadding, kMaxRows);
     rows = std::min(rows, inner.extent);
     pitch = RoundUp(rows, kPadding) | kPadding;  // Odd in cache lines, so lines use all cache sets.
   } else {
-    pitch = RoundUp(piece, kPadding);
-    rows = std::clamp<int64_t>(2048 / pitch, 1, std::min(kMaxLines, inner.extent));
+    pitch = RoundUp(piece, kPadding) | (interleaved ? kPadding : 0);
+    rows = std::min({Max(2048 / pitch, interleaved ? kPadding : 1), kMaxLines, inner.extent});
   }
   tile_bytes = (across ? piece : rows) * pitch * int64_t{sizeof(float)};
   bool gathers = problem.result == Result::kLogSumExp;
@@ -64,14 +73,18 @@ Worker::View Worker::ViewOf(Role role) const {
   return tiling_.across ? View{data, dtype, along, between} : View{data, dtype, between, along};
 }
 
+/// From a view to its copy in `staging()`.
+Box Worker::BoxOf(const Tile& tile, const View& view) {
+  Box box;
+  box.Push(tile.lines, {view.pitch, tile.pitch});
+  box.Push(tile.width, {view.step, 1});
+  return box;
+}
+
 Lines Worker::Gathered(Role role) const {
   const View view = ViewOf(role);
   if (view.step == 1 || tile_.width <= 1) return {view.data, view.dtype, view.pitch};
-  const int64_t bytes = ElementBytes(view.dtype);
-  for (int64_t line = 0; line < tile_.lines; ++line) {
-    CopyStrided(Advance(view.data, line * view.pitch * bytes), view.step,
-                Advance(staging(), line * tile_.pitch * bytes), 1, tile_.width, bytes);
-  }
+  GatherBox(BoxOf(tile_, view), view.data, staging(), ElementBytes(view.dtype), kernels_.transpose);
   return {staging(), view.dtype, tile_.pitch};
 }
 
@@ -122,11 +135,7 @@ void Worker::Write(const Tile& tile, const View& y) const {
   if (y.step == 1 || tile.width == 1)
     return kernels_.write(tile, epilogue_, {y.data, y.dtype, y.pitch});
   kernels_.write(tile, epilogue_, {staging(), y.dtype, tile.pitch});
-  const int64_t bytes = ElementBytes(y.dtype);
-  for (int64_t line = 0; line < tile.lines; ++line) {
-    CopyStrided(Advance(staging(), line * tile.pitch * bytes), 1,
-                Advance(y.data, line * y.pitch * bytes), y.step, tile.width, bytes);
-  }
+  ScatterBox(BoxOf(tile, y), staging(), y.data, ElementBytes(y.dtype), kernels_.transpose);
 }
 
 void Worker::Write(const float* terms) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/parallel.h"
 #include "ops/softmax/kernel.h"
 
 namespace lw_internal::softmax {
@@ -15,12 +16,23 @@ struct Region {
   int64_t count;
 };
 
+/// The work of an element, and of a row's reductions, as `SplitItems` counts it.
+inline constexpr int64_t kElementWork = 2, kRowWork = 16;
+
+/// Tasks either split the rows, or all share the pieces of one tile at a time.
+struct RowTasks {
+  Split split;
+  int64_t sharers = 1;
+};
+
 /// The shape of a problem's tiles.
 struct Tiling {
-  explicit Tiling(const Problem& problem);
+  /// A tile holds up to `longest` elements of each of its rows.
+  explicit Tiling(const Problem& problem, int64_t longest = kPiece);
 
-  bool across;  // See `Tile`.
-  bool plain;   // x is dense f32 and holds the logits as they are.
+  bool across;       // See `Tile`.
+  bool interleaved;  // Rows share cache lines, so a task should take `kPadding` of them at a time.
+  bool plain;        // x is dense f32 and holds the logits as they are.
   int64_t rows;
   int64_t pitch;
   int64_t tile_bytes;
@@ -72,6 +84,7 @@ class Worker {
   };
 
   View ViewOf(Role role) const;
+  static Box BoxOf(const Tile& tile, const View& view);
   Lines Gathered(Role role) const;
   void Write(const Tile& tile, const View& y) const;
   PrefetchLines NextInput() const;

@@ -1,0 +1,164 @@
+// For rows that are too few to give each thread its own, and too short for all threads to share
+// one. Every row is cut into parts, and all the parts go through each step at once. Each has its
+// own tile in scratch, which keeps its logits or terms from one step to the next.
+//
+// A part is a piece. In a tile that is `across`, it is only one of the piece's blocks, so a step is
+// added that finds the piece's maximum.
+#include "ops/softmax/few_rows.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "core/parallel.h"
+#include "core/scratch.h"
+#include "core/strided.h"
+#include "ops/softmax/totals.h"
+
+namespace lw_internal::softmax {
+namespace {
+
+/// With this many tasks, another plan's one visit to each row is worth more than further threads.
+constexpr int64_t kEnoughTasks = 16;
+constexpr int64_t kMostBytesPerTask = 960 << 10;
+
+/// A unit of work is one part of one tile's rows. A tile's units are consecutive.
+class Parts {
+ public:
+  Parts(const Device& device, const Problem& problem)
+      : device_(device),
+        problem_(problem),
+        length_(Tiling(problem, kSumBlock).across ? kSumBlock : kPiece),
+        tiling_(problem, length_),
+        parts_(CeilDiv(problem.length, length_)),
+        tiles_in_run_(CeilDiv(problem.rows.innermost().extent, tiling_.rows)),
+        tiles_(problem.rows.count() / problem.rows.innermost().extent * tiles_in_run_),
+        split_(SplitItems(device, tiles_ * parts_, tiling_.rows * length_ * kElementWork)) {}
+
+  int64_t tasks() const { return split_.tasks; }
+
+  /// The scratch holds each unit's tile, each tile's totals, and each unit's partials.
+  int64_t bytes() const {
+    return SaturatingProduct(tiles_, parts_ * tiling_.bytes + TotalsBytes() + PartialsBytes());
+  }
+
+  void Run(const Kernels& kernels, void* scratch) {
+    scratch_ = scratch;
+    const DefaultFloatMode mode;
+    const bool softmax = problem_.result == Result::kSoftmax;
+    const auto sum = [&](Worker& worker, const Region& region, Partial* partials) {
+      worker.Sum(softmax ? worker.tile() : nullptr, problem_.result != Result::kLogSumExp);
+      for (int64_t row = 0; row < region.rows; ++row) partials[row].sum = worker.sum.of[row];
+    };
+    ForEachPart(kernels, [&](Worker& worker, const Region& region, Partial* partials, Total*) {
+      worker.Read();
+      for (int64_t row = 0; row < region.rows; ++row) partials[row].max = worker.max.of[row];
+      if (length_ == kPiece) sum(worker, region, partials);
+    });
+    if (length_ < kPiece) {
+      ForEachPiece([&](Partial* first, int64_t parts, Total&) { ShareMaximum(first, parts); });
+      ForEachPart(kernels, [&](Worker& worker, const Region& region, Partial* partials, Total*) {
+        Recall(partials, region.rows, worker);
+        sum(worker, region, partials);
+      });
+    }
+    ForEachPiece([&](const Partial* first, int64_t parts, Total& total) {
+      Partial piece = *first;
+      for (int64_t i = 1; i < parts; ++i) piece.sum += first[i * tiling_.rows].sum;
+      Merge(kernels, total, piece);
+    });
+    ForEachPart(kernels,
+                [&](Worker& worker, const Region& region, Partial* partials, Total* totals) {
+                  Recall(partials, region.rows, worker);
+                  PrepareFromTotals(kernels, problem_.result, totals, region.rows, worker);
+                  if (problem_.result != Result::kLogSumExp)
+                    return worker.Write(softmax ? worker.tile() : nullptr);
+                  if (region.begin == 0) worker.WriteLogSumExp();
+                });
+  }
+
+ private:
+  int64_t TotalsBytes() const { return tiling_.rows * int64_t{sizeof(Total)}; }
+  int64_t PartialsBytes() const { return parts_ * tiling_.rows * int64_t{sizeof(Partial)}; }
+  Total* TotalsOf(int64_t tile) const {
+    return static_cast<Total*>(Advance(scratch_, split_.count * tiling_.bytes)) +
+           tile * tiling_.rows;
+  }
+  Partial* PartialsOf(int64_t unit) const {
+    return reinterpret_cast<Partial*>(TotalsOf(tiles_)) + unit * tiling_.rows;
+  }
+
+  Region RegionOf(int64_t unit) const {
+    const int64_t extent = problem_.rows.innermost().extent, tile = unit / parts_;
+    const int64_t row = tile % tiles_in_run_ * tiling_.rows, begin = unit % parts_ * length_;
+    return {problem_.rows.At(tile / tiles_in_run_ * extent + row),
+            std::min(tiling_.rows, extent - row), begin,
+            std::min(length_, problem_.length - begin)};
+  }
+
+  /// Calls `body(worker, region, partials, totals)` for each unit, on the tasks.
+  template <class Body>
+  void ForEachPart(const Kernels& kernels, const Body& body) const {
+    ForEachUnit(device_, split_.tasks, split_.count, [&](int64_t, int64_t unit) {
+      Worker worker(problem_, kernels, tiling_, Advance(scratch_, unit * tiling_.bytes));
+      const Region region = RegionOf(unit);
+      worker.Select(region);
+      body(worker, region, PartialsOf(unit), TotalsOf(unit / parts_));
+    });
+  }
+
+  /// Calls `body(first, parts, total)` for each piece of each row, in order, with the total reset
+  /// at the start of the row. A piece's partials are `tiling_.rows` apart.
+  template <class Body>
+  void ForEachPiece(const Body& body) const {
+    const int64_t in_piece = kPiece / length_;
+    for (int64_t tile = 0; tile < tiles_; ++tile) {
+      for (int64_t row = RegionOf(tile * parts_).rows; row-- > 0;) {
+        Total& total = *std::construct_at(TotalsOf(tile) + row);
+        for (int64_t part = 0; part < parts_; part += in_piece)
+          body(PartialsOf(tile * parts_ + part) + row, std::min(in_piece, parts_ - part), total);
+      }
+    }
+  }
+
+  void ShareMaximum(Partial* first, int64_t parts) const {
+    for (int64_t i = 1; i < parts; ++i)
+      first->max = std::max(first->max, first[i * tiling_.rows].max);
+    for (int64_t i = 1; i < parts; ++i) first[i * tiling_.rows].max = first->max;
+  }
+
+  /// Gives a new worker the maxima that an earlier step found.
+  static void Recall(const Partial* partials, int64_t rows, Worker& worker) {
+    for (int64_t row = 0; row < RoundUp(rows, kPadding); ++row)
+      worker.max.of[row] = row < rows ? partials[row].max : 0;
+  }
+
+  const Device& device_;
+  const Problem& problem_;
+  int64_t length_;  // Of a part.
+  Tiling tiling_;
+  int64_t parts_;  // In a row.
+  int64_t tiles_in_run_, tiles_;
+  Split split_;  // Of the units.
+  void* scratch_ = nullptr;
+};
+
+}  // namespace
+
+bool AreRowsTooFew(const Device& device, const Problem& problem, int64_t tasks) {
+  if (problem.length <= kSumBlock || tasks >= kEnoughTasks ||
+      MostTasks(device, problem.rows.count() * problem.length * kElementWork) < 2 * tasks) {
+    return false;
+  }
+  const Parts parts(device, problem);
+  return parts.tasks() >= 2 * tasks && parts.bytes() <= parts.tasks() * kMostBytesPerTask;
+}
+
+lw_status RunFewRows(const Device& device, const Problem& problem, const Kernels& kernels) {
+  Parts parts(device, problem);
+  Scratch scratch(problem.op, device);
+  LW_TRY(scratch.Reserve(static_cast<size_t>(parts.bytes())));
+  if (!device.dry_run) parts.Run(kernels, scratch.data());
+  return LW_OK;
+}
+
+}  // namespace lw_internal::softmax
