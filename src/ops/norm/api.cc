@@ -91,18 +91,24 @@ template <CallRoute kRoute>
     problem.data[t] = present ? all[t]->data : nullptr;
     problem.dtypes[t] = present ? all[t]->dtype : 0;
   }
-  for (int axis = 0; axis < x->rank; ++axis) {
-    if (x->shape[axis] == 1) continue;
+  const auto steps_along = [&](int axis) {
     Rows::Steps steps = {};
     for (size_t t = 0; t < kTensors; ++t) {
       if (all[t].count == 0) continue;
       steps[t] =
           t < kRowTensors ? BroadcastStride(*all[t].tensor, x->rank, axis) : strides[t][axis];
     }
-    if (axis < options.axis) {
-      problem.rows.Push(x->shape[axis], steps);
-      continue;
-    }
+    return steps;
+  };
+  // Rows that are neighbours in memory become neighbours in the loops.
+  ForEachAxisInMemoryOrder(
+      x.count != 0 ? *x.tensor : lw_dense_tensor(nullptr, x->dtype, x->rank, x->shape),
+      [&](int axis) {
+        if (axis < options.axis) problem.rows.Push(x->shape[axis], steps_along(axis));
+      });
+  for (int axis = options.axis; axis < x->rank; ++axis) {
+    if (x->shape[axis] == 1) continue;
+    const Rows::Steps steps = steps_along(axis);
     for (size_t t = 0; t < kRowTensors; ++t) {
       if (all[t].tensor != nullptr) problem.layouts[t].Push(x->shape[axis], {steps[t]});
     }
@@ -138,6 +144,7 @@ template <CallRoute kRoute>
   batch.dtype = LW_F32;
   batch.eps = options.eps;
   batch.centres = centres;
+  batch.by_row = false;
   return TryBatchOnCpu(call.device(), batch);
 }
 

@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <memory>
+#include <span>
+#include <utility>
 
 #include "core/scratch.h"
 #include "ops/norm/rescue.h"
@@ -7,55 +10,174 @@
 namespace lw_internal::norm {
 namespace {
 
-/// Normalises one task's rows. Its scratch holds a long row's block sums, and then staging buffers
-/// for each task that shares the row.
+/// Moves a batch on by some rows.
+void Skip(int64_t rows, Batch& batch) {
+  const int64_t bytes = ElementBytes(batch.dtype);
+  batch.x = Advance(batch.x, rows * batch.strides[kX] * bytes);
+  batch.y = Advance(batch.y, rows * batch.strides[kY] * bytes);
+  // An absent one has no stride.
+  batch.weight += rows * batch.strides[kWeight];
+  batch.bias += rows * batch.strides[kBias];
+}
+
+/// Normalises one task's rows.
 class Normaliser {
  public:
   Normaliser(const Device& device, const Problem& problem, const Kernels& kernels, const Plan& plan,
-             void* scratch)
+             const void* shared, void* scratch)
       : device_(device),
         problem_(problem),
         kernels_(kernels),
         plan_(plan),
+        shared_(shared),
         scratch_(scratch),
-        stager_(problem, kernels, plan, Advance(scratch, plan.blocks_bytes)) {}
+        stager_(problem, kernels, plan, shared, Staging(0)) {}
 
-  /// For rows of at most one block.
-  void RunBatch(Rows::Steps at, int64_t rows) {
-    if (TryBatch(at, rows)) return;
-    for (int64_t row = 0; row < rows; ++row) {
-      TryBatch(at, 1);
-      for (size_t t = 0; t < kTensors; ++t) at[t] += problem_.rows.innermost().strides[t];
+  /// For a tile of rows of at most one block.
+  void RunShortRows(const Rows::Steps& at, int64_t rows) {
+    for (int64_t done = TryShortRows(at, rows); done < rows;) {
+      for (const int64_t end = std::min(rows, done + plan_.batch); done < end; ++done)
+        TryShortRows(Below(at, done), 1);
+      if (done < rows) done += TryShortRows(Below(at, done), rows - done);
     }
   }
 
-  /// For one longer row.
-  void RunInPieces(const Rows::Steps& at) {
-    Statistics s;
-    Outcome outcome = Outcome::kRepeat;
-    while (outcome == Outcome::kRepeat) outcome = AverageInPieces(at, s);
-    WriteStatistics(at, 1, s);
-    if (outcome == Outcome::kUntrusted && Rescue(at)) return;
-    ForEachPiece(0, problem_.length, [&](Stager& stager, int64_t begin, int64_t count) {
-      kernels_.apply(stager.Open(at, 1, begin, count), s);
-      stager.Close(at, 1, begin, count);
-    });
+  /// For a group of longer rows.
+  void RunLongRows(const Rows::Steps& at, int64_t rows) {
+    if (TryLongRows(at, rows)) return;
+    for (int64_t row = 0; row < rows; ++row) TryLongRows(Below(at, row), 1);
   }
 
  private:
-  /// Returns false, and leaves y alone, if there are several rows and one may need a rescue.
-  bool TryBatch(const Rows::Steps& at, int64_t rows) {
-    const Batch batch = stager_.Open(at, rows, 0, problem_.length);
-    Statistics s;
-    const bool trusted = kernels_.normalise(batch, s);
-    WriteStatistics(at, rows, s);
-    if (!trusted) {
-      if (rows > 1) return false;
-      if (Rescue(at)) return true;
-      kernels_.apply(batch, s);
+  /// Returns how many rows it finished. It stops at a batch in which one may need a rescue, unless
+  /// there is only one row.
+  int64_t TryShortRows(const Rows::Steps& at, int64_t rows) {
+    Batch batch = stager_.Open({at, rows, 0, problem_.length});
+    int64_t done = 0;
+    while (true) {
+      batch.rows = std::min(plan_.batch, rows - done);
+      Statistics s;
+      const bool trusted = kernels_.normalise(batch, s);
+      WriteStatistics(at, done, batch.rows, s);
+      if (!trusted) {
+        if (rows > 1) break;
+        if (Rescue(at)) return 1;
+        kernels_.apply(batch, s);
+      }
+      if ((done += batch.rows) == rows) break;
+      Skip(batch.rows, batch);
     }
-    stager_.Close(at, rows, 0, problem_.length);
+    if (done > 0) stager_.Close({at, done, 0, problem_.length});
+    return done;
+  }
+
+  /// Returns false, and leaves y alone, if there are several rows and one may need a rescue.
+  bool TryLongRows(const Rows::Steps& at, int64_t count) {
+    const std::span rows(static_cast<LongRow*>(scratch_), static_cast<size_t>(count));
+    std::uninitialized_default_construct(rows.begin(), rows.end());
+    const auto any = [&](Outcome outcome) {
+      return std::ranges::find(rows, outcome, &LongRow::outcome) != rows.end();
+    };
+    while (any(Outcome::kRepeat)) MakePass(at, rows.data(), count);
+    for (int64_t row = 0; row < count; ++row)
+      WriteStatistics(at, row, 1, rows.data()[row].statistics);
+    if (any(Outcome::kUntrusted)) {
+      if (count > 1) return false;
+      if (Rescue(at)) return true;
+    }
+    ForEachPiece({at, count, 0, problem_.length},
+                 [&](Stager& stager, const Region& piece, int64_t first_row) {
+                   Batch batch = stager.Open(piece);
+                   batch.rows = 1;
+                   for (int64_t row = 0; row < piece.rows; ++row) {
+                     if (row > 0) Skip(1, batch);
+                     const Statistics& s = rows.data()[first_row + row].statistics;
+                     plan_.run == 0 ? kernels_.apply(batch, s)
+                                    : ApplyByRun(batch, Below(piece.at, row), piece.begin, s);
+                   }
+                   stager.Close(piece);
+                 });
     return true;
+  }
+
+  /// For the piece of one row that starts at element `begin`.
+  void ApplyByRun(Batch batch, const Rows::Steps& at, int64_t begin, const Statistics& s) const {
+    float values[kRowTensors] = {};
+    const auto read = [&](Role role) -> const float* {
+      if (problem_.dtypes[role] == 0) return nullptr;
+      values[role] = ReadFloat(problem_.data[role], problem_.dtypes[role],
+                               at[role] + problem_.layouts[role].At(begin)[0]);
+      return &values[role];
+    };
+    for (const int64_t end = begin + batch.length; begin < end; begin += batch.length) {
+      batch.length = std::min(end - begin, plan_.run - begin % plan_.run);
+      batch.weight = read(kWeight);
+      batch.bias = read(kBias);
+      kernels_.apply(batch, s);
+      batch.x = Advance(batch.x, batch.length * ElementBytes(batch.dtype));
+      batch.y = Advance(batch.y, batch.length * ElementBytes(batch.dtype));
+    }
+  }
+
+  /// One pass over those of the rows that need another.
+  void MakePass(const Rows::Steps& at, LongRow* rows, int64_t count) {
+    auto* blocks = static_cast<BlockSums*>(Advance(scratch_, plan_.rows_bytes));
+    const int64_t step = plan_.window * kSumBlock, bytes = ElementBytes(problem_.dtypes[kX]);
+    for (int64_t first = 0; first < problem_.length; first += step) {
+      const Region window = {at, count, first, std::min(step, problem_.length - first)};
+      ForEachPiece(window, [&](Stager& stager, const Region& piece, int64_t first_row) {
+        const void* x = stager.Input(piece);
+        for (int64_t i = 0, row = first_row; i < piece.rows; ++i, ++row) {
+          if (rows[row].outcome != Outcome::kRepeat) continue;
+          const Statistics& s = rows[row].statistics;
+          kernels_.sum(problem_, Advance(x, i * stager.InputPitch() * bytes), piece.count,
+                       s.moved ? s.origin[0] : 0,
+                       blocks + row * plan_.window + (piece.begin - first) / kSumBlock);
+        }
+      });
+      for (int64_t row = 0; row < count; ++row) {
+        if (rows[row].outcome != Outcome::kRepeat) continue;
+        const BlockSums* own = blocks + row * plan_.window;
+        for (int64_t i = 0; i < CeilDiv(window.count, kSumBlock); ++i) {
+          rows[row].deviations += static_cast<double>(own[i].deviations);
+          rows[row].squares += static_cast<double>(own[i].squares);
+        }
+      }
+    }
+    const auto average = [&](double& sum) {
+      return static_cast<float>(std::exchange(sum, 0) / static_cast<double>(problem_.length));
+    };
+    for (LongRow* row = rows; row < rows + count; ++row) {
+      if (row->outcome != Outcome::kRepeat) continue;
+      row->outcome = kernels_.conclude(problem_, average(row->deviations), average(row->squares),
+                                       row->statistics);
+    }
+  }
+
+  /// Calls `body(stager, piece, first_row)` over a region of a group. Tasks share it out in items
+  /// that are one grain of one tile.
+  template <class Body>
+  void ForEachPiece(const Region& region, const Body& body) {
+    const auto run = [&](Stager& stager, int64_t row, int64_t begin, int64_t end) {
+      Region piece = {Below(region.at, row), std::min(plan_.tile, region.rows - row), 0, 0};
+      for (; begin < end; begin += piece.count) {
+        piece.begin = region.begin + begin;
+        piece.count = std::min(plan_.piece, end - begin);
+        body(stager, piece, row);
+      }
+    };
+    if (plan_.sharers == 1) return run(stager_, 0, 0, region.count);
+    const int64_t grain = plan_.grain, grains = CeilDiv(region.count, grain);
+    Split split = SplitItems(device_, CeilDiv(region.rows, plan_.tile) * grains,
+                             plan_.tile * grain * plan_.cost);
+    split.tasks = std::min(split.tasks, plan_.sharers);
+    ForEachRange(device_, split, [&](int64_t task, int64_t begin, int64_t end) {
+      Stager stager(problem_, kernels_, plan_, shared_, Staging(task));
+      for (int64_t tile = begin / grains; tile * grains < end; ++tile) {
+        run(stager, tile * plan_.tile, Max(begin - tile * grains, 0) * grain,
+            std::min((end - tile * grains) * grain, region.count));
+      }
+    });
   }
 
   [[gnu::noinline]] bool Rescue(const Rows::Steps& at) const {
@@ -66,56 +188,34 @@ class Normaliser {
     return true;
   }
 
-  void WriteStatistics(const Rows::Steps& at, int64_t rows, const Statistics& s) const {
+  /// For rows that start `first` below the one at `at`.
+  void WriteStatistics(const Rows::Steps& at, int64_t first, int64_t rows,
+                       const Statistics& s) const {
     for (const Role role : {kMean, kScale}) {
       if (problem_.dtypes[role] == 0) continue;
       auto* results = static_cast<float*>(stager_.Element(role, at[role]));
       for (int64_t row = 0; row < rows; ++row) {
-        results[row * problem_.rows.innermost().strides[role]] =
+        results[(first + row) * problem_.rows.innermost().strides[role]] =
             role == kMean ? s.origin[row] + s.offset[row] : s.scale[row];
       }
     }
   }
 
-  Outcome AverageInPieces(const Rows::Steps& at, Statistics& s) {
-    auto* blocks = static_cast<BlockSums*>(scratch_);
-    const float origin = s.moved ? s.origin[0] : 0;
-    double deviations = 0, squares = 0;
-    for (int64_t first = 0; first < problem_.length; first += kWindow * kSumBlock) {
-      const int64_t last = std::min(problem_.length, first + kWindow * kSumBlock);
-      ForEachPiece(first, last, [&](Stager& stager, int64_t begin, int64_t count) {
-        kernels_.sum(problem_, stager.Input(at, begin, count), count, origin,
-                     blocks + (begin - first) / kSumBlock);
-      });
-      for (int64_t i = 0; i < CeilDiv(last - first, kSumBlock); ++i) {
-        deviations += static_cast<double>(blocks[i].deviations);
-        squares += static_cast<double>(blocks[i].squares);
-      }
-    }
-    const auto length = static_cast<double>(problem_.length);
-    return kernels_.conclude(problem_, static_cast<float>(deviations / length),
-                             static_cast<float>(squares / length), s);
+  Rows::Steps Below(Rows::Steps at, int64_t rows) const {
+    for (size_t t = 0; t < kTensors; ++t) at[t] += rows * problem_.rows.innermost().strides[t];
+    return at;
   }
 
-  template <class Body>
-  void ForEachPiece(int64_t first, int64_t last, const Body& body) {
-    const auto run = [&](Stager& stager, int64_t begin, int64_t end) {
-      for (; begin < end; begin += kPiece) body(stager, begin, std::min(kPiece, end - begin));
-    };
-    if (!plan_.shares) return run(stager_, first, last);
-    ForEachRange(device_, SplitItems(device_, last - first, 1, kSumBlock),
-                 [&](int64_t task, int64_t begin, int64_t end) {
-                   Stager stager(
-                       problem_, kernels_, plan_,
-                       Advance(scratch_, plan_.blocks_bytes + task * plan_.staging_bytes()));
-                   run(stager, first + begin, first + end);
-                 });
+  void* Staging(int64_t sharer) const {
+    return Advance(scratch_,
+                   plan_.rows_bytes + plan_.blocks_bytes + sharer * plan_.staging_bytes());
   }
 
   const Device& device_;
   const Problem& problem_;
   const Kernels& kernels_;
   const Plan& plan_;
+  const void* shared_;
   void* scratch_;
   Stager stager_;
 };
@@ -132,18 +232,24 @@ bool TryBatchOnCpu(const Device& device, const Batch& batch) {
 lw_status RunOnCpu(const Device& device, const Problem& problem) {
   const Kernels& kernels = SelectKernels(device, kBuilds);
   const Plan plan(device, problem);
-  const int64_t rows = problem.rows.count();
-  const Split split = plan.shares ? Split{rows} : SplitItems(device, rows, problem.length);
-  const int64_t sharers = plan.shares ? MostTasks(device, problem.length) : 1;
-  const int64_t bytes = plan.blocks_bytes + sharers * plan.staging_bytes();
+  const int64_t bytes = plan.task_bytes(), shared_bytes = 2 * plan.shared_bytes;
   Scratch scratch(problem.op, device);
-  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * bytes)));
+  LW_TRY(scratch.Reserve(static_cast<size_t>(shared_bytes + plan.split.tasks * bytes)));
   if (device.dry_run) return LW_OK;
 
-  ForEachRange(device, split, [&](int64_t task, int64_t begin, int64_t end) {
-    Normaliser normaliser(device, problem, kernels, plan, Advance(scratch.data(), task * bytes));
-    problem.rows.ForEachBatch(begin, end, plan.batch, [&](const Rows::Steps& at, int64_t count) {
-      problem.length > kSumBlock ? normaliser.RunInPieces(at) : normaliser.RunBatch(at, count);
+  for (const Role role : {kWeight, kBias}) {
+    if (!plan.shared[role]) continue;
+    const DefaultFloatMode mode;
+    void* floats = Advance(scratch.data(), role == kBias ? plan.shared_bytes : 0);
+    kernels.to_floats(problem.data[role], problem.dtypes[role], static_cast<float*>(floats),
+                      problem.length);
+  }
+  ForEachRange(device, plan.split, [&](int64_t task, int64_t begin, int64_t end) {
+    Normaliser normaliser(device, problem, kernels, plan, scratch.data(),
+                          Advance(scratch.data(), shared_bytes + task * bytes));
+    problem.rows.ForEachBatch(begin, end, plan.group, [&](const Rows::Steps& at, int64_t count) {
+      problem.length > kSumBlock ? normaliser.RunLongRows(at, count)
+                                 : normaliser.RunShortRows(at, count);
     });
   });
   return LW_OK;

@@ -8,6 +8,7 @@
 #include "simd/half.h"
 #include "simd/reduce.h"
 #include "simd/stage.h"
+#include "simd/transpose_lines.h"
 
 namespace lw_internal::norm::inline LW_ISA {
 
@@ -15,16 +16,23 @@ namespace lw_internal::norm::inline LW_ISA {
 /// origin. Each has a loop of its own, since the loops are so short that one instruction shows.
 enum class Pass { kSquares, kFromZero, kFromOrigin };
 
-template <Pass kPass, class T>
+/// If `kVectors` is not zero, the block has that many vectors, of which the last may be partial.
+template <Pass kPass, int kVectors = 0, class T>
 LW_INLINE void SumBlock(const T* x, int64_t begin, int64_t end, float origin, BlockSum& deviations,
                         BlockSum& squares) {
   LW_ASSUME(begin % kSumBlock == 0 && end - begin <= kSumBlock);
-  ForEachVectorInRounds(begin, end, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+  const auto take = [&](int64_t i, auto width) LW_INLINE_LAMBDA {
     const F32 v = Load(x, i, width);
     const F32 d = kPass == Pass::kFromOrigin ? Padded(Sub(v, origin), width, 0.0f) : v;
     if (kPass != Pass::kSquares) deviations.Take(d);
     squares.TakeProduct(d, d);
-  });
+  };
+  if constexpr (kVectors == 0) {
+    ForEachVectorInRounds(begin, end, take);
+  } else {
+    for (int i = 1; i < kVectors; ++i, begin += Lanes()) take(begin, Whole());
+    take(begin, Part{end - begin});
+  }
 }
 
 template <class Body>
@@ -114,7 +122,7 @@ inline constexpr int64_t kSeparateRows = 2;
 
 /// One pass over a batch. It divides in f32, which gives the bits of dividing in f64 and then
 /// rounding, as is done for a longer row.
-template <Pass kPass, bool kSeparate, class T>
+template <Pass kPass, bool kSeparate, int kVectors = 0, class T>
 LW_INLINE Outcome AverageRows(const T* x, const Batch& batch, int64_t rows, Statistics& s) {
   constexpr bool kCentres = kPass != Pass::kSquares;
   const int64_t length = batch.length, stride = batch.strides[kX];
@@ -123,8 +131,8 @@ LW_INLINE Outcome AverageRows(const T* x, const Batch& batch, int64_t rows, Stat
   alignas(kAlignment) float folded[2][kBatch * kMaxLanes];
   for (int64_t row = 0; row < rows; ++row) {
     BlockSum deviations, squares;
-    SumBlock<kPass>(x + row * stride, 0, length, kPass == Pass::kFromOrigin ? s.origin[row] : 0,
-                    deviations, squares);
+    SumBlock<kPass, kVectors>(x + row * stride, 0, length,
+                              kPass == Pass::kFromOrigin ? s.origin[row] : 0, deviations, squares);
     if constexpr (kSeparate) {
       update.Rows(row, OneRow(), Splat(kCentres ? deviations.Total() / divisor : 0),
                   Splat(squares.Total() / divisor));
@@ -157,7 +165,22 @@ LW_OUTLINE Outcome Average(const Batch& batch, Statistics& s) {
   return outcome;
 }
 
-template <bool kMoved, bool kWeighs, bool kAdds, class T>
+/// `MapVectors`, with `kVectors` as in `SumBlock`.
+template <int kVectors, class Compute, class Keep>
+LW_INLINE void MapRow(int64_t length, const Compute& compute, const Keep& store) {
+  if constexpr (kVectors == 0) {
+    MapVectors<4>(length, compute, store);
+  } else if constexpr (kVectors == 1) {
+    store(compute(0, Part{length}), 0, Part{length});
+  } else {
+    static_assert(kVectors == 2);
+    const F32 end = compute(length - Lanes(), Whole());
+    store(compute(0, Whole()), 0, Whole());
+    store(end, length - Lanes(), Whole());
+  }
+}
+
+template <bool kMoved, int kVectors, bool kWeighs, bool kAdds, bool kByRow = false, class T>
 LW_INLINE void ApplyTo(const T* first, const Batch batch, int64_t rows, const Statistics& s) {
   const int64_t length = batch.length;
   for (int64_t row = 0; row < rows; ++row) {
@@ -167,11 +190,17 @@ LW_INLINE void ApplyTo(const T* first, const Batch batch, int64_t rows, const St
     const float* bias = kAdds ? batch.bias + row * batch.strides[kBias] : nullptr;
     const F32 origin = Splat(s.origin[row]), scale = Splat(s.scale[row]),
               shift = Splat(s.shift[row]);
-    MapVectors<4>(
+    // Multiplying by 1 and adding -0 change no value, so one loop serves if either is absent.
+    const F32 row_weight =
+        Splat(kByRow && batch.weight != nullptr ? batch.weight[row * batch.strides[kWeight]] : 1);
+    const F32 row_bias =
+        Splat(kByRow && batch.bias != nullptr ? batch.bias[row * batch.strides[kBias]] : -0.0f);
+    MapRow<kVectors>(
         length,
         [&](int64_t i, auto width) LW_INLINE_LAMBDA {
           const F32 v = Load(x, i, width);
           const F32 z = Fma(kMoved ? Sub(v, origin) : v, scale, shift);
+          if (kByRow) return Fma(z, row_weight, row_bias);
           if (kWeighs && kAdds) return Fma(z, Load(weight, i, width), Load(bias, i, width));
           if (kWeighs) return Mul(z, Load(weight, i, width));
           return kAdds ? Add(z, Load(bias, i, width)) : z;
@@ -180,38 +209,43 @@ LW_INLINE void ApplyTo(const T* first, const Batch batch, int64_t rows, const St
   }
 }
 
-template <bool kMoved, class T>
+template <bool kMoved, int kVectors = 0, class T>
 LW_INLINE void ApplyRows(const T* x, const Batch& batch, int64_t rows, const Statistics& s) {
   if (batch.weight != nullptr && batch.bias != nullptr)
-    return ApplyTo<kMoved, true, true>(x, batch, rows, s);
-  if (batch.weight != nullptr) return ApplyTo<kMoved, true, false>(x, batch, rows, s);
-  if (batch.bias != nullptr) return ApplyTo<kMoved, false, true>(x, batch, rows, s);
-  ApplyTo<kMoved, false, false>(x, batch, rows, s);
+    return ApplyTo<kMoved, kVectors, true, true>(x, batch, rows, s);
+  if (batch.weight != nullptr) return ApplyTo<kMoved, kVectors, true, false>(x, batch, rows, s);
+  if (batch.bias != nullptr) return ApplyTo<kMoved, kVectors, false, true>(x, batch, rows, s);
+  ApplyTo<kMoved, kVectors, false, false>(x, batch, rows, s);
 }
 
 LW_OUTLINE void Apply(const Batch& batch, const Statistics& s) {
   LW_ASSUME(batch.rows >= 1 && batch.rows <= kBatch && s.passes > 0);
   WithFloatType(batch.dtype, batch.x, [&](const auto* x) LW_INLINE_LAMBDA {
+    if (batch.by_row) return ApplyTo<true, 0, false, false, true>(x, batch, batch.rows, s);
     s.moved ? ApplyRows<true>(x, batch, batch.rows, s) : ApplyRows<false>(x, batch, batch.rows, s);
   });
 }
 
-/// On one or two f32 rows, calling `Average` and `Apply` would take as long as their work. So this
-/// inlines the same steps.
-template <int kRows>
+/// On f32 rows that are few or short, the calls and loops of `Average` and `Apply` would take as
+/// long as their work. So this inlines the same steps, for `kRows` rows of `kVectors` vectors. Zero
+/// stands for any number.
+template <int kRows, int kVectors>
 LW_OUTLINE bool NormaliseInline(const Batch& batch, Statistics& s) {
   s.passes = 0;  // They are so already, but now the compiler knows.
   s.moved = false;
   const auto* x = static_cast<const float*>(batch.x);
-  Outcome outcome = batch.centres ? AverageRows<Pass::kFromZero, true>(x, batch, kRows, s)
-                                  : AverageRows<Pass::kSquares, true>(x, batch, kRows, s);
+  const int64_t rows = kRows != 0 ? kRows : batch.rows;
+  const auto average = [&]<Pass kPass>() LW_INLINE_LAMBDA {
+    return AverageRows<kPass, kRows != 0, kVectors>(x, batch, rows, s);
+  };
+  Outcome outcome = batch.centres ? average.template operator()<Pass::kFromZero>()
+                                  : average.template operator()<Pass::kSquares>();
   if (outcome == Outcome::kReady) [[likely]] {
-    ApplyRows<false>(x, batch, kRows, s);
+    ApplyRows<false, kVectors>(x, batch, rows, s);
     return true;
   }
-  while (outcome == Outcome::kRepeat)
-    outcome = AverageRows<Pass::kFromOrigin, true>(x, batch, kRows, s);
-  if (outcome == Outcome::kReady) ApplyRows<true>(x, batch, kRows, s);
+  while (outcome == Outcome::kRepeat) outcome = average.template operator()<Pass::kFromOrigin>();
+  if (outcome == Outcome::kReady) ApplyRows<true, kVectors>(x, batch, rows, s);
   return outcome == Outcome::kReady;
 }
 
@@ -222,12 +256,26 @@ LW_OUTLINE bool NormaliseAny(const Batch& batch, Statistics& s) {
   return outcome == Outcome::kReady;
 }
 
+template <int kVectors>
+LW_INLINE bool NormaliseFloats(const Batch& batch, Statistics& s) {
+  if (batch.rows == 1) return NormaliseInline<1, kVectors>(batch, s);
+  if (batch.rows == 2) return NormaliseInline<2, kVectors>(batch, s);
+  if constexpr (kVectors == 0) {
+    return NormaliseAny(batch, s);
+  } else {
+    return NormaliseInline<0, kVectors>(batch, s);
+  }
+}
+
 inline bool Normalise(const Batch& batch, Statistics& s) {
   LW_ASSUME(batch.rows >= 1 && batch.rows <= kBatch && batch.length <= kSumBlock);
   LW_ASSUME(s.passes == 0 && !s.moved);
-  if (batch.dtype == LW_F32 && batch.rows == 1) return NormaliseInline<1>(batch, s);
-  if (batch.dtype == LW_F32 && batch.rows == 2) return NormaliseInline<2>(batch, s);
-  return NormaliseAny(batch, s);
+  if (batch.dtype != LW_F32 || batch.by_row) return NormaliseAny(batch, s);
+  if constexpr (!kEmulatesFma) {
+    if (batch.length <= Lanes()) return NormaliseFloats<1>(batch, s);
+    if (batch.length <= 2 * Lanes()) return NormaliseFloats<2>(batch, s);
+  }
+  return NormaliseFloats<0>(batch, s);
 }
 
 inline void StreamBytes(const void* from, void* to, int64_t bytes, uintptr_t ahead) {
@@ -248,6 +296,7 @@ inline void StreamBytes(const void* from, void* to, int64_t bytes, uintptr_t ahe
 
 inline void Fence() { EndStreaming(); }
 
-inline constexpr Kernels kKernels = {Normalise, Sum, Conclude, Apply, ToFloats, StreamBytes, Fence};
+inline constexpr Kernels kKernels = {Normalise, Sum,         Conclude, Apply,
+                                     ToFloats,  StreamBytes, Fence,    TransposeLines};
 
 }  // namespace lw_internal::norm::inline LW_ISA

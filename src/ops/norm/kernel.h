@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/box.h"
 #include "core/build.h"
 #include "ops/norm/problem.h"
 
@@ -51,6 +52,8 @@ struct Kernels {
   /// `fence` after the last copy.
   void (*stream)(const void* from, void* to, int64_t bytes, uintptr_t ahead);
   void (*fence)();
+
+  Transposer transpose;
 };
 
 extern const Build<Kernels>* const kBuilds[];

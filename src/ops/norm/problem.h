@@ -50,6 +50,7 @@ struct Batch {
   lw_dtype dtype;                // Of x and y.
   float eps;
   bool centres;
+  bool by_row;  // The weight and the bias have one value for each row, as in instance norm.
 };
 
 /// The short route, for a call that is one batch of rows of at most `kSumBlock` elements. It

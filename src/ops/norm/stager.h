@@ -1,64 +1,30 @@
 // Kernels take dense rows, with f32 weights and biases. Anything else is staged: copied through
-// dense buffers in scratch, a piece at a time.
+// dense buffers in scratch, a tile at a time.
 #pragma once
 
-#include <algorithm>
+#include <utility>
 
-#include "core/parallel.h"
-#include "core/sum_order.h"
+#include "core/box.h"
 #include "core/tensor.h"
-#include "ops/norm/kernel.h"
+#include "ops/norm/plan.h"
 
 namespace lw_internal::norm {
 
-/// A long row is staged in pieces of this many elements.
-inline constexpr int64_t kPiece = 16 * kSumBlock;
-
-/// Blocks' sums are added up this many at a time, which bounds the scratch and changes no bit.
-inline constexpr int64_t kWindow = 1024;
-
-/// Which tensors are staged, how many rows make a batch, and how much scratch that takes.
-struct Plan {
-  Plan(const Device& device, const Problem& problem) {
-    for (const Role role : {kX, kY, kWeight, kBias}) {
-      const lw_dtype dtype = problem.dtypes[role];
-      staged[role] = dtype != 0 && problem.length != 0 &&
-                     (!IsDense(problem.layouts[role]) || (role >= kWeight && dtype != LW_F32));
-      if (staged[role]) buffer_bytes = RoundUp(std::min(problem.length, kPiece) * 4, kAlignment);
-      if (staged[role] && (role < kWeight || problem.rows.innermost().strides[role] != 0))
-        batch = 1;
-    }
-    batch =
-        problem.length > kSumBlock ? 1 : std::min(batch, kBatchElements / Max(problem.length, 1));
-    const int64_t bytes = problem.rows.count() * problem.length * ElementBytes(problem.dtypes[kY]);
-    streams = !staged[kX] && !staged[kY] && IsBeyondCache(device, bytes) &&
-              (batch == 1 || problem.rows.innermost().strides[kY] == problem.length);
-    if (streams) buffer_bytes = RoundUp(std::min(batch * problem.length, kPiece) * 4, kAlignment);
-    shares =
-        problem.length > kPiece && ShouldShareRows(device, problem.rows.count(), problem.length);
-    if (problem.length > kSumBlock) {
-      const int64_t blocks = std::min(CeilDiv(problem.length, kSumBlock), kWindow);
-      blocks_bytes = RoundUp(blocks * int64_t{sizeof(BlockSums)}, kAlignment);
-    }
-  }
-
-  /// Three buffers: one that x and y share, one for the weight and one for the bias. A strided
-  /// weight or bias is gathered into the first, and converted from there into its own.
-  int64_t staging_bytes() const { return 3 * buffer_bytes; }
-
-  bool staged[kRowTensors];
-  int64_t batch = kBatch;
-  bool streams;  // y is too large to cache, so it is staged and then stored past the caches.
-  bool shares;   // The rows are few and long, so several tasks work on each.
-  int64_t buffer_bytes = 0;
-  int64_t blocks_bytes = 0;
+/// Elements [begin, begin + count) of neighbouring rows in the innermost loop.
+struct Region {
+  Rows::Steps at;
+  int64_t rows;
+  int64_t begin;
+  int64_t count;
 };
 
 /// One task's dense views of rows.
 class Stager {
  public:
-  Stager(const Problem& problem, const Kernels& kernels, const Plan& plan, void* scratch)
-      : problem_(problem), kernels_(kernels), plan_(plan), scratch_(scratch) {}
+  /// `shared` has the plan's shared weight, and then its shared bias.
+  Stager(const Problem& problem, const Kernels& kernels, const Plan& plan, const void* shared,
+         void* scratch)
+      : problem_(problem), kernels_(kernels), plan_(plan), shared_(shared), scratch_(scratch) {}
 
   Stager(const Stager&) = delete;
   Stager& operator=(const Stager&) = delete;
@@ -66,39 +32,47 @@ class Stager {
     if (streams()) kernels_.fence();
   }
 
-  const void* Input(const Rows::Steps& at, int64_t begin, int64_t count) const {
-    return Gathered(kX, at, begin, count);
+  /// The region of x. Its rows are `InputPitch()` elements apart.
+  const void* Input(const Region& region) {
+    if (!plan_.staged[kX]) return Element(kX, region.at[kX] + region.begin);
+    if (Replaces(kX, region)) Gather(kX, region, scratch_, plan_.pitch);
+    return scratch_;
   }
+  int64_t InputPitch() const { return plan_.staged[kX] ? plan_.pitch : Between(kX); }
 
-  /// Elements [begin, begin + count) of `rows` rows, as the kernels take them.
-  Batch Open(const Rows::Steps& at, int64_t rows, int64_t begin, int64_t count) {
-    const Rows::Steps& strides = problem_.rows.innermost().strides;
-    const float* weight = Parameter(kWeight, at, begin, count);
-    const float* bias = Parameter(kBias, at, begin, count);
-    return {
-        .x = Input(at, begin, count),
-        .y = plan_.staged[kY] || streams() ? scratch_ : Element(kY, at[kY] + begin),
-        .weight = weight,
-        .bias = bias,
-        .length = count,
-        .rows = rows,
-        .strides = {strides[kX], streams() ? count : strides[kY], strides[kWeight], strides[kBias]},
-        .dtype = problem_.dtypes[kX],
-        .eps = problem_.eps,
-        .centres = problem_.centres};
+  /// The region as the kernels take it, but that it may be several batches.
+  Batch Open(const Region& region) {
+    Batch batch;
+    batch.weight = Parameter(kWeight, region, batch.strides[kWeight]);
+    batch.bias = Parameter(kBias, region, batch.strides[kBias]);
+    batch.x = Input(region);
+    batch.strides[kX] = InputPitch();
+    const bool buffered = plan_.staged[kY] || streams();
+    if (buffered) held_[kX] = {};
+    batch.y = buffered ? scratch_ : Element(kY, region.at[kY] + region.begin);
+    batch.strides[kY] = buffered ? plan_.pitch : Between(kY);
+    batch.length = region.count;
+    batch.rows = region.rows;
+    batch.dtype = problem_.dtypes[kX];
+    batch.eps = problem_.eps;
+    batch.centres = problem_.centres;
+    batch.by_row = plan_.by_row;
+    return batch;
   }
 
   /// Moves the results to y, if they were staged.
-  void Close(const Rows::Steps& at, int64_t rows, int64_t begin, int64_t count) const {
+  void Close(const Region& region) const {
+    const int64_t element = ElementBytes(problem_.dtypes[kY]);
     if (streams()) {
-      const int64_t bytes = rows * count * ElementBytes(problem_.dtypes[kY]);
-      const auto x = reinterpret_cast<uintptr_t>(Element(kX, at[kX] + begin));
-      kernels_.stream(scratch_, Element(kY, at[kY] + begin), bytes,
+      const int64_t bytes = region.rows * region.count * element;
+      const auto x = reinterpret_cast<uintptr_t>(Element(kX, region.at[kX] + region.begin));
+      kernels_.stream(scratch_, Element(kY, region.at[kY] + region.begin), bytes,
                       x + static_cast<uintptr_t>(bytes));
     }
     if (!plan_.staged[kY]) return;
-    ScatterRow(scratch_, problem_.layouts[kY], begin, count, ElementBytes(problem_.dtypes[kY]),
-               Element(kY, at[kY]));
+    ForEachBox(kY, region, scratch_, plan_.pitch, [&](const Box& box, void* y, void* buffer) {
+      ScatterBox(box, buffer, y, element, kernels_.transpose);
+    });
   }
 
   void* Element(Role role, int64_t offset) const {
@@ -106,39 +80,83 @@ class Stager {
   }
 
  private:
+  /// Which part of a tensor its buffer holds, so that it is not copied there again.
+  struct Held {
+    int64_t offset = 0, rows = 0, begin = 0, count = 0;
+    bool operator==(const Held&) const = default;
+  };
+
+  /// Records that the region goes into the tensor's buffer, and says whether that is news.
+  bool Replaces(Role role, const Region& region) {
+    const Held wanted = {region.at[role], region.rows, region.begin, region.count};
+    return std::exchange(held_[role], wanted) != wanted;
+  }
+
   /// If y is x, reading it has brought it into cache, so streaming would gain nothing.
   bool streams() const { return plan_.streams && problem_.data[kX] != problem_.data[kY]; }
 
-  const void* Gathered(Role role, const Rows::Steps& at, int64_t begin, int64_t count) const {
-    if (IsDense(problem_.layouts[role])) return Element(role, at[role] + begin);
-    GatherRow(Element(role, at[role]), problem_.layouts[role], begin, count,
-              ElementBytes(problem_.dtypes[role]), scratch_);
-    return scratch_;
+  int64_t Between(Role role) const { return problem_.rows.innermost().strides[role]; }
+
+  /// Calls `body(box, tensor, buffer)` for boxes that cover the region.
+  template <class Body>
+  void ForEachBox(Role role, const Region& region, void* buffer, int64_t pitch,
+                  const Body& body) const {
+    const RowLayout& layout = problem_.layouts[role];
+    ForEachPlane(layout, region.begin, region.begin + region.count, region.count,
+                 [&](const RowLayout::Steps& at, int64_t runs, int64_t length) {
+                   Box box;
+                   box.Push(region.rows, {Between(role), pitch});
+                   box.Push(runs, {LoopOfRuns(layout).strides[0], length});
+                   box.Push(length, {layout.innermost().strides[0], 1});
+                   body(box, Element(role, region.at[role] + at[0]), buffer);
+                   buffer = Advance(buffer, runs * length * ElementBytes(problem_.dtypes[role]));
+                 });
   }
 
-  const float* Parameter(Role role, const Rows::Steps& at, int64_t begin, int64_t count) {
-    if (!plan_.staged[role]) return static_cast<const float*>(Element(role, at[role] + begin));
-    const int64_t index = role == kWeight ? 0 : 1;
-    auto* buffer = static_cast<float*>(Advance(scratch_, (1 + index) * plan_.buffer_bytes));
-    if (Held& held = held_[index]; held.row != at[role] || held.begin != begin) {
-      kernels_.to_floats(Gathered(role, at, begin, count), problem_.dtypes[role], buffer, count);
-      held = {at[role], begin};
-    }
+  [[gnu::noinline]] void Gather(Role role, const Region& region, void* to, int64_t pitch) const {
+    ForEachBox(role, region, to, pitch, [&](const Box& box, void* tensor, void* buffer) {
+      GatherBox(box, tensor, buffer, ElementBytes(problem_.dtypes[role]), kernels_.transpose);
+    });
+  }
+
+  /// The region of a weight or a bias, whose rows are `pitch` elements apart.
+  const float* Parameter(Role role, const Region& region, int64_t& pitch) {
+    const int64_t begin = plan_.by_row ? 0 : region.begin;
+    pitch = plan_.run != 0 ? 0 : Between(role);
+    if (plan_.run != 0) return nullptr;
+    if (plan_.shared[role])
+      return static_cast<const float*>(Advance(shared_, role == kBias ? plan_.shared_bytes : 0)) +
+             begin;
+    if (!plan_.staged[role])
+      return static_cast<const float*>(Element(role, region.at[role] + begin));
+    const Region distinct = {region.at, pitch == 0 ? 1 : region.rows, begin,
+                             plan_.by_row ? 1 : region.count};
+    if (pitch != 0) pitch = distinct.count;
+    auto* buffer = static_cast<float*>(
+        Advance(scratch_, plan_.buffer_bytes + (role == kBias ? plan_.parameter_bytes : 0)));
+    if (Replaces(role, distinct)) Fill(role, distinct, buffer);
     return buffer;
   }
 
-  /// Which part of a weight or a bias its buffer holds, so that rows which share it convert it
-  /// once.
-  struct Held {
-    int64_t row = 0;
-    int64_t begin = -1;
-  };
+  [[gnu::noinline]] void Fill(Role role, const Region& region, float* buffer) {
+    const lw_dtype dtype = problem_.dtypes[role];
+    if (dtype == LW_F32) return Gather(role, region, buffer, region.count);
+    const void* dense = scratch_;
+    if (region.rows == 1 && IsDense(problem_.layouts[role])) {
+      dense = Element(role, region.at[role] + region.begin);
+    } else {
+      Gather(role, region, scratch_, region.count);
+      held_[kX] = {};
+    }
+    kernels_.to_floats(dense, dtype, buffer, region.rows * region.count);
+  }
 
   const Problem& problem_;
   const Kernels& kernels_;
   const Plan& plan_;
+  const void* shared_;
   void* scratch_;
-  Held held_[2];
+  Held held_[kRowTensors];
 };
 
 }  // namespace lw_internal::norm
