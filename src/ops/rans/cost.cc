@@ -17,7 +17,7 @@ lw_status lw_rans_cost(const lw_device* device, const lw_tensor* symbols,
   LW_TRY(ReadModel(call, symbols, false, given, {}, model));
   if (const Backend* backend = call.backend()) return backend->rans_cost(call, model, bits);
   const Kernels& kernels = SelectKernels(call.device(), kBuilds);
-  const Split split = SplitItems(call.device(), model.count, 4, kBlock);
+  const Split split = SplitItems(call.device(), model.count, SymbolWork(model.components), kBlock);
   Scratch scratch(call.op(), call.device());
   LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * model.components) * sizeof(Runs)));
   if (call.device().dry_run) return LW_OK;

@@ -40,7 +40,8 @@ class Step {
                             : end == header.count ? header.chunks() - index
                                                   : (end - first) / header.chunk;
       const int64_t wave = Min(whole, kWave),
-                    tasks = Min(wave, MostTasks(device_, 4 * (end - first)));
+                    tasks = Min(wave,
+                                MostTasks(device_, SymbolWork(model_.components) * (end - first)));
       if (tasks > 1) {
         if (!RunChunks(index, wave, tasks, cursor)) return false;
         continue;

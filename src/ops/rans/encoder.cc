@@ -122,8 +122,8 @@ struct lw_rans_encoder {
     const int64_t first_block = count / kBlock, end = count + model.count;
     std::atomic<uint32_t> total = checksum;
     std::atomic<bool> valid = true;
-    ForEachRange(call.device(), CeilDiv(end, kBlock) - first_block, 4 * kBlock,
-                 [&](int64_t begin, int64_t stop) {
+    ForEachRange(call.device(), CeilDiv(end, kBlock) - first_block,
+                 SymbolWork(model.components) * kBlock, [&](int64_t begin, int64_t stop) {
                    uint32_t sum = 0;
                    for (int64_t i = first_block + begin; i < first_block + stop; ++i) {
                      const int64_t from = Max(count, i * kBlock),

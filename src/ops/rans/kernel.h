@@ -25,6 +25,9 @@ struct Excess {
   int64_t component = 0;
 };
 
+/// Roughly a symbol's work, as `SplitItems` counts it, where this many components' runs are found.
+constexpr int64_t SymbolWork(int64_t components) { return 8 + 8 * components; }
+
 /// Each takes at most `kBlock` symbols.
 struct Kernels {
   /// Fills `runs[k]` from element `at` on, for symbols [first, first + count) of a mixture. Returns

@@ -14,6 +14,18 @@
 namespace lw_internal::rans {
 namespace {
 
+/// Copies the words from `end` back to `begin`, to any alignment.
+void CopyReversed(const uint16_t* begin, const uint16_t* end, char* to) {
+  // In blocks of a fixed size, which compilers vectorise.
+  constexpr int64_t kWords = 8;
+  for (; end - begin >= kWords; end -= kWords, to += 2 * kWords) {
+    uint16_t words[kWords];
+    for (int64_t i = 0; i < kWords; ++i) words[i] = end[-1 - i];
+    std::memcpy(to, words, sizeof words);
+  }
+  for (; end != begin; to += 2) std::memcpy(to, --end, 2);
+}
+
 class StreamWriter {
  public:
   StreamWriter(const Call& call, const Message& message)
@@ -24,21 +36,31 @@ class StreamWriter {
 
   lw_status Reserve(const lw_rans_options& options) {
     chunks_ = Max(MostChunks(message_.count, options), 1);
-    tasks_ = Min(chunks_, MostTasks(call_.device(), 4 * message_.count));
     components_ = message_.model == nullptr ? 0 : message_.model->components;
+    work_ = SymbolWork(components_);
+    tasks_ = Min(chunks_, MostTasks(call_.device(), work_ * message_.count));
     return scratch_.Reserve(static_cast<size_t>(
         WordsOffset() + 2 * (kMaxSymbolWords * message_.count + chunks_ * kSlack)));
   }
 
+  /// Its sum is of integers, so any order gives the same.
   bool Sample(int64_t& sum) const {
-    const DefaultFloatMode mode;
     const int64_t blocks = CeilDiv(message_.count, kBlock), stride = SampleStride(message_.count);
-    for (int64_t index = stride / 2; index < blocks; index += stride) {
-      Block block = {};
-      if (!Fetch(0, index, stride, block)) return false;
-      sum += kernels_.cost(block.runs, block.components, SymbolsIn(index)) >> 20;
-    }
-    return true;
+    Split split = SplitItems(call_.device(), CeilDiv(blocks - stride / 2, stride), work_ * kBlock);
+    split.tasks = Min(split.tasks, tasks_);
+    std::atomic<int64_t> total = 0;
+    std::atomic<bool> valid = true;
+    ForEachRange(call_.device(), split, [&](int64_t task, int64_t begin, int64_t end) {
+      int64_t own = 0;
+      for (int64_t index = begin * stride + stride / 2; index < end * stride; index += stride) {
+        Block block = {};
+        if (!Fetch(task, index, stride, block)) return valid.store(false);
+        own += kernels_.cost(block.runs, block.components, SymbolsIn(index)) >> 20;
+      }
+      total += own;
+    });
+    sum = total;
+    return valid;
   }
 
   /// Sets the checksum.
@@ -60,37 +82,51 @@ class StreamWriter {
                       sum += ChecksumOf(kernels_, *model, index * kBlock, SymbolsIn(index),
                                         index * kBlock);
                   }
-                  Writers()[chunk] = writer;
+                  Chunks()[chunk].writer = writer;
                   checksum += sum;
                 });
     header.checksum = checksum;
     return valid;
   }
 
-  /// Only counts the bytes if `stream` is null.
-  size_t Write(const Header& header, void* stream) const {
+  /// Writes all but the words, and notes where those belong. It only counts the bytes if `stream`
+  /// is null.
+  size_t WriteFrame(const Header& header, void* stream) const {
     Output out(stream);
     out.PutHeader(header);
-    for (int64_t chunk = 0; chunk < header.chunks(); ++chunk) {
-      const uint16_t* words = Words(header, chunk);
-      const int64_t count = Writers()[chunk].next - words;
-      const size_t start = out.PutChunk(Writers()[chunk].states, header.StatesIn(chunk), count);
-      for (int64_t i = 0; stream != nullptr && i < count; ++i)
-        std::memcpy(static_cast<char*>(stream) + start + 2 * i, words + count - 1 - i, 2);
+    for (int64_t index = 0; index < header.chunks(); ++index) {
+      Chunk& chunk = Chunks()[index];
+      chunk.start = out.PutChunk(chunk.writer.states, header.StatesIn(index),
+                                 chunk.writer.next - Words(header, index));
     }
     return out.size();
+  }
+
+  void Write(const Header& header, void* stream) const {
+    const auto words = static_cast<int64_t>(WriteFrame(header, stream) / 2);
+    const int64_t tasks = std::clamp<int64_t>(header.chunks(), 1, MostTasks(call_.device(), words));
+    ForEachUnit(call_.device(), tasks, header.chunks(), [&](int64_t, int64_t index) {
+      const Chunk& chunk = Chunks()[index];
+      CopyReversed(Words(header, index), chunk.writer.next,
+                   static_cast<char*>(stream) + chunk.start);
+    });
   }
 
  private:
   static constexpr int64_t kSlack = 32;  // Words, for a vector's store.
 
-  // The scratch holds each task's runs, each chunk's writer, and room for each chunk's words.
+  struct Chunk {
+    Writer writer;
+    size_t start;  // Of its words in the stream.
+  };
+
+  // The scratch holds each task's runs, the chunks, and room for each chunk's words.
   Runs* RunsOf(int64_t task) const {
     return static_cast<Runs*>(scratch_.data()) + task * components_;
   }
-  Writer* Writers() const { return reinterpret_cast<Writer*>(RunsOf(tasks_)); }
+  Chunk* Chunks() const { return reinterpret_cast<Chunk*>(RunsOf(tasks_)); }
   int64_t WordsOffset() const {
-    return tasks_ * components_ * int64_t{sizeof(Runs)} + chunks_ * int64_t{sizeof(Writer)};
+    return tasks_ * components_ * int64_t{sizeof(Runs)} + chunks_ * int64_t{sizeof(Chunk)};
   }
   uint16_t* Words(const Header& header, int64_t chunk) const {
     return static_cast<uint16_t*>(Advance(scratch_.data(), WordsOffset())) +
@@ -114,6 +150,7 @@ class StreamWriter {
   const Kernels& kernels_;
   Scratch scratch_;
   int64_t chunks_ = 0, tasks_ = 0, components_ = 0;  // The first two are upper limits.
+  int64_t work_ = 0;                                 // Of a symbol.
 };
 
 bool IsZeroOrPower(int64_t value, int64_t low, int64_t high) {
@@ -197,10 +234,10 @@ lw_status WriteStream(const Call& call, const Message& message, const Destinatio
                writer.Sample(sample);
   Header header = FirstLayout(count, sample, options);
   valid = valid && writer.Encode(header);
-  while (valid && Shrink(header, writer.Write(header, nullptr), options))
+  while (valid && Shrink(header, writer.WriteFrame(header, nullptr), options))
     valid = writer.Encode(header);
   if (!valid) return RefuseModel(call, *model);
-  const size_t bytes = *to.bytes = writer.Write(header, nullptr);
+  const size_t bytes = *to.bytes = writer.WriteFrame(header, nullptr);
   if (bytes > to.capacity)
     return LW_INVALID(call.op(), "stream has room for %zu bytes but needs %zu", to.capacity, bytes);
   writer.Write(header, to.stream);
