@@ -6,6 +6,8 @@
 #include <numpy/arrayobject.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <string>
 #include <string_view>
 
@@ -52,6 +54,57 @@ void CheckRank(const char* name, size_t rank) {
                   std::to_string(LW_MAX_RANK));
 }
 
+/// Whether the inputs put one axis inside another in memory: positive if all that step along both
+/// do, negative if any does not, and zero if none steps along both. Axes count from the last.
+int LiesInside(Like like, int axis, int other) {
+  int verdict = 0;
+  for (const lw_tensor* input : like) {
+    const auto step = [&](int from_end) {
+      const int i = input->rank - 1 - from_end;
+      return i < 0 || input->shape[i] == 1 ? 0 : std::abs(input->strides[i]);
+    };
+    if (step(axis) == 0 || step(other) == 0) continue;
+    if (step(axis) >= step(other)) return -1;
+    verdict = 1;
+  }
+  return verdict;
+}
+
+/// Sorts the axes, which count from the last, innermost first. This is NumPy's order "K":
+/// row-major, except where the inputs agree on something else.
+void SortAxes(Like like, std::span<int> axes) {
+  for (size_t i = 0; i < axes.size(); ++i) {
+    axes[i] = static_cast<int>(i);
+    size_t place = i;
+    for (size_t j = i; j-- > 0;) {
+      const int inside = LiesInside(like, axes[i], axes[j]);
+      if (inside < 0) break;
+      if (inside > 0) place = j;
+    }
+    std::ranges::rotate(axes.subspan(place, i + 1 - place), axes.begin() + static_cast<int>(i));
+  }
+}
+
+/// A Python number as a NumPy array with no axes, if that is quick to make; or else null. The
+/// package takes longer over a number than an op does over thousands of elements.
+nb::object UsualNumber(nb::handle number, lw_dtype dtype) {
+  const auto make = [&]<class T>(T value) {
+    nb::object array = NewNumpyArray(dtype, {});
+    *static_cast<T*>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr()))) = value;
+    return array;
+  };
+  double x = 0;
+  if (!nb::try_cast(number, x)) return {};
+  if (dtype == LW_F64) return make(x);
+  using Floats = std::numeric_limits<float>;
+  if (dtype == LW_F32 && (x == 0 || (std::abs(x) >= Floats::min() && std::abs(x) <= Floats::max())))
+    return make(static_cast<float>(x));
+  if (!PyLong_CheckExact(number.ptr())) return {};
+  if (dtype == LW_U8 && x >= 0 && x <= UINT8_MAX) return make(static_cast<uint8_t>(x));
+  if (dtype == LW_I8 && x >= INT8_MIN && x <= INT8_MAX) return make(static_cast<int8_t>(x));
+  return {};
+}
+
 }  // namespace
 
 nb::object NumpyDtype(lw_dtype dtype) {
@@ -68,13 +121,24 @@ nb::dlpack::dtype DlpackType(lw_dtype dtype) {
   return {static_cast<uint8_t>(type.code), static_cast<uint8_t>(type.bits), 1};
 }
 
-nb::object NewNumpyArray(lw_dtype dtype, std::span<const int64_t> shape) {
-  npy_intp extents[LW_MAX_RANK];
+nb::object NewNumpyArray(lw_dtype dtype, std::span<const int64_t> shape, Like like) {
+  npy_intp extents[LW_MAX_RANK], strides[LW_MAX_RANK];
   std::ranges::copy(shape, extents);
   PyTypeObject* const type = dtype == LW_BF16 ? Bfloat16ArrayClass() : &PyArray_Type;
   auto* descriptor = reinterpret_cast<PyArray_Descr*>(NumpyDtype(dtype).release().ptr());
-  nb::object created = nb::steal(PyArray_NewFromDescr(
-      type, descriptor, static_cast<int>(shape.size()), extents, nullptr, nullptr, 0, nullptr));
+  int all_axes[LW_MAX_RANK];
+  const std::span axes(all_axes, shape.size());
+  SortAxes(like, axes);
+  const bool row_major = std::ranges::is_sorted(axes);
+  auto stride = static_cast<size_t>(PyDataType_ELSIZE(descriptor));  // NumPy refuses an overflow.
+  for (const int from_end : axes) {
+    const size_t i = shape.size() - 1 - static_cast<size_t>(from_end);
+    strides[i] = static_cast<npy_intp>(stride);
+    stride *= static_cast<size_t>(shape[i]);
+  }
+  nb::object created =
+      nb::steal(PyArray_NewFromDescr(type, descriptor, static_cast<int>(shape.size()), extents,
+                                     row_major ? nullptr : strides, nullptr, 0, nullptr));
   if (!created.is_valid()) throw nb::python_error();
   return created;
 }
@@ -90,6 +154,7 @@ void ImportNumpy() {
 }
 
 bool IsPlain(nb::handle object) {
+  if (PyFloat_CheckExact(object.ptr()) || PyLong_CheckExact(object.ptr())) return true;
   return !PyArray_Check(object.ptr()) && !nb::hasattr(object, "dtype") &&
          !nb::hasattr(object, "__dlpack__");
 }
@@ -114,8 +179,10 @@ Array Array::Input(const AnyDevice& device, const char* name, nb::handle object,
 Array Array::Beside(const AnyDevice& device, const char* name, nb::handle object, lw_dtype dtype) {
   if (!PyFloat_CheckExact(object.ptr()) && !PyLong_CheckExact(object.ptr()))
     return Input(device, name, object, dtype);
-  const nb::object rounded =
-      nb::module_::import_("lanewise._arrays").attr("number")(name, object, NumpyDtype(dtype));
+  nb::object rounded = UsualNumber(object, dtype);
+  if (!rounded.is_valid())
+    rounded =
+        nb::module_::import_("lanewise._arrays").attr("number")(name, object, NumpyDtype(dtype));
   return Input(device, name, device.is_gpu() ? GpuArray::Upload(device, rounded) : rounded, dtype);
 }
 
@@ -138,12 +205,12 @@ Array Array::Mask(const AnyDevice& device, nb::handle object) {
 }
 
 Array Array::Output(const AnyDevice& device, nb::handle out, lw_dtype dtype,
-                    std::span<const int64_t> shape, const char* name) {
+                    std::span<const int64_t> shape, const char* name, Like like) {
   if (!out.is_none()) return Adopt(device, name, out, dtype, true);
-  Array array =
-      Adopt(device, name,
-            device.is_gpu() ? GpuArray::Create(device, dtype, shape) : NewNumpyArray(dtype, shape),
-            dtype, true);
+  Array array = Adopt(
+      device, name,
+      device.is_gpu() ? GpuArray::Create(device, dtype, shape) : NewNumpyArray(dtype, shape, like),
+      dtype, true);
   array.is_new_ = !device.is_gpu();
   return array;
 }

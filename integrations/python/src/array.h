@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 
 #include "device.h"
@@ -27,7 +28,11 @@ lw_dtype DtypeFrom(nb::handle dtype);
 
 nb::object NumpyDtype(lw_dtype dtype);
 nb::dlpack::dtype DlpackType(lw_dtype dtype);
-nb::object NewNumpyArray(lw_dtype dtype, std::span<const int64_t> shape);
+
+/// The inputs, broadcast to a new array's shape, whose memory order it keeps. With none it is
+/// row-major.
+using Like = std::initializer_list<const lw_tensor*>;
+nb::object NewNumpyArray(lw_dtype dtype, std::span<const int64_t> shape, Like like = {});
 nb::tuple ShapeOf(const lw_tensor& tensor);
 
 /// A tensor, and whatever keeps its memory alive.
@@ -55,9 +60,9 @@ class Array {
   /// Python's bools stay bools, and its integers are refused.
   static Array Mask(const AnyDevice& device, nb::handle object);
 
-  /// `out`; or, if that is None, a new NumPy array or `GpuArray`.
+  /// `out`; or, if that is None, a new NumPy array or row-major `GpuArray`.
   static Array Output(const AnyDevice& device, nb::handle out, lw_dtype dtype,
-                      std::span<const int64_t> shape, const char* name = "out");
+                      std::span<const int64_t> shape, const char* name = "out", Like like = {});
 
   /// A NumPy array of a supported type.
   static Array OnHost(const char* name, nb::handle object);

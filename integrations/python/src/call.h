@@ -21,16 +21,16 @@ lw_status Call(Function function, const AnyDevice& device, Arguments... argument
 template <class Function, class Options>
 nb::object Map(Function function, const AnyDevice& device, const Array& x, nb::handle out,
                const Options& options) {
-  const Array y = Array::Output(device, out, x->dtype, x.shape());
+  const Array y = Array::Output(device, out, x->dtype, x.shape(), "out", {x.get()});
   Check(Call(function, device, x.get(), y.get(), &options), {{"y", "out"}});
   return y.Result();
 }
 
 /// An output of `dtype` if that is not None, and else of `usual`.
 inline Array TypedOutput(const AnyDevice& device, nb::handle out, nb::handle dtype, lw_dtype usual,
-                         std::span<const int64_t> shape, const char* name = "out") {
+                         std::span<const int64_t> shape, const char* name = "out", Like like = {}) {
   const lw_dtype type = dtype.is_none() ? usual : DtypeFrom(dtype);
-  Array result = Array::Output(device, out, type, shape, name);
+  Array result = Array::Output(device, out, type, shape, name, like);
   if (!dtype.is_none() && result->dtype != type)
     RaiseTypeError(std::string(name) + " does not have the given dtype");
   return result;

@@ -120,7 +120,7 @@ nb::object Linear(const AnyDevice& device, nb::handle x_object, nb::handle scale
   const lw_dtype usual = typed_zero ? Array::Input(device, "zero_point", zero_object, LW_U8)->dtype
                          : kEncodes ? LW_U8
                                     : scale->dtype;
-  const Array y = TypedOutput(device, out, dtype, usual, x.shape());
+  const Array y = TypedOutput(device, out, dtype, usual, x.shape(), "out", {x.get()});
   const bool is_negative =
       levels && nb::isinstance<nb::int_>(zero_object) && zero_object < nb::int_(0);
   const Array zero = Array::Optional(device, "zero_point", zero_object,

@@ -33,7 +33,8 @@ void DefineBinary(nb::module_& module, const char* name, decltype(&lw_pow) funct
     int64_t shape[LW_MAX_RANK];
     const int rank = std::max(a->rank, b->rank);
     for (int i = 1; i <= rank; ++i) shape[rank - i] = BroadcastExtent(*a.get(), *b.get(), i);
-    const Array y = Array::Output(device, out, a->dtype, {shape, static_cast<size_t>(rank)});
+    const Array y = Array::Output(device, out, a->dtype, {shape, static_cast<size_t>(rank)}, "out",
+                                  {a.get(), b.get()});
     Check(Call(function, device, a.get(), b.get(), y.get(), nullptr),
           {{"a", a_name}, {"b", b_name}, {"y", "out"}});
     return y.Result();
@@ -43,8 +44,8 @@ void DefineBinary(nb::module_& module, const char* name, decltype(&lw_pow) funct
 
 nb::tuple SinCos(const AnyDevice& device, nb::handle object, nb::handle first, nb::handle second) {
   const Array x = Array::Input(device, "x", object, LW_F64);
-  const Array sine = Array::Output(device, first, x->dtype, x.shape(), "out[0]");
-  const Array cosine = Array::Output(device, second, x->dtype, x.shape(), "out[1]");
+  const Array sine = Array::Output(device, first, x->dtype, x.shape(), "out[0]", {x.get()});
+  const Array cosine = Array::Output(device, second, x->dtype, x.shape(), "out[1]", {x.get()});
   Check(Call(lw_sincos, device, x.get(), sine.get(), cosine.get(), nullptr),
         {{"sine", "out[0]"}, {"cosine", "out[1]"}});
   return nb::make_tuple(sine.Result(), cosine.Result());
@@ -52,7 +53,7 @@ nb::tuple SinCos(const AnyDevice& device, nb::handle object, nb::handle first, n
 
 nb::object Convert(const AnyDevice& device, nb::handle object, nb::handle dtype, nb::handle out) {
   const Array x = Array::Input(device, "x", object, LW_F64);
-  const Array y = TypedOutput(device, out, dtype, x->dtype, x.shape());
+  const Array y = TypedOutput(device, out, dtype, x->dtype, x.shape(), "out", {x.get()});
   Check(Call(lw_convert, device, x.get(), y.get(), nullptr),
         {{"y", out.is_none() ? "dtype" : "out"}});
   return y.Result();
