@@ -75,6 +75,7 @@ class Nest {
     ForEachRun(begin, end, [&](Steps at, int64_t length) {
       for (; length > 0; length -= batch) {
         body(at, std::min(length, batch));
+#pragma GCC unroll 8
         for (size_t t = 0; t < kTensors; ++t) at[t] += batch * innermost().strides[t];
       }
     });

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <optional>
 
-#include "harness/harness.h"
+#include "ops/memory_orders.h"
 
 namespace lanewise::test {
 namespace {
@@ -44,6 +44,7 @@ struct Problem {
   Typed x;
   std::optional<Typed> weight, bias;
   int32_t axis;
+  Typed (*run)(const Case&) = RunEverywhere;
 };
 
 Problem RandomProblem(Random& random, int64_t last_extent) {
@@ -69,7 +70,10 @@ std::vector<float> Normalise(const Problem& p, uint64_t seed) {
                                 {.weight = weight, .bias = bias, .axis = p.axis, .eps = 0.01f});
   };
   const Typed none = Array::Filled({}, 0);
-  return MapEverywhere(p.x, op, seed, {p.weight.value_or(none), p.bias.value_or(none)});
+  const Typed y(Array::Filled(p.x.shape, -12345), p.x.dtype);
+  return p.run({{p.x, p.weight.value_or(none), p.bias.value_or(none)}, y, op, true, seed})
+      .Floats()
+      .values;
 }
 
 void ExpectNearReference(const Problem& p, uint64_t seed) {
@@ -90,6 +94,107 @@ TEST(Norms, MatchDoublePrecisionWithAnyAxisWeightAndBias) {
   ForEachSeed(70, [](Random& random, uint64_t seed) {
     ExpectNearReference(RandomProblem(random, random.Int(1, 70)), seed);
   });
+}
+
+/// Half the cases have a large mean, which takes a second pass.
+Problem InEveryOrder(Random& random, uint64_t seed, const Shape& shape, const Shape& own,
+                     int32_t axis) {
+  const auto parameter = [&](bool absent) -> std::optional<Typed> {
+    if (absent) return std::nullopt;
+    return Typed(Array::Uniform(random, own), kTypes[seed % 3]);
+  };
+  return {seed % 5 != 4,
+          Array::Uniform(random, shape, -2, seed % 2 == 0 ? 2 : 60),
+          parameter(seed % 7 == 5),
+          parameter(seed % 7 == 3),
+          axis,
+          RunInEveryOrder};
+}
+
+TEST(Norms, TakeRowsThatLieSideBySide) {
+  ForEachSeed(21, [](Random& random, uint64_t seed) {
+    const int64_t rows = random.Int(7, 40), length = random.Int(2, seed < 7 ? 17 : 260);
+    const Shape own = seed % 4 == 0 ? Shape{rows, 1} : Shape{length};
+    ExpectNearReference(InEveryOrder(random, seed, {rows, length}, own, 1), seed);
+  });
+}
+
+TEST(NormsAtScale, TakeTransposesAndImagesWithWeightsForEachChannel) {
+  const std::tuple<Shape, Shape, int32_t> cases[] = {
+      {{523, 70}, {70}, 1},              // Several strips.
+      {{19, 3100}, {3100}, 1},           // Tasks share the blocks of a strip.
+      {{3, 21000}, {21000}, 1},          // Too few rows for a strip.
+      {{2, 21, 33, 35}, {21, 1, 1}, 2},  // Instance norm.
+      {{3, 37, 9, 11}, {37, 1, 1}, 2},
+      {{2, 19, 33, 35}, {19, 1, 1}, 1},  // Group norm, with one group.
+      {{2, 3, 5, 23, 29}, {3, 5, 1, 1}, 2},
+      {{2, 3, 40, 5, 7}, {3, 40, 1, 1}, 2}};
+  ForEachSeed(2 * std::size(cases), [&](Random& random, uint64_t seed) {
+    const auto& [shape, own, axis] = cases[seed / 2];
+    ExpectNearReference(InEveryOrder(random, seed, shape, own, axis), seed);
+  });
+}
+
+TEST(Norms, RescueRowsThatLieBesideOthers) {
+  constexpr float kSizes[] = {1e30f, 1, 1, 3e38f, 1e19f, 1, 1, NAN, 1, 1, 1};
+  ForEachSeed(4, [&](Random& random, uint64_t seed) {
+    const int64_t rows = 23, length = seed < 2 ? 37 : 1100;
+    Array x = Array::Uniform(random, {rows, length});
+    for (int64_t i = 0; i < rows * length; ++i)
+      x.values[i] *= kSizes[i / length % std::ssize(kSizes)];
+    const Typed typed(x, seed % 2 == 0 ? LW_F32 : LW_BF16);
+    const std::vector<float> y = Normalise({true, typed, {}, {}, 1, RunInEveryOrder}, seed);
+    const std::vector<double> z = Reference(typed.Floats(), length, 0.01f);
+    for (size_t i = 0; i < y.size(); ++i) {
+      ASSERT_EQ(std::isnan(y[i]), std::isnan(z[i])) << i;
+      if (std::isnan(z[i])) continue;
+      ASSERT_NEAR(y[i], z[i], Bound(z[i]) + (seed % 2 == 0 ? 0 : 0x1p-8 * std::abs(z[i]))) << i;
+    }
+  });
+}
+
+TEST(Norms, ReturnTheStatisticsOfRowsThatLieSideBySide) {
+  constexpr int64_t kRows = 270;
+  Array x = Array::Filled({2, kRows}, 0), y = x, mean = Array::Filled({kRows}, 0), inv_std = mean;
+  std::iota(x.values.begin(), x.values.begin() + kRows, -4.0f);
+  std::iota(x.values.begin() + kRows, x.values.end(), 4.0f);
+  const Tensor means = mean.tensor(), scales = inv_std.tensor();
+  ASSERT_TRUE(Ok(layer_norm({}, x.tensor().transposed(), y.tensor().transposed(),
+                            {.eps = 0, .mean = &means, .inv_std = &scales})));
+  for (int64_t row = 0; row < kRows; ++row) {
+    ASSERT_EQ(mean.values[row], row);
+    ASSERT_EQ(inv_std.values[row], 0.25f);
+  }
+}
+
+TEST(Norms, NeedUnderOneMebibyteForEachThread) {
+  const auto expect = [](const Shape& shape, Order from, Order to, const Shape& own,
+                         size_t threads) {
+    const auto view = [](const Shape& extents, lw_dtype dtype, Order order) {
+      Tensor tensor =
+          lw_dense_tensor(nullptr, dtype, static_cast<int32_t>(extents.size()), extents.data());
+      std::ranges::copy(StridesIn(order, extents), tensor.strides);
+      return tensor;
+    };
+    const Tensor weight = view(own, LW_F16, Order::kRowMajor);
+    Report report;
+    BorrowedDevice planner;
+    ASSERT_TRUE(Ok(planner.borrow(
+        {}, {.parallel_for = SerialPool(threads), .report = &report, .dry_run = 1})));
+    ASSERT_TRUE(Ok(layer_norm(planner, view(shape, LW_F32, from), view(shape, LW_F32, to),
+                              {.weight = &weight, .bias = &weight})));
+    EXPECT_LT(report.workspace_bytes, threads << 20) << ::testing::PrintToString(shape);
+  };
+  for (const int64_t length : {1024LL, 4096LL, 32768LL, 1LL << 20, 1LL << 40}) {
+    for (const int64_t rows : {3, 100, 999}) {
+      for (const Order to : {Order::kRowMajor, Order::kColumnMajor}) {
+        for (const size_t threads : {1, 2, 64}) {
+          expect({rows, length}, Order::kColumnMajor, to, {length}, threads);
+          expect({rows, length}, Order::kColumnMajor, to, {rows, length}, threads);
+        }
+      }
+    }
+  }
 }
 
 TEST(NormsAtScale, ShareLongRowsBetweenThreads) {

@@ -59,7 +59,7 @@ FAULTS = [
         ("norm-dropped-window", "cpu.cc",
          "squares += static_cast<double>(own[i].squares);",
          "squares += first == 0 ? static_cast<double>(own[i].squares) : 0;"),
-        ("norm-one-pass-fewer", "kernel-inl.h",
+        ("norm-one-pass-fewer", "update-inl.h",
          "++s.passes < kMaxPasses &&", "++s.passes < kMaxPasses - 1 &&"),
         ("norm-lost-negative-zero", "kernel-inl.h", "width)) : z;", "width)) : Add(z, 0.0f);"),
     ),

@@ -100,12 +100,16 @@ template <CallRoute kRoute>
     }
     return steps;
   };
+  const auto push = [&](int axis) {
+    if (axis < options.axis && x->shape[axis] != 1)
+      problem.rows.Push(x->shape[axis], steps_along(axis));
+  };
   // Rows that are neighbours in memory become neighbours in the loops.
-  ForEachAxisInMemoryOrder(
-      x.count != 0 ? *x.tensor : lw_dense_tensor(nullptr, x->dtype, x->rank, x->shape),
-      [&](int axis) {
-        if (axis < options.axis) problem.rows.Push(x->shape[axis], steps_along(axis));
-      });
+  if (options.axis > 1 && x.count != 0) {
+    ForEachAxisInMemoryOrder(*x.tensor, push);
+  } else {
+    for (int axis = 0; axis < options.axis; ++axis) push(axis);
+  }
   for (int axis = options.axis; axis < x->rank; ++axis) {
     if (x->shape[axis] == 1) continue;
     const Rows::Steps steps = steps_along(axis);

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "core/scratch.h"
-#include "ops/norm/rescue.h"
+#include "ops/norm/across.h"
+#include "ops/norm/rows.h"
 #include "ops/norm/stager.h"
 
 namespace lw_internal::norm {
@@ -37,15 +38,15 @@ class Normaliser {
   void RunShortRows(const Rows::Steps& at, int64_t rows) {
     for (int64_t done = TryShortRows(at, rows); done < rows;) {
       for (const int64_t end = std::min(rows, done + plan_.batch); done < end; ++done)
-        TryShortRows(Below(at, done), 1);
-      if (done < rows) done += TryShortRows(Below(at, done), rows - done);
+        TryShortRows(Below(problem_, at, done), 1);
+      if (done < rows) done += TryShortRows(Below(problem_, at, done), rows - done);
     }
   }
 
   /// For a group of longer rows.
   void RunLongRows(const Rows::Steps& at, int64_t rows) {
     if (TryLongRows(at, rows)) return;
-    for (int64_t row = 0; row < rows; ++row) TryLongRows(Below(at, row), 1);
+    for (int64_t row = 0; row < rows; ++row) TryLongRows(Below(problem_, at, row), 1);
   }
 
  private:
@@ -58,10 +59,10 @@ class Normaliser {
       batch.rows = std::min(plan_.batch, rows - done);
       Statistics s;
       const bool trusted = kernels_.normalise(batch, s);
-      WriteStatistics(at, done, batch.rows, s);
+      WriteStatistics(problem_, at, done, batch.rows, s);
       if (!trusted) {
         if (rows > 1) break;
-        if (Rescue(at)) return 1;
+        if (Rescue(problem_, at)) return 1;
         kernels_.apply(batch, s);
       }
       if ((done += batch.rows) == rows) break;
@@ -80,23 +81,23 @@ class Normaliser {
     };
     while (any(Outcome::kRepeat)) MakePass(at, rows.data(), count);
     for (int64_t row = 0; row < count; ++row)
-      WriteStatistics(at, row, 1, rows.data()[row].statistics);
+      WriteStatistics(problem_, at, row, 1, rows.data()[row].statistics);
     if (any(Outcome::kUntrusted)) {
       if (count > 1) return false;
-      if (Rescue(at)) return true;
+      if (Rescue(problem_, at)) return true;
     }
-    ForEachPiece({at, count, 0, problem_.length},
-                 [&](Stager& stager, const Region& piece, int64_t first_row) {
-                   Batch batch = stager.Open(piece);
-                   batch.rows = 1;
-                   for (int64_t row = 0; row < piece.rows; ++row) {
-                     if (row > 0) Skip(1, batch);
-                     const Statistics& s = rows.data()[first_row + row].statistics;
-                     plan_.run == 0 ? kernels_.apply(batch, s)
-                                    : ApplyByRun(batch, Below(piece.at, row), piece.begin, s);
-                   }
-                   stager.Close(piece);
-                 });
+    ForEachPiece({at, count, 0, problem_.length}, [&](Stager& stager, const Region& piece,
+                                                      int64_t first_row) {
+      Batch batch = stager.Open(piece);
+      batch.rows = 1;
+      for (int64_t row = 0; row < piece.rows; ++row) {
+        if (row > 0) Skip(1, batch);
+        const Statistics& s = rows.data()[first_row + row].statistics;
+        plan_.run == 0 ? kernels_.apply(batch, s)
+                       : ApplyByRun(batch, Below(problem_, piece.at, row), piece.begin, s);
+      }
+      stager.Close(piece);
+    });
     return true;
   }
 
@@ -158,15 +159,13 @@ class Normaliser {
   /// that are one grain of one tile.
   template <class Body>
   void ForEachPiece(const Region& region, const Body& body) {
-    const auto run = [&](Stager& stager, int64_t row, int64_t begin, int64_t end) {
-      Region piece = {Below(region.at, row), std::min(plan_.tile, region.rows - row), 0, 0};
-      for (; begin < end; begin += piece.count) {
-        piece.begin = region.begin + begin;
-        piece.count = std::min(plan_.piece, end - begin);
-        body(stager, piece, row);
-      }
+    const auto run = [&](Stager& stager, const Rows::Steps& at, int64_t row, int64_t begin,
+                         int64_t end) {
+      const int64_t rows = std::min(plan_.tile, region.rows - row);
+      for (; begin < end; begin += plan_.piece)
+        body(stager, {at, rows, region.begin + begin, std::min(plan_.piece, end - begin)}, row);
     };
-    if (plan_.sharers == 1) return run(stager_, 0, 0, region.count);
+    if (plan_.sharers == 1) return run(stager_, region.at, 0, 0, region.count);
     const int64_t grain = plan_.grain, grains = CeilDiv(region.count, grain);
     Split split = SplitItems(device_, CeilDiv(region.rows, plan_.tile) * grains,
                              plan_.tile * grain * plan_.cost);
@@ -174,36 +173,11 @@ class Normaliser {
     ForEachRange(device_, split, [&](int64_t task, int64_t begin, int64_t end) {
       Stager stager(problem_, kernels_, plan_, shared_, Staging(task));
       for (int64_t tile = begin / grains; tile * grains < end; ++tile) {
-        run(stager, tile * plan_.tile, Max(begin - tile * grains, 0) * grain,
+        const int64_t row = tile * plan_.tile;
+        run(stager, Below(problem_, region.at, row), row, Max(begin - tile * grains, 0) * grain,
             std::min((end - tile * grains) * grain, region.count));
       }
     });
-  }
-
-  [[gnu::noinline]] bool Rescue(const Rows::Steps& at) const {
-    F64Row row(problem_, at);
-    if (!row.FindStatistics()) return false;
-    row.WriteStatistics();
-    row.Apply(0, 1);
-    return true;
-  }
-
-  /// For rows that start `first` below the one at `at`.
-  void WriteStatistics(const Rows::Steps& at, int64_t first, int64_t rows,
-                       const Statistics& s) const {
-    for (const Role role : {kMean, kScale}) {
-      if (problem_.dtypes[role] == 0) continue;
-      auto* results = static_cast<float*>(stager_.Element(role, at[role]));
-      for (int64_t row = 0; row < rows; ++row) {
-        results[(first + row) * problem_.rows.innermost().strides[role]] =
-            role == kMean ? s.origin[row] + s.offset[row] : s.scale[row];
-      }
-    }
-  }
-
-  Rows::Steps Below(Rows::Steps at, int64_t rows) const {
-    for (size_t t = 0; t < kTensors; ++t) at[t] += rows * problem_.rows.innermost().strides[t];
-    return at;
   }
 
   void* Staging(int64_t sharer) const {
@@ -220,17 +194,9 @@ class Normaliser {
   Stager stager_;
 };
 
-}  // namespace
-
-bool TryBatchOnCpu(const Device& device, const Batch& batch) {
-  const auto normalise = SelectKernels(device, kBuilds).normalise;
-  const DefaultFloatMode mode;
-  Statistics s;
-  return normalise(batch, s);
-}
-
-lw_status RunOnCpu(const Device& device, const Problem& problem) {
-  const Kernels& kernels = SelectKernels(device, kBuilds);
+/// Out of line, so that its scratch is not on the stack beneath `RunAcross`'s.
+[[gnu::noinline]] lw_status RunAlong(const Device& device, const Problem& problem,
+                                     const Kernels& kernels) {
   const Plan plan(device, problem);
   const int64_t bytes = plan.task_bytes(), shared_bytes = 2 * plan.shared_bytes;
   Scratch scratch(problem.op, device);
@@ -253,6 +219,20 @@ lw_status RunOnCpu(const Device& device, const Problem& problem) {
     });
   });
   return LW_OK;
+}
+
+}  // namespace
+
+bool TryBatchOnCpu(const Device& device, const Batch& batch) {
+  const auto normalise = SelectKernels(device, kBuilds).normalise;
+  const DefaultFloatMode mode;
+  Statistics s;
+  return normalise(batch, s);
+}
+
+lw_status RunOnCpu(const Device& device, const Problem& problem) {
+  const auto run = CanRunAcross(problem) ? RunAcross : RunAlong;
+  return run(device, problem, SelectKernels(device, kBuilds));
 }
 
 }  // namespace lw_internal::norm

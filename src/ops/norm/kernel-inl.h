@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/assume.h"
+#include "ops/norm/across-inl.h"
 #include "ops/norm/kernel.h"
-#include "ops/norm/rescue.h"
-#include "ops/norm/statistics.h"
+#include "ops/norm/update-inl.h"
 #include "simd/bundle.h"
 #include "simd/half.h"
 #include "simd/reduce.h"
@@ -56,60 +56,6 @@ inline void Sum(const Problem& problem, const void* data, int64_t count, float o
              });
            });
 }
-
-// Statistics are updated a vector at a time. Its lanes hold neighbouring rows, if the width is a
-// `Part`, or all the same row, if it is `OneRow`.
-struct OneRow {};
-
-LW_INLINE F32 LoadRows(const float* values, int64_t row, OneRow) { return Splat(values[row]); }
-LW_INLINE F32 LoadRows(const float* values, int64_t row, Part) {
-  return Load(values, row, Whole());
-}
-LW_INLINE void StoreRows(F32 v, float* values, int64_t row, OneRow) { values[row] = FirstLane(v); }
-LW_INLINE void StoreRows(F32 v, float* values, int64_t row, Part) {
-  Store(v, values, row, Whole());
-}
-LW_INLINE bool AreTrusted(F32 scale, OneRow) { return IsTrusted(FirstLane(scale)); }
-LW_INLINE bool AreTrusted(F32 scale, Part width) {
-  const F32 own = Padded(scale, width, 1);
-  return hn::AllTrue(F32Tag(), And(Lt(Splat(0), own), Lt(own, kScaleLimit)));
-}
-
-/// Turns one pass's averages into statistics.
-class Update {
- public:
-  LW_INLINE Update(Statistics& s, bool centres, float eps)
-      : s_(s), eps_(eps), had_moved_(s.moved), may_move_(++s.passes < kMaxPasses && centres) {}
-
-  template <class Width>
-  LW_INLINE void Rows(int64_t row, Width width, F32 offset, F32 square) {
-    const F32 origin = had_moved_ ? LoadRows(s_.origin, row, width) : Splat(0);
-    if (may_move_) {
-      const F32 better = BetterOrigin(origin, offset, square);
-      if (!hn::AllTrue(F32Tag(), Eq(better, origin))) [[unlikely]] {
-        outcome_ = Outcome::kRepeat;
-        s_.moved = true;
-        return StoreRows(better, s_.origin, row, width);  // The next pass finds the rest.
-      }
-    }
-    const F32 scale = InverseDeviation(offset, square, eps_);
-    StoreRows(origin, s_.origin, row, width);
-    StoreRows(offset, s_.offset, row, width);
-    StoreRows(scale, s_.scale, row, width);
-    StoreRows(Neg(Mul(offset, scale)), s_.shift, row, width);
-    if (!AreTrusted(scale, width) && outcome_ == Outcome::kReady) [[unlikely]]
-      outcome_ = Outcome::kUntrusted;
-  }
-
-  LW_INLINE Outcome outcome() const { return outcome_; }
-
- private:
-  Statistics& s_;
-  float eps_;
-  bool had_moved_;
-  bool may_move_;
-  Outcome outcome_ = Outcome::kReady;
-};
 
 inline Outcome Conclude(const Problem& problem, float offset, float square, Statistics& s) {
   Update update(s, problem.centres, problem.eps);
@@ -226,14 +172,14 @@ LW_OUTLINE void Apply(const Batch& batch, const Statistics& s) {
   });
 }
 
-/// On f32 rows that are few or short, the calls and loops of `Average` and `Apply` would take as
+/// On rows that are few or short, the calls and loops of `Average` and `Apply` would take as
 /// long as their work. So this inlines the same steps, for `kRows` rows of `kVectors` vectors. Zero
 /// stands for any number.
-template <int kRows, int kVectors>
+template <int kRows, int kVectors, class T = float>
 LW_OUTLINE bool NormaliseInline(const Batch& batch, Statistics& s) {
   s.passes = 0;  // They are so already, but now the compiler knows.
   s.moved = false;
-  const auto* x = static_cast<const float*>(batch.x);
+  const auto* x = static_cast<const T*>(batch.x);
   const int64_t rows = kRows != 0 ? kRows : batch.rows;
   const auto average = [&]<Pass kPass>() LW_INLINE_LAMBDA {
     return AverageRows<kPass, kRows != 0, kVectors>(x, batch, rows, s);
@@ -257,25 +203,27 @@ LW_OUTLINE bool NormaliseAny(const Batch& batch, Statistics& s) {
 }
 
 template <int kVectors>
-LW_INLINE bool NormaliseFloats(const Batch& batch, Statistics& s) {
-  if (batch.rows == 1) return NormaliseInline<1, kVectors>(batch, s);
-  if (batch.rows == 2) return NormaliseInline<2, kVectors>(batch, s);
+LW_INLINE bool NormaliseRowsOf(const Batch& batch, Statistics& s) {
+  if (batch.dtype == LW_F32 && batch.rows == 1) return NormaliseInline<1, kVectors>(batch, s);
+  if (batch.dtype == LW_F32 && batch.rows == 2) return NormaliseInline<2, kVectors>(batch, s);
   if constexpr (kVectors == 0) {
     return NormaliseAny(batch, s);
   } else {
-    return NormaliseInline<0, kVectors>(batch, s);
+    if (batch.dtype == LW_F32) return NormaliseInline<0, kVectors>(batch, s);
+    return batch.dtype == LW_F16 ? NormaliseInline<0, kVectors, F16>(batch, s)
+                                 : NormaliseInline<0, kVectors, Bf16>(batch, s);
   }
 }
 
 inline bool Normalise(const Batch& batch, Statistics& s) {
   LW_ASSUME(batch.rows >= 1 && batch.rows <= kBatch && batch.length <= kSumBlock);
   LW_ASSUME(s.passes == 0 && !s.moved);
-  if (batch.dtype != LW_F32 || batch.by_row) return NormaliseAny(batch, s);
+  if (batch.by_row) return NormaliseAny(batch, s);
   if constexpr (!kEmulatesFma) {
-    if (batch.length <= Lanes()) return NormaliseFloats<1>(batch, s);
-    if (batch.length <= 2 * Lanes()) return NormaliseFloats<2>(batch, s);
+    if (batch.length <= Lanes()) return NormaliseRowsOf<1>(batch, s);
+    if (batch.length <= 2 * Lanes()) return NormaliseRowsOf<2>(batch, s);
   }
-  return NormaliseFloats<0>(batch, s);
+  return NormaliseRowsOf<0>(batch, s);
 }
 
 inline void StreamBytes(const void* from, void* to, int64_t bytes, uintptr_t ahead) {
@@ -296,7 +244,8 @@ inline void StreamBytes(const void* from, void* to, int64_t bytes, uintptr_t ahe
 
 inline void Fence() { EndStreaming(); }
 
-inline constexpr Kernels kKernels = {Normalise, Sum,         Conclude, Apply,
-                                     ToFloats,  StreamBytes, Fence,    TransposeLines};
+inline constexpr Kernels kKernels = {Normalise,      Sum,         Conclude, Apply,       SumAcross,
+                                     ConcludeAcross, ApplyAcross, ToFloats, StreamBytes, Fence,
+                                     TransposeLines};
 
 }  // namespace lw_internal::norm::inline LW_ISA

@@ -8,15 +8,32 @@
 
 namespace lw_internal::norm {
 
-/// One value for each row of a batch; `statistics.h` defines them. The kernels fill them in.
+/// One value for each row; `statistics.h` defines them. The kernels fill them in.
 /// A normalised element is (x - origin) scale + shift.
-struct Statistics {
-  float origin[kBatch];
-  float offset[kBatch];
-  float scale[kBatch];
-  float shift[kBatch];
+template <int64_t kRows>
+struct StatisticsOf {
+  float origin[kRows];
+  float offset[kRows];
+  float scale[kRows];
+  float shift[kRows];
   int passes = 0;      // Made so far.
   bool moved = false;  // Some origin is not zero.
+};
+using Statistics = StatisticsOf<kBatch>;
+
+inline constexpr int64_t kWidestStrip = 256;
+using StripStatistics = StatisticsOf<kWidestStrip>;
+
+/// Up to one block of rows that lie side by side; see `across.h`. A line is dense, and holds one
+/// element of each row.
+struct Strip {
+  const void* x;
+  void* y;
+  int64_t x_pitch, y_pitch;  // From one line to the next, in elements.
+  int64_t rows, lines;
+  lw_dtype dtype;       // Of x and y.
+  bool by_row = false;  // These two have a value for each row, rather than for each line.
+  const float *weight = nullptr, *bias = nullptr;
 };
 
 /// What a pass over a batch found.
@@ -44,6 +61,14 @@ struct Kernels {
 
   /// Writes y.
   void (*apply)(const Batch&, const Statistics&);
+
+  /// The same three steps for a strip. `sums` has the rows' deviations and then their squares, each
+  /// padded to a multiple of `kBatch`, and `lanes` has that much room for each logical lane.
+  void (*sum_across)(const Strip&, const StripStatistics&, float* lanes, float* sums);
+  Outcome (*conclude_across)(const Problem&, int64_t rows, const float* sums, float divisor,
+                             StripStatistics&);
+  /// For rows [begin, end).
+  void (*apply_across)(const Strip&, int64_t begin, int64_t end, const StripStatistics&);
 
   /// Converts a weight or a bias.
   void (*to_floats)(const void* from, lw_dtype, float* to, int64_t count);

@@ -48,7 +48,8 @@ bool IsSharedByRows(const Problem& problem, Role role) {
 /// interleaved, as the channels of a channels-last image are.
 int64_t GrainOf(const RowLayout& row) {
   const RowLayout::Loop &inner = row.innermost(), &outer = LoopOfRuns(row);
-  if (std::abs(outer.strides[0]) >= std::abs(inner.strides[0])) return kSumBlock;
+  if (std::abs(outer.strides[0]) >= std::abs(inner.strides[0]) || outer.extent < 4)
+    return kSumBlock;
   const int64_t elements = Min(outer.extent, kFewestInterleaved) * inner.extent;
   return Min(RoundUp(elements, kSumBlock), kTransposedElements);
 }

@@ -5,14 +5,14 @@
 #include <utility>
 
 #include "core/box.h"
-#include "core/tensor.h"
 #include "ops/norm/plan.h"
+#include "ops/norm/rows.h"
 
 namespace lw_internal::norm {
 
 /// Elements [begin, begin + count) of neighbouring rows in the innermost loop.
 struct Region {
-  Rows::Steps at;
+  const Rows::Steps& at;
   int64_t rows;
   int64_t begin;
   int64_t count;
@@ -24,7 +24,12 @@ class Stager {
   /// `shared` has the plan's shared weight, and then its shared bias.
   Stager(const Problem& problem, const Kernels& kernels, const Plan& plan, const void* shared,
          void* scratch)
-      : problem_(problem), kernels_(kernels), plan_(plan), shared_(shared), scratch_(scratch) {}
+      : problem_(problem),
+        kernels_(kernels),
+        plan_(plan),
+        shared_(shared),
+        scratch_(scratch),
+        element_(ElementBytes(problem.dtypes[kX])) {}
 
   Stager(const Stager&) = delete;
   Stager& operator=(const Stager&) = delete;
@@ -62,21 +67,16 @@ class Stager {
 
   /// Moves the results to y, if they were staged.
   void Close(const Region& region) const {
-    const int64_t element = ElementBytes(problem_.dtypes[kY]);
     if (streams()) {
-      const int64_t bytes = region.rows * region.count * element;
+      const int64_t bytes = region.rows * region.count * element_;
       const auto x = reinterpret_cast<uintptr_t>(Element(kX, region.at[kX] + region.begin));
       kernels_.stream(scratch_, Element(kY, region.at[kY] + region.begin), bytes,
                       x + static_cast<uintptr_t>(bytes));
     }
     if (!plan_.staged[kY]) return;
     ForEachBox(kY, region, scratch_, plan_.pitch, [&](const Box& box, void* y, void* buffer) {
-      ScatterBox(box, buffer, y, element, kernels_.transpose);
+      ScatterBox(box, buffer, y, element_, kernels_.transpose);
     });
-  }
-
-  void* Element(Role role, int64_t offset) const {
-    return Advance(problem_.data[role], offset * ElementBytes(problem_.dtypes[role]));
   }
 
  private:
@@ -95,6 +95,10 @@ class Stager {
   /// If y is x, reading it has brought it into cache, so streaming would gain nothing.
   bool streams() const { return plan_.streams && problem_.data[kX] != problem_.data[kY]; }
 
+  /// Of x or y.
+  void* Element(Role role, int64_t offset) const {
+    return Advance(problem_.data[role], offset * element_);
+  }
   int64_t Between(Role role) const { return problem_.rows.innermost().strides[role]; }
 
   /// Calls `body(box, tensor, buffer)` for boxes that cover the region.
@@ -108,7 +112,7 @@ class Stager {
                    box.Push(region.rows, {Between(role), pitch});
                    box.Push(runs, {LoopOfRuns(layout).strides[0], length});
                    box.Push(length, {layout.innermost().strides[0], 1});
-                   body(box, Element(role, region.at[role] + at[0]), buffer);
+                   body(box, ElementOf(problem_, role, region.at[role] + at[0]), buffer);
                    buffer = Advance(buffer, runs * length * ElementBytes(problem_.dtypes[role]));
                  });
   }
@@ -119,16 +123,17 @@ class Stager {
     });
   }
 
-  /// The region of a weight or a bias, whose rows are `pitch` elements apart.
+  /// The region of a weight or a bias, whose rows are `pitch` elements apart. It is null if
+  /// the tensor is absent, or is read a run at a time.
   const float* Parameter(Role role, const Region& region, int64_t& pitch) {
     const int64_t begin = plan_.by_row ? 0 : region.begin;
     pitch = plan_.run != 0 ? 0 : Between(role);
-    if (plan_.run != 0) return nullptr;
+    if (problem_.dtypes[role] == 0 || plan_.run != 0) return nullptr;
     if (plan_.shared[role])
       return static_cast<const float*>(Advance(shared_, role == kBias ? plan_.shared_bytes : 0)) +
              begin;
     if (!plan_.staged[role])
-      return static_cast<const float*>(Element(role, region.at[role] + begin));
+      return static_cast<const float*>(Advance(problem_.data[role], (region.at[role] + begin) * 4));
     const Region distinct = {region.at, pitch == 0 ? 1 : region.rows, begin,
                              plan_.by_row ? 1 : region.count};
     if (pitch != 0) pitch = distinct.count;
@@ -143,7 +148,7 @@ class Stager {
     if (dtype == LW_F32) return Gather(role, region, buffer, region.count);
     const void* dense = scratch_;
     if (region.rows == 1 && IsDense(problem_.layouts[role])) {
-      dense = Element(role, region.at[role] + region.begin);
+      dense = ElementOf(problem_, role, region.at[role] + region.begin);
     } else {
       Gather(role, region, scratch_, region.count);
       held_[kX] = {};
@@ -156,6 +161,7 @@ class Stager {
   const Plan& plan_;
   const void* shared_;
   void* scratch_;
+  int64_t element_;  // The bytes in one of x or y.
   Held held_[kRowTensors];
 };
 
