@@ -83,7 +83,9 @@ void RunNest(const Device& device, const Kernels& kernels, const Operation& oper
                       strides[1] == 1 && data[0] != data[1] &&
                       IsBeyondCache(device, elements.count() * operands.bytes[1]);
   // A function's loop pads the ends of each run, which takes as long as hundreds of elements do.
-  const int64_t long_run = operation.function == Function::kConvert ? 64 : 512;
+  const int64_t long_run = operation.function == Function::kConvert ? 64
+                           : operation.input_type == LW_F64         ? 256
+                                                                    : 512;
   Walk(elements, operands, kernels.transpose)
       .Run(device, CostOf(operation), long_run, [&](void* const* arrays, int64_t count) {
         RunDense(kernels, operation, arrays, count, stream);

@@ -10,15 +10,16 @@ namespace {
 /// Tasks take elements in groups of this many, which fill whole cache lines.
 constexpr int64_t kGroup = 64;
 
+bool KeepsParameters(const Elements::Loop& loop) {
+  return loop.strides[kScale] == 0 && loop.strides[kZeroPoint] == 0;
+}
+
 /// A group's work, as `SplitItems` counts it.
 int64_t CostOf(const Problem& problem) {
   const lw_dtype from = problem.dtypes[kX], to = problem.dtypes[kY];
+  const int64_t arithmetic = problem.codes.level_count > 0 ? 160 : ElementBytes(to) == 1 ? 48 : 28;
   const int64_t halves = from == LW_F32 || to == LW_F32 ? 0 : 16;
-  return halves + (problem.codes.level_count > 0 ? 160 : ElementBytes(to) == 1 ? 48 : 28);
-}
-
-bool KeepsParameters(const Elements::Loop& loop) {
-  return loop.strides[kScale] == 0 && loop.strides[kZeroPoint] == 0;
+  return arithmetic + halves + (KeepsParameters(problem.elements.innermost()) ? 0 : 16);
 }
 
 /// Whether rows are better taken where they lie than copied together to fill their vectors.

@@ -14,20 +14,18 @@ namespace lw_internal::quantize::inline LW_ISA {
 template <class Body>
 LW_INLINE void ForEachRow(const Codes& given, const Piece p, const Body& body) {
   const auto run = [&](const Codes codes) LW_INLINE_LAMBDA {
-    for (int64_t row = 0; row < p.rows; ++row) {
-      const char* x = p.x + row * p.x_pitch;
-      char* y = p.y + row * p.y_pitch;
-      if (p.by_row) {
-        const F32 scale = Splat(p.scale[row]), zero = Splat(p.zero[row]);
-        body(
-            x, y, codes, [&](int64_t, auto) LW_INLINE_LAMBDA { return scale; },
-            [&](int64_t, auto) LW_INLINE_LAMBDA { return zero; });
-      } else {
-        body(
-            x, y, codes,
-            [&](int64_t i, auto width) LW_INLINE_LAMBDA { return Load(p.scale, i, width); },
-            [&](int64_t i, auto width) LW_INLINE_LAMBDA { return Load(p.zero, i, width); });
-      }
+    for (int64_t row = 0; p.by_row && row < p.rows; ++row) {
+      const F32 scale = Splat(p.scale[row]), zero = Splat(p.zero[row]);
+      body(
+          p.x + row * p.x_pitch, p.y + row * p.y_pitch, codes,
+          [&](int64_t, auto) LW_INLINE_LAMBDA { return scale; },
+          [&](int64_t, auto) LW_INLINE_LAMBDA { return zero; });
+    }
+    for (int64_t row = 0; !p.by_row && row < p.rows; ++row) {
+      body(
+          p.x + row * p.x_pitch, p.y + row * p.y_pitch, codes,
+          [&](int64_t i, auto width) LW_INLINE_LAMBDA { return Load(p.scale, i, width); },
+          [&](int64_t i, auto width) LW_INLINE_LAMBDA { return Load(p.zero, i, width); });
     }
   };
   given.level_count == 0 ? run({given.lowest, given.highest, 0, {}}) : run(given);

@@ -59,11 +59,15 @@ lw_status Run(const Call& call, Result result, const Operand& x, const Operand& 
             masked ? BroadcastStride(*mask, x->rank, axis) : 0,
             problem.causal && axis == x->rank - 2 ? 1 : 0};
   };
+  const auto push = [&](int axis) {
+    if (axis != options.axis) problem.rows.Push(x->shape[axis], strides(axis));
+  };
   // Rows that are neighbours in memory become neighbours in the loops.
-  ForEachAxisInMemoryOrder(
-      x.count != 0 ? *x.tensor : lw_dense_tensor(nullptr, dtype, x->rank, x->shape), [&](int axis) {
-        if (axis != options.axis) problem.rows.Push(x->shape[axis], strides(axis));
-      });
+  if (x->rank > 2 && x.count != 0) {
+    ForEachAxisInMemoryOrder(*x.tensor, push);
+  } else {
+    for (int axis = 0; axis < x->rank; ++axis) push(axis);
+  }
   problem.op = call.op();
   problem.result = result;
   problem.data[kX] = x->data;

@@ -34,7 +34,7 @@ namespace {
 }
 
 RowTasks ChooseTasks(const Device& device, const Problem& problem, const Tiling& tiling) {
-  const int64_t rows = problem.rows.count(), row_work = problem.length * kElementWork + kRowWork;
+  const int64_t rows = problem.rows.count(), row_work = problem.length * tiling.cost + kRowWork;
   const int64_t granule = tiling.interleaved ? std::min(kPadding, tiling.rows) : 1;
   const Split split = SplitItems(device, rows, row_work, granule);
   if (problem.length <= kPiece) return {split};
@@ -51,7 +51,7 @@ lw_status RunOnCpu(const Device& device, const Problem& problem) {
   const Kernels& kernels = SelectKernels(device, kBuilds);
   const Tiling tiling(problem);
   const RowTasks tasks = ChooseTasks(device, problem, tiling);
-  if (AreRowsTooFew(device, problem, tasks.split.tasks * tasks.sharers))
+  if (AreRowsTooFew(device, problem, tiling, tasks.split.tasks * tasks.sharers))
     return RunFewRows(device, problem, kernels);
   if (problem.length > kPiece) return RunLongRows(device, problem, kernels, tiling, tasks);
   return RunWholeRows(device, problem, kernels, tiling, tasks.split);

@@ -32,7 +32,7 @@ class Parts {
         parts_(CeilDiv(problem.length, length_)),
         tiles_in_run_(CeilDiv(problem.rows.innermost().extent, tiling_.rows)),
         tiles_(problem.rows.count() / problem.rows.innermost().extent * tiles_in_run_),
-        split_(SplitItems(device, tiles_ * parts_, tiling_.rows * length_ * kElementWork)) {}
+        split_(SplitItems(device, tiles_ * parts_, tiling_.rows * length_ * tiling_.cost)) {}
 
   int64_t tasks() const { return split_.tasks; }
 
@@ -144,9 +144,10 @@ class Parts {
 
 }  // namespace
 
-bool AreRowsTooFew(const Device& device, const Problem& problem, int64_t tasks) {
+bool AreRowsTooFew(const Device& device, const Problem& problem, const Tiling& tiling,
+                   int64_t tasks) {
   if (problem.length <= kSumBlock || tasks >= kEnoughTasks ||
-      MostTasks(device, problem.rows.count() * problem.length * kElementWork) < 2 * tasks) {
+      MostTasks(device, problem.rows.count() * problem.length * tiling.cost) < 2 * tasks) {
     return false;
   }
   const Parts parts(device, problem);

@@ -80,7 +80,7 @@ class TwoPass {
   Partial* partials() const { return static_cast<Partial*>(scratch_); }
 
   Split SplitPieces(int64_t count) const {
-    Split split = SplitItems(device_, count, kPiece * tiling_.rows * kElementWork);
+    Split split = SplitItems(device_, count, kPiece * tiling_.rows * tiling_.cost);
     split.tasks = std::min(split.tasks, sharers_);
     return split;
   }

@@ -30,7 +30,8 @@ Tiling::Tiling(const Problem& problem, int64_t longest) {
           problem.result != Result::kLogSumExp;
   if (across) {
     // Wide lines make long runs in memory, which is worth a tile in L2.
-    rows = std::clamp(8 * longest / piece / kPadding * kPadding, kPadding, kMaxRows);
+    const int64_t fewest = 2 * piece <= longest ? 2 * kPadding : kPadding;
+    rows = std::clamp(8 * longest / piece / kPadding * kPadding, fewest, kMaxRows);
     rows = std::min(rows, inner.extent);
     pitch = RoundUp(rows, kPadding) | kPadding;  // Odd in cache lines, so lines use all cache sets.
   } else {
@@ -38,12 +39,13 @@ Tiling::Tiling(const Problem& problem, int64_t longest) {
     rows = std::min({Max(2048 / pitch, interleaved ? kPadding : 1), kMaxLines, inner.extent});
   }
   tile_bytes = (across ? piece : rows) * pitch * int64_t{sizeof(float)};
-  bool gathers = problem.result == Result::kLogSumExp;
+  bool gathers = false;
   for (const Role role : {kX, kY, kMask}) {
     gathers |=
         problem.dtypes[role] != 0 && (across ? inner.strides[role] : problem.steps[role]) != 1;
   }
-  bytes = gathers ? 2 * tile_bytes : tile_bytes;
+  cost = 2 + (across ? 1 : 0) + (gathers ? 2 : 0);
+  bytes = gathers || problem.result == Result::kLogSumExp ? 2 * tile_bytes : tile_bytes;
 }
 
 void* Worker::staging() const { return Advance(scratch_, tiling_.tile_bytes); }

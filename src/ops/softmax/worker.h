@@ -16,8 +16,8 @@ struct Region {
   int64_t count;
 };
 
-/// The work of an element, and of a row's reductions, as `SplitItems` counts it.
-inline constexpr int64_t kElementWork = 2, kRowWork = 16;
+/// The work of a row's reductions, as `SplitItems` counts it.
+inline constexpr int64_t kRowWork = 16;
 
 /// Tasks either split the rows, or all share the pieces of one tile at a time.
 struct RowTasks {
@@ -35,6 +35,7 @@ struct Tiling {
   bool plain;        // x is dense f32 and holds the logits as they are.
   int64_t rows;
   int64_t pitch;
+  int64_t cost;  // An element's work, as `SplitItems` counts it.
   int64_t tile_bytes;
   int64_t bytes;  // Of scratch for one worker: the tile, and room to gather any strided tensor.
 };
