@@ -80,6 +80,7 @@ TEST(Guest, UsesUnder32KibOfStack) {
       expect("softmax", [&] { return softmax(device, x, y); });
       expect("columns", [&] { return softmax(device, x, y, {.axis = 0}); });
       expect("layer_norm", [&] { return layer_norm(device, x, y); });
+      expect("strips", [&] { return layer_norm(device, x.transposed(), y.transposed()); });
     }
     for (const lw_dtype dtype : {LW_F16, LW_F64}) {
       const Tensor a = view(ones, dtype, 20), c = view(room, dtype, 20);
@@ -87,6 +88,8 @@ TEST(Guest, UsesUnder32KibOfStack) {
       b.shape[0] = 20;
       expect("gemm", [&] { return gemm(device, a, b, c, {.bias = &a, .activation = LW_GELU}); });
       expect("pow", [&] { return pow(device, a.transposed(), a.transposed(), c.transposed()); });
+      expect("tiles",
+             [&] { return pow(device, a.transposed(), a.transposed(), view(room, dtype, 2000)); });
     }
 
     const std::vector<double> zeros(40000);

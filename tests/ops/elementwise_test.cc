@@ -3,7 +3,7 @@
 #include <cmath>
 #include <deque>
 
-#include "harness/harness.h"
+#include "ops/memory_orders.h"
 #include "support/digest.h"
 #include "support/math_functions.h"
 
@@ -98,6 +98,45 @@ TEST(Elementwise, BroadcastsBothArguments) {
         RunEverywhere({{a, b}, Array::Filled(shape, 7), op, in_place, seed}).Floats().values,
         want));
   });
+}
+
+void ExpectConversion(Random& random, const Shape& shape, lw_dtype from, lw_dtype to) {
+  SCOPED_TRACE(::testing::PrintToString(shape));
+  const Op op = [](DeviceRef device, Inputs in, const Tensor& y) {
+    return convert(device, in[0], y);
+  };
+  const test::Typed x(Array::Uniform(random, shape, -99, 99), from);
+  EXPECT_TRUE(
+      SameValues(RunInEveryOrder({{x}, {Array::Filled(shape, 7), to}, op}), {shape, to, x.values}));
+}
+
+TEST(Convert, TransposesEveryWidthOfElementWithAnyTail) {
+  constexpr lw_dtype kTypes[] = {LW_F32, LW_F64, LW_F16};
+  ForEachSeed(18, [&](Random& random, uint64_t seed) {
+    const int64_t most = seed < 9 ? 12 : 70;
+    ExpectConversion(random, {random.Int(1, most), random.Int(1, most)}, kTypes[seed % 3],
+                     kTypes[seed / 3 % 3]);
+  });
+}
+
+TEST(ElementwiseAtScale, CoversEachTileOnce) {
+  Random random(2);
+  for (const Shape& shape : {Shape{131, 260}, Shape{7001, 3}, Shape{3, 7001}, Shape{2, 37, 9, 41}})
+    ExpectConversion(random, shape, LW_F32, shape[0] == 3 ? LW_F64 : LW_BF16);
+  const Op op = [](DeviceRef device, Inputs in, const Tensor& y) {
+    return fmod(device, in[0], in[1], y);
+  };
+  for (const auto& [shape, own] : {std::pair<Shape, Shape>{{5000, 3}, {3}},
+                                   {{5000, 3}, {5000, 1}},
+                                   {{31, 600}, {600}},
+                                   {{31, 600}, {}},
+                                   {{3, 40, 9, 17}, {40, 1, 1}}}) {
+    const Array a = Array::Uniform(random, shape, -99, 99), b = Array::Uniform(random, own, 1, 2);
+    Array want = b.BroadcastTo(shape);
+    std::ranges::transform(a.values, want.values, want.values.begin(),
+                           [](float x, float y) { return std::fmod(x, y); });
+    EXPECT_TRUE(SameValues(RunInEveryOrder({{a, b}, Array::Filled(shape, 7), op, true}), want));
+  }
 }
 
 TEST(Elementwise, StaysInsideTensorsOfEveryType) {
@@ -212,6 +251,8 @@ TEST(Elementwise, RefusesWrongTypesShapesAndOverlaps) {
   EXPECT_TRUE(Refused(convert({}, x, as(y, LW_U8)), "y is u8", LW_UNSUPPORTED));
   EXPECT_TRUE(Refused(pow({}, x, row, y), "pow: b is 7, which does not broadcast to 4x8"));
   EXPECT_TRUE(Refused(pow({}, x, Typed(Tensor(y).data, LW_F32, 8), y), "y overlaps b"));
+  EXPECT_TRUE(Refused(convert({}, x, Untouchable({8, 4})), "y is 8x4 but x is 4x8"));
+  EXPECT_TRUE(Refused(pow({}, x, Untouchable({8, 4}), y), "b is 8x4, which does not broadcast"));
   EXPECT_TRUE(Refused(convert({}, x, as(x, LW_F16)), "y overlaps x"));
   EXPECT_TRUE(Refused(sincos({}, x, y, y), "cosine overlaps sine"));
 }

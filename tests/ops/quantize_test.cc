@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/gemm_cases.h"
+#include "ops/memory_orders.h"
 
 namespace lanewise::test {
 namespace {
@@ -41,6 +42,60 @@ TEST(Quantize, MatchesTheFormulasPerTensorAndPerChannel) {
       ASSERT_EQ(back.values[i], RoundTo(wide, static_cast<float>(codes.values[i] - z) * s));
     }
   });
+}
+
+/// Quantises, then dequantises, with a scale and a zero point of shape `own`.
+void ExpectFormulas(Random& random, const Array& x, const Shape& own, lw_dtype dtype,
+                    int32_t bits) {
+  SCOPED_TRACE(::testing::PrintToString(x.shape) + " by " + ::testing::PrintToString(own));
+  Array scale = Array::Uniform(random, own, -2, 2);
+  for (float& s : scale.values) s = std::exp2(std::rint(s));  // So that many quotients are ties.
+  const Typed zero = RandomValues(random, own, dtype);
+  const auto run = [&](const Typed& from, lw_dtype to) {
+    const Op op = [&](DeviceRef device, Inputs in, const Tensor& y) {
+      return (to == LW_F32 ? dequantize_linear : quantize_linear)(
+          device, in[0], in[1], y, {.zero_point = &in[2], .axis = -1, .bits = bits});
+    };
+    return RunInEveryOrder({{from, scale, zero}, {Array::Filled(x.shape, 7), to}, op});
+  };
+  const Typed codes = run(x, dtype), back = run(codes, LW_F32), z = zero.BroadcastTo(x.shape);
+  const Array s = scale.BroadcastTo(x.shape);
+  const double lowest = dtype == LW_U8 ? 0 : -(1 << (bits - 1)), highest = lowest + (1 << bits) - 1;
+  for (size_t i = 0; i < x.values.size(); ++i) {
+    const double quotient = std::isnan(x.values[i]) ? 0 : x.values[i] / s.values[i];
+    ASSERT_EQ(codes.values[i], std::clamp(std::rint(quotient) + z.values[i], lowest, highest))
+        << x.values[i];
+    ASSERT_EQ(back.values[i], (codes.values[i] - z.values[i]) * s.values[i]);
+  }
+}
+
+Array TiesAndExtremes(Random& random, const Shape& shape) {
+  constexpr float kExtremes[] = {NAN,     INFINITY, 3e38f, 3e9f,   0x1.8p23f,
+                                 0x1p22f, 7e4f,     1025,  1e-40f, 0};
+  Array x = Array::Uniform(random, shape, -600, 600);
+  for (float& value : x.values) {
+    value = random.Int(0, 3) == 0 ? std::copysign(kExtremes[random.Int(0, 9)], value)
+                                  : std::rint(value) / 2;
+  }
+  return x;
+}
+
+TEST(Quantize, RoundsTiesAndSaturatesExtremesInWholeVectors) {
+  ForEachSeed(12, [](Random& random, uint64_t seed) {
+    const int64_t length = random.Int(130, 300);
+    ExpectFormulas(random, TiesAndExtremes(random, {length}),
+                   seed % 4 < 2 ? Shape{} : Shape{length}, seed % 2 == 0 ? LW_U8 : LW_I8,
+                   8 >> seed / 4);
+  });
+}
+
+TEST(QuantizeAtScale, TakesShortRowsAndTransposesWithAnyScales) {
+  Random random(1);
+  for (const Shape& shape : {Shape{7000, 3}, Shape{1500, 9}, Shape{70, 601}}) {
+    for (const Shape& own : {Shape{}, Shape{shape[1]}, Shape{shape[0], 1}})
+      ExpectFormulas(random, TiesAndExtremes(random, shape), own, LW_U8, 8);
+  }
+  ExpectFormulas(random, TiesAndExtremes(random, {2, 37, 9, 41}), {37, 1, 1}, LW_I8, 8);
 }
 
 TEST(Quantize, RoundsHalvesToEvenAndGivesNanTheZeroPoint) {
@@ -109,6 +164,10 @@ TEST(Quantize, RefusesWhatDoesNotFit) {
                       "takes no zero_point"));
   EXPECT_TRUE(Refused(quantize_linear({}, x, one, codes, {.bits = 3}), "bits is 3"));
   EXPECT_TRUE(Refused(dequantize_linear({}, codes, x, x), "y overlaps scale"));
+  for (const Shape& shape : {Shape{3, 2}, Shape{1, 2, 3}, Shape{2, 6}})
+    EXPECT_TRUE(Refused(quantize_linear({}, x, one, Untouchable(shape, LW_U8)), "but x is 2x3"));
+  const Tensor inside(lw_dense_tensor(Tensor(x).data, LW_F32, 0, nullptr));
+  EXPECT_TRUE(Refused(dequantize_linear({}, codes, inside, x), "y overlaps scale"));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <optional>
 
-#include "harness/harness.h"
+#include "ops/memory_orders.h"
 #include "support/machine.h"
 
 namespace lanewise::test {
@@ -16,6 +16,7 @@ struct Problem {
   SoftmaxOptions options = {};
   std::optional<Typed> mask = std::nullopt;
   uint64_t seed = 0;
+  Typed (*run)(const Case&) = RunEverywhere;
 
   size_t axis() const { return (options.axis + std::ssize(x.shape)) % std::ssize(x.shape); }
   Shape Reduced() const {
@@ -33,7 +34,7 @@ Typed Apply(Function function, const Problem& p) {
   };
   const bool reduces = function == logsumexp;
   const Typed y(Array::Filled(reduces ? p.Reduced() : p.x.shape, -123), p.x.dtype);
-  return RunEverywhere({{p.x, p.mask.value_or(Array::Filled({}, 0))}, y, op, !reduces, p.seed});
+  return p.run({{p.x, p.mask.value_or(Array::Filled({}, 0))}, y, op, !reduces, p.seed});
 }
 
 std::vector<float> Softmax(const Array& x, const SoftmaxOptions& options = {}) {
@@ -301,6 +302,19 @@ TEST(Softmax, KeepsSpecialRowsApart) {
 }
 TEST(SoftmaxAtScale, KeepsSpecialRowsApart) { ExpectSpecialRows(4100); }
 
+TEST(Softmax, GivesAFewElementsTheBitsThatTheyHaveAmongMany) {
+  ForEachSeed(30, [](Random& random, uint64_t seed) {
+    const int64_t length = random.Int(1, 40);
+    Array x = Array::Uniform(random, {3, length}, -30, 30);
+    constexpr float kSpecial[] = {0, INFINITY, -INFINITY, NAN, FLT_MAX};
+    x.values[random.Int(0, length - 1)] = kSpecial[seed % 5];
+    const SoftmaxOptions options = {.scale = random.Coin() ? 1 : random.Float(-2, 2)};
+    const Typed few = Apply(kFunctions[seed % 3], {x, options});
+    const Typed many = Apply(kFunctions[seed % 3], {x.BroadcastTo({90, 3, length}), options});
+    EXPECT_TRUE(SameValues(many, few.BroadcastTo(many.shape)));
+  });
+}
+
 TEST(Softmax, StaysInsideManyShortRows) {
   Random random(3);
   ExpectNearReference(Array::Uniform(random, {4096, 3}));
@@ -374,6 +388,17 @@ TEST(SoftmaxAtScale, SharesLongColumnsBetweenThreads) {
   for (const Function function : kFunctions) {
     ExpectNearReference(function, {Array::Uniform(random, {9000, 37}, -30, 30), {.axis = 0}});
   }
+}
+
+TEST(SoftmaxAtScale, GivesFewRowsTheSameBitsInAnyOrderAndOnManyTasks) {
+  const Shape shapes[] = {{19, 2100}, {9, 9000}, {5, 9000}, {70, 300}, {2, 11, 2050}};
+  ForEachSeed(3 * std::size(shapes), [&](Random& random, uint64_t seed) {
+    const Shape& shape = shapes[seed / 3];
+    Problem p = {Array::Uniform(random, shape, -15, 15), {}, std::nullopt, seed, RunInEveryOrder};
+    if (seed % 2 == 1) p.mask = RandomMask(random, shape);
+    p.options.causal = seed % 4 == 2;
+    ExpectNearReference(kFunctions[seed % 3], p);
+  });
 }
 
 TEST(SoftmaxAtScale, CountsBeyond32Bits) {
