@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "core/strided.h"
 
@@ -79,8 +78,8 @@ void FillLines(const char* from, char* to, Axis lines, int64_t length) {
   }
 }
 
-void CopyPlane(const char* from, char* to, Axis outer, Axis inner, int64_t bytes, bool scatters,
-               Transposer transpose) {
+void CopyPlane(const char* from, char* to, const Axis& outer, const Axis& inner, int64_t bytes,
+               bool scatters, Transposer transpose) {
   if (inner.from == 1 && inner.to == 1) {
     return CopyLines(from, outer.from * bytes, to, outer.to * bytes, outer.extent,
                      inner.extent * bytes);
@@ -94,21 +93,21 @@ void CopyPlane(const char* from, char* to, Axis outer, Axis inner, int64_t bytes
   }
   if (std::min(outer.extent, inner.extent) * bytes >= kTransposeBytes) {
     const Axis &along = inner.from == 1 ? inner : outer, &down = inner.from == 1 ? outer : inner;
-    if (along.from == 1 && down.to == 1) {
-      return transpose({from, to, down.from * bytes, along.to * bytes, down.extent, along.extent,
-                        bytes, scatters});
-    }
+    const Transposition plane = {
+        from, to, down.from * bytes, along.to * bytes, down.extent, along.extent, bytes, scatters};
+    if (along.from == 1 && down.to == 1 && transpose(plane)) return;
   }
   // One element at a time. Starting a loop costs as much as several of them.
-  if (inner.extent < std::min<int64_t>(outer.extent, 16)) std::swap(inner, outer);
-  for (int64_t i = 0; i < outer.extent; ++i) {
-    CopyStrided(from + i * outer.from * bytes, inner.from, to + i * outer.to * bytes, inner.to,
-                inner.extent, bytes);
+  const bool swaps = inner.extent < std::min<int64_t>(outer.extent, 16);
+  const Axis &lines = swaps ? inner : outer, &line = swaps ? outer : inner;
+  for (int64_t i = 0; i < lines.extent; ++i) {
+    CopyStrided(from + i * lines.from * bytes, line.from, to + i * lines.to * bytes, line.to,
+                line.extent, bytes);
   }
 }
 
 /// The loop that makes a plane with the innermost: one along which the tensor is dense, unless that
-/// plane is too small to pay for its set-up; or else the longest. It is -1 if there is no other.
+/// plane is too small to pay for its set-up; or else the longest.
 int SecondLoop(const Box& box) {
   int longest = -1;
   for (int i = box.depth() - 2; i >= 0; --i) {
@@ -119,37 +118,48 @@ int SecondLoop(const Box& box) {
   return longest;
 }
 
-void CopyBox(const Box& box, bool scatters, const void* from, void* to, int64_t bytes,
-             Transposer transpose) {
-  const size_t source = scatters ? 1 : 0;  // Which of the box's two strides are those of `from`.
-  const auto axis = [&](int i) -> Axis {
-    if (i < 0) return {1, 0, 0};
-    return {box.loop(i).extent, box.loop(i).strides[source], box.loop(i).strides[1 - source]};
-  };
+/// Loop `i` of a box that is being scattered or gathered. For -1, a loop of one turn.
+Axis AxisOf(const Box& box, int i, bool scatters) {
+  if (i < 0) return {1, 0, 0};
+  const auto [tensor, buffer] = box.loop(i).strides;
+  return {box.loop(i).extent, scatters ? buffer : tensor, scatters ? tensor : buffer};
+}
+
+/// Out of line, since most boxes are one plane.
+[[gnu::noinline]] void CopyPlanes(const Box& box, const char* from, char* to, int64_t bytes,
+                                  bool scatters, Transposer transpose) {
   const int second = SecondLoop(box);
-  const auto copy = [&](const Box::Steps& at, int64_t) {
-    CopyPlane(static_cast<const char*>(from) + at[source] * bytes,
-              static_cast<char*>(to) + at[1 - source] * bytes, axis(second), axis(box.depth() - 1),
-              bytes, scatters, transpose);
-  };
-  if (box.depth() <= 2) return copy({}, 1);
-  Box planes;
+  Box planes;  // Its strides are those of `from`, then `to`.
   for (int i = 0; i < box.depth() - 1; ++i) {
-    if (i != second) planes.Push(box.loop(i).extent, box.loop(i).strides);
+    const Axis axis = AxisOf(box, i, scatters);
+    if (i != second) planes.Push(axis.extent, {axis.from, axis.to});
   }
-  planes.ForEachBatch(0, planes.count(), 1, copy);
+  const Axis outer = AxisOf(box, second, scatters), inner = AxisOf(box, box.depth() - 1, scatters);
+  for (int64_t plane = 0; plane < planes.count(); ++plane) {
+    const Box::Steps at = planes.At(plane);
+    CopyPlane(from + at[0] * bytes, to + at[1] * bytes, outer, inner, bytes, scatters, transpose);
+  }
+}
+
+void CopyBox(const Box& box, bool scatters, const char* from, char* to, int64_t bytes,
+             Transposer transpose) {
+  if (box.depth() > 2) return CopyPlanes(box, from, to, bytes, scatters, transpose);
+  CopyPlane(from, to, AxisOf(box, box.depth() - 2, scatters),
+            AxisOf(box, box.depth() - 1, scatters), bytes, scatters, transpose);
 }
 
 }  // namespace
 
 void GatherBox(const Box& box, const void* tensor, void* buffer, int64_t bytes,
                Transposer transpose) {
-  CopyBox(box, false, tensor, buffer, bytes, transpose);
+  CopyBox(box, false, static_cast<const char*>(tensor), static_cast<char*>(buffer), bytes,
+          transpose);
 }
 
 void ScatterBox(const Box& box, const void* buffer, void* tensor, int64_t bytes,
                 Transposer transpose) {
-  CopyBox(box, true, buffer, tensor, bytes, transpose);
+  CopyBox(box, true, static_cast<const char*>(buffer), static_cast<char*>(tensor), bytes,
+          transpose);
 }
 
 }  // namespace lw_internal

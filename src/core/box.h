@@ -22,8 +22,9 @@ struct Transposition {
   bool scatters;  // `to` is the tensor, and `from` the buffer.
 };
 inline constexpr int64_t kTransposeBytes = 16;
-/// `simd/transpose_lines.h` has one for each ISA.
-using Transposer = void (*)(const Transposition&);
+/// `simd/transpose_lines.h` has one for each ISA. It returns false for a width of element that it
+/// was not built for.
+using Transposer = bool (*)(const Transposition&);
 
 /// Elements have `bytes` bytes each.
 void GatherBox(const Box& box, const void* tensor, void* buffer, int64_t bytes,

@@ -87,10 +87,10 @@ LW_INLINE void TransposeLinesOf(const Transposition& t) {
   t.lines < int64_t{hn::MaxLanes(Wide())} ? TransposeBlocks<Narrow>(t) : TransposeBlocks<Wide>(t);
 }
 
-inline void TransposeLines(const Transposition& t) {
-  if (t.bytes == 1) return TransposeLinesOf<uint8_t>(t);
-  if (t.bytes == 2) return TransposeLinesOf<uint16_t>(t);
-  t.bytes == 4 ? TransposeLinesOf<uint32_t>(t) : TransposeLinesOf<uint64_t>(t);
+/// Each op names the unsigned words that its elements can be as wide as, and links only those.
+template <class... Words>
+bool TransposeLines(const Transposition& t) {
+  return ((t.bytes == int64_t{sizeof(Words)} && (TransposeLinesOf<Words>(t), true)) || ...);
 }
 
 }  // namespace lw_internal::inline LW_ISA

@@ -130,6 +130,6 @@ inline void Run(const Operation& operation, void* const* data, int64_t count, bo
   RunIn<float>(operation, data, count, stream);
 }
 
-inline constexpr Kernels kKernels = {Run, Convert, TransposeLines};
+inline constexpr Kernels kKernels = {Run, Convert, TransposeLines<uint16_t, uint32_t, uint64_t>};
 
 }  // namespace lw_internal::elementwise::inline LW_ISA

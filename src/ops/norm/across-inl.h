@@ -97,42 +97,50 @@ inline Outcome ConcludeAcross(const Problem& problem, int64_t rows, const float*
   return update.outcome();
 }
 
-/// Several lines share each load of the statistics.
-template <int kLines, bool kByRow, class T>
-LW_INLINE void ApplyToLines(const T* first, const Strip& strip, int64_t line, int64_t begin,
-                            int64_t end, const StripStatistics& s) {
+/// One vector of rows, in `kLines` lines that share each load of the statistics.
+template <int kLines, bool kByRow, class T, class Width>
+LW_INLINE void ApplyToLines(const T* first, const Strip& strip, int64_t line, int64_t i,
+                            Width width, const StripStatistics& s) {
   const T* x = first + line * strip.x_pitch;
   T* y = static_cast<T*>(strip.y) + line * strip.y_pitch;
-  ForEachVector(begin, end, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    PrefetchAhead<kLines>(x, strip.x_pitch, 1, i);
-    PrefetchAhead<kLines>(y, strip.y_pitch, 1, i);
-    const F32 origin = Load(s.origin, i, width), scale = Load(s.scale, i, width),
-              shift = Load(s.shift, i, width);
-    const F32 weights = kByRow ? Load(strip.weight, i, width) : Splat(0),
-              biases = kByRow ? Load(strip.bias, i, width) : Splat(0);
-    const auto result = [&](int64_t j) LW_INLINE_LAMBDA {
-      const F32 z = Fma(Sub(Load(x + j * strip.x_pitch, i, width), origin), scale, shift);
-      return kByRow ? Fma(z, weights, biases)
-                    : Fma(z, strip.weight[line + j], strip.bias[line + j]);
-    };
-    // Loads come first. One that follows a store a whole number of pages away has to wait for it.
-    WithEach<kLines>(result, [&](auto... results) LW_INLINE_LAMBDA {
-      int64_t j = 0;
-      (Store(results, y + j++ * strip.y_pitch, i, width), ...);
-    });
+  PrefetchAhead<kLines>(x, strip.x_pitch, 1, i);
+  PrefetchAhead<kLines>(y, strip.y_pitch, 1, i);
+  const F32 origin = Load(s.origin, i, width), scale = Load(s.scale, i, width),
+            shift = Load(s.shift, i, width);
+  const F32 weights = kByRow ? Load(strip.weight, i, width) : Splat(0),
+            biases = kByRow ? Load(strip.bias, i, width) : Splat(0);
+  const auto result = [&](int64_t j) LW_INLINE_LAMBDA {
+    const F32 z = Fma(Sub(Load(x + j * strip.x_pitch, i, width), origin), scale, shift);
+    return kByRow ? Fma(z, weights, biases) : Fma(z, strip.weight[line + j], strip.bias[line + j]);
+  };
+  // Loads come first. One that follows a store a whole number of pages away has to wait for it.
+  WithEach<kLines>(result, [&](auto... results) LW_INLINE_LAMBDA {
+    int64_t j = 0;
+    (Store(results, y + j++ * strip.y_pitch, i, width), ...);
   });
 }
 
-inline void ApplyAcross(const Strip& given, int64_t begin, int64_t end, const StripStatistics& s) {
-  const Strip strip = given;
+template <bool kByRow, class T>
+LW_INLINE void ApplyToStrip(const T* x, const Strip strip, int64_t begin, int64_t end,
+                            const StripStatistics& s) {
+  constexpr int kLines = kEmulatesFma ? 1 : 4;
+  for (int64_t line = 0; line < strip.lines; line += kLines) {
+    const int64_t last = Min(line + kLines, strip.lines);
+    int64_t i = begin;
+    for (; last == line + kLines && i + Lanes() <= end; i += Lanes())
+      ApplyToLines<kLines, kByRow>(x, strip, line, i, Whole(), s);
+    // The ragged edges.
+    for (; i < end; i += Lanes()) {
+      for (int64_t j = line; j < last; ++j)
+        ApplyToLines<1, kByRow>(x, strip, j, i, Part{Min(end - i, Lanes())}, s);
+    }
+  }
+}
+
+inline void ApplyAcross(const Strip& strip, int64_t begin, int64_t end, const StripStatistics& s) {
   WithFloatType(strip.dtype, strip.x, [&](const auto* x) LW_INLINE_LAMBDA {
-    const auto apply = [&]<bool kByRow>() LW_INLINE_LAMBDA {
-      int64_t line = 0;
-      for (; !kEmulatesFma && line + 4 <= strip.lines; line += 4)
-        ApplyToLines<4, kByRow>(x, strip, line, begin, end, s);
-      for (; line < strip.lines; ++line) ApplyToLines<1, kByRow>(x, strip, line, begin, end, s);
-    };
-    strip.by_row ? apply.template operator()<true>() : apply.template operator()<false>();
+    strip.by_row ? ApplyToStrip<true>(x, strip, begin, end, s)
+                 : ApplyToStrip<false>(x, strip, begin, end, s);
   });
 }
 

@@ -147,6 +147,10 @@ LW_INLINE void ApplyTo(const T* first, const Batch batch, int64_t rows, const St
           const F32 v = Load(x, i, width);
           const F32 z = Fma(kMoved ? Sub(v, origin) : v, scale, shift);
           if (kByRow) return Fma(z, row_weight, row_bias);
+          if (kVectors != 0) {
+            return Fma(z, weight != nullptr ? Load(weight, i, width) : row_weight,
+                       bias != nullptr ? Load(bias, i, width) : row_bias);
+          }
           if (kWeighs && kAdds) return Fma(z, Load(weight, i, width), Load(bias, i, width));
           if (kWeighs) return Mul(z, Load(weight, i, width));
           return kAdds ? Add(z, Load(bias, i, width)) : z;
@@ -157,7 +161,8 @@ LW_INLINE void ApplyTo(const T* first, const Batch batch, int64_t rows, const St
 
 template <bool kMoved, int kVectors = 0, class T>
 LW_INLINE void ApplyRows(const T* x, const Batch& batch, int64_t rows, const Statistics& s) {
-  if (batch.weight != nullptr && batch.bias != nullptr)
+  // Short rows test for the weight and the bias as they go, which saves three copies of their loop.
+  if (kVectors != 0 || (batch.weight != nullptr && batch.bias != nullptr))
     return ApplyTo<kMoved, kVectors, true, true>(x, batch, rows, s);
   if (batch.weight != nullptr) return ApplyTo<kMoved, kVectors, true, false>(x, batch, rows, s);
   if (batch.bias != nullptr) return ApplyTo<kMoved, kVectors, false, true>(x, batch, rows, s);
@@ -244,8 +249,16 @@ inline void StreamBytes(const void* from, void* to, int64_t bytes, uintptr_t ahe
 
 inline void Fence() { EndStreaming(); }
 
-inline constexpr Kernels kKernels = {Normalise,      Sum,         Conclude, Apply,       SumAcross,
-                                     ConcludeAcross, ApplyAcross, ToFloats, StreamBytes, Fence,
-                                     TransposeLines};
+inline constexpr Kernels kKernels = {Normalise,
+                                     Sum,
+                                     Conclude,
+                                     Apply,
+                                     SumAcross,
+                                     ConcludeAcross,
+                                     ApplyAcross,
+                                     ToFloats,
+                                     StreamBytes,
+                                     Fence,
+                                     TransposeLines<uint16_t, uint32_t>};
 
 }  // namespace lw_internal::norm::inline LW_ISA

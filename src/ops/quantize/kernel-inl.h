@@ -148,6 +148,6 @@ inline void Run(const Problem& problem, const Rows& rows) {
   }
 }
 
-inline constexpr Kernels kKernels = {Run, RunPiece, TransposeLines};
+inline constexpr Kernels kKernels = {Run, RunPiece, TransposeLines<uint8_t, uint16_t, uint32_t>};
 
 }  // namespace lw_internal::quantize::inline LW_ISA

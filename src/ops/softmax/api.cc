@@ -142,11 +142,18 @@ template <CallRoute kRoute>
   return RunGeneral(device, x_tensor, y_tensor, given, op, result);
 }
 
+/// These two share one copy of the short route, which keeps a program that calls softmax small.
+[[gnu::noinline]] lw_status Logarithm(const lw_device* device, const lw_tensor* x,
+                                      const lw_tensor* y, const lw_softmax_options* given,
+                                      bool reduces) {
+  return Softmax(reduces ? "logsumexp" : "log_softmax",
+                 reduces ? Result::kLogSumExp : Result::kLogSoftmax, device, x, y, given);
+}
+
 }  // namespace
 }  // namespace lw_internal::softmax
 
-using lw_internal::softmax::Result;
-using lw_internal::softmax::Softmax;
+using namespace lw_internal::softmax;
 
 lw_status lw_softmax(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
                      const lw_softmax_options* options) {
@@ -155,10 +162,10 @@ lw_status lw_softmax(const lw_device* device, const lw_tensor* x, const lw_tenso
 
 lw_status lw_log_softmax(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
                          const lw_softmax_options* options) {
-  return Softmax("log_softmax", Result::kLogSoftmax, device, x, y, options);
+  return Logarithm(device, x, y, options, false);
 }
 
 lw_status lw_logsumexp(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
                        const lw_softmax_options* options) {
-  return Softmax("logsumexp", Result::kLogSumExp, device, x, y, options);
+  return Logarithm(device, x, y, options, true);
 }

@@ -35,7 +35,10 @@ namespace {
 
 RowTasks ChooseTasks(const Device& device, const Problem& problem, const Tiling& tiling) {
   const int64_t rows = problem.rows.count(), row_work = problem.length * tiling.cost + kRowWork;
-  const int64_t granule = tiling.interleaved ? std::min(kPadding, tiling.rows) : 1;
+  // Interleaved rows go in whole cache lines; or, if there are plenty, in whole tiles.
+  int64_t granule = tiling.interleaved ? std::min(kPadding, tiling.rows) : 1;
+  if (tiling.interleaved && rows >= tiling.rows * Max(MostTasks(device, rows * row_work), 16))
+    granule = tiling.rows;
   const Split split = SplitItems(device, rows, row_work, granule);
   if (problem.length <= kPiece) return {split};
   const int64_t tiles = CeilDiv(rows, tiling.rows), pieces = CeilDiv(problem.length, kPiece);

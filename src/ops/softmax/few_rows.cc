@@ -21,7 +21,8 @@ namespace {
 constexpr int64_t kEnoughTasks = 16;
 constexpr int64_t kMostBytesPerTask = 960 << 10;
 
-/// A unit of work is one part of one tile's rows. A tile's units are consecutive.
+/// A unit of work is one part of one tile's rows. A tile's units are consecutive. The loops are out
+/// of line, to keep a program that calls softmax small.
 class Parts {
  public:
   Parts(const Device& device, const Problem& problem)
@@ -42,41 +43,56 @@ class Parts {
   }
 
   void Run(const Kernels& kernels, void* scratch) {
+    kernels_ = &kernels;
     scratch_ = scratch;
     const DefaultFloatMode mode;
-    const bool softmax = problem_.result == Result::kSoftmax;
-    const auto sum = [&](Worker& worker, const Region& region, Partial* partials) {
-      worker.Sum(softmax ? worker.tile() : nullptr, problem_.result != Result::kLogSumExp);
-      for (int64_t row = 0; row < region.rows; ++row) partials[row].sum = worker.sum.of[row];
-    };
-    ForEachPart(kernels, [&](Worker& worker, const Region& region, Partial* partials, Total*) {
-      worker.Read();
-      for (int64_t row = 0; row < region.rows; ++row) partials[row].max = worker.max.of[row];
-      if (length_ == kPiece) sum(worker, region, partials);
-    });
+    ForEachPart(&Parts::Read);
     if (length_ < kPiece) {
-      ForEachPiece([&](Partial* first, int64_t parts, Total&) { ShareMaximum(first, parts); });
-      ForEachPart(kernels, [&](Worker& worker, const Region& region, Partial* partials, Total*) {
-        Recall(partials, region.rows, worker);
-        sum(worker, region, partials);
-      });
+      ForEachPiece(&Parts::ShareMaximum);
+      ForEachPart(&Parts::Sum);
     }
-    ForEachPiece([&](const Partial* first, int64_t parts, Total& total) {
-      Partial piece = *first;
-      for (int64_t i = 1; i < parts; ++i) piece.sum += first[i * tiling_.rows].sum;
-      Merge(kernels, total, piece);
-    });
-    ForEachPart(kernels,
-                [&](Worker& worker, const Region& region, Partial* partials, Total* totals) {
-                  Recall(partials, region.rows, worker);
-                  PrepareFromTotals(kernels, problem_.result, totals, region.rows, worker);
-                  if (problem_.result != Result::kLogSumExp)
-                    return worker.Write(softmax ? worker.tile() : nullptr);
-                  if (region.begin == 0) worker.WriteLogSumExp();
-                });
+    ForEachPiece(&Parts::AddToTotal);
+    ForEachPart(&Parts::Write);
   }
 
  private:
+  // The steps of each part.
+  void Read(Worker& worker, int64_t unit, int64_t rows) const {
+    worker.Read();
+    for (int64_t row = 0; row < rows; ++row) PartialsOf(unit)[row].max = worker.max.of[row];
+    if (length_ == kPiece) Sum(worker, unit, rows);
+  }
+
+  void Sum(Worker& worker, int64_t unit, int64_t rows) const {
+    Recall(PartialsOf(unit), rows, worker);
+    worker.Sum(TermsOf(worker), problem_.result != Result::kLogSumExp);
+    for (int64_t row = 0; row < rows; ++row) PartialsOf(unit)[row].sum = worker.sum.of[row];
+  }
+
+  void Write(Worker& worker, int64_t unit, int64_t rows) const {
+    Recall(PartialsOf(unit), rows, worker);
+    PrepareFromTotals(*kernels_, problem_.result, TotalsOf(unit / parts_), rows, worker);
+    if (problem_.result != Result::kLogSumExp) return worker.Write(TermsOf(worker));
+    if (unit % parts_ == 0) worker.WriteLogSumExp();
+  }
+
+  // The steps of each piece of each row, whose parts' partials are `tiling_.rows` apart.
+  void ShareMaximum(Partial* first, int64_t parts, Total&) const {
+    for (int64_t i = 1; i < parts; ++i)
+      first->max = std::max(first->max, first[i * tiling_.rows].max);
+    for (int64_t i = 1; i < parts; ++i) first[i * tiling_.rows].max = first->max;
+  }
+
+  void AddToTotal(Partial* first, int64_t parts, Total& total) const {
+    Partial piece = *first;
+    for (int64_t i = 1; i < parts; ++i) piece.sum += first[i * tiling_.rows].sum;
+    Merge(*kernels_, total, piece);
+  }
+
+  float* TermsOf(const Worker& worker) const {
+    return problem_.result == Result::kSoftmax ? worker.tile() : nullptr;
+  }
+
   int64_t TotalsBytes() const { return tiling_.rows * int64_t{sizeof(Total)}; }
   int64_t PartialsBytes() const { return parts_ * tiling_.rows * int64_t{sizeof(Partial)}; }
   Total* TotalsOf(int64_t tile) const {
@@ -87,7 +103,7 @@ class Parts {
     return reinterpret_cast<Partial*>(TotalsOf(tiles_)) + unit * tiling_.rows;
   }
 
-  Region RegionOf(int64_t unit) const {
+  [[gnu::noinline]] Region RegionOf(int64_t unit) const {
     const int64_t extent = problem_.rows.innermost().extent, tile = unit / parts_;
     const int64_t row = tile % tiles_in_run_ * tiling_.rows, begin = unit % parts_ * length_;
     return {problem_.rows.At(tile / tiles_in_run_ * extent + row),
@@ -95,35 +111,27 @@ class Parts {
             std::min(length_, problem_.length - begin)};
   }
 
-  /// Calls `body(worker, region, partials, totals)` for each unit, on the tasks.
-  template <class Body>
-  void ForEachPart(const Kernels& kernels, const Body& body) const {
+  /// On the tasks.
+  [[gnu::noinline]] void ForEachPart(void (Parts::*step)(Worker&, int64_t, int64_t) const) const {
     ForEachUnit(device_, split_.tasks, split_.count, [&](int64_t, int64_t unit) {
-      Worker worker(problem_, kernels, tiling_, Advance(scratch_, unit * tiling_.bytes));
+      Worker worker(problem_, *kernels_, tiling_, Advance(scratch_, unit * tiling_.bytes));
       const Region region = RegionOf(unit);
       worker.Select(region);
-      body(worker, region, PartialsOf(unit), TotalsOf(unit / parts_));
+      (this->*step)(worker, unit, region.rows);
     });
   }
 
-  /// Calls `body(first, parts, total)` for each piece of each row, in order, with the total reset
-  /// at the start of the row. A piece's partials are `tiling_.rows` apart.
-  template <class Body>
-  void ForEachPiece(const Body& body) const {
+  /// In order, with the total reset at the start of each row.
+  [[gnu::noinline]] void ForEachPiece(void (Parts::*step)(Partial*, int64_t, Total&) const) const {
     const int64_t in_piece = kPiece / length_;
     for (int64_t tile = 0; tile < tiles_; ++tile) {
       for (int64_t row = RegionOf(tile * parts_).rows; row-- > 0;) {
         Total& total = *std::construct_at(TotalsOf(tile) + row);
         for (int64_t part = 0; part < parts_; part += in_piece)
-          body(PartialsOf(tile * parts_ + part) + row, std::min(in_piece, parts_ - part), total);
+          (this->*step)(PartialsOf(tile * parts_ + part) + row, std::min(in_piece, parts_ - part),
+                        total);
       }
     }
-  }
-
-  void ShareMaximum(Partial* first, int64_t parts) const {
-    for (int64_t i = 1; i < parts; ++i)
-      first->max = std::max(first->max, first[i * tiling_.rows].max);
-    for (int64_t i = 1; i < parts; ++i) first[i * tiling_.rows].max = first->max;
   }
 
   /// Gives a new worker the maxima that an earlier step found.
@@ -139,6 +147,7 @@ class Parts {
   int64_t parts_;  // In a row.
   int64_t tiles_in_run_, tiles_;
   Split split_;  // Of the units.
+  const Kernels* kernels_ = nullptr;
   void* scratch_ = nullptr;
 };
 

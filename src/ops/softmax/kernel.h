@@ -101,8 +101,11 @@ struct Kernels {
   /// Plain f32 softmax of a tile's worth of rows, of 1 to `kShortLength` elements.
   void (*short_rows)(const Problem&, const float* x, float* y, const Tile&, PerRow& max,
                      PerRow& sum, Epilogue&);
-  /// For each `Result`, a whole call of up to `kTinyElements` of plain f32, with no tile.
-  void (*tiny[3])(const float* x, float* y, int64_t count, int64_t length, float scale);
+  /// The same for a whole call of up to `kTinyElements`, with no tile.
+  void (*tiny)(const float* x, float* y, int64_t count, int64_t length, float scale);
+  /// Likewise log-softmax; or, if it `reduces`, log-sum-exp.
+  void (*tiny_logarithm)(const float* x, float* y, int64_t count, int64_t length, float scale,
+                         bool reduces);
 
   Transposer transpose;
 };

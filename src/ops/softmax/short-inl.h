@@ -92,43 +92,52 @@ inline void ShortRows(const Problem& problem, const float* x, float* y, const Ti
   with_tile([&](const auto& t) LW_INLINE_LAMBDA { t.Write(epilogue, y, strides[kY]); });
 }
 
+/// Puts a row's logits in `line`, and returns their maximum in every lane.
+LW_INLINE F32 ReadTiny(const float* x, int64_t length, float scale, float* line) {
+  F32 max = Splat(-FLT_MAX);
+  ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+    const F32 logit = Padded(Mul(Load(x, i, width), scale), width, kMaskedLogit);
+    Store(logit, line, i, Whole());
+    max = Larger(max, logit);
+  });
+  return hn::MaxOfLanes(F32Tag(), max);
+}
+
 /// One row at a time, for the least latency.
-template <Result kResult>
-void Tiny(const float* x, float* y, int64_t count, int64_t length, float scale) {
+inline void Tiny(const float* x, float* y, int64_t count, int64_t length, float scale) {
   LW_ASSUME(length >= 1 && length <= kTinyElements && count % length == 0);
-  constexpr bool kReduces = kResult == Result::kLogSumExp;
-  alignas(kAlignment) float line[kTinyElements];  // The logits. Softmax replaces them with terms.
-  for (const float* end = x + count; x != end; x += length, y += kReduces ? 1 : length) {
-    F32 max = Splat(-FLT_MAX);
-    ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-      const F32 logit = Padded(Mul(Load(x, i, width), scale), width, kMaskedLogit);
-      // A row with +inf has a log-sum-exp, so its sum must be left finite.
-      Store(kReduces ? AtMost(logit, FLT_MAX) : logit, line, i, Whole());
-      max = Larger(max, logit);
-    });
-    max = hn::MaxOfLanes(F32Tag(), max);
-    const F32 most = kReduces ? AtMost(max, FLT_MAX) : max;
+  alignas(kAlignment) float terms[kTinyElements];
+  for (const float* end = x + count; x != end; x += length, y += length) {
+    const F32 max = ReadTiny(x, length, scale, terms);
     BlockSum block;
-    for (int64_t i = 0; i < length; i += Lanes()) {
-      const F32 term = math::TwiceExp(Sub(Load(line, i, Whole()), most));
-      if (kResult == Result::kSoftmax) Store(term, line, i, Whole());
-      block.Take(term);
-    }
+    for (int64_t i = 0; i < length; i += Lanes()) block.Take(Term<F32>(terms + i, max, {terms}, i));
     const float sum = block.Total();
-    const auto write = [&](const auto& finish) LW_INLINE_LAMBDA {
-      ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-        Store(finish(Load(line, i, Whole())), y, i, width);
-      });
-    };
-    if constexpr (kResult == Result::kSoftmax) {
-      const F32 smallest = SmallestTerm(Splat(sum)), reciprocal = Splat(1 / sum);
-      write([&](F32 term) LW_INLINE_LAMBDA { return Probability(term, smallest, reciprocal); });
-    } else if constexpr (kReduces) {
-      *y = FirstLane(Add(max, math::Log(Splat(sum * 0.5f))));
-    } else {
-      const F32 log = math::Log(Splat(sum * 0.5f));
-      write([&](F32 logit) LW_INLINE_LAMBDA { return Sub(Sub(logit, max), log); });
+    const F32 smallest = SmallestTerm(Splat(sum)), reciprocal = Splat(1 / sum);
+    ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+      Store(Probability(Load(terms, i, Whole()), smallest, reciprocal), y, i, width);
+    });
+  }
+}
+
+inline void TinyLogarithm(const float* x, float* y, int64_t count, int64_t length, float scale,
+                          bool reduces) {
+  LW_ASSUME(length >= 1 && length <= kTinyElements && count % length == 0);
+  alignas(kAlignment) float logits[kTinyElements];
+  // A row with +inf has a log-sum-exp, so its sum must be left finite.
+  const float largest = reduces ? FLT_MAX : -kMaskedLogit;
+  for (const float* end = x + count; x != end; x += length, y += reduces ? 1 : length) {
+    const F32 max = ReadTiny(x, length, scale, logits), most = AtMost(max, largest);
+    BlockSum block;
+    for (int64_t i = 0; i < length; i += Lanes())
+      block.Take(math::TwiceExp(Sub(AtMost(Load(logits, i, Whole()), largest), most)));
+    const F32 log = LogOfSum(Splat(block.Total()));
+    if (reduces) {
+      *y = FirstLane(Add(max, log));
+      continue;
     }
+    ForEachVector(0, length, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+      Store(Sub(Sub(Load(logits, i, Whole()), max), log), y, i, width);
+    });
   }
 }
 

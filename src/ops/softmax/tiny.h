@@ -12,9 +12,10 @@ namespace lw_internal::softmax {
 [[gnu::always_inline]] inline void RunTinyOnCpu(const Device& device, Result result, const float* x,
                                                 float* y, int64_t count, int64_t length,
                                                 float scale) {
-  const auto tiny = SelectKernels(device, kBuilds).tiny[static_cast<int>(result)];
+  const Kernels& kernels = SelectKernels(device, kBuilds);
   const DefaultFloatMode mode;
-  tiny(x, y, count, length, scale);
+  if (result == Result::kSoftmax) return kernels.tiny(x, y, count, length, scale);
+  kernels.tiny_logarithm(x, y, count, length, scale, result == Result::kLogSumExp);
 }
 
 }  // namespace lw_internal::softmax

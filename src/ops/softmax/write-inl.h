@@ -9,6 +9,10 @@
 
 namespace lw_internal::softmax::inline LW_ISA {
 
+/// Each term is twice an exponential. Out of line, since a program that calls softmax must stay
+/// small.
+LW_OUTLINE F32 LogOfSum(F32 sum) { return math::Log(Mul(sum, 0.5)); }
+
 inline void PrepareEpilogue(const Problem& problem, int64_t rows, const PerRow& maxima,
                             const PerRow& sums, Epilogue& epilogue) {
   LW_ASSUME(rows <= kMaxRows);
@@ -22,7 +26,7 @@ inline void PrepareEpilogue(const Problem& problem, int64_t rows, const PerRow& 
       sum = Select(Eq(sum, 0), 2, sum);
     }
     if (epilogue.logarithm) {
-      const F32 log = math::Log(Mul(sum, 0.5));
+      const F32 log = LogOfSum(sum);
       Store(problem.result == Result::kLogSumExp ? Add(max, log) : max, epilogue.first.of, i,
             Whole());
       Store(log, epilogue.second.of, i, Whole());
