@@ -51,6 +51,7 @@ class Walk {
   static constexpr int64_t kGranule = 64;
   /// How far a tile goes along a transposed tensor's memory, so that it uses whole cache lines.
   static constexpr int64_t kAcross = 32;
+  /// What copying adds to an element's work.
   static constexpr int64_t kStagingCost = 2;
   /// Each unit of work copies broadcast inputs afresh, so it takes this many tiles if it can.
   static constexpr int64_t kUnitTiles = 8;
@@ -130,7 +131,8 @@ class Walk {
 
   void MoveToNextTile(Extents& corner) const {
     for (int i = nest_.depth() - 1; i >= 0; --i) {
-      if ((corner[i] += tile_[i]) < nest_.loop(i).extent) return;
+      corner[i] += tile_[i];
+      if (corner[i] < nest_.loop(i).extent) return;
       corner[i] = 0;
     }
   }

@@ -40,6 +40,7 @@ inline Typed RunInEveryOrder(const Case& test_case) {
           tasks == 2 ? GuardedBytes::Against::kStart : GuardedBytes::Against::kEnd);
     };
     std::vector<Tensor> in;
+    in.reserve(test_case.inputs.size());
     for (const Typed& array : test_case.inputs)
       in.push_back(place(array, in.empty() ? from : kRowMajor).tensor());
     const bool in_place = test_case.in_place && from == to && tasks == 2;

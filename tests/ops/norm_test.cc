@@ -240,8 +240,11 @@ TEST(RmsNorm, KeepsTheSignOfZero) {
   const Op op = [](DeviceRef device, Inputs in, const Tensor& y) {
     return rms_norm(device, in[0], y, {.eps = 0});
   };
-  const Array x = {{4}, {-0.0f, 0.0f, -0.0f, 2}};
-  EXPECT_TRUE(SameBits(MapEverywhere(x, op), x.values));
+  for (const Shape& shape : {Shape{1, 4}, Shape{9, 4}, Shape{9, 40}}) {
+    Array x = Array{{4}, {-0.0f, 0.0f, -0.0f, 2}}.BroadcastTo({Count(shape) / 4, 4});
+    x.shape = shape;
+    EXPECT_TRUE(SameBits(RunInEveryOrder({{x}, x, op}).Floats().values, x.values));
+  }
 }
 
 TEST(Norms, GiveARowTheSameBitsAloneAsInABatch) {

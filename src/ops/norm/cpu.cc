@@ -65,7 +65,8 @@ class Normaliser {
         if (Rescue(problem_, at)) return 1;
         kernels_.apply(batch, s);
       }
-      if ((done += batch.rows) == rows) break;
+      done += batch.rows;
+      if (done == rows) break;
       Skip(batch.rows, batch);
     }
     if (done > 0) stager_.Close({at, done, 0, problem_.length});
