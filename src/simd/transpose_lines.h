@@ -59,17 +59,20 @@ LW_OUTLINE void TransposeBlocks(const Transposition& given) {
               along = {t.length, kAlong, kBytes, t.to_pitch};
   const Sweep outer = t.scatters ? along : down, inner = t.scatters ? down : along;
   // Hardware does not foresee short lines that are far apart, and stores wait in order.
-  const int64_t width = t.lines * kBytes;
-  const bool prefetches = t.scatters && width <= 512 && t.to_pitch > width;
+  const int64_t width = inner.extent * kBytes, pitch = t.scatters ? t.to_pitch : t.from_pitch;
+  const bool prefetches = pitch > width && width <= (t.scatters ? 512 : 64);
+  const int64_t ahead = width <= 64 ? 32 : 8;  // In lines.
   // The last block each way may overlap the one before it.
   for (int64_t i = 0; i < outer.extent; i += outer.step) {
     const int64_t first = Min(i, outer.extent - outer.step);
     const char* from = static_cast<const char*>(t.from) + first * outer.from;
     char* to = static_cast<char*>(t.to) + first * outer.to;
-    for (int64_t line = 2 * kAlong; prefetches && line < 3 * kAlong; ++line) {
-      for (int64_t at = 0; at < width + 63; at += 64)
-        Prefetch<2>(reinterpret_cast<uintptr_t>(to) +
-                    static_cast<uintptr_t>(line * t.to_pitch + at));
+    for (int64_t line = ahead; prefetches && line < ahead + outer.step; ++line) {
+      const uintptr_t start = reinterpret_cast<uintptr_t>(t.scatters ? to : from) +
+                              static_cast<uintptr_t>(line) * static_cast<uintptr_t>(pitch);
+      for (uintptr_t at = start & ~uintptr_t{63}; at < start + static_cast<uintptr_t>(width);
+           at += 64)
+        Prefetch<2>(at);
     }
     for (int64_t j = 0; j < inner.extent; j += inner.step) {
       const int64_t at = Min(j, inner.extent - inner.step);

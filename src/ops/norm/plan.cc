@@ -33,6 +33,13 @@ bool AreInterleaved(const Problem& problem, Role role) {
   return problem.rows.count() > 1;
 }
 
+/// Whether each row of x continues the last one's side-by-side runs, as the groups of a
+/// channels-last image do. A tile of such rows is one wide transpose.
+bool SharesCacheLines(const Problem& problem) {
+  const RowLayout::Loop& runs = LoopOfRuns(problem.layouts[kX]);
+  return runs.strides[0] == 1 && problem.rows.innermost().strides[kX] == runs.extent;
+}
+
 bool VariesByRow(const Problem& problem, Role role) {
   return problem.rows.innermost().strides[role] != 0;
 }
@@ -106,6 +113,9 @@ void Plan::ChooseTiles(const Device& device, const Problem& problem) {
     tile = std::min(granule, inner.extent);
     piece = std::min(length, kTransposedElements / tile & -kSumBlock);
     pitch = RoundUp(piece, 16) | 16;  // Odd in cache lines, so the rows use all the cache's sets.
+  } else if (gathers && length > kSumBlock && SharesCacheLines(problem)) {
+    const int64_t most = Min(rows / MostTasks(device, rows * length * cost), kFewestInterleaved);
+    granule = tile = Max(std::min({kTransposedElements / length, most, inner.extent}), 1);
   } else if (length <= kSumBlock && !gathers && !streams &&
              !(staged[kWeight] && VariesByRow(problem, kWeight)) &&
              !(staged[kBias] && VariesByRow(problem, kBias))) {
