@@ -71,8 +71,10 @@ struct ShortTile {
   Part width;  // Of a row's last vector.
 };
 
-inline void ShortRows(const Problem& problem, const float* x, float* y, const Tile& tile,
-                      PerRow& max, PerRow& sum, Epilogue& epilogue) {
+/// Aligned, since where its short loops happen to fall is worth a tenth of its time.
+[[gnu::aligned(64)]] inline void ShortRows(const Problem& problem, const float* x, float* y,
+                                           const Tile& tile, PerRow& max, PerRow& sum,
+                                           Epilogue& epilogue) {
   LW_ASSUME(problem.length >= 1 && problem.length <= kShortLength && tile.lines <= kMaxLines);
   const ShortTile<0> any(problem, tile);
   const auto with_tile = [&](const auto& body) LW_INLINE_LAMBDA {

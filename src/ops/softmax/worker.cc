@@ -30,7 +30,9 @@ Tiling::Tiling(const Problem& problem, int64_t longest) {
           problem.result != Result::kLogSumExp;
   if (across) {
     // Wide lines make long runs in memory, which is worth a tile in L2.
-    const int64_t fewest = 2 * piece <= longest ? 2 * kPadding : kPadding;
+    // Lines that are whole pages apart share a few sets of the cache, so prefetches do not last.
+    const bool conflicts = problem.steps[kX] % 1024 == 0;
+    const int64_t fewest = conflicts && 2 * piece <= longest ? 2 * kPadding : kPadding;
     rows = std::clamp(8 * longest / piece / kPadding * kPadding, fewest, kMaxRows);
     rows = std::min(rows, inner.extent);
     pitch = RoundUp(rows, kPadding) | kPadding;  // Odd in cache lines, so lines use all cache sets.
