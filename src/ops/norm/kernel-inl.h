@@ -1,13 +1,14 @@
 #pragma once
 
 #include "core/assume.h"
+#include "ops/norm/across-inl.h"
 #include "ops/norm/kernel.h"
-#include "ops/norm/rescue.h"
-#include "ops/norm/statistics.h"
+#include "ops/norm/update-inl.h"
 #include "simd/bundle.h"
 #include "simd/half.h"
 #include "simd/reduce.h"
 #include "simd/stage.h"
+#include "simd/transpose_lines.h"
 
 namespace lw_internal::norm::inline LW_ISA {
 
@@ -15,16 +16,23 @@ namespace lw_internal::norm::inline LW_ISA {
 /// origin. Each has a loop of its own, since the loops are so short that one instruction shows.
 enum class Pass { kSquares, kFromZero, kFromOrigin };
 
-template <Pass kPass, class T>
+/// If `kVectors` is not zero, the block has that many vectors, of which the last may be partial.
+template <Pass kPass, int kVectors = 0, class T>
 LW_INLINE void SumBlock(const T* x, int64_t begin, int64_t end, float origin, BlockSum& deviations,
                         BlockSum& squares) {
   LW_ASSUME(begin % kSumBlock == 0 && end - begin <= kSumBlock);
-  ForEachVectorInRounds(begin, end, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
+  const auto take = [&](int64_t i, auto width) LW_INLINE_LAMBDA {
     const F32 v = Load(x, i, width);
     const F32 d = kPass == Pass::kFromOrigin ? Padded(Sub(v, origin), width, 0.0f) : v;
     if (kPass != Pass::kSquares) deviations.Take(d);
     squares.TakeProduct(d, d);
-  });
+  };
+  if constexpr (kVectors == 0) {
+    ForEachVectorInRounds(begin, end, take);
+  } else {
+    for (int i = 1; i < kVectors; ++i, begin += Lanes()) take(begin, Whole());
+    take(begin, Part{end - begin});
+  }
 }
 
 template <class Body>
@@ -49,60 +57,6 @@ inline void Sum(const Problem& problem, const void* data, int64_t count, float o
            });
 }
 
-// Statistics are updated a vector at a time. Its lanes hold neighbouring rows, if the width is a
-// `Part`, or all the same row, if it is `OneRow`.
-struct OneRow {};
-
-LW_INLINE F32 LoadRows(const float* values, int64_t row, OneRow) { return Splat(values[row]); }
-LW_INLINE F32 LoadRows(const float* values, int64_t row, Part) {
-  return Load(values, row, Whole());
-}
-LW_INLINE void StoreRows(F32 v, float* values, int64_t row, OneRow) { values[row] = FirstLane(v); }
-LW_INLINE void StoreRows(F32 v, float* values, int64_t row, Part) {
-  Store(v, values, row, Whole());
-}
-LW_INLINE bool AreTrusted(F32 scale, OneRow) { return IsTrusted(FirstLane(scale)); }
-LW_INLINE bool AreTrusted(F32 scale, Part width) {
-  const F32 own = Padded(scale, width, 1);
-  return hn::AllTrue(F32Tag(), And(Lt(Splat(0), own), Lt(own, kScaleLimit)));
-}
-
-/// Turns one pass's averages into statistics.
-class Update {
- public:
-  LW_INLINE Update(Statistics& s, bool centres, float eps)
-      : s_(s), eps_(eps), had_moved_(s.moved), may_move_(++s.passes < kMaxPasses && centres) {}
-
-  template <class Width>
-  LW_INLINE void Rows(int64_t row, Width width, F32 offset, F32 square) {
-    const F32 origin = had_moved_ ? LoadRows(s_.origin, row, width) : Splat(0);
-    if (may_move_) {
-      const F32 better = BetterOrigin(origin, offset, square);
-      if (!hn::AllTrue(F32Tag(), Eq(better, origin))) [[unlikely]] {
-        outcome_ = Outcome::kRepeat;
-        s_.moved = true;
-        return StoreRows(better, s_.origin, row, width);  // The next pass finds the rest.
-      }
-    }
-    const F32 scale = InverseDeviation(offset, square, eps_);
-    StoreRows(origin, s_.origin, row, width);
-    StoreRows(offset, s_.offset, row, width);
-    StoreRows(scale, s_.scale, row, width);
-    StoreRows(Neg(Mul(offset, scale)), s_.shift, row, width);
-    if (!AreTrusted(scale, width) && outcome_ == Outcome::kReady) [[unlikely]]
-      outcome_ = Outcome::kUntrusted;
-  }
-
-  LW_INLINE Outcome outcome() const { return outcome_; }
-
- private:
-  Statistics& s_;
-  float eps_;
-  bool had_moved_;
-  bool may_move_;
-  Outcome outcome_ = Outcome::kReady;
-};
-
 inline Outcome Conclude(const Problem& problem, float offset, float square, Statistics& s) {
   Update update(s, problem.centres, problem.eps);
   update.Rows(0, OneRow(), Splat(offset), Splat(square));
@@ -114,7 +68,7 @@ inline constexpr int64_t kSeparateRows = 2;
 
 /// One pass over a batch. It divides in f32, which gives the bits of dividing in f64 and then
 /// rounding, as is done for a longer row.
-template <Pass kPass, bool kSeparate, class T>
+template <Pass kPass, bool kSeparate, int kVectors = 0, class T>
 LW_INLINE Outcome AverageRows(const T* x, const Batch& batch, int64_t rows, Statistics& s) {
   constexpr bool kCentres = kPass != Pass::kSquares;
   const int64_t length = batch.length, stride = batch.strides[kX];
@@ -123,8 +77,8 @@ LW_INLINE Outcome AverageRows(const T* x, const Batch& batch, int64_t rows, Stat
   alignas(kAlignment) float folded[2][kBatch * kMaxLanes];
   for (int64_t row = 0; row < rows; ++row) {
     BlockSum deviations, squares;
-    SumBlock<kPass>(x + row * stride, 0, length, kPass == Pass::kFromOrigin ? s.origin[row] : 0,
-                    deviations, squares);
+    SumBlock<kPass, kVectors>(x + row * stride, 0, length,
+                              kPass == Pass::kFromOrigin ? s.origin[row] : 0, deviations, squares);
     if constexpr (kSeparate) {
       update.Rows(row, OneRow(), Splat(kCentres ? deviations.Total() / divisor : 0),
                   Splat(squares.Total() / divisor));
@@ -157,7 +111,22 @@ LW_OUTLINE Outcome Average(const Batch& batch, Statistics& s) {
   return outcome;
 }
 
-template <bool kMoved, bool kWeighs, bool kAdds, class T>
+/// `MapVectors`, with `kVectors` as in `SumBlock`.
+template <int kVectors, class Compute, class Keep>
+LW_INLINE void MapRow(int64_t length, const Compute& compute, const Keep& store) {
+  if constexpr (kVectors == 0) {
+    MapVectors<4>(length, compute, store);
+  } else if constexpr (kVectors == 1) {
+    store(compute(0, Part{length}), 0, Part{length});
+  } else {
+    static_assert(kVectors == 2);
+    const F32 end = compute(length - Lanes(), Whole());
+    store(compute(0, Whole()), 0, Whole());
+    store(end, length - Lanes(), Whole());
+  }
+}
+
+template <bool kMoved, int kVectors, bool kWeighs, bool kAdds, bool kByRow = false, class T>
 LW_INLINE void ApplyTo(const T* first, const Batch batch, int64_t rows, const Statistics& s) {
   const int64_t length = batch.length;
   for (int64_t row = 0; row < rows; ++row) {
@@ -167,11 +136,21 @@ LW_INLINE void ApplyTo(const T* first, const Batch batch, int64_t rows, const St
     const float* bias = kAdds ? batch.bias + row * batch.strides[kBias] : nullptr;
     const F32 origin = Splat(s.origin[row]), scale = Splat(s.scale[row]),
               shift = Splat(s.shift[row]);
-    MapVectors<4>(
+    // Multiplying by 1 and adding -0 change no value, so one loop serves if either is absent.
+    const F32 row_weight =
+        Splat(kByRow && batch.weight != nullptr ? batch.weight[row * batch.strides[kWeight]] : 1);
+    const F32 row_bias =
+        Splat(kByRow && batch.bias != nullptr ? batch.bias[row * batch.strides[kBias]] : -0.0f);
+    MapRow<kVectors>(
         length,
         [&](int64_t i, auto width) LW_INLINE_LAMBDA {
           const F32 v = Load(x, i, width);
           const F32 z = Fma(kMoved ? Sub(v, origin) : v, scale, shift);
+          if (kByRow) return Fma(z, row_weight, row_bias);
+          if (kVectors != 0) {
+            return Fma(z, weight != nullptr ? Load(weight, i, width) : row_weight,
+                       bias != nullptr ? Load(bias, i, width) : row_bias);
+          }
           if (kWeighs && kAdds) return Fma(z, Load(weight, i, width), Load(bias, i, width));
           if (kWeighs) return Mul(z, Load(weight, i, width));
           return kAdds ? Add(z, Load(bias, i, width)) : z;
@@ -180,38 +159,44 @@ LW_INLINE void ApplyTo(const T* first, const Batch batch, int64_t rows, const St
   }
 }
 
-template <bool kMoved, class T>
+template <bool kMoved, int kVectors = 0, class T>
 LW_INLINE void ApplyRows(const T* x, const Batch& batch, int64_t rows, const Statistics& s) {
-  if (batch.weight != nullptr && batch.bias != nullptr)
-    return ApplyTo<kMoved, true, true>(x, batch, rows, s);
-  if (batch.weight != nullptr) return ApplyTo<kMoved, true, false>(x, batch, rows, s);
-  if (batch.bias != nullptr) return ApplyTo<kMoved, false, true>(x, batch, rows, s);
-  ApplyTo<kMoved, false, false>(x, batch, rows, s);
+  // Short rows test for the weight and the bias as they go, which saves three copies of their loop.
+  if (kVectors != 0 || (batch.weight != nullptr && batch.bias != nullptr))
+    return ApplyTo<kMoved, kVectors, true, true>(x, batch, rows, s);
+  if (batch.weight != nullptr) return ApplyTo<kMoved, kVectors, true, false>(x, batch, rows, s);
+  if (batch.bias != nullptr) return ApplyTo<kMoved, kVectors, false, true>(x, batch, rows, s);
+  ApplyTo<kMoved, kVectors, false, false>(x, batch, rows, s);
 }
 
 LW_OUTLINE void Apply(const Batch& batch, const Statistics& s) {
   LW_ASSUME(batch.rows >= 1 && batch.rows <= kBatch && s.passes > 0);
   WithFloatType(batch.dtype, batch.x, [&](const auto* x) LW_INLINE_LAMBDA {
+    if (batch.by_row) return ApplyTo<true, 0, false, false, true>(x, batch, batch.rows, s);
     s.moved ? ApplyRows<true>(x, batch, batch.rows, s) : ApplyRows<false>(x, batch, batch.rows, s);
   });
 }
 
-/// On one or two f32 rows, calling `Average` and `Apply` would take as long as their work. So this
-/// inlines the same steps.
-template <int kRows>
+/// On rows that are few or short, the calls and loops of `Average` and `Apply` would take as
+/// long as their work. So this inlines the same steps, for `kRows` rows of `kVectors` vectors. Zero
+/// stands for any number.
+template <int kRows, int kVectors, class T = float>
 LW_OUTLINE bool NormaliseInline(const Batch& batch, Statistics& s) {
   s.passes = 0;  // They are so already, but now the compiler knows.
   s.moved = false;
-  const auto* x = static_cast<const float*>(batch.x);
-  Outcome outcome = batch.centres ? AverageRows<Pass::kFromZero, true>(x, batch, kRows, s)
-                                  : AverageRows<Pass::kSquares, true>(x, batch, kRows, s);
+  const auto* x = static_cast<const T*>(batch.x);
+  const int64_t rows = kRows != 0 ? kRows : batch.rows;
+  const auto average = [&]<Pass kPass>() LW_INLINE_LAMBDA {
+    return AverageRows<kPass, kRows != 0, kVectors>(x, batch, rows, s);
+  };
+  Outcome outcome = batch.centres ? average.template operator()<Pass::kFromZero>()
+                                  : average.template operator()<Pass::kSquares>();
   if (outcome == Outcome::kReady) [[likely]] {
-    ApplyRows<false>(x, batch, kRows, s);
+    ApplyRows<false, kVectors>(x, batch, rows, s);
     return true;
   }
-  while (outcome == Outcome::kRepeat)
-    outcome = AverageRows<Pass::kFromOrigin, true>(x, batch, kRows, s);
-  if (outcome == Outcome::kReady) ApplyRows<true>(x, batch, kRows, s);
+  while (outcome == Outcome::kRepeat) outcome = average.template operator()<Pass::kFromOrigin>();
+  if (outcome == Outcome::kReady) ApplyRows<true, kVectors>(x, batch, rows, s);
   return outcome == Outcome::kReady;
 }
 
@@ -222,12 +207,28 @@ LW_OUTLINE bool NormaliseAny(const Batch& batch, Statistics& s) {
   return outcome == Outcome::kReady;
 }
 
+template <int kVectors>
+LW_INLINE bool NormaliseRowsOf(const Batch& batch, Statistics& s) {
+  if (batch.dtype == LW_F32 && batch.rows == 1) return NormaliseInline<1, kVectors>(batch, s);
+  if (batch.dtype == LW_F32 && batch.rows == 2) return NormaliseInline<2, kVectors>(batch, s);
+  if constexpr (kVectors == 0) {
+    return NormaliseAny(batch, s);
+  } else {
+    if (batch.dtype == LW_F32) return NormaliseInline<0, kVectors>(batch, s);
+    return batch.dtype == LW_F16 ? NormaliseInline<0, kVectors, F16>(batch, s)
+                                 : NormaliseInline<0, kVectors, Bf16>(batch, s);
+  }
+}
+
 inline bool Normalise(const Batch& batch, Statistics& s) {
   LW_ASSUME(batch.rows >= 1 && batch.rows <= kBatch && batch.length <= kSumBlock);
   LW_ASSUME(s.passes == 0 && !s.moved);
-  if (batch.dtype == LW_F32 && batch.rows == 1) return NormaliseInline<1>(batch, s);
-  if (batch.dtype == LW_F32 && batch.rows == 2) return NormaliseInline<2>(batch, s);
-  return NormaliseAny(batch, s);
+  if (batch.by_row) return NormaliseAny(batch, s);
+  if constexpr (!kEmulatesFma) {
+    if (batch.length <= Lanes()) return NormaliseRowsOf<1>(batch, s);
+    if (batch.length <= 2 * Lanes()) return NormaliseRowsOf<2>(batch, s);
+  }
+  return NormaliseRowsOf<0>(batch, s);
 }
 
 inline void StreamBytes(const void* from, void* to, int64_t bytes, uintptr_t ahead) {
@@ -248,6 +249,16 @@ inline void StreamBytes(const void* from, void* to, int64_t bytes, uintptr_t ahe
 
 inline void Fence() { EndStreaming(); }
 
-inline constexpr Kernels kKernels = {Normalise, Sum, Conclude, Apply, ToFloats, StreamBytes, Fence};
+inline constexpr Kernels kKernels = {Normalise,
+                                     Sum,
+                                     Conclude,
+                                     Apply,
+                                     SumAcross,
+                                     ConcludeAcross,
+                                     ApplyAcross,
+                                     ToFloats,
+                                     StreamBytes,
+                                     Fence,
+                                     TransposeLines<uint16_t, uint32_t>};
 
 }  // namespace lw_internal::norm::inline LW_ISA

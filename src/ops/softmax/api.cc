@@ -59,11 +59,15 @@ lw_status Run(const Call& call, Result result, const Operand& x, const Operand& 
             masked ? BroadcastStride(*mask, x->rank, axis) : 0,
             problem.causal && axis == x->rank - 2 ? 1 : 0};
   };
+  const auto push = [&](int axis) {
+    if (axis != options.axis) problem.rows.Push(x->shape[axis], strides(axis));
+  };
   // Rows that are neighbours in memory become neighbours in the loops.
-  ForEachAxisInMemoryOrder(
-      x.count != 0 ? *x.tensor : lw_dense_tensor(nullptr, dtype, x->rank, x->shape), [&](int axis) {
-        if (axis != options.axis) problem.rows.Push(x->shape[axis], strides(axis));
-      });
+  if (x->rank > 2 && x.count != 0) {
+    ForEachAxisInMemoryOrder(*x.tensor, push);
+  } else {
+    for (int axis = 0; axis < x->rank; ++axis) push(axis);
+  }
   problem.op = call.op();
   problem.result = result;
   problem.data[kX] = x->data;
@@ -89,11 +93,13 @@ template <CallRoute kRoute>
   lw_dtype dtype = 0;
   LW_TRY(call.FloatType<kRoute>("x", x_tensor, dtype));
   if (result == Result::kLogSumExp) {
-    LW_TRY(call.Input("x", x_tensor, dtype, x));
-    LW_TRY(call.Output("y", y_tensor, dtype, y));
+    LW_TRY(call.Input<kRoute>("x", x_tensor, dtype, x));
+    // A dense output cannot overlap itself.
+    LW_TRY(kRoute == CallRoute::kShort ? call.Input<kRoute>("y", y_tensor, dtype, y)
+                                       : call.Output("y", y_tensor, dtype, y));
     LW_TRY(call.Axis(x, options.axis));
     LW_TRY(call.Reduces(y, x, options.axis, options.axis + 1, reduced_strides));
-    LW_TRY(call.Disjoint(y, x));
+    LW_TRY(call.Disjoint<kRoute>(y, x));
   } else {
     LW_TRY(call.InputAndOutput<kRoute>(x_tensor, y_tensor, dtype, x, y));
     LW_TRY(call.Axis(x, options.axis));
@@ -117,42 +123,49 @@ template <CallRoute kRoute>
              options);
 }
 
-[[gnu::always_inline]] inline lw_status Softmax(const lw_device* device, const lw_tensor* x_tensor,
+[[gnu::always_inline]] inline lw_status Softmax(const char* op, Result result,
+                                                const lw_device* device, const lw_tensor* x_tensor,
                                                 const lw_tensor* y_tensor,
                                                 const lw_softmax_options* given) {
-  Call call("softmax");
+  Call call(op);
   lw_softmax_options options;
   LW_TRY(call.Begin(device, given, options));
   Operand x, y;
   int64_t unused[LW_MAX_RANK];
   if (options.causal == 0 && options.zero_masked_rows == 0 &&
-      Check<CallRoute::kShort>(call, Result::kSoftmax, x_tensor, y_tensor, options, x, y, unused) ==
-          LW_OK &&
+      Check<CallRoute::kShort>(call, result, x_tensor, y_tensor, options, x, y, unused) == LW_OK &&
       x.count <= kTinyElements && options.axis == x->rank - 1) {
-    RunTinyOnCpu(call.device(), static_cast<const float*>(x->data), static_cast<float*>(y->data),
-                 x.count, x->shape[options.axis], options.scale);
+    RunTinyOnCpu(call.device(), result, static_cast<const float*>(x->data),
+                 static_cast<float*>(y->data), x.count, x->shape[options.axis], options.scale);
     return LW_OK;
   }
-  return RunGeneral(device, x_tensor, y_tensor, given, call.op(), Result::kSoftmax);
+  return RunGeneral(device, x_tensor, y_tensor, given, op, result);
+}
+
+/// These two share one copy of the short route, which keeps a program that calls softmax small.
+[[gnu::noinline]] lw_status Logarithm(const lw_device* device, const lw_tensor* x,
+                                      const lw_tensor* y, const lw_softmax_options* given,
+                                      bool reduces) {
+  return Softmax(reduces ? "logsumexp" : "log_softmax",
+                 reduces ? Result::kLogSumExp : Result::kLogSoftmax, device, x, y, given);
 }
 
 }  // namespace
 }  // namespace lw_internal::softmax
 
-using lw_internal::softmax::Result;
-using lw_internal::softmax::RunGeneral;
+using namespace lw_internal::softmax;
 
 lw_status lw_softmax(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
                      const lw_softmax_options* options) {
-  return lw_internal::softmax::Softmax(device, x, y, options);
+  return Softmax("softmax", Result::kSoftmax, device, x, y, options);
 }
 
 lw_status lw_log_softmax(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
                          const lw_softmax_options* options) {
-  return RunGeneral(device, x, y, options, "log_softmax", Result::kLogSoftmax);
+  return Logarithm(device, x, y, options, false);
 }
 
 lw_status lw_logsumexp(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
                        const lw_softmax_options* options) {
-  return RunGeneral(device, x, y, options, "logsumexp", Result::kLogSumExp);
+  return Logarithm(device, x, y, options, true);
 }
