@@ -9,6 +9,7 @@ constexpr int64_t kMaxRuns = 32;
 /// Whoever lowers `left` from above zero has a unit, and takes it from either end.
 struct alignas(kAlignment) Run {
   std::atomic<int64_t> left, begin, end;
+  std::atomic<bool> is_begun;
 
   bool Claim() {
     return left.load(std::memory_order_relaxed) > 0 &&
@@ -29,10 +30,13 @@ void RunTask(void* context, size_t index) {
   const auto task = static_cast<int64_t>(index);
   for (int64_t turn = 0; turn < shared.count; ++turn) {
     Run& run = shared.runs[(task + turn) % shared.count];
+    if (run.left.load(std::memory_order_relaxed) <= 0) continue;
+    // Going forwards suits prefetching, so whoever comes first does that.
+    const bool is_first = !run.is_begun.exchange(true, std::memory_order_relaxed);
     while (run.Claim()) {
       shared.body(shared.context, task,
-                  turn == 0 ? run.begin.fetch_add(1, std::memory_order_relaxed)
-                            : run.end.fetch_sub(1, std::memory_order_relaxed) - 1);
+                  is_first ? run.begin.fetch_add(1, std::memory_order_relaxed)
+                           : run.end.fetch_sub(1, std::memory_order_relaxed) - 1);
     }
   }
 }

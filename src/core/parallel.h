@@ -28,10 +28,10 @@ void ShareUnits(const Device& device, int64_t tasks, int64_t units, UnitBody bod
                 const void* context);
 
 /// Calls `body(task, unit)` for each unit below `units`. A task has its own run of them, which its
-/// thread may still have in cache from the last call, and then helps from the far end of the
-/// others'. So a late or slow thread delays nobody. `task` is below `tasks`, and no two running
-/// bodies share one: it stands in for the worker id that hosts do not give, and picks a body's
-/// scratch.
+/// thread may still have in cache from the last call, and then helps with the others', from
+/// their far end once they are begun. So a late or slow thread delays nobody. `task` is below
+/// `tasks`, and no two running bodies share one: it stands in for the worker id that hosts do not
+/// give, and picks a body's scratch.
 template <class Body>
 void ForEachUnit(const Device& device, int64_t tasks, int64_t units, const Body& body) {
   if (tasks == 1) {
@@ -107,14 +107,6 @@ template <class Body>
   // Single elements are shared out in whole cache lines.
   ForEachRange(device, SplitItems(device, count, item_work, item_work == 1 ? 64 : 1),
                [&](int64_t, int64_t begin, int64_t end) { body(begin, end); });
-}
-
-/// Whether `rows` are too few to keep the threads evenly busy, so that each is better shared.
-inline bool ShouldShareRows(const Device& device, int64_t rows, int64_t row_work) {
-  const int64_t within = MostTasks(device, row_work);
-  const int64_t across = SplitItems(device, rows, row_work).tasks;
-  // Sharing costs a wait after each pass, so it has to save a fifth.
-  return 5 * rows < 4 * CeilDiv(rows, across) * within;
 }
 
 }  // namespace lw_internal
