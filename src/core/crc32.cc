@@ -1,6 +1,9 @@
 #include "core/crc32.h"
 
 #include <array>
+#include <atomic>
+
+#include "core/parallel.h"
 
 namespace lw_internal {
 namespace {
@@ -13,7 +16,7 @@ constexpr auto kTables = [] {
   for (uint32_t byte = 0; byte < 256; ++byte) {
     uint32_t remainder = byte;
     for (auto& table : tables) {
-      for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ (remainder & 1) * 0xEDB88320;
+      for (int bit = 0; bit < 8; ++bit) remainder = CrcTimesX(remainder);
       table[byte] = remainder;
     }
   }
@@ -37,6 +40,20 @@ uint32_t Crc32(const void* data, size_t bytes) {
   }
   for (; bytes > 0; --bytes, ++next) crc = (crc >> 8) ^ kTables[0][*next ^ (crc & 0xFF)];
   return ~crc;
+}
+
+uint32_t Crc32(const Device& device, const void* data, size_t bytes) {
+  // Moving a run's CRC takes as long as a few KiB of it, so each task has one long run.
+  const auto count = static_cast<int64_t>(bytes);
+  const int64_t tasks = MostTasks(device, count);
+  std::atomic<uint32_t> crc = 0;
+  ForEachRange(
+      device, {count, tasks, CeilDiv(count, tasks)}, [&](int64_t, int64_t begin, int64_t end) {
+        crc ^= MoveCrcPast(
+            Crc32(static_cast<const char*>(data) + begin, static_cast<size_t>(end - begin)),
+            count - end);
+      });
+  return crc;
 }
 
 }  // namespace lw_internal

@@ -97,7 +97,7 @@ lw_status CheckBody(const Call& call, const Header& header, const void* memory) 
   if (const Backend* backend = call.backend()) {
     LW_TRY(backend->crc32(call, body, header.bytes - sizeof header, crc));
   } else {
-    crc = Crc32(body, header.bytes - sizeof header);
+    crc = Crc32(call.device(), body, header.bytes - sizeof header);
   }
   if (crc == header.body_crc) return LW_OK;
   return LW_FAIL(LW_INVALID_DATA, call.op(), "the weights are damaged: their checksum differs");
@@ -199,7 +199,7 @@ lw_status Packer::End(const AnyLayout& layout) const {
     if (const Backend* backend = call_.backend()) {
       LW_TRY(backend->seal(call_, header, buffer_));
     } else {
-      header.body_crc = Crc32(body(), body_bytes());
+      header.body_crc = Crc32(call_.device(), body(), body_bytes());
       header.header_crc = Checksum(header);
       std::memcpy(buffer_, &header, sizeof header);
     }

@@ -1,7 +1,7 @@
-// The checksums of packed weights. A CRC is linear, so each thread takes a run of the bytes and
-// moves its remainder past those that follow.
+// The checksums of packed weights. Each thread takes a run of the bytes.
 #include <cstddef>
 
+#include "core/crc32.h"
 #include "core/packed_header.h"
 #include "core/scratch.h"
 #include "cuda/entries.h"
@@ -10,19 +10,10 @@
 namespace lw_internal {
 namespace {
 
-// Polynomials are reflected: the highest bit is the constant term.
-LW_INLINE uint32_t TimesX(uint32_t a) { return a >> 1 ^ (a & 1) * 0xEDB88320; }
-
-LW_INLINE uint32_t Product(uint32_t a, uint32_t b) {
-  uint32_t product = 0;
-  for (; b != 0; b <<= 1, a = TimesX(a)) product ^= (b >> 31) * a;
-  return product;
-}
-
 LW_INLINE uint32_t Remainder(uint32_t remainder, const uint8_t* bytes, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     remainder ^= bytes[i];
-    for (int bit = 0; bit < 8; ++bit) remainder = TimesX(remainder);
+    for (int bit = 0; bit < 8; ++bit) remainder = CrcTimesX(remainder);
   }
   return remainder;
 }
@@ -32,14 +23,8 @@ lw_status AddCrc32(const Call& call, const void* data, int64_t count, uint32_t* 
   constexpr int64_t kRun = 1024;
   return ForEachOnGpu(call, CeilDiv(count, kRun), [=] __device__(int64_t run) {
     const int64_t first = run * kRun, length = Min(kRun, count - first);
-    const uint32_t ends = run == 0 ? 0xFFFFFFFF : 0;
-    uint32_t remainder = Remainder(ends, static_cast<const uint8_t*>(data) + first, length);
-    uint32_t power = 0x80000000 >> 8;  // Of x, to pass one byte.
-    for (int64_t after = count - first - length; after != 0;
-         after >>= 1, power = Product(power, power)) {
-      if (after % 2 != 0) remainder = Product(remainder, power);
-    }
-    atomicXor(crc, remainder ^ ends);
+    const uint32_t own = ~Remainder(0xFFFFFFFF, static_cast<const uint8_t*>(data) + first, length);
+    atomicXor(crc, MoveCrcPast(own, count - first - length));
   });
 }
 
