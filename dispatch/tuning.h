@@ -14,7 +14,6 @@ struct TuningRow {
   bool (*matches)(const CpuModel&);
 };
 
-/// The families that have been measured.
 std::span<const TuningRow> TuningTable();
 
 /// The CPU's row; or else "generic", from the sizes of its caches. They start at L1, and are zero

@@ -73,7 +73,9 @@ TEST(Dispatch, TunesKnownFamiliesByTheirRowAndOthersByTheirCaches) {
     return lw_internal::ChooseTuning(model, caches).name;
   };
   EXPECT_STREQ(name({false, 0x19, 0x01}), "zen3");
-  EXPECT_STREQ(name({false, 0x19, 0x11}), "generic");
+  EXPECT_STREQ(name({false, 0x19, 0x11}), "zen4");
+  EXPECT_STREQ(name({false, 0x17, 0x31}), "generic");
+  EXPECT_STREQ(name({true, 6, 0xCF}), "sapphire");
   EXPECT_STREQ(name({true, 6, 0x6A}), "icelake");
   EXPECT_STREQ(name({false, 6, 0x6A}), "generic");
   EXPECT_EQ(lw_internal::ChooseTuning({}, caches).block_bytes, 1 << 20);
