@@ -44,5 +44,8 @@ set(LANEWISE_FLOAT_ISAS portable avx2 avx512 neon sve rvv)
 if(LANEWISE_ARCH STREQUAL "aarch64")
   list(REMOVE_ITEM LANEWISE_FLOAT_ISAS portable)  # Every CPU has NEON, so one build serves both.
 endif()
+# Those among them whose vectors have a fixed length, of up to 256 bits.
+set(LANEWISE_NARROW_ISAS ${LANEWISE_FLOAT_ISAS})
+list(REMOVE_ITEM LANEWISE_NARROW_ISAS avx512 sve rvv)
 set(LANEWISE_BYTE_ISAS ${LANEWISE_FLOAT_ISAS} avx2_vnni avx512_vnni neon_dot)
 set(LANEWISE_DOT_ISAS ${LANEWISE_BYTE_ISAS} avx512_bf16)

@@ -48,7 +48,7 @@ struct QuantizedLayout {
 
   /// How many k share one scale of the activations. Columns are padded to whole blocks.
   LW_ANYWHERE int64_t block() const { return Min(group, 32); }
-  LW_ANYWHERE int64_t groups() const { return CeilDiv(k, group); }
+  LW_ANYWHERE int64_t groups() const { return GroupOf(k + group - 1); }
   LW_ANYWHERE int64_t GroupOf(int64_t row) const {
 #ifdef __CUDA_ARCH__
     return row >> (__ffs(group) - 1);
@@ -65,7 +65,7 @@ struct QuantizedLayout {
   }
   LW_ANYWHERE int64_t group_bytes() const { return codes_offset() + CodeBytes(group); }
   LW_ANYWHERE int64_t panel_bytes() const {
-    return groups() * codes_offset() + CodeBytes(RoundUp(k, block()));
+    return groups() * codes_offset() + CodeBytes((k + block() - 1) & -block());
   }
 };
 

@@ -19,8 +19,10 @@ struct Tuning {
   // GEMM.
   int64_t thin_rows = 24;  // Up to this m, reading b takes longer than the arithmetic.
   int64_t few_rows = 256;
-  int64_t stream_rows = 4;  // Up to this m, hardware prefetches better than software does.
-  int64_t most_mc = 768;    // With this many rows, packing b again for each block costs under 2%.
+  int64_t stream_rows = 4;     // Up to this m, hardware prefetches better than software does.
+  int64_t widening_rows = 32;  // Beyond this m, it pays to widen bytes of b beforehand.
+  int64_t run_bytes = 2048;    // Memory streams well in runs of this length.
+  int64_t most_mc = 768;  // With this many rows, packing b again for each block costs under 2%.
   int64_t most_nc = 1024;
   int64_t task_work = 1 << 18;  // Multiply-adds that pay for waking a thread: a few microseconds.
 

@@ -30,18 +30,29 @@ LW_INLINE V AddProduct(Lane<V> a, V b, V sum) {
 #endif
 }
 
+template <uint32_t kBits, class Words>
+LW_INLINE Words KeepBits(Words words) {
+#if HWY_TARGET == HWY_AVX2
+  // A register for the mask would be one too many, and the compiler would then spill sums.
+  constexpr uint64_t kTwo = uint64_t{kBits} << 32 | kBits;
+  alignas(32) static constexpr uint64_t kMask[] = {kTwo, kTwo, kTwo, kTwo};
+  asm("vpand %1, %0, %0" : "+v"(words.raw) : "m"(kMask));
+  return words;
+#else
+  return And(words, static_cast<int32_t>(kBits));
+#endif
+}
+
 /// Each lane's high bf16, as a float.
 template <class Words>
 LW_INLINE F32 HighBf16(Words words) {
-#if LW_TIES_SUMS && HWY_TARGET == HWY_AVX2
-  // A register for the mask would be one too many for GCC, which would then spill sums.
-  constexpr uint64_t kTwo = 0xFFFF0000FFFF0000;
-  alignas(32) static constexpr uint64_t kMask[] = {kTwo, kTwo, kTwo, kTwo};
-  asm("vandps %1, %0, %0" : "+v"(words.raw) : "m"(kMask));
-  return FromBits(words);
-#else
-  return FromBits(And(words, -0x10000));
-#endif
+  return FromBits(KeepBits<0xFFFF0000>(words));
+}
+
+/// Each 16-bit half, without its low byte.
+template <class Words>
+LW_INLINE Words HighBytes(Words words) {
+  return KeepBits<0xFF00FF00>(words);
 }
 
 /// Whether the first factor of `DotBytes` is unsigned. The second is always signed.
@@ -74,12 +85,17 @@ LW_INLINE V DotBytes(V a, V b, V sum) {
 #define LW_HAS_BYTE_DOT 0
 #endif
 
-/// Two products of signed 16-bit halves for each lane.
+/// The sum of two products of signed 16-bit halves for each lane.
+template <class V>
+LW_INLINE V MultiplyHalves(V a, V b) {
+  const hn::Repartition<int16_t, Tag<int32_t>> halves;
+  return hn::WidenMulPairwiseAdd(Tag<int32_t>(), hn::BitCast(halves, a), hn::BitCast(halves, b));
+}
+
+/// The same, added to `sum`.
 template <class V>
 LW_INLINE V DotHalves(V a, V b, V sum) {
-  const hn::Repartition<int16_t, Tag<int32_t>> halves;
-  const V products =
-      hn::WidenMulPairwiseAdd(Tag<int32_t>(), hn::BitCast(halves, a), hn::BitCast(halves, b));
+  const V products = MultiplyHalves(a, b);
 #if LW_TIES_SUMS
   asm volatile("vpaddd %1, %0, %0" : "+v"(sum.raw) : "v"(products.raw));
   return sum;
@@ -123,8 +139,14 @@ LW_INLINE V DotHalvesAt(const void* a, V b, V sum) {
 #endif
 }
 
-/// Two products of unsigned by signed bytes for each 16-bit half. Their sum must fit in one; the
-/// running sum wraps.
+/// Two products of unsigned by signed bytes for each 16-bit half. Their sum must fit in one.
+template <class V>
+LW_INLINE V MultiplyPairs(V a, V b) {
+  return AsWords(hn::SatWidenMulPairwiseAdd(hn::Repartition<int16_t, Tag<int32_t>>(), AsBytes(a),
+                                            hn::BitCast(Tag<int8_t>(), b)));
+}
+
+/// The same, added to the halves of `sum`, which wrap.
 template <class V>
 LW_INLINE V DotPairs(V a, V b, V sum) {
   const hn::Repartition<int16_t, Tag<int32_t>> halves;
@@ -146,8 +168,7 @@ LW_INLINE V DotPairs(V a, V b, V sum) {
 #endif
   return sum;
 #else
-  const auto products = hn::SatWidenMulPairwiseAdd(halves, hn::BitCast(Tag<uint8_t>(), a),
-                                                   hn::BitCast(Tag<int8_t>(), b));
+  const auto products = hn::BitCast(halves, MultiplyPairs(a, b));
 #if LW_TIES_SUMS
   asm volatile("vpaddw %1, %0, %0" : "+v"(sum.raw) : "v"(products.raw));
   return sum;

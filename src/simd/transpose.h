@@ -25,15 +25,11 @@ LW_INLINE hn::Vec<Tag> LoadBlocks(Tag tag, const char* from, int64_t stride) {
   }
 }
 
-/// Reads 16 bytes from each of a vector's worth of lines, `stride` bytes apart and at any
-/// alignment. Calls `take(i, v)` with the i-th word of every line.
-template <class Tag, class Take>
-LW_INLINE void TransposeWords(Tag tag, const char* from, int64_t stride, const Take& take) {
-  constexpr int64_t kWords = 16 / sizeof(hn::TFromD<Tag>);
-  const auto line = [&](int64_t i) LW_INLINE_LAMBDA {
-    return LoadBlocks(tag, from + i * stride, kWords * stride);
-  };
-  if constexpr (kWords == 2) {
+/// Transposes the square that each 128 bits of `line(0)`, `line(1)` and so on make. Calls
+/// `take(i, v)` with each vector of the result.
+template <class Tag, class Line, class Take>
+LW_INLINE void TransposeBlocks(Tag tag, const Line& line, const Take& take) {
+  if constexpr (sizeof(hn::TFromD<Tag>) == 8) {
     const auto r0 = line(0), r1 = line(1);
     take(0, hn::InterleaveLower(tag, r0, r1));
     take(1, hn::InterleaveUpper(tag, r0, r1));
@@ -47,6 +43,17 @@ LW_INLINE void TransposeWords(Tag tag, const char* from, int64_t stride, const T
     take(2, hn::InterleaveLower(tag, right02, right13));
     take(3, hn::InterleaveUpper(tag, right02, right13));
   }
+}
+
+/// Reads 16 bytes from each of a vector's worth of lines, `stride` bytes apart and at any
+/// alignment. Calls `take(i, v)` with the i-th word of every line.
+template <class Tag, class Take>
+LW_INLINE void TransposeWords(Tag tag, const char* from, int64_t stride, const Take& take) {
+  constexpr int64_t kWords = 16 / sizeof(hn::TFromD<Tag>);
+  const auto line = [&](int64_t i) LW_INLINE_LAMBDA {
+    return LoadBlocks(tag, from + i * stride, kWords * stride);
+  };
+  TransposeBlocks(tag, line, take);
 }
 
 }  // namespace lw_internal::inline LW_ISA

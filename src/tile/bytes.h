@@ -8,7 +8,13 @@ namespace lw_internal::tile::bytes {
 
 struct Kernels {
   MicroKernel bytes;
+  MicroKernel many_bytes;  // Faster, but for the cost of widening b. Only AVX2 has it.
+  MicroKernel
+      reduced_bytes;      // For an a of up to 128, or a b within 64 of zero. On x86 without VNNI.
   MicroKernel fast_bf16;  // Absent without the instruction.
+
+  /// Whether each byte, plus `offset` and modulo 256, is at most 128.
+  bool (*is_reduced)(const char* bytes, int64_t count, uint8_t offset);
 };
 
 extern const Build<Kernels>* const kBuilds[];

@@ -133,25 +133,32 @@ LW_OUTLINE void FinishByRows(const Sums& s, int64_t col, int64_t count, bool fro
   const auto alpha = static_cast<T>(e.alpha), beta = static_cast<T>(e.beta),
              residual_zero = static_cast<T>(e.residual_zero);
   const V min = Const<V>(e.min), max = Const<V>(e.max);
-  for (int64_t row = 0; row < s.rows; ++row) {
-    T* v = reinterpret_cast<T*>(s.values.At(row, col));
-    const T *scale = scales.Row(row), *bias = has_bias ? biases.Row(row) : nullptr;
-    if (in_passes) {
-      if constexpr (sizeof(T) == 4) {
-        if (from_integers) ToFloats(v, LW_I32, v, count);
-      }
-      if (scale != nullptr) Update(v, count, Mul, scale);
-      if (alpha != 1) Update(v, count, [=](V x) LW_INLINE_LAMBDA { return Mul(x, alpha); });
-      if (e.reads_c)
-        Update(
-            v, count, [=](V x, V old) LW_INLINE_LAMBDA { return Fma(old, beta, x); }, c.Row(row));
-      if (bias != nullptr) Update(v, count, Add, bias);
-      if (e.activation == LW_GELU) Activate<LW_GELU>(v, count);
-      if (e.activation == LW_GELU_TANH) Activate<LW_GELU_TANH>(v, count);
-      if (e.activation == LW_SILU) Activate<LW_SILU>(v, count);
+  const auto values = [&](int64_t row)
+                          LW_INLINE_LAMBDA { return reinterpret_cast<T*>(s.values.At(row, col)); };
+  for (int64_t row = 0; in_passes && row < s.rows; ++row) {
+    T* v = values(row);
+    if constexpr (sizeof(T) == 4) {
+      if (from_integers) ToFloats(v, LW_I32, v, count);
     }
+    if (scales) Update(v, count, Mul, scales.Row(row));
+    if (alpha != 1) Update(v, count, [=](V x) LW_INLINE_LAMBDA { return Mul(x, alpha); });
+    if (e.reads_c)
+      Update(v, count, [=](V x, V old) LW_INLINE_LAMBDA { return Fma(old, beta, x); }, c.Row(row));
+    if (has_bias) Update(v, count, Add, biases.Row(row));
+  }
+  // Rows that touch are one run, so that narrow ones fill the vectors.
+  const int64_t run_rows = s.values.row_stride == count * int64_t{sizeof(T)} ? s.rows : 1;
+  for (int64_t row = 0; e.activation >= LW_GELU && row < s.rows; row += run_rows) {
+    if (e.activation == LW_GELU) Activate<LW_GELU>(values(row), run_rows * count);
+    if (e.activation == LW_GELU_TANH) Activate<LW_GELU_TANH>(values(row), run_rows * count);
+    if (e.activation == LW_SILU) Activate<LW_SILU>(values(row), run_rows * count);
+  }
 
-    // All that is left shares one loop.
+  // All that is left shares one loop.
+  for (int64_t row = 0; row < s.rows; ++row) {
+    T* v = values(row);
+    const T *scale = steps.scale ? scales.Row(row) : nullptr,
+            *bias = steps.bias ? biases.Row(row) : nullptr;
     const T *residual = residuals.Row(row),
             *residual_scale = ones != nullptr ? ones : residual_scales.Row(row);
     T* to = is_direct ? reinterpret_cast<T*>(c.At(row)) : v;
@@ -192,57 +199,77 @@ LW_OUTLINE void FinishByRows(const Sums& s, int64_t col, int64_t count, bool fro
 }
 
 /// The usual end of a layer: a scale, a bias and a clamp that are the same for every row, and one
-/// dense output. It has loops of its own, without branches, since low-bit sums cost little more.
+/// dense output; from codes to codes, perhaps a residual too. It has loops of its own, without
+/// branches, since low-bit sums cost little more.
 LW_INLINE bool IsUsual(const Sums& s) {
   const Matrix* of = s.of;
   const bool takes_codes = of[kC].element() == 1 && s.epilogue->activation != LW_CLAMP;
+  const bool adds_codes = takes_codes && of[kResidual].element() == 1 &&
+                          of[kResidual].has_dense_rows() && s.values.dtype == LW_I32 &&
+                          of[kScale].present() && HasFloatBias(s);
   return (of[kC].dtype == LW_F32 || takes_codes) && of[kC].has_dense_rows() &&
-         !of[kCodes].present() && !of[kResidual].present() && !HasLongSteps(*s.epilogue) &&
-         s.epilogue->codes.level_count == 0 &&
-         (of[kScale].row_stride | of[kBias].row_stride | of[kCZero].row_stride) == 0;
+         !of[kCodes].present() && (!of[kResidual].present() || adds_codes) &&
+         !HasLongSteps(*s.epilogue) && s.epilogue->codes.level_count == 0 &&
+         (of[kScale].row_stride | of[kBias].row_stride | of[kCZero].row_stride |
+          of[kResidualScale].row_stride) == 0;
 }
 
 LW_OUTLINE void FinishUsual(const Sums& s, int64_t col, int64_t count, bool converts) {
   const Epilogue& e = *s.epilogue;
   Operand<float> scales(s, kScale, col, count), biases(s, kBias, col, count),
-      zeros(s, kCZero, col, count), c(s, kC, col, count);
+      zeros(s, kCZero, col, count), c(s, kC, col, count), residuals(s, kResidual, col, count),
+      residual_scales(s, kResidualScale, col, count);
   const bool has_bias = HasFloatBias(s), encodes = s.of[kC].dtype != LW_F32;
   // Negative zero is the bias that changes nothing. Without both, fusing changes nothing either.
   const float *scale = scales ? scales.Row(0) : scales.Filled(1),
               *bias = has_bias ? biases.Row(0) : biases.Filled(-0.0f),
               *zero = zeros || !encodes ? zeros.Row(0) : zeros.Filled(e.code_zero);
+  const float* residual_scale =
+      residuals && !residual_scales ? residual_scales.Filled(1) : residual_scales.Row(0);
+  // Signed codes are read as the unsigned ones that are 128 more.
+  const int32_t flip = s.of[kResidual].dtype == LW_I8 ? 128 : 0;
+  const F32 residual_zero = Splat(e.residual_zero + static_cast<float>(flip));
   const bool fuses = scales && has_bias ? e.order == Order::kConvolution : !kEmulatesFma;
   const Codes codes = {e.codes.lowest, e.codes.highest, 0, {}};
   const F32 min = Const<F32>(e.min), max = Const<F32>(e.max), code_scale = Splat(e.code_scale);
   const Matrix values = s.values.From(0, col);
-  const auto run =
-      [&, rows = s.rows]<bool kConverts, bool kFuses, bool kEncodes, bool kDivides>()
-          LW_INLINE_LAMBDA {
-            for (int64_t row = 0; row < rows; ++row) {
-              char* to = c.At(row);
-              MapVectors<1>(
-                  count,
-                  [&, v = reinterpret_cast<const float*>(values.At(row, 0))](
-                      int64_t i, auto width) LW_INLINE_LAMBDA {
-                    F32 x = kConverts ? ToFloat(SignedBits(Load(v, i, width))) : Load(v, i, width);
-                    x = kFuses ? Fma(x, Load(scale, i, width), Load(bias, i, width))
-                               : Add(Mul(x, Load(scale, i, width)), Load(bias, i, width));
-                    x = AtLeast(x, min);
-                    return kEncodes ? Encode(codes, kDivides ? Div(x, code_scale) : x,
-                                             Load(zero, i, width))
-                                    : AtMost(x, max);
-                  },
-                  [&](F32 x, int64_t i, auto width) LW_INLINE_LAMBDA {
-                    kEncodes ? StoreLowBytes(x, reinterpret_cast<uint8_t*>(to) + i, width)
-                             : Store(x, reinterpret_cast<float*>(to), i, width);
-                  });
+  const auto run = [&, rows = s.rows]<bool kConverts, bool kFuses, bool kEncodes, bool kDivides,
+                                      bool kAdds = false>() LW_INLINE_LAMBDA {
+    for (int64_t row = 0; row < rows; ++row) {
+      char* to = c.At(row);
+      const auto* added = reinterpret_cast<const uint8_t*>(kAdds ? residuals.At(row) : nullptr);
+      MapVectors<1>(
+          count,
+          [&, v = reinterpret_cast<const float*>(values.At(row, 0))](int64_t i,
+                                                                     auto width) LW_INLINE_LAMBDA {
+            F32 x = kConverts ? ToFloat(SignedBits(Load(v, i, width))) : Load(v, i, width);
+            x = kFuses ? Fma(x, Load(scale, i, width), Load(bias, i, width))
+                       : Add(Mul(x, Load(scale, i, width)), Load(bias, i, width));
+            if constexpr (kAdds) {
+              const I32 code =
+                  hn::PromoteTo(I32Tag(), LoadAs(hn::Rebind<uint8_t, I32Tag>(), added + i, width));
+              x = Fma(Sub(ToFloat(Xor(code, flip)), residual_zero), Load(residual_scale, i, width),
+                      x);
             }
-          };
+            x = AtLeast(x, min);
+            return kEncodes ? Encode(codes, kDivides ? Div(x, code_scale) : x, Load(zero, i, width))
+                            : AtMost(x, max);
+          },
+          [&](F32 x, int64_t i, auto width) LW_INLINE_LAMBDA {
+            kEncodes ? StoreLowBytes(x, reinterpret_cast<uint8_t*>(to) + i, width)
+                     : Store(x, reinterpret_cast<float*>(to), i, width);
+          });
+    }
+  };
   const auto output = [&]<bool kConverts, bool kFuses>() LW_INLINE_LAMBDA {
     if (!encodes) return run.template operator()<kConverts, kFuses, false, false>();
     e.code_scale != 1 ? run.template operator()<kConverts, kFuses, true, true>()
                       : run.template operator()<kConverts, kFuses, true, false>();
   };
+  if (residuals) {
+    return e.code_scale != 1 ? run.template operator()<true, true, true, true, true>()
+                             : run.template operator()<true, true, true, false, true>();
+  }
   if (converts)
     return fuses ? output.template operator()<true, true>()
                  : output.template operator()<true, false>();

@@ -1,19 +1,18 @@
 #pragma once
 
 #include "tile/arithmetic/floats-inl.h"
-#include "tile/columns-inl.h"
 #include "tile/floats.h"
 #include "tile/micro_kernel-inl.h"
 #include "tile/pack-inl.h"
 
 namespace lw_internal::tile::floats::inline LW_ISA {
 
-inline constexpr Kernels kKernels = {
-    MicroKernelOf<Floats<float>>(Form::kF32, kChainLength, kMultiplyColumns),
-    MicroKernelOf<Floats<float, F16>>(Form::kF32, kChainLength),
-    MicroKernelOf<Bf16Pairs>(Form::kF32, kChainLength),
-    MicroKernelOf<Floats<double>>(Form::kF64, kChainLength),
-    Pack,
-    Convert};
+inline constexpr Kernels kKernels = {MicroKernelOf<Floats<float>>(Form::kF32, kChainLength),
+                                     MicroKernelOf<Floats<float, F16>>(Form::kF32, kChainLength),
+                                     MicroKernelOf<Bf16Pairs>(Form::kF32, kChainLength),
+                                     MicroKernelOf<Floats<double>>(Form::kF64, kChainLength),
+                                     MicroKernelOf<Bf16Rows>(Form::kF32, kChainLength),
+                                     Pack,
+                                     Convert};
 
 }  // namespace lw_internal::tile::floats::inline LW_ISA

@@ -10,6 +10,7 @@ namespace lw_internal::tile::floats {
 
 struct Kernels {
   MicroKernel f32, f16, bf16, f64;
+  MicroKernel bf16_rows;  // Reads a row-major b in place, as all but `bf16` can.
 
   /// Copies a matrix into panels of `width` columns, padded with zeros. In each, `interleave` rows
   /// share a word. With `to_signed`, unsigned bytes lose 128.
@@ -24,6 +25,7 @@ struct Kernels {
   const MicroKernel& For(lw_dtype b) const {
     return b == LW_F32 ? f32 : b == LW_F64 ? f64 : b == LW_F16 ? f16 : bf16;
   }
+  const MicroKernel& ForRows(lw_dtype b) const { return b == LW_BF16 ? bf16_rows : For(b); }
 };
 
 extern const Build<Kernels>* const kBuilds[];

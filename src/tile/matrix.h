@@ -36,7 +36,7 @@ struct Matrix {
 };
 
 /// The last two axes of `tensor`, broadcast to `rank` axes.
-inline Matrix AsMatrix(const lw_tensor& tensor, int rank) {
+[[gnu::always_inline]] inline Matrix AsMatrix(const lw_tensor& tensor, int rank) {
   const int64_t bytes = ElementBytes(tensor.dtype);
   return {static_cast<char*>(tensor.data), BroadcastStride(tensor, rank, rank - 2) * bytes,
           BroadcastStride(tensor, rank, rank - 1) * bytes, tensor.dtype};

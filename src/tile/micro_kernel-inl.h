@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "core/integers.h"
@@ -79,13 +80,26 @@ LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
   const auto offset = [&](int64_t v) LW_INLINE_LAMBDA { return VectorOffset<A>(v, panel_stride); };
   Rows a(p, tile.first_row);
 
-  const auto step = [&]() LW_INLINE_LAMBDA {
+  const auto step_to = [&](auto last) LW_INLINE_LAMBDA {
     Unroll<A::kParts>([&]<int kPart>() LW_INLINE_LAMBDA {
       A::template BeforePart<kPart, kNr>(b, offset);
-      const auto load = [&](int64_t v)
-                            LW_INLINE_LAMBDA { return A::template Load<kPart>(b + offset(v)); };
+      const auto load = [&](int64_t v) LW_INLINE_LAMBDA {
+        if constexpr (std::is_same_v<decltype(last), Part>) {
+          if (v == kNr - 1) return A::LoadPart(b + offset(v), last);
+        }
+        return A::template Load<kPart>(b + offset(v));
+      };
       const auto multiply = [&](const auto& vector) LW_INLINE_LAMBDA {
-        ((sum = A::template Step<kPart>(a[tile.Row(kIndex)], vector(tile.Vector(kIndex)), sum,
+        const auto before = [&](size_t i) LW_INLINE_LAMBDA {
+          if constexpr (A::kAddsLate && kNr % 2 == 0) {
+            if (const int64_t v = tile.Vector(i); v % 2 == 0) {
+              ComputeNow(A::template Products<kPart>(a[tile.Row(i)], vector(v)),
+                         A::template Products<kPart>(a[tile.Row(i)], vector(v + 1)));
+            }
+          }
+        };
+        ((before(kIndex),
+          sum = A::template Step<kPart>(a[tile.Row(kIndex)], vector(tile.Vector(kIndex)), sum,
                                         {tile.Col(kIndex), context})),
          ...);
       };
@@ -102,6 +116,7 @@ LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
     a.Advance(A::kABytes);
     b += b_stride;
   };
+  const auto step = [&]() LW_INLINE_LAMBDA { step_to(Whole()); };
   const auto turn = [&]() LW_INLINE_LAMBDA {
 #if LW_MULTIPLIES_BY_LANE
     if constexpr (A::kByLane) {
@@ -127,8 +142,10 @@ LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
 #endif
   };
   const auto run = [&](int64_t left) LW_INLINE_LAMBDA {
-    if constexpr (A::kUnroll != 0 && kNr >= A::kNr) {
-      for (int64_t steps = 0; left >= 4; left -= steps) {
+    constexpr bool kMayBeRagged = A::kReadsRagged && kNr <= A::kNr;
+    const bool is_ragged = kMayBeRagged && tile.last.lanes != A::Width() && !p.b.is_padded;
+    if constexpr (A::kUnroll != 0 && (kNr >= A::kNr || (sizeof...(V) == 8 && !A::kByLane))) {
+      for (int64_t steps = 0; left >= 4 && !is_ragged; left -= steps) {
         steps = left & -4;
         if (steps >= kPrefetchSteps && p.prefetcher->runs > 0) {
           PrefetchMore(*p.prefetcher);
@@ -137,7 +154,13 @@ LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
         repeat(steps, turn);
       }
     }
-    if (Totals::kHasPeriod || left > 0) repeat(left, step);
+    if (!Totals::kHasPeriod && left == 0) return;
+    if constexpr (kMayBeRagged) {
+      // Where a masked load costs no more than another, this loop stands in for the next.
+      if (is_ragged || A::kMasksFreely)
+        return repeat(left, [&]() LW_INLINE_LAMBDA { step_to(tile.last); });
+    }
+    repeat(left, step);
   };
 
   typename Totals::Memory memory;
@@ -201,23 +224,24 @@ LW_INLINE void CoverColumns(const Product& p, int64_t v) {
   if constexpr (A::VectorsBelow(kNr) > 0) CoverColumns<A, kMr, A::VectorsBelow(kNr)>(p, v);
 }
 
-template <class A, int kMr = A::kMr>
+template <class A, int kMr = A::kMr + A::kTallerBy>
 void Multiply(const Product& p) {
   if constexpr (A::RowsBelow(kMr) > 0) {
     if (p.rows < kMr) return Multiply<A, A::RowsBelow(kMr)>(p);
   }
-  CoverColumns<A, kMr, A::WidestFor(kMr)>(p, 0);
+  LW_ASSUME(kMr <= A::kMr || p.b.cols <= A::Width());
+  CoverColumns<A, kMr, (kMr > A::kMr ? 1 : A::WidestFor(kMr))>(p, 0);
 }
 
 template <class A>
 TileShape ShapeOf() {
-  return {A::kMr, A::kNr * A::Width(), A::Width(), A::WidestFor(1) * A::Width()};
+  return {A::kMr, A::kNr * A::Width(), A::Width(), A::WidestFor(1) * A::Width(),
+          A::kMr + A::kTallerBy};
 }
 
 template <class A>
-constexpr MicroKernel MicroKernelOf(Form form = Form::kOwn, int64_t kc = 0,
-                                    void (*multiply_columns)(const Product&) = nullptr) {
-  return {ShapeOf<A>, Multiply<A>, form, A::kABytes, kc, multiply_columns};
+constexpr MicroKernel MicroKernelOf(Form form = Form::kOwn, int64_t kc = 0) {
+  return {ShapeOf<A>, Multiply<A>, form, A::kABytes, A::kInterleave, kc};
 }
 
 }  // namespace lw_internal::tile::inline LW_ISA

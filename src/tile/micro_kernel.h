@@ -15,8 +15,9 @@ namespace lw_internal::tile {
 
 struct TileShape {
   int64_t mr, nr;
-  int64_t lanes;    // b is read in whole vectors of this many columns.
+  int64_t lanes;    // The columns in one vector.
   int64_t wide_nr;  // A single row takes a tile of this width, where the columns fill one.
+  int64_t tall_mr;  // A single vector takes a tile of up to this height.
 };
 
 /// Runs of memory that will be needed next. The micro-kernel asks for `rate` more cache lines of
@@ -31,12 +32,18 @@ struct Prefetcher {
 };
 inline constexpr int64_t kPrefetchSteps = 16;
 
-/// Columns of b, which are readable up to a whole vector. Strides are in bytes.
+/// Columns of b, in panels of nr. Strides are in bytes.
 struct Panels {
   const char* data;
   int64_t cols;
   int64_t step_stride;
   int64_t panel_stride;
+  bool is_padded = true;  // To a whole vector. Only floats may do without.
+
+  Panels From(int64_t panel, int64_t step, int64_t count) const {
+    return {data + panel * panel_stride + step * step_stride, count, step_stride, panel_stride,
+            is_padded};
+  }
 };
 
 /// One call. Its rows come by stride or by pointer, whichever the micro-kernel was built for.
@@ -62,6 +69,7 @@ struct Product {
   // For the arithmetics that have them.
   int64_t period;
   const void* context;  // A look-up table, or the layout of quantised weights.
+  char* chains;         // Room for a row of them, padded to whole vectors.
 };
 
 /// How a micro-kernel wants the rows of a. Bytes change sign by adding or subtracting 128.
@@ -71,8 +79,9 @@ enum class Form {
   kBf16,
   kUnsigned,
   kSigned,
-  kSignedHalves,  // Each four bytes become 16-bit integers: 0 and 2, then 256 times 1 and 3.
-  kOwn,           // The arithmetic's header describes it.
+  kShorts,       // Bytes become 16-bit integers,
+  kSplitShorts,  // and here each four come in the order 0, 2, 1, 3.
+  kOwn,          // The arithmetic's header describes it.
 };
 
 /// The micro-kernel, built for one arithmetic and one ISA. Null functions are absent.
@@ -80,14 +89,13 @@ struct MicroKernel {
   TileShape (*shape)();
   void (*multiply)(const Product&);
   Form form;
-  int64_t a_bytes;  // For each step.
+  int64_t a_bytes;     // For each step.
+  int64_t interleave;  // The k in one step.
   int64_t kc;
 
-  /// Takes up to `kColumnMajorRows` rows and a column-major b, whose columns come in whole tiles
-  /// and are `panel_stride` apart.
-  void (*multiply_columns)(const Product&);
+  /// If present, `multiply` takes only panels that this has made: twice the size, and a step more.
+  void (*widen)(const Panels& from, int64_t steps, char* to) = nullptr;
 };
-inline constexpr int64_t kColumnMajorRows = 4;
 
 /// How many of the rows that are `left` the next call takes. The last two calls share theirs
 /// evenly, since a very short tile is bound by latency.

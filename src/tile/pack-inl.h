@@ -87,6 +87,22 @@ class Packer {
     }
   }
 
+  /// Most columns of a whole step, by shuffles. Returns how many.
+  LW_INLINE static int64_t Interleave(const char* source, int64_t stride, int64_t count,
+                                      uint32_t flip, T* to) {
+    int64_t i = 0;
+    if constexpr (kInterleave == 4 && !HWY_HAVE_SCALABLE) {
+      const hn::FixedTag<T, 16> tag;
+      const auto row = [&](int64_t j) LW_INLINE_LAMBDA {
+        return hn::Xor(hn::LoadU(tag, reinterpret_cast<const T*>(source + j * stride) + i),
+                       hn::Set(tag, static_cast<T>(flip)));
+      };
+      for (; i + 16 <= count; i += 16)
+        hn::StoreInterleaved4(row(0), row(1), row(2), row(3), tag, to + 4 * i);
+    }
+    return i;
+  }
+
   /// Rows [first, end) across all panels, so that the source is read along its rows.
   LW_INLINE void CopyRows(int64_t first, int64_t end, int64_t word_rows) const {
     const int64_t lanes = Lanes<Unit>(), stride = from_.row_stride,
@@ -102,7 +118,9 @@ class Packer {
           CopyWords(source + i * int64_t{sizeof(T)}, stride, word_rows, flip, to + i * kInterleave,
                     width);
         };
-        for (int64_t i = 0; i < vectors; i += lanes) copy(i, Whole());
+        const int64_t done =
+            word_rows == kInterleave ? Interleave(source, stride, count, flip, to) : 0;
+        for (int64_t i = done; i < vectors; i += lanes) copy(i, Whole());
         if (vectors == count) continue;
         vectors > 0 ? copy(count - lanes, Whole()) : copy(0, Part{count});
       }
@@ -169,24 +187,26 @@ inline void Pack(const Matrix& from, int64_t rows, int64_t cols, int64_t width, 
 }
 
 /// It may write a vector beyond the row.
-inline void ConvertBytes(const uint8_t* from, int64_t count, uint8_t flip, bool to_halves,
-                         char* to) {
-  const hn::FixedTag<uint8_t, 16> bytes;
-  const hn::Repartition<int16_t, decltype(bytes)> halves;
-  const hn::Repartition<int32_t, decltype(bytes)> words;
-  const auto convert = [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-    const auto v = hn::Xor(LoadAs(bytes, from + i, width), hn::Set(bytes, flip));
-    if (!to_halves) return hn::StoreU(v, bytes, reinterpret_cast<uint8_t*>(to) + i);
-    const auto pairs = hn::BitCast(halves, v);
-    const auto even = hn::BitCast(words, hn::ShiftRight<8>(hn::ShiftLeft<8>(pairs)));
-    const auto odd = hn::BitCast(words, And(pairs, -256));
-    auto* out = reinterpret_cast<int32_t*>(to + 2 * i);
-    hn::StoreU(hn::InterleaveLower(words, even, odd), words, out);
-    hn::StoreU(hn::InterleaveUpper(words, even, odd), words, out + 4);
+template <class T>
+LW_INLINE void ConvertBytes(const T* from, int64_t count, Form form, char* to) {
+  const Tag<int16_t> shorts;
+  const auto each = [&](auto tag, const auto& store) LW_INLINE_LAMBDA {
+    const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+    int64_t i = 0;
+    for (; i + lanes <= count; i += lanes) store(LoadAs(tag, from + i, Whole()), i);
+    if (i < count) store(LoadAs(tag, from + i, Part{count - i}), i);
   };
-  int64_t i = 0;
-  for (; i + 16 <= count; i += 16) convert(i, Whole());
-  if (i < count) convert(i, Part{count - i});
+  if (form == Form::kUnsigned || form == Form::kSigned) {
+    const auto flip = static_cast<T>(std::is_signed_v<T> == (form == Form::kSigned) ? 0 : 0x80);
+    return each(Tag<T>(), [&](auto v, int64_t i) LW_INLINE_LAMBDA {
+      hn::StoreU(hn::Xor(v, hn::Set(Tag<T>(), flip)), Tag<T>(), reinterpret_cast<T*>(to) + i);
+    });
+  }
+  each(hn::Rebind<T, Tag<int16_t>>(), [&](auto v, int64_t i) LW_INLINE_LAMBDA {
+    const auto wide = hn::PromoteTo(shorts, v);
+    hn::StoreU(form == Form::kShorts ? wide : hn::Per4LaneBlockShuffle<3, 1, 2, 0>(wide), shorts,
+               reinterpret_cast<int16_t*>(to) + i);
+  });
 }
 
 inline void Convert(const Matrix& from, int64_t rows, int64_t count, int64_t padded, Form form,
@@ -197,10 +217,10 @@ inline void Convert(const Matrix& from, int64_t rows, int64_t count, int64_t pad
       ToFloats(source, from.dtype, reinterpret_cast<float*>(to), count);
       // b is padded with +0. Their product, -0, leaves even a sum of -0 as it is.
       if (padded > count) reinterpret_cast<float*>(to)[count] = -0.0f;
-    } else if (from.element() == 1) {
-      const bool flips = (from.dtype == LW_U8) != (form == Form::kUnsigned);
-      ConvertBytes(reinterpret_cast<const uint8_t*>(source), count, flips ? 0x80 : 0,
-                   form == Form::kSignedHalves, to);
+    } else if (from.dtype == LW_U8) {
+      ConvertBytes(reinterpret_cast<const uint8_t*>(source), count, form, to);
+    } else if (from.dtype == LW_I8) {
+      ConvertBytes(reinterpret_cast<const int8_t*>(source), count, form, to);
     } else {
       const int64_t bytes = count * from.element();
       __builtin_memcpy(to, source, static_cast<size_t>(bytes));

@@ -58,13 +58,18 @@ class ScratchLayout {
   /// Returns the part's offset.
   int64_t Take(int64_t bytes) { return std::exchange(bytes_, bytes_ + RoundUp(bytes, kAlignment)); }
 
+  int64_t bytes() const { return bytes_; }
+  int64_t BytesFor(const Partition& partition) const {
+    return Min(partition.tasks, partition.units()) * bytes_;
+  }
+
   /// Reserves the scratch and, unless this is a dry run, calls `body(unit, scratch)` for each unit.
   template <class Body>
   lw_status Run(const char* op, const Device& device, const Partition& partition,
                 const Body& body) const {
     const int64_t units = partition.units(), tasks = Min(partition.tasks, units);
     Scratch scratch(op, device);
-    LW_TRY(scratch.Reserve(static_cast<size_t>(tasks * bytes_)));
+    LW_TRY(scratch.Reserve(static_cast<size_t>(BytesFor(partition))));
     if (device.dry_run) return LW_OK;
     char* const all = static_cast<char*>(scratch.data());
     for (int64_t task = 0; kept_ != 0 && task < tasks; ++task)

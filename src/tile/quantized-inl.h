@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tile/quantized/activations-inl.h"
+#include "tile/quantized/float_row-inl.h"
 
 namespace lw_internal::tile::quantized::inline LW_ISA {
 
@@ -12,6 +13,7 @@ inline constexpr Kernels kKernels = {MicroKernelOf<Quantized<2>>(),
                                      AddOutliers,
                                      MendOverflows,
                                      Dequantize,
+                                     MultiplyRow,
                                      StoreRow};
 
 }  // namespace lw_internal::tile::quantized::inline LW_ISA

@@ -58,6 +58,8 @@ struct Kernels {
   void (*mend_overflows)(const RowSums&);
 
   void (*dequantize)(const Dequantizing&);
+  /// The sums that a float GEMM with those weights would give. k is a multiple of 16.
+  void (*multiply_row)(const RowSums&);
   /// Writes up to 256 floats to the first row of `to`.
   void (*store_row)(const float* from, const Matrix& to, int64_t count);
 

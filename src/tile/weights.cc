@@ -2,67 +2,49 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/assume.h"
 
 namespace lw_internal::tile {
 
-void WeightBlock::Prepare(const Weights& b, int64_t k, int64_t depth, int64_t col, int64_t cols) {
-  const Reading& r = reading_;
+Panels Reading::Prepare(const Weights& b, const WeightBlock& block, char* buffer) const {
+  const auto [k, depth, col, cols] = block;
   const Matrix& matrix = b.matrix;
-  const int64_t nr = r.tile.nr, step_stride = nr * r.word;
-  LW_ASSUME(k % r.interleave == 0);
-  if (b.packed_width != 0 && r.route == Route::kInPlace) {
+  const int64_t nr = tile.nr, step_stride = nr * word;
+  LW_ASSUME(k % kernel->interleave == 0);
+  char* const copy = buffer + WideBytes(depth, cols);
+  Panels panels = {copy, cols, step_stride, step_stride * Steps(depth)};
+  if (in_place && b.packed_width != 0) {
     LW_ASSUME(b.packed_width == nr && col % nr == 0);
-    in_place_ = {PackedAt(b, k, col), cols, step_stride, step_stride * r.Steps(b.k)};
-  } else if (const int64_t count = r.ColsInPlace(cols); count != 0) {
-    in_place_ = {matrix.At(k, col), count, matrix.row_stride,
-                 r.route == Route::kColumnMajor ? matrix.col_stride : step_stride};
-  } else {
-    in_place_ = {};
-  }
-  copied_ = {buffer_, cols - in_place_.cols, step_stride, step_stride * r.Steps(depth)};
-  if (copied_.cols == 0 || depth == 0) return;
-  if (b.codes != nullptr) {
-    b.dequantize(
-        {*b.codes, matrix.data, k, depth, col, cols, nr, reinterpret_cast<float*>(buffer_)});
+    panels = {PackedAt(b, k, col), cols, step_stride, step_stride * Steps(b.k)};
+  } else if (in_place) {
+    panels = {matrix.At(k, col), cols, matrix.row_stride, nr * matrix.col_stride, false};
+  } else if (b.codes != nullptr) {
+    b.dequantize({*b.codes, matrix.data, k, depth, col, cols, nr, reinterpret_cast<float*>(copy)});
   } else if (b.packed_width != 0) {
-    Repack(b, k, r.Steps(depth), col, cols);
+    Repack(b, block, copy);
   } else {
-    r.copies->pack(matrix.From(k, col + in_place_.cols), depth, copied_.cols, nr, r.interleave,
-                   true, buffer_);
+    copies->pack(matrix.From(k, col), depth, cols, nr, kernel->interleave, true, copy);
   }
+  if (kernel->widen == nullptr) return panels;
+  kernel->widen(panels, Steps(depth), buffer);
+  return InBuffer(block, buffer);
 }
 
-void WeightBlock::Multiply(Product& product, int64_t first, int64_t end, int64_t first_step) const {
-  const Reading& r = reading_;
-  LW_ASSUME(first % r.tile.nr == 0 && end <= in_place_.cols + copied_.cols);
-  const auto from = [&](const Panels& all, int64_t panel, int64_t cols) {
-    product.b = {all.data + panel * all.panel_stride + first_step * all.step_stride, cols,
-                 all.step_stride, all.panel_stride};
-  };
-  const int shift = __builtin_ctzll(static_cast<uint64_t>(r.tile.nr));
-  if (const int64_t cols = Min(end, in_place_.cols) - first; cols > 0) {
-    const bool transposes = r.route == Route::kColumnMajor;
-    from(in_place_, transposes ? first : first >> shift, cols);
-    (transposes ? r.kernel->multiply_columns : r.kernel->multiply)(product);
-    first += cols;
-    if (first == end) return;
-    const int64_t bytes = cols * (r.word == 8 ? 8 : 4);
-    product.sums += bytes;
-    if (product.start != nullptr) product.start += bytes;
-  }
-  from(copied_, (first - in_place_.cols) >> shift, end - first);
-  r.kernel->multiply(product);
+Panels Reading::InBuffer(const WeightBlock& block, const char* buffer) const {
+  const int64_t widens = kernel->widen != nullptr ? 1 : 0, step_stride = tile.nr * word << widens;
+  return {buffer, block.cols, step_stride, step_stride * (Steps(block.depth) + widens)};
 }
 
-Prefetcher WeightBlock::Runs(const Weights& b, int64_t k, int64_t depth, int64_t col,
-                             int64_t cols) const {
+Prefetcher Reading::Runs(const Weights& b, const WeightBlock& block) const {
+  const auto [k, depth, col, cols] = block;
   const auto runs = [](const char* start, int64_t run_bytes, int64_t pitch, int64_t count) {
+    if (pitch == run_bytes) run_bytes *= std::exchange(count, 1);  // Runs that touch are one.
     return Prefetcher{reinterpret_cast<uintptr_t>(start), 0, run_bytes, pitch, count, 0};
   };
-  if (const int64_t step = b.packed_width * reading_.word; step != 0) {
-    return runs(PackedAt(b, k, col), reading_.Steps(depth) * step, reading_.Steps(b.k) * step,
+  if (const int64_t step = b.packed_width * word; step != 0) {
+    return runs(PackedAt(b, k, col), Steps(depth) * step, Steps(b.k) * step,
                 CeilDiv(cols, b.packed_width));
   }
   const Matrix& m = b.matrix;
@@ -71,26 +53,24 @@ Prefetcher WeightBlock::Runs(const Weights& b, int64_t k, int64_t depth, int64_t
                             : Prefetcher();
 }
 
-const char* WeightBlock::PackedAt(const Weights& b, int64_t k, int64_t col) const {
+const char* Reading::PackedAt(const Weights& b, int64_t k, int64_t col) const {
   const int64_t width = b.packed_width, within = col % width;
-  return b.matrix.data +
-         ((col - within) * reading_.Steps(b.k) + reading_.Steps(k) * width + within) *
-             reading_.word;
+  return b.matrix.data + ((col - within) * Steps(b.k) + Steps(k) * width + within) * word;
 }
 
 /// Copies from panels that were packed for another tile width.
-void WeightBlock::Repack(const Weights& b, int64_t k, int64_t steps, int64_t first,
-                         int64_t cols) const {
-  const int64_t from_width = b.packed_width, to_width = reading_.tile.nr, word = reading_.word;
+void Reading::Repack(const Weights& b, const WeightBlock& block, char* buffer) const {
+  const int64_t from_width = b.packed_width, to_width = tile.nr, steps = Steps(block.depth),
+                cols = block.cols;
   if (cols % to_width != 0) {
-    std::memset(buffer_ + cols / to_width * to_width * steps * word, 0,
+    std::memset(buffer + cols / to_width * to_width * steps * word, 0,
                 static_cast<size_t>(to_width * steps * word));
   }
   for (int64_t col = 0, count = 0; col < cols; col += count) {
     const int64_t to_col = col % to_width;
-    count = std::min({from_width - (first + col) % from_width, to_width - to_col, cols - col});
-    const char* from = PackedAt(b, k, first + col);
-    char* to = buffer_ + ((col - to_col) * steps + to_col) * word;
+    count = std::min({from_width - (block.col + col) % from_width, to_width - to_col, cols - col});
+    const char* from = PackedAt(b, block.k, block.col + col);
+    char* to = buffer + ((col - to_col) * steps + to_col) * word;
     for (int64_t step = 0; step < steps; ++step) {
       std::memcpy(to + step * to_width * word, from + step * from_width * word,
                   static_cast<size_t>(count * word));

@@ -20,72 +20,52 @@ struct Weights {
   void (*dequantize)(const quantized::Dequantizing&) = nullptr;  // With `codes`.
 };
 
-enum class Route {
-  kInPlace,      // b is packed for this micro-kernel, or row-major and too little used for a copy.
-  kColumnMajor,  // b is read in place, and transposed in registers.
-  kCopied,       // Each block is copied into panels.
+/// Rows [k, k + depth) of columns [col, col + cols).
+struct WeightBlock {
+  int64_t k, depth, col, cols;
 };
 
 /// One micro-kernel's way of reading b.
 struct Reading {
-  Reading() = default;
-  Reading(const floats::Kernels& floats, const MicroKernel& micro_kernel, lw_dtype b)
+  Reading(const floats::Kernels& floats, const MicroKernel& micro_kernel, lw_dtype b, bool as_it_is)
       : copies(&floats),
         kernel(&micro_kernel),
         tile(micro_kernel.shape()),
-        interleave(MatrixLayout::InterleaveOf(b)),
-        word(interleave * ElementBytes(b)) {}
+        word(micro_kernel.interleave * ElementBytes(b)),
+        in_place(as_it_is) {}
 
-  int64_t Steps(int64_t depth) const { return (depth + interleave - 1) >> (interleave / 2); }
+  int64_t Steps(int64_t depth) const {
+    return (depth + kernel->interleave - 1) >> (kernel->interleave / 2);
+  }
+  bool needs_buffer() const { return !in_place || kernel->widen != nullptr; }
 
-  /// Of a plain b's `cols` columns, those that are read in place. The vectors of a ragged last tile
-  /// would run off its end.
-  int64_t ColsInPlace(int64_t cols) const {
-    if (route == Route::kCopied) return 0;
-    return route == Route::kInPlace && (cols & (tile.lanes - 1)) == 0 ? cols : cols & -tile.nr;
+  /// For a block of this size.
+  int64_t BufferBytes(int64_t depth, int64_t cols) const {
+    return WideBytes(depth, cols) + (in_place ? 0 : Padded(cols) * Steps(depth) * word);
   }
 
-  /// The buffer for a block of `depth` by `nc`, of a b that is `n` wide.
-  int64_t BufferBytes(int64_t depth, int64_t nc, int64_t n) const {
-    const int64_t cols = route == Route::kCopied ? (nc + tile.nr - 1) & -tile.nr
-                         : ColsInPlace(n) < n    ? tile.nr
-                                                 : 0;
-    return cols * Steps(depth) * word;
-  }
+  /// Makes the block ready for the micro-kernel, in `buffer` if need be.
+  Panels Prepare(const Weights& b, const WeightBlock& block, char* buffer) const;
+
+  /// What `Prepare` returned, if it needed the buffer.
+  Panels InBuffer(const WeightBlock& block, const char* buffer) const;
+
+  /// The runs of memory that `Prepare` would read.
+  Prefetcher Runs(const Weights& b, const WeightBlock& block) const;
 
   const floats::Kernels* copies;
   const MicroKernel* kernel;
   TileShape tile;
-  int64_t interleave;  // The k in one step.
-  int64_t word;        // The bytes in one step of one column.
-  Route route = Route::kCopied;
-};
-
-/// One block of b, ready for the micro-kernel: its first columns in place, and the rest in a
-/// buffer.
-class WeightBlock {
- public:
-  WeightBlock(const Reading& reading, char* buffer) : reading_(reading), buffer_(buffer) {}
-
-  /// Makes it rows [k, k + depth) of columns [col, col + cols).
-  void Prepare(const Weights& b, int64_t k, int64_t depth, int64_t col, int64_t cols);
-
-  int64_t cols_in_place() const { return in_place_.cols; }
-
-  /// Runs `product` on the block's columns from `first`, which starts a tile, up to `end`, and on
-  /// its steps from `first_step`. The product's starts and sums are those of column `first`.
-  void Multiply(Product& product, int64_t first, int64_t end, int64_t first_step = 0) const;
-
-  /// The runs of memory that `Prepare` would read.
-  Prefetcher Runs(const Weights& b, int64_t k, int64_t depth, int64_t col, int64_t cols) const;
+  int64_t word;   // The bytes in one step of one column.
+  bool in_place;  // b is packed for this tile, or has the layout that the kernel reads.
 
  private:
+  int64_t Padded(int64_t cols) const { return (cols + tile.nr - 1) & -tile.nr; }
+  int64_t WideBytes(int64_t depth, int64_t cols) const {
+    return kernel->widen == nullptr ? 0 : 2 * Padded(cols) * (Steps(depth) + 1) * word;
+  }
   const char* PackedAt(const Weights& b, int64_t k, int64_t col) const;
-  void Repack(const Weights& b, int64_t k, int64_t steps, int64_t col, int64_t cols) const;
-
-  const Reading& reading_;
-  char* buffer_;
-  Panels in_place_, copied_;
+  void Repack(const Weights& b, const WeightBlock& block, char* buffer) const;
 };
 
 }  // namespace lw_internal::tile

@@ -87,6 +87,12 @@ TEST(Guest, UsesUnder32KibOfStack) {
       Tensor b = a;
       b.shape[0] = 20;
       expect("gemm", [&] { return gemm(device, a, b, c, {.bias = &a, .activation = LW_GELU}); });
+      expect("small gemm", [&] { return gemm(device, a, b.transposed(), c); });
+      expect("split gemm", [&] {
+        return gemm(device, a.transposed(), a,
+                    Tensor(lw_dense_tensor(room.data(), dtype, 2, b.shape)),
+                    {.activation = LW_GELU});
+      });
       expect("pow", [&] { return pow(device, a.transposed(), a.transposed(), c.transposed()); });
       expect("tiles",
              [&] { return pow(device, a.transposed(), a.transposed(), view(room, dtype, 2000)); });

@@ -1,6 +1,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "harness/pools.h"
 #include "ops/gemm_cases.h"
 
 namespace lanewise::test {
@@ -326,12 +327,54 @@ TEST(Attention, NeedsUnder2MibOfScratchAtAnyLength) {
   });
 }
 
+TEST(Attention, NeedsUnder2MibForEachThreadThatSharesKeys) {
+  const Tensor q(static_cast<float*>(nullptr), {8, 256});
+  for (int64_t keys = 512; keys <= 1 << 20; keys += keys / 8) {
+    const Tensor cache(static_cast<float*>(nullptr), {keys, 256});
+    Report report;
+    BorrowedDevice planner;
+    ASSERT_TRUE(
+        Ok(planner.borrow({}, {.parallel_for = SerialPool(4), .report = &report, .dry_run = 1})));
+    ASSERT_TRUE(Ok(attention(planner, q, cache, cache, q)));
+    EXPECT_LT(report.workspace_bytes, size_t{4} * (2 << 20)) << keys;
+  }
+}
+
 TEST(Attention, TakesSeveralTilesOfRowsAndWideHeads) {
   Random random(3);
   Heads h = RandomHeads(random, {1, 1, 50, 4}, 1, 50, 5);
   h.options = {.causal = 1, .window = 19};
   h.ExpectReference();
   RandomHeads(random, {1, 1, 2, 261}, 1, 17, 259).ExpectReference();
+}
+
+TEST(AttentionAtScale, SharesAFewRowsKeysBetweenThreads) {
+  ForEachSeed(24, [](Random& random, uint64_t seed) {
+    const int64_t keys = random.Int(1500, 2600), batch = random.Int(1, 2);
+    Heads h = RandomHeads(random, {batch, random.Int(1, 4), random.Int(1, seed % 2 ? 5 : 1), 40}, 1,
+                          keys, 24, kFloats[seed % 3]);
+    // The mask leaves whole blocks without weight.
+    h.options = {.scale = seed % 4 == 0 ? 1.0f : 0.2f, .causal = seed % 5 < 3};
+    if (h.options.causal && random.Coin()) h.options.window = random.Int(1, keys);
+    if (random.Coin()) {
+      h.ranges = RandomIntegers(random, {batch, 2}, LW_I32, 0, 700);
+      for (int64_t i = 0; i < batch; ++i)
+        h.ranges->values[2 * i + 1] += static_cast<double>(keys - 700);
+    }
+    if (random.Coin()) {
+      h.mask = RandomValues(random, {keys}, LW_F32);
+      std::fill_n(&h.mask->values[700], 600, kHidden);
+      std::fill_n(&h.v.values[24 * 700], 24 * 600, NAN);
+    }
+    h.ExpectReference(seed);
+  });
+}
+
+TEST(AttentionAtScale, RescuesARowWhoseKeysAreShared) {
+  Random random(9);
+  Heads h = RandomHeads(random, {1, 2, 1, 64}, 1, 1800, 16);
+  for (double& value : h.v.values) value = RoundTo(LW_F32, std::abs(value) * 3e38);
+  h.ExpectReference(0, 3e38);
 }
 
 TEST(AttentionAtScale, MatchesOverManyBlocksAndThreads) {

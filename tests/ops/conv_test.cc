@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "harness/tasks.h"
 #include "ops/conv_cases.h"
 
 namespace lanewise::test {
@@ -189,19 +190,6 @@ TEST(ConvAtScale, CutsLargeImagesAndBatchesIntoBlocks) {
   }
 }
 
-/// The most tasks that `call` offers a pool of 64 threads at once.
-size_t CountTasks(const std::function<Status(DeviceRef)>& call) {
-  size_t most = 0;
-  const auto run = [](void* pool, size_t count, lw_task task, void* context) {
-    *static_cast<size_t*>(pool) = std::max(*static_cast<size_t*>(pool), count);
-    for (size_t i = 0; i < count; ++i) task(context, i);
-  };
-  Device device;
-  EXPECT_TRUE(Ok(device.create({.parallel_for = {run, &most, 64}})));
-  EXPECT_TRUE(Ok(call(device)));
-  return most;
-}
-
 TEST(ConvAtScale, OffersManyCoresSixteenTasks) {
   Random random(7);
   const Shape cases[][2] = {
@@ -216,7 +204,7 @@ TEST(ConvAtScale, OffersManyCoresSixteenTasks) {
     const auto convolve = [&](DeviceRef device) {
       return conv2d(device, in.tensor(), filter.tensor(), y.tensor(), layer.options);
     };
-    EXPECT_GE(CountTasks(convolve), 16U) << testing::PrintToString(w);
+    EXPECT_GE(MostTasks(convolve), 16U) << testing::PrintToString(w);
     EXPECT_TRUE(SameValues(y.Read(), layer.Sums()));
   }
 }
@@ -229,7 +217,7 @@ TEST(ConvAtScale, PacksOnePanelInSixteenTasks) {
   std::vector<uint8_t> got(want.size(), 0xFF);
   size_t bytes = got.size();
   Tensor filter;
-  EXPECT_GE(CountTasks([&](DeviceRef device) {
+  EXPECT_GE(MostTasks([&](DeviceRef device) {
               return pack_filter(device, codes.tensor(), got.data(), bytes, filter);
             }),
             16U);

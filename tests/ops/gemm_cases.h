@@ -16,6 +16,7 @@ struct Product {
   GemmOptions options = {};
   Extra bias = std::nullopt, residual = std::nullopt, scale = std::nullopt, a_zero = std::nullopt,
         b_zero = std::nullopt, c_zero = std::nullopt;
+  bool a_by_columns = false, b_by_columns = false;  // In the runs on dense memory.
 };
 
 /// Over an 8-bit type's whole range, and otherwise from -1 to 1.
@@ -37,9 +38,20 @@ inline Product RandomProduct(Random& random, int64_t m, int64_t n, int64_t k, lw
           {Array::Filled({m, n}, BytesOf(c) == 1 || c == LW_I32 ? 77 : NAN), c}};
 }
 
+/// A copy, with its last two axes swapped.
+inline Typed Transposed(const Typed& x) {
+  Typed result = x;
+  const int64_t rows = x.shape.end()[-2], cols = x.shape.back();
+  std::swap(result.shape.end()[-2], result.shape.back());
+  for (int64_t i = 0; i < std::ssize(x.values); ++i)
+    result.values[i - i % (rows * cols) + i % cols * rows + i / cols % rows] = x.values[i];
+  return result;
+}
+
 inline Typed Gemm(const Product& p, uint64_t seed = 0, bool packed = false) {
   const Extra* extras[] = {&p.bias, &p.residual, &p.scale, &p.a_zero, &p.b_zero, &p.c_zero};
-  std::vector<Typed> inputs = {p.a, p.b};
+  std::vector<Typed> inputs = {p.a_by_columns ? Transposed(p.a) : p.a,
+                               p.b_by_columns ? Transposed(p.b) : p.b};
   for (const Extra* extra : extras) {
     if (*extra) inputs.push_back(**extra);
   }
@@ -51,10 +63,12 @@ inline Typed Gemm(const Product& p, uint64_t seed = 0, bool packed = false) {
     for (size_t i = 0, next = 2; i < std::size(extras); ++i) {
       if (*extras[i]) *slots[i] = &in[next++];
     }
-    if (!packed) return gemm(device, in[0], in[1], c, options);
-    const Packed b(device, in[1]);
+    const Tensor a = p.a_by_columns ? in[0].transposed() : in[0],
+                 plain = p.b_by_columns ? in[1].transposed() : in[1];
+    if (!packed) return gemm(device, a, plain, c, options);
+    const Packed b(device, plain);
     Mirror on(device);
-    return on.Finish(gemm(device, in[0], on(b.tensor()), c, options));
+    return on.Finish(gemm(device, a, on(b.tensor()), c, options));
   };
   return RunEverywhere(
       {inputs, p.c, op, false, seed, BytesOf(p.a.dtype) == 1 ? Levels::kDots : Levels::kFloats});

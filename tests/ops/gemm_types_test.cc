@@ -1,63 +1,8 @@
-#include "ops/gemm_cases.h"
+#include "harness/pools.h"
+#include "ops/gemm_products.h"
 
 namespace lanewise::test {
 namespace {
-
-constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
-
-lw_dtype AnyFloat(Random& random) { return kFloats[random.Int(0, 2)]; }
-lw_dtype AnyByte(Random& random) { return random.Coin() ? LW_U8 : LW_I8; }
-
-Extra Maybe(Random& random, const Shape& shape, lw_dtype dtype) {
-  if (random.Coin()) return std::nullopt;
-  return RandomValues(random, RandomBroadcastSource(random, shape), dtype);
-}
-
-void AddFloatSteps(Random& random, Product& p) {
-  const bool wide = p.c.dtype == LW_F64;
-  if (random.Coin()) p.options.alpha = random.Double(-2, 2);
-  if (random.Coin() && BytesOf(p.c.dtype) > 1) {
-    p.options.beta = random.Double(-2, 2);
-    p.c = RandomValues(random, p.c.shape, p.c.dtype);
-  }
-  if (!p.bias) p.bias = Maybe(random, p.c.shape, wide ? LW_F64 : AnyFloat(random));
-  p.residual = Maybe(random, p.c.shape, wide ? LW_F64 : AnyFloat(random));
-  p.options.activation = static_cast<lw_activation>(random.Int(0, wide ? LW_CLAMP : LW_SILU));
-  if (p.options.activation == LW_CLAMP) {
-    p.options.min = -0.3;
-    p.options.max = 0.6;
-  }
-}
-
-/// Kind 0 is f64, 1 is a mix of the narrower floats, and 2 is integers.
-Product AnyProduct(Random& random, uint64_t kind, int64_t m, int64_t n, int64_t k,
-                   const Shape& batches = {}) {
-  const auto type = [&] {
-    return kind == 0 ? LW_F64 : kind == 1 ? AnyFloat(random) : AnyByte(random);
-  };
-  const auto shape = [](Shape leading, int64_t rows, int64_t cols) {
-    leading.insert(leading.end(), {rows, cols});
-    return leading;
-  };
-  const lw_dtype a = type(), b = type();
-  const lw_dtype c = kind < 2 || random.Coin() ? type() : random.Coin() ? LW_I32 : AnyFloat(random);
-  Product p = {RandomValues(random, shape(batches, m, k), a),
-               RandomValues(random, shape(RandomBroadcastSource(random, batches), k, n), b),
-               RandomValues(random, shape(batches, m, n), c)};
-  if (kind == 2) {
-    p.a_zero = Maybe(random, shape(batches, m, 1), a);
-    p.b_zero = Maybe(random, shape(batches, 1, n), b);
-    p.bias = Maybe(random, p.c.shape, LW_I32);
-    if (BytesOf(c) == 1) p.c_zero = Maybe(random, p.c.shape, c);
-    if (c == LW_I32) {
-      p.options.activation = random.Coin() ? LW_RELU : LW_NO_ACTIVATION;
-      return p;
-    }
-    p.scale = Array::Uniform(random, RandomBroadcastSource(random, p.c.shape), 1e-4f, 2e-3f);
-  }
-  if (random.Int(0, 3) > 0) AddFloatSteps(random, p);
-  return p;
-}
 
 TEST(Gemm, MatchesTheSpecifiedArithmeticInEveryType) {
   ForEachSeed(90, [](Random& random, uint64_t seed) {
@@ -266,6 +211,29 @@ TEST(Gemm, NeedsUnderEightMebibytesForEachThread) {
       EXPECT_LT(report.workspace_bytes, 8 << 20);
     }
   }
+}
+
+TEST(Gemm, NeedsNoMoreForWhatThreadsShare) {
+  ForEachSeed(400, [](Random& random, uint64_t seed) {
+    const lw_dtype types[] = {LW_F32, LW_F64, LW_BF16, LW_I8}, dtype = types[seed % 4];
+    const auto matrix = [&](int64_t rows, int64_t cols) {
+      const bool by_columns = random.Coin();
+      const int64_t shape[] = {by_columns ? cols : rows, by_columns ? rows : cols};
+      const Tensor x(lw_dense_tensor(nullptr, dtype, 2, shape));
+      return by_columns ? x.transposed() : x;
+    };
+    const auto extent = [&](int64_t most_bits) {
+      return random.Int(1, int64_t{1} << random.Int(0, most_bits));
+    };
+    const int64_t m = extent(14), n = extent(14), k = extent(26);
+    const auto threads = static_cast<size_t>(extent(7));
+    Report report;
+    BorrowedDevice planner;
+    ASSERT_TRUE(Ok(planner.borrow(
+        {}, {.parallel_for = SerialPool(threads), .report = &report, .dry_run = 1})));
+    ASSERT_TRUE(Ok(gemm(planner, matrix(m, k), matrix(k, n), matrix(m, n))));
+    EXPECT_LT(report.workspace_bytes, threads << 23) << m << "x" << n << "x" << k;
+  });
 }
 
 }  // namespace

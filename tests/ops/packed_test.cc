@@ -166,6 +166,16 @@ TEST(Packed, GivesTheSameBytesForAnyLayoutAndThreadCount) {
   }
 }
 
+TEST(PackedAtScale, CutsFewPanelsAndTheirChecksumBetweenThreads) {
+  Random random(3);
+  Device threaded;
+  ASSERT_TRUE(Ok(threaded.create({.parallel_for = support::FreshThreads(5)})));
+  for (const auto& [dtype, name] : kTypes) {
+    const GuardedTensor b = Place(RandomValues(random, {5003, 19}, dtype));
+    EXPECT_EQ(Packed({}, b.tensor()).Copy(), Packed(threaded, b.tensor()).Copy()) << name;
+  }
+}
+
 TEST(Packed, RefusesEveryTruncationAndFlippedBit) {
   Random random(3);
   const Bytes good = Packed({}, Place(RandomValues(random, {3, 2}, LW_I8)).tensor()).Copy();

@@ -11,9 +11,11 @@ Packed::Packer Quantizer(const Tensor& b, const WeightOptions& options, DeviceRe
   };
 }
 
-void ExpectRandomProducts(uint64_t count, int64_t most_m, int64_t most_n, int64_t most_k) {
+void ExpectRandomProducts(uint64_t count, int64_t most_m, int64_t most_n, int64_t most_k,
+                          int64_t k_granule = 1) {
   ForEachSeed(count, [&](Random& random, uint64_t seed) {
-    const int64_t m = random.Int(1, most_m), n = random.Int(1, most_n), k = random.Int(1, most_k);
+    const int64_t m = random.Int(1, most_m), n = random.Int(1, most_n),
+                  k = k_granule * random.Int(1, most_k / k_granule);
     const Quantized q = RandomQuantized(random, kCodings[seed % 5],
                                         16 << random.Int(0, seed % 3 == 0 ? 6 : 2), k, n);
     const Packed packed = q.Pack(seed);
@@ -30,6 +32,7 @@ TEST(QuantizedGemm, FollowsItsArithmetic) { ExpectRandomProducts(20, 15, 36, 330
 TEST(QuantizedGemmAtScale, FollowsItsArithmetic) { ExpectRandomProducts(10, 150, 400, 700); }
 
 TEST(QuantizedGemm, TakesOneRowAcrossManyPanels) { ExpectRandomProducts(10, 1, 300, 100); }
+TEST(QuantizedGemm, TakesFewRowsOfFloatsWithoutACopy) { ExpectRandomProducts(15, 2, 80, 560, 16); }
 
 TEST(QuantizedGemm, NoNarrowSumOverflows) {
   Random random(1);

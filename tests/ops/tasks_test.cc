@@ -1,30 +1,10 @@
-// A call of about 100 microseconds must give work to at least 16 threads, in each of its steps.
-#include <algorithm>
+// A call of about 100 microseconds must give work to at least 16 threads, in its main steps.
+#include "harness/tasks.h"
 
 #include "ops/memory_orders.h"
 
 namespace lanewise::test {
 namespace {
-
-/// The number of tasks in each of a call's parallel-fors, when 64 threads are on offer.
-std::vector<size_t> TasksOf(const std::function<Status(DeviceRef)>& call) {
-  std::vector<size_t> counts;
-  const auto run = [](void* pool, size_t count, lw_task task, void* context) {
-    static_cast<std::vector<size_t>*>(pool)->push_back(count);
-    for (size_t i = 0; i < count; ++i) task(context, i);
-  };
-  ParallelFor pool = {.run = run, .threads = 64};
-  pool.pool = &counts;
-  BorrowedDevice device;
-  EXPECT_TRUE(Ok(device.borrow({}, {.parallel_for = pool})));
-  EXPECT_TRUE(Ok(call(device)));
-  return counts;
-}
-
-size_t FewestTasks(const std::function<Status(DeviceRef)>& call) {
-  const std::vector<size_t> counts = TasksOf(call);
-  return counts.empty() ? 1 : std::ranges::min(counts);
-}
 
 class Ones : public GuardedTensor {
  public:
@@ -59,6 +39,28 @@ TEST(TasksAtScale, ShareRowsThatAreFewOrInterleaved) {
       EXPECT_GE(FewestTasks([&](DeviceRef d) { return layer_norm(d, x, y); }), 16);
     }
   }
+}
+
+TEST(TasksAtScale, CutAProductAlongWhicheverAxisItHas) {
+  const Shape sizes[] = {{1, 1, 1, 700000}, {1, 16, 16, 30000}, {1, 1, 64, 20000},
+                         {1, 1, 768, 3072}, {1, 170, 170, 170}, {1, 60000, 3, 3},
+                         {6000, 1, 1, 128}, {8000, 4, 4, 4}};
+  for (const Shape& size : sizes) {
+    for (const Order order : {Order::kRowMajor, Order::kColumnMajor}) {
+      const Ones a({size[0], size[1], size[3]}), c({size[0], size[1], size[2]});
+      const bool by_columns = order == Order::kColumnMajor;
+      const Ones b({size[0], size[by_columns ? 2 : 3], size[by_columns ? 3 : 2]});
+      const Tensor weights = by_columns ? b.tensor().transposed() : b.tensor();
+      EXPECT_GE(MostTasks([&](DeviceRef d) { return gemm(d, a, weights, c); }), 16)
+          << ::testing::PrintToString(size) << (by_columns ? ", by columns" : "");
+    }
+  }
+}
+
+TEST(TasksAtScale, ShareOneQuerysKeys) {
+  const Ones q({1, 128}), keys({4096, 128}), y({1, 128});
+  EXPECT_EQ(TasksOf([&](DeviceRef d) { return attention(d, q, keys, keys, y); }),
+            std::vector<size_t>(2, 16));
 }
 
 TEST(TasksAtScale, SampleEncodeAndWriteEachChunkOfAStream) {

@@ -33,7 +33,7 @@ FAULTS = [
     *within(
         "tile", "Quantized*:Packed*",
         ("gemm-repacked-tail", "weights.cc",
-         "from_width - (first + col) % from_width", "from_width - col % from_width"),
+         "from_width - (block.col + col) % from_width", "from_width - col % from_width"),
         ("quantized-reordered-sum", "arithmetic/quantized-inl.h",
          "k_ % kChainLength == 0", "k_ % (2 * kChainLength) == 0"),
         ("quantized-late-outlier", "quantized/rescue.h", "dwarfed >= nonzero", "dwarfed > nonzero"),
@@ -65,9 +65,9 @@ FAULTS = [
     ),
     *within(
         "ops/attention", "Attention*",
-        ("attention-reordered-sum", "cpu.cc",
-         "all_.first + RoundUp(block_.first - all_.first + 1, kKeyBlock)",
-         "RoundUp(block_.first + 1, kKeyBlock)"),
+        ("attention-reordered-sum", "unit.cc",
+         "first = slots_.keys.first + block * kKeyBlock",
+         "first = slots_.keys.first / kKeyBlock * kKeyBlock + block * kKeyBlock"),
         ("attention-hidden-nan", "kernel-inl.h", "if (terms[key] == 0) continue;", ""),
     ),
     *within(

@@ -20,9 +20,16 @@ LW_INLINE void ForEachRun(int64_t width, const Body& body) {
   for (int64_t i = 0; i < width; i += kStageLength) body(i, Min(kStageLength, width - i));
 }
 
+/// Such a row needs no staging, which would take as long as the work on a short one.
+LW_INLINE bool IsDenseF32(const tile::Matrix& row) {
+  return row.dtype == LW_F32 && row.col_stride == 4;
+}
+
 inline void ReadQuery(const tile::Matrix& row, int64_t width, float scale, float* to) {
   ForEachRun(width, [&](int64_t first, int64_t count) LW_INLINE_LAMBDA {
-    const float* x = Staged(row.At(0, first), row.dtype, row.step(), count, to + first);
+    const float* x = IsDenseF32(row)
+                         ? reinterpret_cast<const float*>(row.data) + first
+                         : Staged(row.At(0, first), row.dtype, row.step(), count, to + first);
     ForEachVector(0, count, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
       Store(Mul(Load(x, i, part), scale), to + first, i, Whole());
     });
@@ -75,12 +82,10 @@ LW_INLINE bool HasMinusInfinity(const Scores& s) {
   return !hn::AllFalse(F32Tag(), Eq(AtMost(even, odd), kMaskedLogit));
 }
 
-inline bool Weigh(Scores& s) {
+inline void FindMaxima(Scores& s) {
   LW_ASSUME(s.rows <= kPadding && s.keys <= kKeyBlock);
-  using Two = Bundle<float>;
-  using Lap = std::conditional_t<kIsPair<Two> && (kMaxLanes < 16), Pair<Two>, Two>;
   const int64_t lanes = Lanes(), rows = s.rows, padded = (s.keys + lanes - 1) & -lanes;
-  alignas(kAlignment) float folded[kPadding * kMaxLanes], maxima[kPadding], sums[kPadding];
+  alignas(kAlignment) float folded[kPadding * kMaxLanes];
   const bool overflowed = HasMinusInfinity(s);
   // ISAs differ on whether a NaN wins, but it spoils the sum anyway.
   const auto larger = [](F32 a, F32 b) LW_INLINE_LAMBDA { return hn::Max(a, b); };
@@ -98,12 +103,18 @@ inline bool Weigh(Scores& s) {
     for (; i < padded; i += lanes) max = larger(max, at(i));
     Store(max, folded, row * lanes, Whole());
   }
-  FoldEach(folded, rows, maxima, larger);
+  FoldEach(folded, rows, s.new_max, larger);
+}
 
+inline bool Weigh(Scores& s) {
+  using Two = Bundle<float>;
+  using Lap = std::conditional_t<kIsPair<Two> && (kMaxLanes < 16), Pair<Two>, Two>;
+  const int64_t lanes = Lanes(), rows = s.rows, padded = (s.keys + lanes - 1) & -lanes;
+  alignas(kAlignment) float folded[kPadding * kMaxLanes];
   // The keys may start within a block. That rotates the logical lanes, which folding cannot notice.
   for (int64_t row = 0; row < rows; ++row) {
     float* scores = s.scores + row * kScorePitch;
-    const F32 max = Splat(maxima[row]);
+    const F32 max = Splat(s.new_max[row]);
     BlockSum sum;
     const auto take = [&]<class V>(int64_t i) LW_INLINE_LAMBDA {
       const V terms = math::TwiceExp(Sub(LoadBundle<V>(scores + i), max));
@@ -115,15 +126,13 @@ inline bool Weigh(Scores& s) {
     for (; i < padded; i += lanes) take.template operator()<F32>(i);
     Store(sum.Folded(), folded, row * lanes, Whole());
   }
-  FoldEach(folded, rows, sums, Add);
+  FoldEach(folded, rows, s.sums, Add);
 
   bool any = false;
   for (int64_t i = 0; i < rows; i += lanes) {
     const Part part = {Min(lanes, rows - i)};
-    const F32 max = Load(maxima, i, part), sum = Load(sums, i, part),
-              ratio = Ratio(Load(s.max, i, part), max);
-    Store(ratio, s.ratios, i, Whole());
-    Store(Fma(Load(s.sum, i, part), ratio, sum), s.sum, i, part);
+    const F32 max = Load(s.new_max, i, part), sum = Load(s.sums, i, part);
+    Store(Ratio(Load(s.max, i, part), max), s.ratios, i, Whole());
     Store(max, s.max, i, part);
     any |= !hn::AllTrue(F32Tag(), Eq(sum, 0));
   }
@@ -150,6 +159,10 @@ LW_OUTLINE void ChainWithoutHidden(const float* terms, int64_t keys, const tile:
 
 inline void Accumulate(const Scores& s, const tile::Matrix& values, const Outputs& out) {
   const int64_t width = out.width;
+  ForEachVector(0, s.rows, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
+    Store(Fma(Load(out.sum, i, part), Load(s.ratios, i, Whole()), Load(s.sums, i, part)), out.sum,
+          i, part);
+  });
   for (int64_t row = 0; row < s.rows; ++row) {
     float *chains = out.chains + row * out.pitch, *so_far = out.so_far + row * out.pitch;
     // Zero times a finite value adds nothing, so only a NaN can have come from a hidden one.
@@ -169,12 +182,13 @@ inline void Accumulate(const Scores& s, const tile::Matrix& values, const Output
 inline bool Write(float* so_far, float sum, int64_t width, const tile::Matrix& row) {
   const F32 divisor = Splat(sum == 0 ? 1 : sum), limit = Splat(OverflowOf(row.dtype));
   auto finite = Lt(Splat(0), limit);
-  for (int64_t i = 0; i < width; i += Lanes()) {
+  float* const to = IsDenseF32(row) ? reinterpret_cast<float*>(row.data) : so_far;
+  ForEachVector(0, width, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
     const F32 y = Div(Add(Load(so_far, i, Whole()), 0), divisor);
     finite = And(finite, Lt(Abs(y), limit));
-    Store(y, so_far, i, Whole());
-  }
-  ForEachRun(width, [&](int64_t first, int64_t count) LW_INLINE_LAMBDA {
+    Store(y, to, i, part);
+  });
+  ForEachRun(to == so_far ? width : 0, [&](int64_t first, int64_t count) LW_INLINE_LAMBDA {
     Unstage(so_far + first, row.At(0, first), row.dtype, row.step(), count);
   });
   return hn::AllTrue(F32Tag(), finite);
@@ -187,6 +201,6 @@ inline void RescueRow(const Problem& p, int64_t sequence, int64_t key_head, int6
   for (int64_t col = 0; col < p.value_width; col += kCols) rescue.Mend<kCols>(col, 1);
 }
 
-inline constexpr Kernels kKernels = {ReadQuery, Weigh, Accumulate, Write, RescueRow};
+inline constexpr Kernels kKernels = {ReadQuery, FindMaxima, Weigh, Accumulate, Write, RescueRow};
 
 }  // namespace lw_internal::attention::inline LW_ISA

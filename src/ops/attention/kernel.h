@@ -1,4 +1,4 @@
-// The steps between attention's two products, which are the matrix engine's. All three work on one
+// The steps between attention's two products, which are the matrix engine's. All work on one
 // tile of rows and one block of keys, while its scores are in L1.
 #pragma once
 
@@ -13,25 +13,28 @@ inline constexpr int64_t kPadding = 16;
 inline constexpr int64_t kScorePitch = kKeyBlock + kPadding;
 
 struct Scores {
-  int64_t rows, keys;
+  int64_t rows, first_key, keys;
   float* scores;         // They become the terms.
   Range seen[kPadding];  // Counted from the first score.
   tile::Matrix mask;     // Its strides and type.
   const char* masks[kPadding];
-  float *max, *sum;  // So far.
+  float* max;        // So far.
   bool* overflowed;  // Set for each row, if any has a product of -inf.
-  alignas(kAlignment) float ratios[kPadding];
+  alignas(kAlignment) float new_max[kPadding], ratios[kPadding], sums[kPadding];
 };
 
 /// Rows are `pitch` apart, and padded to that.
 struct Outputs {
-  float *so_far, *chains;
+  float *so_far, *sum, *chains;
   int64_t width, pitch;
 };
 
 struct Kernels {
   void (*read_query)(const tile::Matrix& row, int64_t width, float scale, float* to);
-  /// Returns whether any term is not zero.
+  /// Applies the mask and the ranges, and sets `new_max`.
+  void (*find_maxima)(Scores&);
+  /// Makes the terms, and moves `max` on. Returns whether any term is not zero; if none is, the
+  /// block changes nothing.
   bool (*weigh)(Scores&);
   /// `values` starts at the scores' first key.
   void (*accumulate)(const Scores&, const tile::Matrix& values, const Outputs&);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cinttypes>
 
 #include "core/call.h"
@@ -18,7 +19,7 @@ constexpr int64_t kMaxK = int64_t{1} << 40;
 int64_t Rows(const Operand& matrix) { return matrix->shape[matrix->rank - 2]; }
 int64_t Cols(const Operand& matrix) { return matrix->shape[matrix->rank - 1]; }
 
-bool BatchesBroadcast(const Operand& input, const Operand& c) {
+[[gnu::always_inline]] inline bool BatchesBroadcast(const Operand& input, const Operand& c) {
   const int skipped = c->rank - input->rank;
   if (skipped < 0) return false;
   for (int i = 0; i < input->rank - 2; ++i) {
@@ -27,11 +28,11 @@ bool BatchesBroadcast(const Operand& input, const Operand& c) {
   return true;
 }
 
-lw_status CheckShapes(const char* op, const Operand& a, const Operand& b, const Operand& c) {
-  for (const Operand* matrix : {&a, &b, &c}) {
-    if ((*matrix)->rank < 2) {
-      return LW_INVALID(op, "%s has rank %d but needs at least 2", matrix->name, (*matrix)->rank);
-    }
+[[gnu::always_inline]] inline lw_status CheckShapes(const char* op, const Operand& a,
+                                                    const Operand& b, const Operand& c) {
+  if (a->rank < 2 || b->rank < 2 || c->rank < 2) {
+    const Operand low = a->rank < 2 ? a : b->rank < 2 ? b : c;
+    return LW_INVALID(op, "%s has rank %d but needs at least 2", low.name, low->rank);
   }
   const char* fault = nullptr;
   if (Cols(a) != Rows(b)) {
@@ -47,7 +48,8 @@ lw_status CheckShapes(const char* op, const Operand& a, const Operand& b, const 
                     ShapeText(*b.tensor).c_str(), ShapeText(*c.tensor).c_str());
 }
 
-lw_status CheckTypes(const Call& call, lw_dtype a, lw_dtype b, lw_dtype c) {
+[[gnu::always_inline]] inline lw_status CheckTypes(const Call& call, lw_dtype a, lw_dtype b,
+                                                   lw_dtype c) {
   if (a == LW_F64) {
     if (b != LW_F64) return call.RefuseType("b", b, "f64, as a is");
     return c == LW_F64 ? LW_OK : call.RefuseType("c", c, "f64, as a is");
@@ -62,7 +64,8 @@ lw_status CheckTypes(const Call& call, lw_dtype a, lw_dtype b, lw_dtype c) {
   return call.RefuseType("c", c, "i32, f32, f16, bf16, u8 or i8");
 }
 
-lw_status CheckNumbers(const char* op, const lw_gemm_options& options, lw_dtype c) {
+[[gnu::always_inline]] inline lw_status CheckNumbers(const char* op, const lw_gemm_options& options,
+                                                     lw_dtype c) {
   if (options.activation < LW_NO_ACTIVATION || options.activation > LW_SILU) {
     return LW_INVALID(op, "activation is %d, which names none", options.activation);
   }
@@ -122,7 +125,7 @@ lw_status CheckExtra(const Call& call, Role role, const lw_tensor* tensor, const
   return role == kResidual ? call.SameOrDisjoint(c, extra) : call.Disjoint(c, extra);
 }
 
-bool IsPlainProduct(const lw_gemm_options& o) {
+[[gnu::always_inline]] inline bool IsPlainProduct(const lw_gemm_options& o) {
   return Is(o.alpha, 1) && IsZero(o.beta) && o.activation == LW_NO_ACTIVATION &&
          o.bias == nullptr && o.residual == nullptr && o.scale == nullptr &&
          o.a_zero_point == nullptr && o.b_zero_point == nullptr && o.c_zero_point == nullptr;
@@ -165,23 +168,68 @@ lw_status OpenWeights(const Call& call, const lw_tensor* tensor, Operand& b, Pac
   return LW_OK;
 }
 
-lw_dtype TypeOf(const lw_tensor* tensor, lw_dtype if_null) {
-  return tensor == nullptr ? if_null : tensor->dtype;
+/// Checks a, b and c against each other. If b is packed, it is open, and lies in `packed`. The
+/// short route takes f32 alone.
+template <CallRoute kRoute>
+[[gnu::always_inline]] inline lw_status CheckMatrices(const Call& call, const lw_tensor* a_tensor,
+                                                      const lw_tensor* b_tensor,
+                                                      const lw_tensor* c_tensor, lw_dtype b_type,
+                                                      const Operand* packed, Operand& a, Operand& b,
+                                                      Operand& c) {
+  constexpr bool kShort = kRoute == CallRoute::kShort;
+  const lw_dtype a_type = kShort ? LW_F32 : a_tensor->dtype,
+                 c_type = kShort ? LW_F32 : c_tensor->dtype;
+  LW_TRY(CheckTypes(call, a_type, b_type, c_type));
+  LW_TRY(call.Input<kRoute>("a", a_tensor, a_type, a));
+  if (packed == nullptr) LW_TRY(call.Input<kRoute>("b", b_tensor, b_type, b));
+  // A dense tensor cannot overlap itself, which is all that an output's check adds.
+  LW_TRY(kShort ? call.Input<kRoute>("c", c_tensor, c_type, c)
+                : call.Output("c", c_tensor, c_type, c));
+  LW_TRY(CheckShapes(call.op(), a, b, c));
+  LW_TRY(call.Disjoint<kRoute>(c, a));
+  return call.Disjoint<kRoute>(c, packed != nullptr ? *packed : b);
 }
 
-}  // namespace
+/// For a plain product of dense f32 matrices.
+[[gnu::always_inline]] inline bool TryShortRoute(const lw_device* device, const lw_tensor* a_tensor,
+                                                 const lw_tensor* b_tensor,
+                                                 const lw_tensor* c_tensor,
+                                                 const lw_gemm_options* options) {
+  const auto is_matrix = [](const lw_tensor* tensor) {
+    return tensor != nullptr && tensor->rank == 2;
+  };
+  if (!is_matrix(a_tensor) || !is_matrix(b_tensor) || !is_matrix(c_tensor) ||
+      b_tensor->dtype != LW_F32)
+    return false;
+  Call call("gemm");
+  if (options != nullptr && (options->size != sizeof *options || !IsPlainProduct(*options) ||
+                             CheckNumbers(call.op(), *options, LW_F32) != LW_OK)) {
+    return false;
+  }
+  Operand a, b, c;
+  if (call.Begin(device) != LW_OK ||
+      CheckMatrices<CallRoute::kShort>(call, a_tensor, b_tensor, c_tensor, LW_F32, nullptr, a, b,
+                                       c) != LW_OK) {
+    return false;
+  }
+  const auto dense = [](const Operand& x) {
+    return Matrix{static_cast<char*>(x->data), 4 * x->shape[1], 4, LW_F32};
+  };
+  return TrySmallOnCpu(call.device(), SmallProblem{c->shape[0], c->shape[1], a->shape[1], dense(a),
+                                                   dense(b), dense(c), 0});
+}
 
-lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_tensor* b_tensor,
-                  const lw_tensor* c_tensor, const lw_gemm_options* given) {
+[[gnu::noinline]] lw_status RunGeneral(const lw_device* device, const lw_tensor* a_tensor,
+                                       const lw_tensor* b_tensor, const lw_tensor* c_tensor,
+                                       const lw_gemm_options* given) {
   Call call("gemm");
   lw_gemm_options options;
   LW_TRY(call.Begin(device, given, options));
-  if (a_tensor == nullptr || b_tensor == nullptr || c_tensor == nullptr) {
+  if (a_tensor == nullptr || b_tensor == nullptr || c_tensor == nullptr)
     return LW_INVALID(call.op(), "%s is null",
                       a_tensor == nullptr   ? "a"
                       : b_tensor == nullptr ? "b"
                                             : "c");
-  }
   Operand a, b, c;
   Problem problem;
   const bool packed = b_tensor->dtype == LW_PACKED;
@@ -190,20 +238,16 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
   const lw_dtype b_type = problem.of[kB].dtype;
   if (problem.is_quantized() && !IsFloat(a_tensor->dtype))
     return call.RefuseType("a", a_tensor->dtype, "f32, f16 or bf16, as b is quantised");
-  LW_TRY(CheckTypes(call, a_tensor->dtype, b_type, c_tensor->dtype));
-  LW_TRY(call.Input("a", a_tensor, a_tensor->dtype, a));
-  if (!packed) LW_TRY(call.Input("b", b_tensor, b_type, b));
-  LW_TRY(call.Output("c", c_tensor, c_tensor->dtype, c));
-  LW_TRY(CheckShapes(call.op(), a, b, c));
+  LW_TRY(CheckMatrices<CallRoute::kGeneral>(call, a_tensor, b_tensor, c_tensor, b_type,
+                                            packed ? &weights.memory : nullptr, a, b, c));
   LW_TRY(CheckNumbers(call.op(), options, c->dtype));
-  LW_TRY(call.Disjoint(c, a));
-  LW_TRY(call.Disjoint(c, packed ? weights.memory : b));
 
-  if (IsPlainProduct(options) && c->rank == 2 && c.count != 0 && a.count != 0 &&
+  const bool is_plain = IsPlainProduct(options);
+  if (is_plain && c->rank == 2 && c.count != 0 && a.count != 0 && !IsByte(b_type) &&
       !problem.is_quantized() && call.backend() == nullptr &&
-      TrySmallOnCpu(call.device(), {Rows(c), Cols(c), Cols(a), AsMatrix(*a_tensor, 2),
-                                    packed ? problem.of[kB] : AsMatrix(*b_tensor, 2),
-                                    AsMatrix(*c_tensor, 2), problem.packed_width})) {
+      TrySmallOnCpu(call.device(), SmallProblem{Rows(c), Cols(c), Cols(a), AsMatrix(*a_tensor, 2),
+                                                packed ? problem.of[kB] : AsMatrix(*b_tensor, 2),
+                                                AsMatrix(*c_tensor, 2), problem.packed_width})) {
     return LW_OK;
   }
 
@@ -218,10 +262,10 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
                                          options.b_zero_point,
                                          options.c_zero_point};
   problem.of[kA] = {nullptr, 0, 0, a->dtype};
-  problem.of[kResidualScale] = problem.of[kCodes] = {};
+  problem.of[kC] = {nullptr, 0, 0, c->dtype};
+  std::fill(problem.of + kBias, problem.of + kRoles, Matrix{});
   problem.has_steps = !Is(options.alpha, 1) || options.activation != LW_NO_ACTIVATION;
-  for (size_t role = 0; role < kOwnRoles; ++role) {
-    if (role > kB) problem.of[role] = {nullptr, 0, 0, TypeOf(tensors[role], 0)};
+  for (size_t role = 0; role < (is_plain ? kBias : kOwnRoles); ++role) {
     if (tensors[role] == nullptr) continue;
     if (role > kC) {
       Operand extra;
@@ -244,10 +288,18 @@ lw_status lw_gemm(const lw_device* device, const lw_tensor* a_tensor, const lw_t
   problem.m = Rows(c);
   problem.n = Cols(c);
   problem.k = Cols(a);
+  problem.packed_k = packed ? problem.k : -1;
   problem.epilogue = EpilogueOf(options, c->dtype);
   problem.fast = options.precision == LW_FAST && a->dtype == b_type;
   problem.float_activations = options.float_activations != 0;
   problem.int8_activations = options.int8_activations != 0;
   return call.backend() != nullptr ? call.backend()->gemm(call, problem)
                                    : RunOnCpu(call.device(), problem);
+}
+
+}  // namespace
+
+lw_status lw_gemm(const lw_device* device, const lw_tensor* a, const lw_tensor* b,
+                  const lw_tensor* c, const lw_gemm_options* given) {
+  return TryShortRoute(device, a, b, c, given) ? LW_OK : RunGeneral(device, a, b, c, given);
 }

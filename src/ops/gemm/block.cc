@@ -13,16 +13,17 @@ namespace {
 
 class Unit {
  public:
-  Unit(const Helpers& helpers, const Problem& p, const Plan& plan, int64_t unit, char* scratch)
+  Unit(const Helpers& helpers, const Problem& p, const Plan& plan, int64_t unit, char* scratch,
+       char* shared)
       : helpers_(helpers),
         p_(p),
         plan_(plan),
         kernel_(*plan.b.kernel),
         scratch_(scratch),
+        shared_(shared),
         block_(plan.partition.At(unit, false)),
-        batch_(p.batches.At(block_.batch)),
-        weights_{p.Of(kB, batch_), p.k, p.packed_width},
-        b_(plan.b, scratch + plan.panels),
+        batch_(p.BatchAt(block_.batch)),
+        weights_{p.Of(kB, batch_), p.packed_k, p.packed_width},
         sums_(plan.sums_in_c ? p.Of(kC, batch_).From(block_.row, block_.col)
                              : Matrix{scratch + plan.sums, plan.partition.nc * plan.sum_bytes,
                                       plan.sum_bytes, 0}) {
@@ -36,16 +37,27 @@ class Unit {
   void Run() {
     if (p_.k == 0) return RunWithoutProducts();
     if (p_.needs_i64()) std::fill_n(WideSumsOf(0), (block_.rows + 1) * block_.cols, 0);
-    for (int64_t k = 0; k < p_.k; k += kernel_.kc) {
-      const int64_t depth = Min(kernel_.kc, p_.k - k);
+    for (int64_t k = 0; k < p_.k; k += plan_.kc) {
+      const int64_t depth = Min(plan_.kc, p_.k - k);
       plan_.rows_of_b != 0 ? RunByRowsOfB(k, depth) : RunDepth(k, depth);
-      if (p_.needs_i64() && k % kProductsInI32 < kernel_.kc) CarryIntoWideSums(0, block_.rows);
+      if (p_.needs_i64() && k % kProductsInI32 < plan_.kc) CarryIntoWideSums(0, block_.rows);
     }
+  }
+
+  /// These fill the shared copies with one block of k, of the unit's rows or of its columns.
+  void ShareA(int64_t k) const {
+    for (int64_t row = 0; row < block_.rows; row = EndOfCopy(row))
+      CopyA(row, EndOfCopy(row) - row, k, Min(plan_.kc, p_.k - k), SharedA(row, k));
+  }
+  void ShareB(int64_t k) const {
+    plan_.b.Prepare(weights_, BlockOfB(k, Min(plan_.kc, p_.k - k)), SharedB(k));
   }
 
  private:
   void RunDepth(int64_t k, int64_t depth) {
-    b_.Prepare(weights_, k, depth, block_.col, block_.cols);
+    b_ = plan_.shared_b != 0
+             ? plan_.b.InBuffer(BlockOfB(k, depth), SharedB(k))
+             : plan_.b.Prepare(weights_, BlockOfB(k, depth), scratch_ + plan_.panels);
     if (plan_.sums_b) SumColumns(k, depth);
     // The last rows prefetch the next block of b. Those before them prefetch their successors' a.
     const int64_t rows = block_.rows, last_rows = 16 * plan_.b.tile.mr;
@@ -54,19 +66,19 @@ class Unit {
     product.steps = plan_.b.Steps(depth);
     product.sums_stride = sums_.row_stride;
     product.accumulate = k > 0;
-    for (int64_t first = 0; first < rows; first += plan_.a_rows) {
-      const int64_t last = Min(rows, first + plan_.a_rows);
+    for (int64_t first = 0; first < rows; first = EndOfCopy(first)) {
+      const int64_t last = EndOfCopy(first);
       const Matrix a = PrepareA(first, last - first, k, depth);
-      product.a_stride = a.row_stride;
+      product.a_stride = p_.is_dots ? p_.a_skew : a.row_stride;
       for (int64_t row = first; row < last; row += product.rows) {
         product.rows = NextRows(plan_.b.tile, last - row);
         if (rows - row > last_rows) {
           PrefetchA(row + (plan_.converts_a ? plan_.a_rows : product.rows), k, depth);
         } else if (!std::exchange(prefetches_b, true)) {
-          PrefetchB(k + depth, kernel_.kc, depth, rows - row);
+          PrefetchB(k + depth, plan_.kc, depth, rows - row);
         }
         Multiply(product, a.At(row - first, 0), nullptr, SumsOf(row));
-        if (k + depth == p_.k) Finish(row, product.rows);
+        if (k + depth == p_.k) FinishSoon(row + product.rows);
       }
     }
   }
@@ -79,7 +91,7 @@ class Unit {
     for (int64_t done = 0; done < depth; done += plan_.rows_of_b) {
       product.steps = Min(plan_.rows_of_b, depth - done);
       const bool ends = done + product.steps == depth;
-      b_.Prepare(weights_, k + done, product.steps, block_.col, block_.cols);
+      b_ = plan_.b.Prepare(weights_, BlockOfB(k + done, product.steps), nullptr);
       PrefetchB(k + done + product.steps, plan_.rows_of_b, plan_.rows_of_b, block_.rows);
       product.sums_stride = ends ? sums_.row_stride : product.start_stride;
       product.accumulate = ends && k > 0;
@@ -88,7 +100,7 @@ class Unit {
         product.rows = NextRows(plan_.b.tile, block_.rows - row);
         Multiply(product, a.At(row, 0) + done * kernel_.a_bytes, done > 0 ? chains : nullptr,
                  ends ? SumsOf(row) : chains);
-        if (ends && k + depth == p_.k) Finish(row, product.rows);
+        if (ends && k + depth == p_.k) FinishSoon(row + product.rows);
       }
     }
   }
@@ -98,49 +110,87 @@ class Unit {
     product.start = start;
     product.sums = sums;
     product.prefetcher = &prefetcher_;
-    b_.Multiply(product, 0, block_.cols);
+    product.b = b_;
+    product.period = kChainLength;
+    product.chains = scratch_ + plan_.chains;
+    kernel_.multiply(product);
   }
 
-  void RunWithoutProducts() const {
+  void RunWithoutProducts() {
     const auto bytes = static_cast<size_t>(block_.cols * plan_.sum_bytes);
     if (plan_.sums_b) std::memset(scratch_ + plan_.b_sums, 0, bytes);
     for (int64_t row = 0; row < block_.rows; ++row) {
       std::memset(SumsOf(row), 0, bytes);
-      Finish(row, 1);
+      FinishSoon(row + 1);
     }
   }
 
-  Matrix RowsOfA(int64_t row) const { return p_.Of(kA, batch_).From(block_.row + row, 0); }
+  WeightBlock BlockOfB(int64_t k, int64_t depth) const {
+    return {k, depth, block_.col, block_.cols};
+  }
 
-  Matrix PrepareA(int64_t row, int64_t rows, int64_t k, int64_t depth) const {
+  char* SharedA(int64_t row, int64_t k) const {
+    return shared_ + plan_.shared_b + (k / plan_.kc * p_.m + block_.row + row) * plan_.a_stride;
+  }
+  char* SharedB(int64_t k) const {
+    const int64_t before = block_.col / plan_.partition.nc * CeilDiv(p_.k, plan_.kc) + k / plan_.kc;
+    return shared_ + before * plan_.panel_bytes;
+  }
+
+  Matrix RowsOfA(int64_t row) const {
+    Matrix a = p_.Of(kA, batch_).From(block_.row + row, 0);
+    a.data += block_.col * p_.a_skew;
+    return a;
+  }
+
+  /// Of the rows of a that are copied with `first`. It leaves the last copy more than a tile, so
+  /// that no tile is very short.
+  int64_t EndOfCopy(int64_t first) const {
+    const int64_t left = block_.rows - first - plan_.a_rows;
+    return left <= 0 ? block_.rows
+                     : first + plan_.a_rows - (left < plan_.b.tile.mr ? plan_.b.tile.mr : 0);
+  }
+
+  void CopyA(int64_t row, int64_t rows, int64_t k, int64_t depth, char* to) const {
     const floats::Kernels& copies = *plan_.b.copies;
     Matrix a = RowsOfA(row).From(0, k);
     if (plan_.gathers_a) {
-      copies.pack(a, rows, depth, depth, 1, false, scratch_ + plan_.gathered_a);
-      a = {scratch_ + plan_.gathered_a, depth * a.element(), a.element(), a.dtype};
+      char* dense = plan_.converts_a ? scratch_ + plan_.gathered_a : to;
+      copies.pack(a, rows, depth, depth, 1, false, dense);
+      a = {dense, depth * a.element(), a.element(), a.dtype};
     }
     if (plan_.converts_a) {
-      char* to = scratch_ + plan_.converted_a;
-      copies.convert(a, rows, depth, plan_.b.Steps(depth) * plan_.b.interleave, kernel_.form, to,
+      copies.convert(a, rows, depth, plan_.b.Steps(depth) * kernel_.interleave, kernel_.form, to,
                      plan_.a_stride);
-      a = {to, plan_.a_stride, 0, 0};
     }
-    return a;
+  }
+
+  Matrix PrepareA(int64_t row, int64_t rows, int64_t k, int64_t depth) const {
+    if (!plan_.gathers_a && !plan_.converts_a) return RowsOfA(row).From(0, k);
+    char* const own = scratch_ + (plan_.converts_a ? plan_.converted_a : plan_.gathered_a);
+    if (plan_.shared_a == 0) CopyA(row, rows, k, depth, own);
+    return {plan_.shared_a != 0 ? SharedA(row, k) : own,
+            plan_.converts_a ? plan_.a_stride : depth * p_.of[kA].element(), 0, 0};
   }
 
   /// Has the block of b from `k` on prefetched while `rows` rows take their next `during` k.
   void PrefetchB(int64_t k, int64_t depth, int64_t during, int64_t rows) {
-    prefetcher_.runs = 0;
-    if (!plan_.prefetches) return;
+    prefetcher_.runs = plan_.prefetches && plan_.is_thin ? 1 : 0;
+    if (!plan_.prefetches || plan_.is_thin || plan_.shared_b != 0) return;
     int64_t col = block_.col, cols = block_.cols;
+    Weights b = weights_;
     if (k == p_.k) {
-      // The next unit is usually the next block of columns.
+      // The next unit is usually the next block of columns, or else the next batch.
+      const bool ends_batch = plan_.batches_first || col + cols == p_.n;
+      if (plan_.partition.row_blocks > 1 ||
+          (ends_batch && block_.batch + 1 == plan_.partition.batches))
+        return;
+      if (ends_batch) b.matrix = p_.Of(kB, p_.batches.At(block_.batch + 1));
       k = 0;
-      col += cols;
-      cols = Min(cols, p_.n - col);
-      if (cols == 0 || plan_.partition.row_blocks > 1) return;
+      col = plan_.batches_first ? col : ends_batch ? 0 : col + cols;
+      cols = Min(plan_.partition.nc, p_.n - col);
     }
-    prefetcher_ = b_.Runs(weights_, k, Min(depth, p_.k - k), col, cols);
+    prefetcher_ = plan_.b.Runs(b, {k, Min(depth, p_.k - k), col, cols});
     // One or two rows take wider tiles.
     const TileShape& tile = plan_.b.tile;
     const int64_t tiles =
@@ -151,7 +201,7 @@ class Unit {
   }
 
   void PrefetchA(int64_t row, int64_t k, int64_t depth) {
-    if (plan_.gathers_a || row >= block_.rows) return;
+    if (plan_.gathers_a || plan_.shared_a != 0 || row >= block_.rows) return;
     const Matrix a = RowsOfA(row);
     prefetcher_ = {
         reinterpret_cast<uintptr_t>(a.At(0, k)), 0, depth * a.element() + 64, a.row_stride,
@@ -161,9 +211,8 @@ class Unit {
   /// A row of ones, in the micro-kernel's form, times b.
   void SumColumns(int64_t k, int64_t depth) {
     char* ones = scratch_ + plan_.ones;
-    const bool halves = kernel_.form == Form::kSignedHalves;
-    for (int64_t i = 0; k == 0 && i < plan_.a_stride; ++i)
-      ones[i] = !halves || i % 2 == i / 4 % 2 ? 1 : 0;
+    const bool is_wide = kernel_.a_bytes > kernel_.interleave;
+    for (int64_t i = 0; k == 0 && i < plan_.a_stride; ++i) ones[i] = is_wide && i % 2 != 0 ? 0 : 1;
     Product product = {};
     product.rows = 1;
     product.steps = plan_.b.Steps(depth);
@@ -173,7 +222,7 @@ class Unit {
 
   char* SumsOf(int64_t row) const {
     const bool reused = plan_.sum_rows != 0 && plan_.sum_rows < block_.rows;
-    return sums_.At(reused ? 0 : row, 0);
+    return sums_.At(reused ? row - finished_ : row, 0);
   }
 
   const int32_t* ColumnSums() const {
@@ -230,8 +279,16 @@ class Unit {
     }
   }
 
+  /// The rows up to `end` have their sums.
+  void FinishSoon(int64_t end) {
+    if (!plan_.has_epilogue ||
+        (end < block_.rows && end - finished_ + plan_.b.tile.mr <= plan_.finish_rows))
+      return;
+    Finish(finished_, end - finished_);
+    finished_ = end;
+  }
+
   void Finish(int64_t row, int64_t rows) const {
-    if (!plan_.has_epilogue) return;
     epilogue::Sums sums = {&p_.epilogue,
                            p_.of,
                            batch_.data(),
@@ -244,7 +301,7 @@ class Unit {
                            plan_.a_shift,
                            p_.of[kB].dtype == LW_U8 ? -128 : 0,
                            ColumnSums()};
-    int32_t a_sums[epilogue::kMostRows];
+    int32_t a_sums[kMostFinishRows];
     if (p_.needs_i64()) {
       for (int64_t i = 0; i < rows; ++i) FinishWideSums(row + i, sums.b_shift);
       sums.values.dtype = LW_F32;
@@ -259,20 +316,42 @@ class Unit {
   const Problem& p_;
   const Plan& plan_;
   const MicroKernel& kernel_;
-  char* scratch_;
+  char *scratch_, *shared_;
   Block block_;
   Batches::Steps batch_;
   Weights weights_;
-  WeightBlock b_;
+  Panels b_;
   Matrix sums_;
   Prefetcher prefetcher_;
+  int64_t finished_ = 0;  // Rows.
 };
 
 }  // namespace
 
-void RunBlock(const Helpers& helpers, const Problem& problem, const Plan& plan, int64_t unit,
-              char* scratch) {
-  Unit(helpers, problem, plan, unit, scratch).Run();
+void RunBlocks(const Device& device, const Helpers& helpers, const Problem& problem,
+               const Plan& plan, char* scratch) {
+  const Partition& cut = plan.partition;
+  const int64_t tasks = Min(cut.tasks, cut.units());
+  const auto unit_of = [&](int64_t task, int64_t unit) {
+    return Unit(helpers, problem, plan, unit, scratch + task * plan.scratch.bytes(),
+                scratch + plan.scratch.BytesFor(cut));
+  };
+  if (plan.shared_a != 0 || plan.shared_b != 0) {
+    // The first column of blocks stands for a, and the first row for b.
+    const int64_t depths = CeilDiv(problem.k, plan.kc),
+                  of_a = plan.shared_a != 0 ? cut.row_blocks : 0;
+    const int64_t pieces = depths * (of_a + (plan.shared_b != 0 ? cut.col_blocks : 0));
+    ForEachUnit(device, Min(tasks, pieces), pieces, [&](int64_t task, int64_t piece) {
+      const int64_t index = piece / depths, k = piece % depths * plan.kc;
+      index < of_a ? unit_of(task, index).ShareA(k)
+                   : unit_of(task, (index - of_a) * cut.row_blocks).ShareB(k);
+    });
+  }
+  ForEachUnit(device, tasks, cut.units(), [&](int64_t task, int64_t unit) {
+    if (plan.batches_first)
+      unit = unit % cut.batches * (cut.units() / cut.batches) + unit / cut.batches;
+    unit_of(task, unit).Run();
+  });
 }
 
 }  // namespace lw_internal::gemm

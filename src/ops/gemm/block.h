@@ -10,8 +10,8 @@ struct Helpers {
   const quantized::Kernels* quantized;  // Null unless b is.
 };
 
-/// Computes one block of c.
-void RunBlock(const Helpers& helpers, const Problem& problem, const Plan& plan, int64_t unit,
-              char* scratch);
+/// Computes c, a block at a time, with `plan.ScratchBytes()` of scratch.
+void RunBlocks(const Device& device, const Helpers& helpers, const Problem& problem,
+               const Plan& plan, char* scratch);
 
 }  // namespace lw_internal::gemm

@@ -1,7 +1,9 @@
 #include "ops/gemm/block.h"
 #include "ops/gemm/quantized.h"
+#include "ops/gemm/reduced.h"
 #include "ops/gemm/simplify.h"
-#include "tile/bytes.h"
+#include "ops/gemm/small.h"
+#include "ops/gemm/split.h"
 
 namespace lw_internal {
 
@@ -10,13 +12,18 @@ namespace lw_internal {
 }
 
 namespace gemm {
+
 namespace {
 
-const MicroKernel& ChooseMicroKernel(const Device& device, lw_dtype b, bool fast) {
-  if (ElementBytes(b) == 1) return SelectKernels(device, bytes::kBuilds).bytes;
-  if (fast && b == LW_BF16 && bytes::kBuilds[device.isa]->kernels.fast_bf16.multiply != nullptr)
-    return SelectKernels(device, bytes::kBuilds).fast_bf16;
-  return SelectKernels(device, floats::kBuilds).For(b);
+/// Not inlined, or its scratch would stay on the stack beneath the other routes' own.
+[[gnu::noinline]] lw_status RunWhole(const Device& device, const Helpers& helpers,
+                                     const Problem& problem) {
+  const Plan plan(device, problem);
+  Scratch scratch("gemm", device);
+  LW_TRY(scratch.Reserve(static_cast<size_t>(plan.ScratchBytes())));
+  if (!device.dry_run)
+    RunBlocks(device, helpers, problem, plan, static_cast<char*>(scratch.data()));
+  return LW_OK;
 }
 
 }  // namespace
@@ -32,12 +39,14 @@ lw_status RunOnCpu(const Device& device, Problem& problem) {
                      "lw_open_packed");
     }
     helpers.quantized = &SelectKernels(device, builds);
-    if (!problem.float_activations) return RunQuantized(device, helpers, problem);
+    if (!problem.float_activations || MultipliesCodesInPlace(problem))
+      return RunQuantized(device, helpers, problem);
   }
-  const Plan plan(device, problem, ChooseMicroKernel(device, problem.of[kB].dtype, problem.fast));
-  return plan.scratch.Run("gemm", device, plan.partition, [&](int64_t unit, char* scratch) {
-    RunBlock(helpers, problem, plan, unit, scratch);
-  });
+  if (ShouldSplitK(device, problem)) return RunSplitAlongK(device, helpers, problem);
+  RestateAsDots(device, problem);
+  if (TrySmallOnCpu(device, problem)) return LW_OK;
+  if (MayBeReduced(device, problem)) return RunIfReduced(device, helpers, problem);
+  return RunWhole(device, helpers, problem);
 }
 
 int64_t PackedWidthOnCpu(const Device& device, lw_dtype dtype) {
@@ -48,10 +57,22 @@ void PackOnCpu(const Device& device, const Matrix& b, int64_t k, int64_t n, int6
                char* panels) {
   const floats::Kernels& kernels = floats::kBuilds[device.isa]->kernels;
   const int64_t interleave = MatrixLayout::InterleaveOf(b.dtype);
-  ForEachRange(device, CeilDiv(n, width), k * width, [&](int64_t begin, int64_t end) {
-    const int64_t col = begin * width;
-    kernels.pack(b.From(0, col), k, Min(n, end * width) - col, width, interleave, true,
-                 panels + col * RoundUp(k, interleave) * b.element());
+  const auto pack = [&](int64_t row, int64_t rows, int64_t col, int64_t cols) {
+    kernels.pack(b.From(row, col), rows, Min(cols, n - col), width, interleave, true,
+                 panels + (col * RoundUp(k, interleave) + row * width) * b.element());
+  };
+  const int64_t count = CeilDiv(n, width), pieces = CeilDiv(k, kChainLength);
+  if (count >= MostTasks(device, k * n)) {
+    return ForEachRange(device, count, k * width, [&](int64_t begin, int64_t end) {
+      pack(0, k, begin * width, (end - begin) * width);
+    });
+  }
+  // The panels are too few for the threads, so each is cut along k.
+  ForEachRange(device, count * pieces, kChainLength * width, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t row = i / count * kChainLength;
+      pack(row, Min(kChainLength, k - row), i % count * width, width);
+    }
   });
 }
 

@@ -20,12 +20,20 @@ struct Problem {
   Matrix of[kRoles];     // Of a packed b, only the first panel's address and the type.
   Batches batches;       // In bytes.
   int64_t packed_width;  // Columns in each of b's panels, or zero if b is plain.
+  int64_t packed_k;      // Their length, which is k unless this is part of a product; or -1.
   const int32_t* packed_sums;
   QuantizedLayout quantized;  // Its `bits` are zero unless b is.
   Epilogue epilogue;
   bool has_steps;  // The epilogue does more than store the product.
   bool fast;
   bool float_activations, int8_activations;
+
+  bool is_reduced = false;  // See `reduced.h`.
+
+  /// A batch of dot products may be restated as one row of c, whose columns each have their own row
+  /// of a. Those lie `a_skew` bytes apart.
+  bool is_dots = false;
+  int64_t a_skew = 0;
 
   LW_ANYWHERE bool is_integer() const { return of[kA].element() == 1; }
   /// Whether an integer sum goes on to a float, and may not fit in i32 even without its bias.
@@ -35,6 +43,11 @@ struct Problem {
   LW_ANYWHERE bool is_quantized() const { return quantized.bits != 0; }
   LW_ANYWHERE lw_dtype sum_type() const {
     return is_integer() ? LW_I32 : of[kA].dtype == LW_F64 ? LW_F64 : LW_F32;
+  }
+
+  /// `batches.At(index)`. Most products have only the first, which then costs nothing.
+  Batches::Steps BatchAt(int64_t index) const {
+    return index == 0 ? Batches::Steps{} : batches.At(index);
   }
 
   /// One batch's matrix, given its offsets.

@@ -25,32 +25,72 @@ class QuantizedProduct {
         kernels_(*helpers.quantized),
         kernel_(kernels_.For(p.quantized.bits)),
         tile_(kernel_.shape()),
-        blocks_(CeilDiv(p.k, p.quantized.block())) {
-    const Tuning& tuning = *device.tuning;
+        blocks_(p.quantized.block() == 16 ? CeilDiv(p.k, 16) : CeilDiv(p.k, 32)) {
     const int64_t row_bytes = blocks_ * int64_t{sizeof(quantized::Block)};
-    const int64_t mc = PowerOfTwoUpTo(
-        std::clamp<int64_t>(kMostActivationBytes / Max(row_bytes, 1), 1, tuning.quantized_mc));
-    const int64_t tasks = TaskCount(
-        device, SaturatingProduct(p.batches.count() * p.n * (p.m + 1), p.k / 2), tuning.task_work);
-    // Each task should get several units, so that they finish together.
-    const int64_t cols = Max(CeilDiv(p.n, tuning.quantized_nc), tasks == 1 ? 1 : 4 * tasks);
-    Side across = {p.n, Max(p.m == 1 ? tile_.wide_nr : tile_.nr, kPanelWidth)};
-    across.fewest = Min(cols, across.most);
-    partition_ = Divide(p.batches.count(), {p.m, Min(tile_.mr, mc), CeilDiv(p.m, mc)}, across,
-                        tasks, Prefer::kColumns);
-    sums_ = scratch_.Take(4 * partition_.mc * partition_.nc);
-    activations_ = scratch_.Take(partition_.mc * row_bytes);
-    outliers_ = scratch_.Take(2 * partition_.mc * OutlierWords());
-    has_outliers_ = scratch_.Take(partition_.mc);
+    partition_ = ChooseBlocks(device, row_bytes);
+    own_.Take(4 * partition_.mc * partition_.nc);
+    if (p.float_activations) return;
+    rounded_.Take(partition_.mc * row_bytes);
+    outliers_ = rounded_.Take(2 * partition_.mc * OutlierWords());
+    has_outliers_ = rounded_.Take(partition_.mc);
   }
 
-  lw_status Run(const Device& device) const {
-    return scratch_.Run("gemm", device, partition_,
-                        [&](int64_t unit, char* scratch) { RunUnit(unit, scratch); });
+  /// A strip is a block of rows. Each turn rounds one for each task, and then all tasks share
+  /// those.
+  lw_status Run(const Device& device) {
+    const int64_t strips = partition_.batches * partition_.row_blocks,
+                  across = partition_.col_blocks;
+    const int64_t tasks = Min(partition_.tasks, partition_.units()), at_once = Min(tasks, strips);
+    Scratch scratch("gemm", device);
+    LW_TRY(scratch.Reserve(static_cast<size_t>(tasks * own_.bytes() + at_once * rounded_.bytes())));
+    if (device.dry_run) return LW_OK;
+    char* const own = static_cast<char*>(scratch.data());
+    char* const shared = own + tasks * own_.bytes();
+    for (int64_t first = 0; first < strips; first += at_once) {
+      const int64_t count = Min(at_once, strips - first), mc = partition_.mc;
+      if (!p_.float_activations) {
+        ForEachRange(device, count * mc, 2 * p_.k + 2, [&](int64_t begin, int64_t end) {
+          for (int64_t strip = count == 1 ? 0 : begin / mc; strip * mc < end; ++strip) {
+            Round(partition_.At((first + strip) * across, true), Max(begin - strip * mc, 0),
+                  end - strip * mc, shared + strip * rounded_.bytes());
+          }
+        });
+      }
+      ForEachUnit(device, Min(tasks, count * across), count * across,
+                  [&](int64_t task, int64_t unit) {
+                    RunUnit(partition_.At(first * across + unit, true),
+                            shared + (count == 1 ? 0 : unit / across) * rounded_.bytes(),
+                            own + task * own_.bytes());
+                  });
+    }
+    return LW_OK;
   }
 
  private:
+  Partition ChooseBlocks(const Device& device, int64_t row_bytes) const {
+    const Tuning& tuning = *device.tuning;
+    const int64_t batches = p_.batches.count(), m = p_.m, n = p_.n;
+    const int64_t cost = p_.float_activations ? 4 * m : (m + 2) / 2;  // In f32 multiply-adds.
+    const int64_t tasks =
+        TaskCount(device, SaturatingProduct(batches * n * cost, p_.k), tuning.task_work);
+    const bool is_wide = (m == 1 || p_.float_activations) && n >= Min(tasks, 16) * tile_.wide_nr;
+    const int64_t nr = Max(is_wide ? tile_.wide_nr : tile_.nr, kPanelWidth);
+    if (tasks == 1 && m == 1 && n <= tuning.quantized_nc)
+      return {batches, 1, n, 1, (n + nr - 1) & -nr, 1, 1, 1};
+
+    const int64_t mc = PowerOfTwoUpTo(
+        std::clamp<int64_t>(kMostActivationBytes / Max(row_bytes, 1), 1, tuning.quantized_mc));
+    // Each task should get several units, so that they finish together.
+    Side across = {n, nr};
+    across.fewest =
+        Min(Max(CeilDiv(n, tuning.quantized_nc), tasks == 1 ? 1 : 4 * tasks), across.most);
+    return Divide(batches, {m, Min(tile_.mr, mc), CeilDiv(m, mc)}, across, tasks, Prefer::kColumns);
+  }
+
   int64_t OutlierWords() const { return blocks_ * p_.quantized.block() / 16; }
+  uint16_t* Outliers(char* strip, int64_t row) const {
+    return reinterpret_cast<uint16_t*>(strip + outliers_) + row * OutlierWords();
+  }
 
   /// Calls `body(first, rows)` for each tile of rows.
   template <class Body>
@@ -59,28 +99,46 @@ class QuantizedProduct {
       body(row, count = PowerOfTwoUpTo(Min(tile_.mr, rows - row)));
   }
 
-  void RunUnit(int64_t unit, char* scratch) const {
-    const QuantizedLayout& layout = p_.quantized;
-    const Block block = partition_.At(unit, true);
-    const Batches::Steps batch = p_.batches.At(block.batch);
+  /// Rounds the block's rows from `begin`, up to `end` at most.
+  void Round(const Block& block, int64_t begin, int64_t end, char* strip) const {
+    const Matrix a = p_.Of(kA, p_.BatchAt(block.batch)).From(block.row, 0);
+    ForEachTile(block.rows, [&](int64_t first, int64_t count) {
+      for (int64_t row = Max(first, begin); row < Min(first + count, end); ++row) {
+        strip[has_outliers_ + row] = static_cast<char>(kernels_.quantize_row(
+            p_.quantized, a.From(row, 0),
+            reinterpret_cast<quantized::Block*>(strip) + first * blocks_ + row - first, count,
+            p_.int8_activations ? nullptr : Outliers(strip, row)));
+      }
+    });
+  }
+
+  void RunUnit(const Block& block, char* strip, char* own) const {
+    const Batches::Steps batch = p_.BatchAt(block.batch);
     const Matrix a = p_.Of(kA, batch).From(block.row, 0),
-                 sums = {scratch + sums_, 4 * partition_.nc, 4, LW_F32};
-    auto* activations = reinterpret_cast<quantized::Block*>(scratch + activations_);
-    auto* outliers = reinterpret_cast<uint16_t*>(scratch + outliers_);
-    auto* has_outliers = reinterpret_cast<bool*>(scratch + has_outliers_);
-
-    // The task's last unit may have rounded the same rows.
-    const int64_t rows_id = 1 + block.batch * p_.m + block.row;
-    if (std::exchange(*reinterpret_cast<int64_t*>(scratch), rows_id) != rows_id) {
-      ForEachTile(block.rows, [&](int64_t first, int64_t count) {
-        for (int64_t row = first; row < first + count; ++row) {
-          has_outliers[row] = kernels_.quantize_row(
-              layout, a.From(row, 0), activations + first * blocks_ + row - first, count,
-              p_.int8_activations ? nullptr : outliers + row * OutlierWords());
-        }
-      });
+                 c = p_.Of(kC, batch).From(block.row, block.col),
+                 sums = {own, 4 * partition_.nc, 4, LW_F32};
+    const bool only_stores = !p_.has_steps && !p_.epilogue.reads_c && block.cols <= 256;
+    if (!p_.float_activations)
+      Multiply(block, reinterpret_cast<const quantized::Block*>(strip), sums);
+    for (int64_t row = 0; row < block.rows; ++row) {
+      const quantized::RowSums each = {&p_.quantized,  p_.of[kB].data,
+                                       a.From(row, 0), block.col,
+                                       block.cols,     reinterpret_cast<float*>(sums.At(row, 0))};
+      if (p_.float_activations) {
+        kernels_.multiply_row(each);
+      } else {
+        if (strip[has_outliers_ + row] != 0) kernels_.add_outliers(each, Outliers(strip, row));
+        kernels_.mend_overflows(each);
+      }
+      if (only_stores) kernels_.store_row(each.sums, c.From(row, 0), block.cols);
     }
+    if (only_stores) return;
+    helpers_.epilogue.finish({&p_.epilogue, p_.of, batch.data(), nullptr, block.row, block.col,
+                              block.rows, block.cols, sums});
+  }
 
+  void Multiply(const Block& block, const quantized::Block* activations, const Matrix& sums) const {
+    const QuantizedLayout& layout = p_.quantized;
     Product product = {};
     product.period = layout.block() / 16;
     product.steps = blocks_ * product.period;
@@ -101,16 +159,6 @@ class QuantizedProduct {
         kernel_.multiply(product);
       });
     }
-
-    for (int64_t row = 0; row < block.rows; ++row) {
-      const quantized::RowSums own = {&layout,        p_.of[kB].data,
-                                      a.From(row, 0), block.col,
-                                      block.cols,     reinterpret_cast<float*>(sums.At(row, 0))};
-      if (has_outliers[row]) kernels_.add_outliers(own, outliers + row * OutlierWords());
-      kernels_.mend_overflows(own);
-    }
-    helpers_.epilogue.finish({&p_.epilogue, p_.of, batch.data(), nullptr, block.row, block.col,
-                              block.rows, block.cols, sums});
   }
 
   const Problem& p_;
@@ -120,8 +168,8 @@ class QuantizedProduct {
   TileShape tile_;
   int64_t blocks_;  // In each row.
   Partition partition_;
-  ScratchLayout scratch_{sizeof(int64_t)};
-  int64_t sums_, activations_, outliers_, has_outliers_;  // Offsets in it.
+  ScratchLayout own_, rounded_;              // A task's sums, and a strip's activations.
+  int64_t outliers_ = 0, has_outliers_ = 0;  // Offsets in the second.
 };
 
 }  // namespace

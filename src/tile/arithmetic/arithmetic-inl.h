@@ -72,7 +72,7 @@ class InRegisters {
       ((sum = Load(tile_.Start(tile_.p, tile_.first_row + tile_.Row(kIndex), tile_.Col(kIndex)), 0,
                    Whole())),
        ...);
-    } else {
+    } else if (tile_.p.steps >= 8) {
       // The old sums arrive while the products are computed.
       tile_.template ForEach<kIndex...>([]<size_t>(auto* to, const auto&)
                                             LW_INLINE_LAMBDA { __builtin_prefetch(to, 1); });
@@ -129,6 +129,8 @@ struct Arithmetic {
   static constexpr int WidestFor(int rows) {
     return kEmulatesFma || rows * kNr >= 8 ? kNr : 8 / rows;
   }
+  /// For the same reason, a tile of one vector may have this many rows more.
+  static constexpr int kTallerBy = 0;
   /// The next smaller tiles that are built. Zero vectors means that columns come in whole tiles.
   static constexpr int RowsBelow(int rows) { return rows - 1; }
   static constexpr int VectorsBelow(int vectors) { return vectors > kNr ? kNr : vectors - 1; }
@@ -139,14 +141,19 @@ struct Arithmetic {
   static constexpr int kPanelVectors = kNr;
   LW_INLINE static int64_t StepStride(const Product& p) { return p.b.step_stride; }
 
+  static constexpr int64_t kInterleave = 1;      // The k in a step.
   static constexpr int kParts = 1;               // Multiply-adds in a step, for each accumulator.
   static constexpr int64_t kABytes = sizeof(T);  // What a step takes of a row of a,
   static constexpr int64_t kBBytes = sizeof(T);  // and of each lane of b.
   static constexpr int kUnroll =
       kEmulatesFma ? 0 : 4;  // Steps in a turn. Zero also never prefetches.
   static constexpr bool kByLane =
-      LW_MULTIPLIES_BY_LANE;                // `AddProductByLane` can stand for `Step`.
-  static constexpr bool kReloadsB = false;  // Each row loads all but two vectors of b again.
+      LW_MULTIPLIES_BY_LANE;                   // `AddProductByLane` can stand for `Step`.
+  static constexpr bool kReloadsB = false;     // Each row loads all but two vectors of b again.
+  static constexpr bool kReadsRagged = false;  // It has `LoadPart`, so b needs no padding.
+  /// `Step` adds `Products(a, loaded)`, and two of those come before their additions. On Zen 3, an
+  /// addition that follows each multiplication takes the next one's pipe, and costs a quarter.
+  static constexpr bool kAddsLate = false;
 
   /// `offset(v)` leads from `b` to vector v of the tile's `kVectors`.
   template <int kPart, int kVectors>
@@ -157,6 +164,15 @@ struct Arithmetic {
   }
   LW_INLINE static V Close(V sum) { return sum; }
 };
+
+/// Has both vectors computed before any later instruction that is written as assembly.
+template <class V>
+LW_INLINE void ComputeNow([[maybe_unused]] V first, [[maybe_unused]] V second) {
+#if HWY_TARGET == HWY_AVX2
+  asm volatile("" : : "v"(first.raw));
+  asm volatile("" : : "v"(second.raw));
+#endif
+}
 
 LW_INLINE auto LoadWords(const char* from) {
   return Load(reinterpret_cast<const int32_t*>(from), 0, Whole());

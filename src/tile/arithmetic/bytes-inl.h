@@ -8,6 +8,8 @@
 namespace lw_internal::tile::inline LW_ISA {
 
 struct Words : Arithmetic<int32_t> {
+  static constexpr int64_t kInterleave = 4;
+
   template <int kPart>
   LW_INLINE static V Load(const char* b) {
     return LoadWords(b);
@@ -41,18 +43,22 @@ struct Bytes : Words {
 
 #else
 
-/// Multiplying bytes would saturate, so these are 16-bit products. One shift takes an even byte of
-/// b to the top of its half, and one takes an odd byte to the bottom; odd bytes of a are at the top
-/// to match. That scales the sum by 256, which a block of 256 k has room for.
-struct Bytes : Arithmetic<int32_t> {
-  static constexpr Form kForm = Form::kSignedHalves;
+/// Multiplying bytes would saturate, so these are 16-bit products. One operation takes each even
+/// byte of b to the top of its half, or leaves each odd byte there. That scales the sum by 256,
+/// which a block of 256 k has room for.
+struct Bytes : Words {
+  static constexpr Form kForm = Form::kSplitShorts;
   static constexpr int64_t kKc = 256, kABytes = 8;
   static constexpr int kParts = 2, kUnroll = kEmulatesFma ? 0 : 2;
+  static constexpr bool kAddsLate = HWY_TARGET == HWY_AVX2;
 
   template <int kPart>
   LW_INLINE static V Load(const char* b) {
-    const auto both = hn::BitCast(hn::Repartition<int16_t, Tag<int32_t> >(), LoadWords(b));
-    return AsWords(kPart == 0 ? ShiftLeft<8>(both) : ShiftRight<8>(both));
+    return kPart == 0 ? AsWords(ShiftLeft<8>(AsHalves(LoadWords(b)))) : HighBytes(LoadWords(b));
+  }
+  template <int kPart>
+  LW_INLINE static V Products(const char* a, V b) {
+    return MultiplyHalves(SplatWord(a + 4 * kPart), b);
   }
   template <int kPart>
   LW_INLINE static V Step(const char* a, V b, V sum, Place) {
@@ -60,6 +66,27 @@ struct Bytes : Arithmetic<int32_t> {
   }
   LW_INLINE static V Close(V sum) { return ShiftRight<8>(sum); }
 };
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#define LW_HAS_REDUCED_BYTES 1
+
+/// Where one side has seven bits, as with quantisers' `reduce_range`, a pair of products cannot
+/// saturate, and `vpmaddubsw` saves an instruction in four.
+struct ReducedBytes : Words {
+  static constexpr int kMr = kFewRegisters ? 5 : 6;  // A register holds ones.
+  static constexpr bool kAddsLate = HWY_TARGET == HWY_AVX2;
+
+  template <int kPart>
+  LW_INLINE static V Products(const char* a, V b) {
+    return SumHalves(MultiplyPairs(SplatWord(a), b));
+  }
+  template <int kPart>
+  LW_INLINE static V Step(const char* a, V b, V sum, Place) {
+    return DotHalves(MultiplyPairs(SplatWord(a), b), Const<V>(0x10001), sum);
+  }
+};
+
+#endif
 
 #endif
 

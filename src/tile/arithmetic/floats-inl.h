@@ -14,7 +14,14 @@ struct Floats : Arithmetic<T> {
   /// On RVV, widening b takes the registers that would let steps overlap.
   static constexpr int kUnroll =
       HWY_TARGET == HWY_RVV && sizeof(B) < sizeof(T) ? 1 : Arithmetic<T>::kUnroll;
+  static constexpr int kTallerBy = kEmulatesFma || sizeof(B) < sizeof(T) ? 0 : 2;
+  static constexpr bool kReadsRagged = true;
+  static constexpr bool kMasksFreely =
+      HWY_ARCH_X86 && !HWY_MEM_OPS_MIGHT_FAULT && sizeof(B) == sizeof(T);
 
+  LW_INLINE static V LoadPart(const char* b, Part part) {
+    return lw_internal::Load(reinterpret_cast<const B*>(b), 0, part);
+  }
   template <int kPart>
   LW_INLINE static V Load(const char* b) {
     return lw_internal::Load(reinterpret_cast<const B*>(b), 0, Whole());
@@ -25,10 +32,16 @@ struct Floats : Arithmetic<T> {
   }
 };
 
+/// For a few rows, which read a row-major b in place.
+struct Bf16Rows : Floats<float, Bf16> {
+  static constexpr int kMr = 2;
+};
+
 /// Two k in each word, as dot instructions want them. Here each becomes a float in one operation.
 struct Bf16Pairs : Floats<float> {
-  static constexpr int kParts = 2;
-  static constexpr int64_t kABytes = 8;
+  static constexpr int kParts = 2, kTallerBy = 0;
+  static constexpr int64_t kInterleave = 2, kABytes = 8;
+  static constexpr bool kReadsRagged = false;
   /// Where there are only 16 registers, the mask takes the one that would let steps overlap.
   static constexpr int kUnroll = kEmulatesFma ? 0 : kFewRegisters ? 1 : 2;
 
@@ -42,6 +55,8 @@ struct Bf16Pairs : Floats<float> {
 
 /// For `LW_FAST` alone, since the instruction rounds in its own way.
 struct Bf16Dot : Arithmetic<float> {
+  static constexpr int64_t kInterleave = 2;
+
   template <int kPart>
   LW_INLINE static auto Load(const char* b) {
     return LoadWords(b);

@@ -15,7 +15,7 @@ LW_INLINE int32_t Excess(const QuantizedLayout& q) {
 
 inline bool QuantizeRow(const QuantizedLayout& q, const Matrix& a, Block* block, int64_t step,
                         uint16_t* outliers) {
-  const int64_t length = q.block(), lanes = Lanes();
+  const int64_t length = q.block();
   const int32_t excess = Excess(q);
   const bool narrow = SumsNarrowly(q.bits);
   alignas(kAlignment) float buffer[kStageLength], last_peers[32], rest[32];
@@ -26,7 +26,7 @@ inline bool QuantizeRow(const QuantizedLayout& q, const Matrix& a, Block* block,
   for (int64_t k = 0; k < q.k; k += kStageLength) {
     const int64_t count = Min(kStageLength, q.k - k);
     const float* x = stage(k, count, buffer);
-    if (count % length != 0) {
+    if ((count & (length - 1)) != 0) {
       __builtin_memmove(buffer, x, static_cast<size_t>(count) * sizeof(float));
       for (int64_t i = count; i % length != 0; ++i) buffer[i] = 0;
       x = buffer;
@@ -49,12 +49,21 @@ inline bool QuantizeRow(const QuantizedLayout& q, const Matrix& a, Block* block,
       }
       const F32 scale = Div(most, 127);
       I32 sums = hn::Zero(I32Tag());
-      for (int64_t i = 0; i < length; i += lanes) {
-        const F32 ratio = Div(Load(values, i, Whole()), scale);
-        const F32 held = AtMost(AtLeast(Select(Eq(ratio, ratio), ratio, 0), -127), 127);
-        const I32 codes = Sub(hn::BitCast(I32Tag(), Add(held, 0x1.8p23f)), 0x4B400000);
-        StoreLowBytes(held, reinterpret_cast<uint8_t*>(block->codes) + i, Whole());
-        sums = Add(sums, codes);
+      const auto put = [&](int64_t i, F32 ratio) LW_INLINE_LAMBDA {
+        StoreLowBytes(ratio, reinterpret_cast<uint8_t*>(block->codes) + i, Whole());
+        sums = Add(sums, Sub(hn::BitCast(I32Tag(), Add(ratio, 0x1.8p23f)), 0x4B400000));
+      };
+      // With a normal scale, every ratio is a number that rounds to within 127 of zero.
+      if (const float largest = FirstLane(most); largest > 0x1p-100f && IsFinite(largest))
+          [[likely]] {
+        ForEachInBlock(length, [&](int64_t i) LW_INLINE_LAMBDA {
+          put(i, Div(Load(values, i, Whole()), scale));
+        });
+      } else {
+        for (int64_t i = 0; i < length; i += Lanes()) {
+          const F32 ratio = Div(Load(values, i, Whole()), scale);
+          put(i, AtMost(AtLeast(Select(Eq(ratio, ratio), ratio, 0), -127), 127));
+        }
       }
       const int32_t sum = hn::ReduceSum(I32Tag(), sums);
       block->scale = q.bits == LW_NF4 ? hn::GetLane(scale) / 127 : hn::GetLane(scale);

@@ -7,19 +7,31 @@
 
 namespace lw_internal::tile::quantized::inline LW_ISA {
 
+/// Calls `body(i)` for each vector of a block, which has 16 or 32 elements.
+template <class Body>
+LW_INLINE void ForEachInBlock(int64_t length, const Body& body) {
+  LW_UNROLL_LANES
+  for (int64_t i = 0; i < 16; i += Lanes()) body(i);
+  if (length == 16) return;
+  LW_UNROLL_LANES
+  for (int64_t i = 16; i < 32; i += Lanes()) body(i);
+}
+
 /// In every lane. Compared as integers, NaN is the largest, so it reaches the scale.
 LW_INLINE F32 LargestMagnitude(const float* x, int64_t length) {
   I32 most = hn::Zero(I32Tag());
-  for (int64_t i = 0; i < length; i += Lanes())
+  ForEachInBlock(length, [&](int64_t i) LW_INLINE_LAMBDA {
     most = hn::Max(most, hn::BitCast(I32Tag(), Abs(Load(x, i, Whole()))));
+  });
   return hn::BitCast(F32Tag(), hn::MaxOfLanes(I32Tag(), most));
 }
 
 /// How many of the peers are small enough to make an outlier of `most`, counting zeros.
 LW_INLINE int64_t CountDwarfed(const float* peers, int64_t length, F32 most) {
   size_t count = 0;
-  for (int64_t i = 0; i < length; i += Lanes())
+  ForEachInBlock(length, [&](int64_t i) LW_INLINE_LAMBDA {
     count += hn::CountTrue(F32Tag(), Lt(Mul(Abs(Load(peers, i, Whole())), kOutlierRatio), most));
+  });
   return static_cast<int64_t>(count);
 }
 

@@ -1,0 +1,70 @@
+#include "ops/attention/plan.h"
+
+#include "tile/thin.h"
+
+namespace lw_internal::attention {
+namespace {
+
+const tile::floats::Kernels& FloatsOf(const Device& device) {
+  return tile::floats::kBuilds[device.isa]->kernels;
+}
+
+/// Null if these keys must be copied. With few rows, that would cost as much as the product.
+const tile::MicroKernel* KernelInPlace(const Device& device, const tile::Matrix& keys) {
+  const tile::MicroKernel& kernel =
+      tile::thin::kBuilds[device.isa]->kernels.For(keys.dtype).columns;
+  return kernel.multiply != nullptr && keys.has_dense_rows() ? &kernel : nullptr;
+}
+
+tile::Partition ChooseBlocks(const Device& device, const Problem& p, int64_t tasks, bool shares,
+                             int64_t row_floats) {
+  const int64_t heads = p.batch * p.key_heads, rows = p.rows();
+  const tile::MicroKernel* in_place = shares ? KernelInPlace(device, p.k.first) : nullptr;
+  const int64_t mr = (in_place != nullptr ? *in_place : FloatsOf(device).f32).shape().mr;
+  if (shares || rows <= mr) return {heads, rows, 1, Min(rows, mr), 1, CeilDiv(rows, mr), 1, tasks};
+  const int64_t most_rows =
+      std::clamp<int64_t>(device.tuning->attention_rows_bytes / 4 / row_floats, mr, 1024);
+  // Each cut packs the keys again, so a block keeps at least four tiles.
+  tile::Side side = {rows, mr, CeilDiv(rows, most_rows),
+                     Min(CeilDiv(8 * tasks, heads), rows / (4 * mr))};
+  // Causal blocks differ in cost, so tasks that share a head need many to finish together.
+  if (p.causal && tasks > heads) side.fewest = Max(side.fewest, side.most);
+  return tile::Divide(heads, side, {}, tasks, tile::Prefer::kRows);
+}
+
+tile::Reading ReadingOfKeys(const Device& device, const tile::Matrix& keys, int64_t rows) {
+  const tile::MicroKernel* kernel = KernelInPlace(device, keys);
+  const bool in_place = kernel != nullptr && rows <= kernel->shape().mr;
+  return {FloatsOf(device), in_place ? *kernel : FloatsOf(device).For(keys.dtype), keys.dtype,
+          in_place};
+}
+
+tile::Reading ReadingOfValues(const Device& device, const tile::Matrix& values, int64_t rows) {
+  const tile::floats::Kernels& floats = FloatsOf(device);
+  const bool in_place = rows <= 3 * device.tuning->stream_rows && values.has_dense_rows();
+  return {floats, in_place ? floats.ForRows(values.dtype) : floats.For(values.dtype), values.dtype,
+          in_place};
+}
+
+}  // namespace
+
+Plan::Plan(const Device& device, const Problem& p, int64_t tasks, bool shares)
+    : kernels(SelectKernels(device, kBuilds)),
+      query_pitch(RoundUp(p.width + 1, kPadding)),
+      out_pitch(RoundUp(p.value_width, kPadding)),
+      partition(ChooseBlocks(device, p, tasks, shares, query_pitch + out_pitch)),
+      keys(ReadingOfKeys(device, p.k.first, partition.mc)),
+      values(ReadingOfValues(device, p.v.first, partition.mc)) {
+  const int64_t rows = partition.mc, block = Min(p.keys, kKeyBlock), mr = Min(rows, keys.tile.mr);
+  key_panels = scratch.Take(keys.BufferBytes(p.width, block));
+  value_panels = scratch.Take(values.BufferBytes(block, p.value_width));
+  queries = scratch.Take(4 * rows * query_pitch);
+  so_far = scratch.Take(4 * rows * out_pitch);
+  maxima = scratch.Take(4 * rows);
+  sums = scratch.Take(4 * rows);
+  overflows = scratch.Take(rows);
+  scores = scratch.Take(4 * mr * kScorePitch);
+  chains = scratch.Take(4 * mr * out_pitch);
+}
+
+}  // namespace lw_internal::attention

@@ -1,0 +1,14 @@
+// For too few rows to keep the threads busy, as in decoding: tasks share one tile's keys. A block's
+// terms depend on the maximum so far, so one pass finds every block's scores and maxima, the next
+// its terms and chains, and the last merges those in order. The bits are those of one pass.
+#pragma once
+
+#include "ops/attention/problem.h"
+
+namespace lw_internal::attention {
+
+bool ShouldShareKeys(const Problem& problem, int64_t tasks);
+
+lw_status RunWithSharedKeys(const Device& device, const Problem& problem, int64_t tasks);
+
+}  // namespace lw_internal::attention
