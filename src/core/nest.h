@@ -75,7 +75,9 @@ class Nest {
     ForEachRun(begin, end, [&](Steps at, int64_t length) {
       for (; length > 0; length -= batch) {
         body(at, std::min(length, batch));
+#ifndef __CUDACC__
 #pragma GCC unroll 8
+#endif
         for (size_t t = 0; t < kTensors; ++t) at[t] += batch * innermost().strides[t];
       }
     });
