@@ -29,9 +29,13 @@ typedef struct lw_attention_options {
   /// on either side. So a causal call then needs these, or a `causal_offset`; without them it gives
   /// `LW_INVALID_DATA`. For a batch that is padded on the right, pass `key_ranges` here too.
   const lw_tensor* query_ranges LW_DEFAULT(nullptr);
+  /// If not zero, a value counts even where the mask or underflow makes its weight zero. NaN or an
+  /// infinity there then gives NaN, as the formula does when it is written out. Finite values give
+  /// the same bits either way, and those that the other options hide stay hidden.
+  int64_t propagate_nan LW_DEFAULT(0);
 } lw_attention_options;
 #define LW_ATTENTION_OPTIONS_INIT \
-  {sizeof(lw_attention_options), NULL, NULL, NAN, 0, LW_ALIGN_ENDS, 0, NULL}
+  {sizeof(lw_attention_options), NULL, NULL, NAN, 0, LW_ALIGN_ENDS, 0, NULL, 0}
 
 /// y = softmax(scale q k' + mask) v, without storing the scores. Each tensor is f32, f16 or bf16:
 ///

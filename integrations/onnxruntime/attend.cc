@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cfloat>
 #include <cmath>
-#include <new>
 #include <optional>
 #include <type_traits>
 
@@ -16,12 +15,9 @@ namespace lanewise::ort {
 namespace {
 
 // With fewer rows than this for each key head, as in decoding, attention is bound by reading k and
-// v. Fetching v again to search it for NaN would then take half as long again. So if it has more
-// values than stay in a core's cache, heads are attended to and searched a few at a time.
+// v. So if k does not stay in a core's cache, only its hidden keys are searched for NaN.
 constexpr int64_t kManyRows = 32;
-constexpr int64_t kCachedValues = 1 << 15;
-// Heads with fewer values than this do not pay for calls of their own.
-constexpr int64_t kFewValues = 1 << 12;
+constexpr int64_t kCachedKeys = 1 << 15;
 
 float AsBias(float mask) { return mask; }
 float AsBias(uint8_t visible) { return visible != 0 ? 0 : -FLT_MAX; }
@@ -45,10 +41,10 @@ class Head {
     std::optional<bool> small;
     for (int64_t row = 0; row < y_.rows; ++row) {
       const Matrix<float> y = y_.Row(row, y_.columns);
-      if (whole_.form == Attention::kOperator && IsMasked(row)) {
-        Fill(y, 0);
-      } else if (std::isnan(y.at(0, 0))) {
+      if (!IsFinite(y)) {
         redo[row] = 1;
+      } else if (whole_.form == Attention::kOperator && IsMasked(row)) {
+        Fill(y, 0);
       } else if (whole_.form != Attention::kGuarded && y.at(0, 0) == 0 && IsWithin(y, 0)) {
         // `lw_attention` also gives zeros if every logit is -inf, by the mask or by overflow.
         if (IsMasked(row)) {
@@ -61,7 +57,8 @@ class Head {
     }
   }
 
-  bool ValuesAreFinite() const { return IsFinite(v_); }
+  /// Of the values that some query skips. Any other that is not finite reaches y.
+  bool SkippedValuesAreFinite() const { return !whole_.causal || IsFinite(v_); }
 
   /// Of the keys that some query does not see.
   bool HiddenKeysAreFinite() const {
@@ -162,8 +159,11 @@ class Head {
 
 lw_status Launch(const lw_device* device, const Attention& attention) {
   const auto& [form, q, k, v, y, mask, scale, causal] = attention;
-  const lw_attention_options options = {
-      .mask = mask, .scale = scale, .causal = causal, .causal_offset = causal ? 0 : LW_ALIGN_ENDS};
+  const lw_attention_options options = {.mask = mask,
+                                        .scale = scale,
+                                        .causal = causal,
+                                        .causal_offset = causal ? 0 : LW_ALIGN_ENDS,
+                                        .propagate_nan = 1};
   return lw_attention(device, &q, &k, &v, &y, &options);
 }
 
@@ -201,107 +201,43 @@ bool HasOnlyOrdinaryRows(const Attention& whole) {
           AllRowsStart<Mask>(*whole.mask, is_seen));
 }
 
-/// Some heads of one sequence. As in `Head`, `x` may have only one sequence.
-Tensor Heads(const Tensor& x, int64_t sequence, int64_t first, int64_t count) {
-  Tensor part = x;
-  const int64_t offset = sequence % x.shape[0] * x.strides[0] + first * x.strides[1];
-  part.data = static_cast<char*>(x.data) + offset * (x.dtype == LW_BOOL ? 1 : 4);
-  part.shape[0] = 1;
-  part.shape[1] = count;
-  return part;
+bool IsBoundByReading(const Attention& whole) {
+  return whole.q.shape[1] * whole.q.shape[2] < kManyRows * whole.k.shape[1] &&
+         Count({whole.k.shape, 4}) > kCachedKeys;
 }
 
-/// Attends with a few key heads at a time, and inspects them while they are in cache. Returns false
-/// if a call had no memory for its scratch.
+/// Mends the rows of y where ONNX differs from `lw_attention`.
 template <class Mask>
-bool AttendInParts(const Call& call, const Attention& whole, char* redo) {
-  const int64_t key_heads = whole.v.shape[1], group = whole.q.shape[1] / key_heads;
-  const int64_t queries = whole.q.shape[2], values = whole.v.shape[2] * whole.v.shape[3];
-  const int64_t most = std::max<int64_t>(kCachedValues / values, 1);
-  std::atomic<bool> succeeded = true;
-  const auto attend = [&](int64_t begin, int64_t end) {
-    for (int64_t count = 0; begin < end; begin += count) {
-      const int64_t sequence = begin / key_heads, first = begin % key_heads;
-      count = std::min({most, end - begin, key_heads - first});
-      const auto heads = [&](const Tensor& x, int64_t each) {
-        return Heads(x, sequence, first * each, count * each);
-      };
-      const Tensor mask = whole.mask ? heads(*whole.mask, group) : Tensor();
-      const Attention part = {
-          whole.form,        heads(whole.q, group), heads(whole.k, 1),
-          heads(whole.v, 1), heads(whole.y, group), whole.mask ? &mask : nullptr,
-          whole.scale,       whole.causal};
-      if (Launch(call.serial_device(), part) != LW_OK) {
-        succeeded = false;
-        return;
-      }
-      bool finite = true;
-      for (int64_t index = 0; index < count * group; ++index) {
-        const Head<Mask> head(part, index);
-        if (index % group == 0) finite = head.ValuesAreFinite();
-        head.Inspect(finite && head.HiddenKeysAreFinite(),
-                     redo + (begin * group + index) * queries);
-      }
-    }
-  };
-  call.ForEachRange(whole.q.shape[0] * key_heads, (group * queries + 3) * values, attend);
-  return succeeded;
-}
-
-/// If `pending`, `lw_attention` has only checked the arguments.
-template <class Mask>
-void Finish(const Call& call, const Attention& whole, bool pending) {
+void Finish(const Call& call, const Attention& whole) {
   const int64_t heads = whole.q.shape[0] * whole.q.shape[1], queries = whole.q.shape[2];
-  std::vector<char> redo;
-  if (pending) {
-    redo.resize(static_cast<size_t>(heads * queries));
-    if (!AttendInParts<Mask>(call, whole, redo.data())) throw std::bad_alloc();
-  } else {
-    const bool finite =
-        IsAllFinite(call, whole.v) && (!(whole.mask || whole.causal) || IsAllFinite(call, whole.k));
-    if (finite && HasOnlyOrdinaryRows<Mask>(whole)) return;
-    redo.resize(static_cast<size_t>(heads * queries));
-    call.ForEach(heads, queries * whole.v.shape[3], [&](int64_t index) {
-      const Head<Mask> head(whole, index);
-      head.Inspect(finite || (head.ValuesAreFinite() && head.HiddenKeysAreFinite()),
-                   redo.data() + index * queries);
-    });
-  }
+  const bool finite =
+      IsAllFinite(call, whole.causal ? whole.v : whole.y) &&
+      (!(whole.mask || whole.causal) || (!IsBoundByReading(whole) && IsAllFinite(call, whole.k)));
+  if (finite && HasOnlyOrdinaryRows<Mask>(whole)) return;
+  std::vector<char> redo(static_cast<size_t>(heads * queries));
+  call.ForEach(
+      heads, queries * whole.v.shape[3] + (finite ? 0 : whole.k.shape[2]), [&](int64_t index) {
+        const Head<Mask> head(whole, index);
+        head.Inspect(finite || (head.SkippedValuesAreFinite() && head.HiddenKeysAreFinite()),
+                     redo.data() + index * queries);
+      });
   for (int64_t head = 0; head < heads; ++head) {
     const char* rows = redo.data() + head * queries;
     if (std::count(rows, rows + queries, 1) > 0) Head<Mask>(whole, head).Redo(call.device(), rows);
   }
 }
 
-bool IsBetterInParts(const Attention& whole) {
-  return whole.q.shape[1] * whole.q.shape[2] < kManyRows * whole.v.shape[1] &&
-         Count({whole.v.shape, 4}) > 2 * kCachedValues &&
-         whole.v.shape[2] * whole.v.shape[3] >= kFewValues;
-}
-
-void CheckArguments(const lw_device* device, const Attention& attention) {
-  const lw_borrow_options options = {.dry_run = 1};
-  lw_device_storage storage;
-  Check(lw_device_borrow(device, &options, &storage, &device));
-  Check(Launch(device, attention));
-}
-
 }  // namespace
 
 void Attend(const Call& call, Attention attention) {
-  const bool in_parts = IsBetterInParts(attention);
-  if (in_parts) {
-    CheckArguments(call.device(), attention);
-  } else {
-    Check(Launch(call.device(), attention));
-  }
+  Check(Launch(call.device(), attention));
   const int64_t *q = attention.q.shape, keys = attention.k.shape[2];
   if (Count({attention.y.shape, 4}) == 0 || keys == 0) return;
 
   const Tensor mask = attention.mask ? Expand(*attention.mask, {q[0], q[1], q[2], keys}) : Tensor();
   if (attention.mask) attention.mask = &mask;
-  if (mask.dtype == LW_BOOL) return Finish<uint8_t>(call, attention, in_parts);
-  Finish<float>(call, attention, in_parts);
+  if (mask.dtype == LW_BOOL) return Finish<uint8_t>(call, attention);
+  Finish<float>(call, attention);
 }
 
 }  // namespace lanewise::ort

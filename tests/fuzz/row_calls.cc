@@ -134,7 +134,8 @@ Trial CallOf(Choices& c, Arena& arena, decltype(&lw_attention) op) {
        .window = c.Usually(causal && c.Coin() ? c.Int(1, 300) : 0),
        .query_ranges =
            arena.Maybe(LW_I32, c.Coin() ? Shape{batch, 2} : Shape{2},
-                       {0, static_cast<double>(std::clamp<int64_t>(queries, 0, INT32_MAX))})});
+                       {0, static_cast<double>(std::clamp<int64_t>(queries, 0, INT32_MAX))}),
+       .propagate_nan = c.Coin()});
   return {[=](const lw_device* device) { return op(device, q, k, v, y, &options); }};
 }
 

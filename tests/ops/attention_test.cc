@@ -201,6 +201,27 @@ TEST(Attention, KeepsHiddenSlotsAndLeftPaddingOutOfEveryBit) {
   });
 }
 
+TEST(Attention, PropagatesNanFromValuesWithoutWeightWhenAsked) {
+  ForEachSeed(6, [](Random& random, uint64_t seed) {
+    // The second block has no weight at all, by the mask or by underflow.
+    constexpr int64_t kKeys = 520, kWidth = 5;
+    Heads h = RandomHeads(random, {1, 1, 3, 4}, 1, kKeys, kWidth, kFloats[seed % 3]);
+    h.options.causal = 1;
+    h.mask = RandomValues(random, {kKeys}, LW_F32);
+    std::fill(&h.mask->values[256], h.mask->values.data() + kKeys, seed < 3 ? kHidden : -1000);
+    Typed want = h.Run(seed);
+    h.options.propagate_nan = 1;
+    EXPECT_TRUE(SameValues(h.Run(seed), want));
+
+    // Only the last query sees the last key.
+    h.v.values[300 * kWidth + 1] = INFINITY;
+    h.v.values[(kKeys - 1) * kWidth + 3] = NAN;
+    for (const int64_t i : {int64_t{1}, kWidth + 1, 2 * kWidth + 1, 2 * kWidth + 3})
+      want.values[i] = NAN;
+    EXPECT_TRUE(SameValues(h.Run(seed), want));
+  });
+}
+
 TEST(Attention, GivesARightPaddedSequenceTheBitsThatItHasAlone) {
   Random random(4);
   Heads padded = RandomHeads(random, {1, 2, 19, 8}, 1, 19, 8);

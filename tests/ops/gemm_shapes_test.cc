@@ -132,9 +132,10 @@ TEST(GemmAtScale, NeverSaturatesWhereASideAlmostHasSevenBits) {
     // One side is at the very end of the reduced range, and the other at the end of its own.
     const bool in_a = seed % 2 == 0, is_low = seed % 4 < 2;
     const int64_t m = random.Int(33, 45), n = random.Int(64, 80), k = 2 * random.Int(130, 150);
-    Product p = {{Array::Filled({m, k}, in_a ? 128 : 255), LW_U8},
-                 {Array::Filled({k, n}, in_a ? (is_low ? -128 : 127) : (is_low ? -64 : 64)), LW_I8},
-                 {Array::Filled({m, n}, 0), LW_I32}};
+    Product p = {
+        {Array::Filled({m, k}, in_a ? 128 : 255), LW_U8},
+        {Array::Filled({k, n}, in_a ? (is_low ? -128.f : 127.f) : (is_low ? -64.f : 64.f)), LW_I8},
+        {Array::Filled({m, n}, 0), LW_I32}};
     p.b_by_columns = random.Coin();
     // The last element alone goes beyond it.
     if (seed >= 8) in_a ? p.a.values.back() += 3 : p.b.values.back() += is_low ? -1 : 1;

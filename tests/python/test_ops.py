@@ -118,6 +118,14 @@ def test_every_device_gives_the_same_bits():
     assert len(outputs) == 1
 
 
+def test_a_masked_nan_reaches_attention_only_when_asked():
+    q, v = np.zeros((2, 1), np.float32), np.float32([[3, 5], [np.nan, 1]])
+    mask = [True, False]
+    np.testing.assert_array_equal(lw.attention(q, q, v, mask=mask), [[3, 5]] * 2)
+    got = lw.attention(q, q, v, mask=mask, propagate_nan=True)
+    np.testing.assert_array_equal(got, [[np.nan, 5]] * 2)
+
+
 def test_a_causal_batch_that_is_padded_on_the_right_needs_its_query_ranges():
     q, v = np.zeros((2, 1, 3, 1), np.float32), np.float32([1, 3, 8, 2, 4, 6]).reshape(2, 1, 3, 1)
     ranges = [(0, 2), (0, 3)]

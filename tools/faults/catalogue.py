@@ -68,7 +68,8 @@ FAULTS = [
         ("attention-reordered-sum", "unit.cc",
          "first = slots_.keys.first + block * kKeyBlock",
          "first = slots_.keys.first / kKeyBlock * kKeyBlock + block * kKeyBlock"),
-        ("attention-hidden-nan", "kernel-inl.h", "if (terms[key] == 0) continue;", ""),
+        ("attention-hidden-nan", "kernel-inl.h",
+         "if (terms[key] == 0 && !s.propagates_nan) continue;", ""),
     ),
     *within(
         "ops/conv", "Conv*:Filter*",

@@ -24,6 +24,7 @@ def attention(
     window: int | None = None,
     key_ranges: Input | None = None,
     query_ranges: Input | None = None,
+    propagate_nan: bool = False,
     out: Output = None,
     device: Device | None = None,
 ) -> Result:
@@ -40,7 +41,8 @@ def attention(
     offset or `query_ranges`. For a batch that is padded on the right, those are the `key_ranges`.
 
     A query that sees no key gives zeros. Nothing that is hidden reaches the result, and a query has
-    the same bits in a prefill as when it is decoded alone.
+    the same bits in a prefill as when it is decoded alone. With `propagate_nan`, a value that is
+    not finite gives NaN even where the mask or underflow makes its weight zero.
     """
     on = resolve(device)
     factor = math.nan if scale is None else real("scale", scale)
@@ -49,4 +51,5 @@ def attention(
     ranges = _ranges("key_ranges", key_ranges, on), _ranges("query_ranges", query_ranges, on)
     offset = None if causal_offset is None else integer("causal_offset", causal_offset, 64)
     causality = flag("causal", causal), offset, positive("window", window, 64)
-    return _core.attention(on, q, k, v, out, factor, mask, *causality, *ranges)
+    propagates = flag("propagate_nan", propagate_nan)
+    return _core.attention(on, q, k, v, out, factor, mask, *causality, *ranges, propagates)

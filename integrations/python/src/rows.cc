@@ -47,7 +47,8 @@ nb::object Softmax(const AnyDevice& device, nb::handle x_object, nb::handle out,
 nb::object Attention(const AnyDevice& device, nb::handle q_object, nb::handle k_object,
                      nb::handle v_object, nb::handle out, float scale, nb::handle mask_object,
                      bool causal, std::optional<int64_t> causal_offset, int64_t window,
-                     nb::handle key_ranges_object, nb::handle query_ranges_object) {
+                     nb::handle key_ranges_object, nb::handle query_ranges_object,
+                     bool propagate_nan) {
   const Array q = Array::Input(device, "q", q_object, LW_F32),
               k = Array::Input(device, "k", k_object, LW_F32),
               v = Array::Input(device, "v", v_object, LW_F32);
@@ -64,7 +65,8 @@ nb::object Attention(const AnyDevice& device, nb::handle q_object, nb::handle k_
                                     .causal = causal,
                                     .causal_offset = causal_offset.value_or(LW_ALIGN_ENDS),
                                     .window = window,
-                                    .query_ranges = query_ranges.get()};
+                                    .query_ranges = query_ranges.get(),
+                                    .propagate_nan = propagate_nan};
   Check(Call(lw_attention, device, q.get(), k.get(), v.get(), y.get(), &options), {{"y", "out"}});
   return y.Result();
 }
@@ -103,7 +105,7 @@ nb::object Norm(const AnyDevice& device, nb::handle x_object, nb::handle out,
 void DefineRows(nb::module_& module) {
   module.def("attention", Attention, "device"_a, "q"_a.none(), "k"_a.none(), "v"_a.none(),
              "out"_a.none(), "scale"_a, "mask"_a.none(), "causal"_a, "causal_offset"_a.none(),
-             "window"_a, "key_ranges"_a.none(), "query_ranges"_a.none());
+             "window"_a, "key_ranges"_a.none(), "query_ranges"_a.none(), "propagate_nan"_a);
   for (const auto& [name, function] : {std::pair{"softmax", &Softmax<lw_softmax>},
                                        {"log_softmax", &Softmax<lw_log_softmax>},
                                        {"logsumexp", &Softmax<lw_logsumexp>}}) {

@@ -140,7 +140,8 @@ lw_status lw_attention(const lw_device* device, const lw_tensor* q_tensor,
                            .causal = options.causal != 0,
                            .aligns_ends = options.causal_offset == LW_ALIGN_ENDS,
                            .offset = std::clamp(options.causal_offset, -4 * kMaxSpan, 4 * kMaxSpan),
-                           .window = Min(options.window, 8 * kMaxSpan)};
+                           .window = Min(options.window, 8 * kMaxSpan),
+                           .propagates_nan = options.propagate_nan != 0};
   return call.backend() != nullptr ? call.backend()->attention(call, problem)
                                    : RunOnCpu(call.device(), problem);
 }

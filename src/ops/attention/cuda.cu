@@ -18,6 +18,10 @@ constexpr int kKeys = kKeyBlock / kWarp;
 constexpr int kCols = kRows, kPartWidth = kCols * kWarp;
 using Outputs = tile::Square<float, tile::TileShape<kWarps, kWarp, kRows, 1>>;
 
+/// The term of a value that must not reach the output, even as NaN.
+constexpr float kSkipped = -0.0f;
+LW_INLINE bool IsSkipped(float term) { return Bits(F32{term}).value == 0x80000000; }
+
 struct Work {
   Problem problem;
   Fault faults[3];  // One for each `RangeFault` after `kNone`.
@@ -130,7 +134,12 @@ struct Tile {
     }
     max = WarpMax(max);
 #pragma unroll
-    for (float& score : scores) sum += score = math::TwiceExp(F32{score - max}).value;
+    for (int j = 0; j < kKeys; ++j) {
+      sum += scores[j] = math::TwiceExp(F32{scores[j] - max}).value;
+      const int64_t key = first + j * kWarp + LaneIndex();
+      if (scores[j] == 0)
+        scores[j] = p.propagates_nan && key >= seen.first && key < seen.end ? 0.0f : kSkipped;
+    }
     const float ratio = Ratio(F32{maxima[i]}, F32{max}).value;
     maxima[i] = max;
     sums[i] = fmaf(sums[i], ratio, WarpSum(sum));
@@ -149,7 +158,8 @@ struct Tile {
           if (Col(j) >= p.value_width) break;
           const float value = Widen(*reinterpret_cast<const T*>(values.At(key, Col(j))));
           for (int i = 0; i < kRows; ++i)
-            chains[i][j] = terms.of[i] == 0 ? chains[i][j] : fmaf(terms.of[i], value, chains[i][j]);
+            chains[i][j] =
+                IsSkipped(terms.of[i]) ? chains[i][j] : fmaf(terms.of[i], value, chains[i][j]);
         }
       }
     });

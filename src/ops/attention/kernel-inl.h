@@ -128,7 +128,7 @@ inline bool Weigh(Scores& s) {
   }
   FoldEach(folded, rows, s.sums, Add);
 
-  bool any = false;
+  bool any = s.propagates_nan;
   for (int64_t i = 0; i < rows; i += lanes) {
     const Part part = {Min(lanes, rows - i)};
     const F32 max = Load(s.new_max, i, part), sum = Load(s.sums, i, part);
@@ -139,13 +139,14 @@ inline bool Weigh(Scores& s) {
   return any;
 }
 
-/// One row's chains again, without the values whose terms are zero.
-LW_OUTLINE void ChainWithoutHidden(const float* terms, int64_t keys, const tile::Matrix& values,
+/// One row's chains again, without the values that it must not see.
+LW_OUTLINE void ChainWithoutHidden(const Scores& s, int64_t row, const tile::Matrix& values,
                                    int64_t width, float* chains) {
   alignas(kAlignment) float buffer[kStageLength];
   for (int64_t i = 0; i < width; i += Lanes()) Store(Splat(0), chains, i, Whole());
-  for (int64_t key = 0; key < keys; ++key) {
-    if (terms[key] == 0) continue;
+  const float* terms = s.scores + row * kScorePitch;
+  for (int64_t key = s.seen[row].first; key < s.seen[row].end; ++key) {
+    if (terms[key] == 0 && !s.propagates_nan) continue;
     ForEachRun(width, [&](int64_t first, int64_t count) LW_INLINE_LAMBDA {
       const float* value =
           Staged(values.At(key, first), values.dtype, values.step(), count, buffer);
@@ -171,7 +172,7 @@ inline void Accumulate(const Scores& s, const tile::Matrix& values, const Output
       probe = Add(probe, Load(chains, i, part));
     });
     if (!hn::AllTrue(F32Tag(), Eq(probe, probe))) [[unlikely]]
-      ChainWithoutHidden(s.scores + row * kScorePitch, s.keys, values, width, chains);
+      ChainWithoutHidden(s, row, values, width, chains);
     const F32 ratio = Splat(s.ratios[row]);
     ForEachVector(0, width, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
       Store(Fma(Load(so_far, i, Whole()), ratio, Load(chains, i, part)), so_far, i, Whole());

@@ -18,6 +18,7 @@ struct Scores {
   Range seen[kPadding];  // Counted from the first score.
   tile::Matrix mask;     // Its strides and type.
   const char* masks[kPadding];
+  bool propagates_nan;
   float* max;        // So far.
   bool* overflowed;  // Set for each row, if any has a product of -inf.
   alignas(kAlignment) float new_max[kPadding], ratios[kPadding], sums[kPadding];
@@ -33,8 +34,7 @@ struct Kernels {
   void (*read_query)(const tile::Matrix& row, int64_t width, float scale, float* to);
   /// Applies the mask and the ranges, and sets `new_max`.
   void (*find_maxima)(Scores&);
-  /// Makes the terms, and moves `max` on. Returns whether any term is not zero; if none is, the
-  /// block changes nothing.
+  /// Makes the terms, and moves `max` on. Returns false if the block changes nothing.
   bool (*weigh)(Scores&);
   /// `values` starts at the scores' first key.
   void (*accumulate)(const Scores&, const tile::Matrix& values, const Outputs&);

@@ -57,6 +57,7 @@ struct Problem {
   float scale;  // NaN for the default.
   bool causal, aligns_ends;
   int64_t offset, window;
+  bool propagates_nan;  // Values whose terms are zero count, if the row sees them but for the mask.
 
   LW_ANYWHERE int64_t rows() const { return queries * group; }
 

@@ -53,8 +53,8 @@ class Rescue {
     bool lost = false;
     for (int64_t key = seen_.first; key < seen_.end; ++key) {
       const auto term = static_cast<double>(FirstLane(math::TwiceExp(Splat(Logit(key) - max_))));
-      if (term == 0) continue;
-      lost = lost || NarrowProduct(key) == kMaskedLogit;
+      if (term == 0 && !p_.propagates_nan) continue;
+      lost = lost || (term != 0 && NarrowProduct(key) == kMaskedLogit);
       sum += term;
       for (int64_t i = 0; i < cols; ++i)
         outputs[i] += term * static_cast<double>(Read(values_, key, first + i * step));

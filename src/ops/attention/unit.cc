@@ -115,6 +115,7 @@ bool Unit::Score(int64_t row, int64_t rows, Scores& scores) const {
   scores.first_key = keys.first;
   scores.keys = keys.end - keys.first;
   scores.mask = p_.mask.first;
+  scores.propagates_nan = p_.propagates_nan;
   for (int64_t i = 0; i < rows; ++i) {
     const Range own = SeenBy(row + i, 1, keys);
     scores.seen[i] = {own.first - keys.first, own.end - keys.first};
