@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <type_traits>
 #include <utility>
 
 #include "core/integers.h"
@@ -84,8 +83,8 @@ LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
     Unroll<A::kParts>([&]<int kPart>() LW_INLINE_LAMBDA {
       A::template BeforePart<kPart, kNr>(b, offset);
       const auto load = [&](int64_t v) LW_INLINE_LAMBDA {
-        if constexpr (std::is_same_v<decltype(last), Part>) {
-          if (v == kNr - 1) return A::LoadPart(b + offset(v), last);
+        if constexpr (A::kReadsRagged) {
+          if (v == kNr - 1) return A::template LoadLast<kPart>(b + offset(v), last);
         }
         return A::template Load<kPart>(b + offset(v));
       };

@@ -11,14 +11,14 @@ namespace {
 
 /// A product that needs more scratch than the stack holds. Each output is 200.
 Status Multiply(DeviceRef device, const Tensor& c) {
-  const Array a = Array::Filled({8, 200}, 1), b = Array::Filled({70, 200}, 1);
+  const Array a = Array::Filled({12, 200}, 1), b = Array::Filled({70, 200}, 1);
   return gemm(device, a.tensor(), b.tensor().transposed(), c);
 }
 
 void ExpectWorks(DeviceRef device) {
-  Array c = Array::Filled({8, 70}, 0);
+  Array c = Array::Filled({12, 70}, 0);
   EXPECT_TRUE(Ok(Multiply(device, c.tensor())));
-  EXPECT_EQ(std::ranges::count(c.values, 200.0f), 8 * 70);
+  EXPECT_EQ(std::ranges::count(c.values, 200.0f), 12 * 70);
 }
 
 std::string IsaOf(DeviceRef device) {
@@ -113,7 +113,7 @@ TEST(BorrowedDevice, RunsInExactlyThePlannedWorkspace) {
   Report report;
   BorrowedDevice call;
   ASSERT_TRUE(Ok(call.borrow(device, {.report = &report, .dry_run = 1})));
-  ASSERT_TRUE(Ok(Multiply(call, Untouchable({8, 70}))));
+  ASSERT_TRUE(Ok(Multiply(call, Untouchable({12, 70}))));
   const size_t bytes = report.workspace_bytes;
   ASSERT_GT(bytes, 0U);
 
@@ -121,10 +121,10 @@ TEST(BorrowedDevice, RunsInExactlyThePlannedWorkspace) {
   ASSERT_TRUE(Ok(call.borrow(device, {.workspace = memory.data(), .workspace_bytes = bytes})));
   ExpectWorks(call);
   EXPECT_TRUE(Refused(
-      Multiply(call, Tensor(reinterpret_cast<float*>(memory.data() + bytes) - 560, {8, 70})),
+      Multiply(call, Tensor(reinterpret_cast<float*>(memory.data() + bytes) - 840, {12, 70})),
       "the workspace overlaps c"));
   ASSERT_TRUE(Ok(call.borrow(device, {.workspace = memory.data(), .workspace_bytes = bytes - 1})));
-  EXPECT_TRUE(Refused(Multiply(call, Untouchable({8, 70})),
+  EXPECT_TRUE(Refused(Multiply(call, Untouchable({12, 70})),
                       "this call needs " + std::to_string(bytes), LW_OUT_OF_MEMORY));
   EXPECT_EQ(counter.allocations, 1);
 }

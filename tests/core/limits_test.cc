@@ -95,15 +95,20 @@ TEST_F(Limits, ASpanIsTwoTo58Bytes) {
 }
 
 TEST_F(Limits, KIsTwoTo40) {
+  Report alone;
+  BorrowedDevice one_thread;
+  ASSERT_TRUE(Ok(one_thread.borrow(capped, {.report = &alone, .dry_run = 1})));
   for (const lw_dtype dtype : {LW_F32, LW_F64, LW_BF16, LW_I8}) {
     const auto product = [&](DeviceRef device, int64_t k) {
       return gemm(device, Repeated(dtype, {2, k}), Repeated(dtype, {k, 3}),
                   Untouchable({2, 3}, dtype));
     };
+    EXPECT_TRUE(Ok(product(one_thread, Two(40))));
     EXPECT_TRUE(Ok(product(planner, Two(40))));
     EXPECT_TRUE(Refused(product(capped, Two(40) + 1), "gemm: k is 1099511627777, above 2^40"));
   }
-  EXPECT_LT(report.workspace_bytes, kMebibyte);
+  EXPECT_LT(alone.workspace_bytes, kMebibyte);
+  EXPECT_LT(ScratchForEachThread(), kMebibyte);  // Every thread takes part of k.
 
   Tensor b;
   ASSERT_TRUE(Ok(quantize(capped, Repeated(LW_F32, {Two(40), 99}), nullptr, bytes, b,

@@ -129,6 +129,7 @@ bool ShouldShareKeys(const Problem& p, int64_t tasks) {
   if (p.keys < 2 * kKeyBlock ||
       heads * CeilDiv(p.rows(), 24) >= Min(tasks, p.rows() <= 8 ? tasks : 16))
     return false;
+  if (p.width + p.value_width > 2048) return false;  // Each task might copy a block of them.
   // Tiles have two rows at the least.
   const int64_t kept = SaturatingProduct(heads * CeilDiv(p.rows(), 2), KeptBytes(2, p.value_width));
   return SaturatingProduct(kept, CeilDiv(p.keys, kKeyBlock)) <= tasks * kMostBytesForTask;

@@ -124,7 +124,8 @@ Partition ChooseBlocks(const Device& device, const Problem& p, const Plan& plan,
                Min(CeilDiv(6 * tasks, batches * rows), p.n / Max(128, is_far ? 8 * tile.nr : 0)));
   }
   Side across = {p.n, p.m == 1 && plan.b.in_place ? tile.wide_nr : tile.nr, cols};
-  if (plan.streams_rows && plan.b.in_place) across.most = CeilDiv(p.n, LeastCols(tuning, p));
+  if (plan.streams_rows && plan.b.in_place && BytesOfAllB(p) > tuning.far_bytes)
+    across.most = CeilDiv(p.n, LeastCols(tuning, p));
   // A small b that is read in place costs nothing to share, and then cuts between rows keep tasks
   // out of each other's cache lines.
   const bool is_shared =

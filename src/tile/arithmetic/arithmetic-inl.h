@@ -150,7 +150,7 @@ struct Arithmetic {
   static constexpr bool kByLane =
       LW_MULTIPLIES_BY_LANE;                   // `AddProductByLane` can stand for `Step`.
   static constexpr bool kReloadsB = false;     // Each row loads all but two vectors of b again.
-  static constexpr bool kReadsRagged = false;  // It has `LoadPart`, so b needs no padding.
+  static constexpr bool kReadsRagged = false;  // It has `LoadLast`, so b needs no padding.
   /// `Step` adds `Products(a, loaded)`, and two of those come before their additions. On Zen 3, an
   /// addition that follows each multiplication takes the next one's pipe, and costs a quarter.
   static constexpr bool kAddsLate = false;

@@ -19,12 +19,13 @@ struct Floats : Arithmetic<T> {
   static constexpr bool kMasksFreely =
       HWY_ARCH_X86 && !HWY_MEM_OPS_MIGHT_FAULT && sizeof(B) == sizeof(T);
 
-  LW_INLINE static V LoadPart(const char* b, Part part) {
-    return lw_internal::Load(reinterpret_cast<const B*>(b), 0, part);
+  template <int kPart, class Width>
+  LW_INLINE static V LoadLast(const char* b, Width width) {
+    return lw_internal::Load(reinterpret_cast<const B*>(b), 0, width);
   }
   template <int kPart>
   LW_INLINE static V Load(const char* b) {
-    return lw_internal::Load(reinterpret_cast<const B*>(b), 0, Whole());
+    return LoadLast<kPart>(b, Whole());
   }
   template <int kPart>
   LW_INLINE static V Step(const char* a, V b, V sum, Place) {

@@ -41,7 +41,8 @@ class Cursor {
 
   /// Ends the chain, if these turns were its last.
   LW_INLINE void Count(int64_t turns) {
-    if ((turns_ -= turns) > 0) return;
+    turns_ -= turns;
+    if (turns_ > 0) return;
     const int64_t left = p_.steps - k_, steps = left < p_.period ? left & (G::kSteps - 1) : 0;
     const bool accumulates = k_ > 0 || p_.accumulate;
     if (kRows == 1 && steps == 0 && end_ - col_ >= G::kLanes) [[likely]] {
