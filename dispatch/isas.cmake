@@ -48,4 +48,5 @@ endif()
 set(LANEWISE_NARROW_ISAS ${LANEWISE_FLOAT_ISAS})
 list(REMOVE_ITEM LANEWISE_NARROW_ISAS avx512 sve rvv)
 set(LANEWISE_BYTE_ISAS ${LANEWISE_FLOAT_ISAS} avx2_vnni avx512_vnni neon_dot)
-set(LANEWISE_DOT_ISAS ${LANEWISE_BYTE_ISAS} avx512_bf16)
+# Only the last has instructions that change the bits. The others serve every other level.
+set(LANEWISE_FAST_ISAS portable neon avx512_bf16)

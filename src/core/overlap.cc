@@ -12,12 +12,13 @@ namespace lw_internal {
 namespace {
 
 /// Asks whether sum(step_i x_i) = target has a solution with each integer x_i in its own range.
-/// Each axis of a tensor gives one term: x_i is the index, and step_i the stride.
+/// Each axis of a tensor gives one term: x_i is the index, and step_i the stride. Every op links
+/// this, so its functions are kept from being copied into each other.
 class Equation {
  public:
   explicit Equation(int64_t target) : target_(target) {}
 
-  void AddTerm(int64_t step, int64_t lowest, int64_t highest) {
+  [[gnu::noinline]] void AddTerm(int64_t step, int64_t lowest, int64_t highest) {
     // Shift and mirror x, so that it starts at zero and the step is positive.
     target_ -= step * (step < 0 ? highest : lowest);
     const Term term = {.step = std::abs(step), .limit = highest - lowest};
@@ -58,7 +59,7 @@ class Equation {
 
   /// Whether the `count` terms with the smallest steps can sum to `target`. For slices of one
   /// array, only one or two values of each x_i have to be tried.
-  Overlap Search(int count, int64_t target) {
+  [[gnu::noinline]] Overlap Search(int count, int64_t target) {
     if (target < 0 || target > reach_[count]) return Overlap::kNo;
     if (count == 0) return Overlap::kYes;
     if (target % divisor_[count] != 0) return Overlap::kNo;

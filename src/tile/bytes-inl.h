@@ -2,7 +2,6 @@
 
 #include "tile/arithmetic/bytes-inl.h"
 #include "tile/arithmetic/crossed-inl.h"
-#include "tile/arithmetic/floats-inl.h"
 #include "tile/bytes.h"
 #include "tile/micro_kernel-inl.h"
 
@@ -23,11 +22,6 @@ inline bool IsReduced(const char* bytes, int64_t count, uint8_t offset) {
 inline constexpr Kernels kKernels = {MicroKernelOf<Bytes>(Bytes::kForm, Bytes::kKc), kCrossedBytes,
 #ifdef LW_HAS_REDUCED_BYTES
                                      MicroKernelOf<ReducedBytes>(Form::kUnsigned, 1024),
-#else
-                                     {},
-#endif
-#if LW_HAS_BF16_DOT
-                                     MicroKernelOf<Bf16Dot>(Form::kBf16, 512),
 #else
                                      {},
 #endif

@@ -229,7 +229,7 @@ LW_OUTLINE void FinishUsual(const Sums& s, int64_t col, int64_t count, bool conv
   // Signed codes are read as the unsigned ones that are 128 more.
   const int32_t flip = s.of[kResidual].dtype == LW_I8 ? 128 : 0;
   const F32 residual_zero = Splat(e.residual_zero + static_cast<float>(flip));
-  const bool fuses = scales && has_bias ? e.order == Order::kConvolution : !kEmulatesFma;
+  const bool fuses = !scales || !has_bias || e.order == Order::kConvolution;
   const Codes codes = {e.codes.lowest, e.codes.highest, 0, {}};
   const F32 min = Const<F32>(e.min), max = Const<F32>(e.max), code_scale = Splat(e.code_scale);
   const Matrix values = s.values.From(0, col);
@@ -321,7 +321,8 @@ inline void Finish(const Sums& s) {
     const bool converts = integers && !adds_bias;
     if (c == LW_F64) {
       FinishByRows<double>(s, col, count, false);
-    } else if (IsUsual(s) && (converts || s.of[kScale].present() || s.of[kBias].present())) {
+    } else if (!kEmulatesFma && IsUsual(s) &&
+               (converts || s.of[kScale].present() || s.of[kBias].present())) {
       FinishUsual(s, col, count, converts);
     } else if (c != LW_I32) {
       FinishByRows<float>(s, col, count, converts);

@@ -143,7 +143,8 @@ LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
   const auto run = [&](int64_t left) LW_INLINE_LAMBDA {
     constexpr bool kMayBeRagged = A::kReadsRagged && kNr <= A::kNr;
     const bool is_ragged = kMayBeRagged && tile.last.lanes != A::Width() && !p.b.is_padded;
-    if constexpr (A::kUnroll != 0 && (kNr >= A::kNr || (sizeof...(V) == 8 && !A::kByLane))) {
+    if constexpr (A::kUnroll != 0 &&
+                  (kNr >= A::kNr || (kNr == 1 && sizeof...(V) == 8 && !A::kByLane))) {
       for (int64_t steps = 0; left >= 4 && !is_ragged; left -= steps) {
         steps = left & -4;
         if (steps >= kPrefetchSteps && p.prefetcher->runs > 0) {

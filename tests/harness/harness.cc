@@ -36,7 +36,7 @@ std::string KernelIsa(const std::string& isa, Levels levels) {
   if (isa == "portable") return "neon";
 #endif
   if (levels == Levels::kFloats) return isa.substr(0, isa.find('_'));
-  return levels == Levels::kBytes && isa == "avx512_bf16" ? "avx512_vnni" : isa;
+  return isa == "avx512_bf16" ? "avx512_vnni" : isa;
 }
 
 [[maybe_unused]] bool IsAtScale() {

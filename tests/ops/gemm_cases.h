@@ -71,7 +71,7 @@ inline Typed Gemm(const Product& p, uint64_t seed = 0, bool packed = false) {
     return on.Finish(gemm(device, a, on(b.tensor()), c, options));
   };
   return RunEverywhere(
-      {inputs, p.c, op, false, seed, BytesOf(p.a.dtype) == 1 ? Levels::kDots : Levels::kFloats});
+      {inputs, p.c, op, false, seed, BytesOf(p.a.dtype) == 1 ? Levels::kBytes : Levels::kFloats});
 }
 
 /// The arithmetic that the header and docs/reproducibility.md specify, in plain scalar code.

@@ -52,7 +52,7 @@ void ExpectWeights(const Bytes& bytes, const Typed& b) {
                                         op,
                                         false,
                                         0,
-                                        integer ? Levels::kDots : Levels::kFloats}),
+                                        integer ? Levels::kBytes : Levels::kFloats}),
                          Reference(p)));
 }
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "tile/bytes.h"
+#include "tile/fast.h"
 #include "tile/thin.h"
 
 namespace lw_internal::gemm {
@@ -162,8 +163,8 @@ void ChooseSharing(const Problem& p, Plan& plan) {
 
 const MicroKernel& ChooseMicroKernel(const Device& device, lw_dtype b, bool fast) {
   if (ElementBytes(b) == 1) return SelectKernels(device, bytes::kBuilds).bytes;
-  if (fast && b == LW_BF16 && bytes::kBuilds[device.isa]->kernels.fast_bf16.multiply != nullptr)
-    return SelectKernels(device, bytes::kBuilds).fast_bf16;
+  if (fast && b == LW_BF16 && fast::kBuilds[device.isa]->kernels.bf16.multiply != nullptr)
+    return SelectKernels(device, fast::kBuilds).bf16;
   return SelectKernels(device, floats::kBuilds).For(b);
 }
 

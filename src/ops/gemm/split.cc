@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <type_traits>
 
 #include "ops/gemm/simplify.h"
 
@@ -18,8 +17,25 @@ int64_t ChainLength(const Problem& p) { return p.is_integer() ? 4 * kChainLength
 
 int64_t Outputs(const Problem& p) { return p.batches.count() * p.m * p.n; }
 
-/// `Sum` is a chain's type, and `Total` that of their sum.
-template <class Sum, class Total>
+/// Adds `count` rows of sums, `pitch` elements apart, in order. Compilers keep a fixed number of
+/// columns in vector registers.
+template <class Sum, class Total, int kCols = 16>
+void AddRows(const char* rows, int64_t pitch, int64_t count, int64_t cols, bool begins,
+             char* totals) {
+  for (; cols >= kCols;
+       cols -= kCols, rows += kCols * sizeof(Sum), totals += kCols * sizeof(Total)) {
+    Total own[kCols];
+    std::fill_n(own, kCols, static_cast<Total>(-0.0));
+    if (!begins) std::memcpy(own, totals, sizeof own);
+    for (int64_t row = 0; row < count; ++row) {
+#pragma GCC unroll 16
+      for (int i = 0; i < kCols; ++i) own[i] += reinterpret_cast<const Sum*>(rows)[row * pitch + i];
+    }
+    std::memcpy(totals, own, sizeof own);
+  }
+  if constexpr (kCols > 1) AddRows<Sum, Total, 1>(rows, pitch, count, cols, begins, totals);
+}
+
 class SplitProduct {
  public:
   SplitProduct(const Device& device, const Helpers& helpers, const Problem& p)
@@ -28,7 +44,9 @@ class SplitProduct {
         p_(p),
         length_(ChainLength(p)),
         size_(p.m * p.n),
-        slots_(std::clamp<int64_t>(TasksFor(device, p) * kRoundBytes / (Outputs(p) * kSumBytes), 2,
+        sum_bytes_(ElementBytes(p.sum_type())),
+        total_bytes_(p.is_integer() ? 8 : sum_bytes_),
+        slots_(std::clamp<int64_t>(TasksFor(device, p) * kRoundBytes / (Outputs(p) * sum_bytes_), 2,
                                    CeilDiv(p.k, length_))) {}
 
   lw_status Run() {
@@ -37,15 +55,15 @@ class SplitProduct {
                  [](int64_t, int64_t) {});
     ScratchLayout layout;
     layout.Take(most);
-    const int64_t sums = layout.Take(Outputs(p_) * slots_ * kSumBytes),
-                  totals = layout.Take(Outputs(p_) * int64_t{sizeof(Total)});
+    const int64_t sums = layout.Take(Outputs(p_) * slots_ * sum_bytes_),
+                  totals = layout.Take(Outputs(p_) * total_bytes_);
     Scratch scratch("gemm", device_);
     LW_TRY(scratch.Reserve(static_cast<size_t>(layout.bytes())));
     if (device_.dry_run) return LW_OK;
 
     char* const all = static_cast<char*>(scratch.data());
     sums_ = all + sums;
-    totals_ = reinterpret_cast<Total*>(all + totals);
+    totals_ = all + totals;
     ForEachRound(
         [&](const Problem& part) { RunBlocks(device_, helpers_, part, Plan(device_, part), all); },
         [&](int64_t k, int64_t depth) { AddUp(k, depth); });
@@ -53,7 +71,7 @@ class SplitProduct {
   }
 
  private:
-  static constexpr int64_t kSumBytes = sizeof(Sum), kPiece = 256;
+  static constexpr int64_t kPiece = 256;
 
   void ForEachRound(const auto& multiply, const auto& add_up) const {
     for (int64_t k = 0; k < p_.k; k += slots_ * length_) {
@@ -73,17 +91,17 @@ class SplitProduct {
     Matrix &a = part.of[kA], &b = part.of[kB];
     const int64_t b_stride = p_.packed_width != 0 ? p_.packed_width * b.element() : b.row_stride;
     part.k = depth;
-    part.of[kC] = {nullptr, p_.n * kSumBytes, kSumBytes, p_.sum_type()};
+    part.of[kC] = {nullptr, p_.n * sum_bytes_, sum_bytes_, p_.sum_type()};
     if (sums_ != nullptr) {  // Planning needs no addresses, and a dry run has none.
       a.data += k * a.col_stride;
       b.data += k * b_stride;
-      part.of[kC].data = sums_ + slot * size_ * kSumBytes;
+      part.of[kC].data = sums_ + slot * size_ * sum_bytes_;
     }
     for (const Role role : {kBias, kResidual, kScale, kCZero}) part.of[role] = {};
     part.epilogue = {};
     part.has_steps = part.of[kAZero].present() || part.of[kBZero].present();
     part.batches = {};
-    int64_t within = p_.batches.count() * slots_ * size_ * kSumBytes;
+    int64_t within = p_.batches.count() * slots_ * size_ * sum_bytes_;
     for (int i = 0; i < p_.batches.depth(); ++i) {
       const auto [extent, strides] = p_.batches.loop(i);
       Batches::Steps own = {strides[kA], strides[kB], within /= extent};
@@ -91,7 +109,7 @@ class SplitProduct {
       own[kBZero] = strides[kBZero];
       part.batches.Push(extent, own);
     }
-    part.batches.Push(count, {length_ * a.col_stride, length_ * b_stride, size_ * kSumBytes});
+    part.batches.Push(count, {length_ * a.col_stride, length_ * b_stride, size_ * sum_bytes_});
     RestateAsDots(device_, part);
     return part;
   }
@@ -99,50 +117,38 @@ class SplitProduct {
   /// Adds the round's chains to the totals. Each item is a piece of one row.
   void AddUp(int64_t k, int64_t depth) const {
     const int64_t pieces = CeilDiv(p_.n, kPiece), count = CeilDiv(depth, length_);
+    const auto add = p_.is_integer()   ? AddRows<int32_t, int64_t>
+                     : sum_bytes_ == 8 ? AddRows<double, double>
+                                       : AddRows<float, float>;
+    const auto add_items = [&](int64_t begin, int64_t end) {
+      for (int64_t item = begin; item < end; ++item) {
+        const int64_t batch = item / pieces / p_.m, row = item / pieces % p_.m,
+                      col = item % pieces * kPiece, cols = Min(kPiece, p_.n - col),
+                      at = row * p_.n + col;
+        char* totals = totals_ + (batch * size_ + at) * total_bytes_;
+        add(sums_ + (batch * slots_ * size_ + at) * sum_bytes_, size_, count, cols, k == 0, totals);
+        if (k + depth == p_.k) Finish(p_.BatchAt(batch), row, col, cols, totals);
+      }
+    };
     ForEachRange(device_, p_.batches.count() * p_.m * pieces, count * Min(p_.n, kPiece) + 64,
-                 [&](int64_t begin, int64_t end) {
-                   for (int64_t item = begin; item < end; ++item) {
-                     const int64_t batch = item / pieces / p_.m, row = item / pieces % p_.m,
-                                   col = item % pieces * kPiece, cols = Min(kPiece, p_.n - col);
-                     Total* totals = totals_ + batch * size_ + row * p_.n + col;
-                     const Sum* sums = reinterpret_cast<const Sum*>(sums_) +
-                                       batch * slots_ * size_ + row * p_.n + col;
-                     if (k == 0) std::fill_n(totals, cols, static_cast<Total>(-0.0));
-                     int64_t i = 0;
-                     for (; i + 16 <= cols; i += 16) AddColumns<16>(sums + i, count, totals + i);
-                     for (; i < cols; ++i) AddColumns<1>(sums + i, count, totals + i);
-                     if (k + depth == p_.k) Finish(p_.batches.At(batch), row, col, cols, totals);
-                   }
-                 });
-  }
-
-  /// Compilers keep a fixed count in vector registers.
-  template <int kCols>
-  void AddColumns(const Sum* sums, int64_t count, Total* totals) const {
-    Total own[kCols];
-    std::memcpy(own, totals, sizeof own);
-    for (int64_t slot = 0; slot < count; ++slot, sums += size_) {
-#pragma GCC unroll 16
-      for (int i = 0; i < kCols; ++i) own[i] += sums[i];
-    }
-    std::memcpy(totals, own, sizeof own);
+                 add_items);
   }
 
   void Finish(const Batches::Steps& batch, int64_t row, int64_t col, int64_t cols,
-              Total* totals) const {
-    Matrix values = {reinterpret_cast<char*>(totals), 0, kSumBytes, p_.sum_type()};
-    if constexpr (std::is_integral_v<Sum>) {
-      // The epilogue takes i32; or floats that have their bias, where the sums may not fit.
-      const Matrix bias = p_.Of(kBias, batch).From(row, col);
-      for (int64_t i = 0; i < cols; ++i) {
-        const int64_t own =
-            bias.dtype == LW_I32 ? *reinterpret_cast<const int32_t*>(bias.At(0, i)) : 0;
-        const auto value = p_.needs_i64()
-                               ? std::bit_cast<int32_t>(static_cast<float>(totals[i] + own))
-                               : static_cast<int32_t>(totals[i]);
-        std::memcpy(values.At(0, i), &value, sizeof value);
+              char* totals) const {
+    const Matrix values = {totals, 0, sum_bytes_,
+                           p_.needs_i64() ? lw_dtype{LW_F32} : p_.sum_type()},
+                 bias = p_.Of(kBias, batch).From(row, col);
+    // The epilogue takes i32; or floats that have their bias, where the sums may not fit.
+    for (int64_t i = 0; p_.is_integer() && i < cols; ++i) {
+      int64_t total = 0;
+      std::memcpy(&total, totals + i * total_bytes_, sizeof total);
+      auto value = static_cast<int32_t>(total);
+      if (p_.needs_i64()) {
+        if (bias.dtype == LW_I32) total += *reinterpret_cast<const int32_t*>(bias.At(0, i));
+        value = std::bit_cast<int32_t>(static_cast<float>(total));
       }
-      if (p_.needs_i64()) values.dtype = LW_F32;
+      std::memcpy(values.At(0, i), &value, sizeof value);
     }
     helpers_.epilogue.finish(
         {&p_.epilogue, p_.of, batch.data(), nullptr, row, col, 1, cols, values});
@@ -151,11 +157,12 @@ class SplitProduct {
   const Device& device_;
   const Helpers& helpers_;
   const Problem& p_;
-  int64_t length_;  // Of a chain.
-  int64_t size_;    // The outputs in one batch.
-  int64_t slots_;   // The chains in a round.
+  int64_t length_;                   // Of a chain.
+  int64_t size_;                     // The outputs in one batch.
+  int64_t sum_bytes_, total_bytes_;  // Integers add up in i64.
+  int64_t slots_;                    // The chains in a round.
   char* sums_ = nullptr;
-  Total* totals_ = nullptr;
+  char* totals_ = nullptr;
 };
 
 }  // namespace
@@ -172,9 +179,7 @@ bool ShouldSplitK(const Device& device, const Problem& p) {
 }
 
 lw_status RunSplitAlongK(const Device& device, const Helpers& helpers, const Problem& p) {
-  if (p.is_integer()) return SplitProduct<int32_t, int64_t>(device, helpers, p).Run();
-  return p.sum_type() == LW_F64 ? SplitProduct<double, double>(device, helpers, p).Run()
-                                : SplitProduct<float, float>(device, helpers, p).Run();
+  return SplitProduct(device, helpers, p).Run();
 }
 
 }  // namespace lw_internal::gemm

@@ -16,6 +16,9 @@
 namespace lw_internal::tile::inline LW_ISA {
 
 inline constexpr bool kFewRegisters = HWY_REGISTERS < 32;
+/// A masked load or store of any type costs no more than another, so one code serves for both.
+inline constexpr bool kMasksAnything =
+    HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 && !HWY_MEM_OPS_MIGHT_FAULT;
 
 /// The first column of the vector that a step works on, and the product's `context`.
 struct Place {
@@ -68,7 +71,8 @@ class InRegisters {
 
   template <class... V>
   LW_INLINE void Open(const Rows&, const char*& /*b*/, V&... sum) const {
-    if (Rows::kByPointer || tile_.p.start != nullptr) {
+    LW_ASSUME(Rows::kByPointer || A::kResumes || tile_.p.start == nullptr);
+    if (Rows::kByPointer || (A::kResumes && tile_.p.start != nullptr)) {
       ((sum = Load(tile_.Start(tile_.p, tile_.first_row + tile_.Row(kIndex), tile_.Col(kIndex)), 0,
                    Whole())),
        ...);
@@ -99,7 +103,8 @@ class InRegisters {
     };
     if constexpr (Rows::kByPointer) {
       store(false, Whole());
-    } else if (kNr <= A::kNr && tile_.last.lanes != A::Width()) {
+    } else if ((kMasksAnything && kNr < A::kNr) ||
+               (kNr <= A::kNr && tile_.last.lanes != A::Width())) {
       store(tile_.p.accumulate, tile_.last);
     } else {
       tile_.p.accumulate ? store(true, Whole()) : store(false, Whole());
@@ -150,6 +155,7 @@ struct Arithmetic {
   static constexpr bool kByLane =
       LW_MULTIPLIES_BY_LANE;                   // `AddProductByLane` can stand for `Step`.
   static constexpr bool kReloadsB = false;     // Each row loads all but two vectors of b again.
+  static constexpr bool kResumes = false;      // With rows by stride, it takes a `start`.
   static constexpr bool kReadsRagged = false;  // It has `LoadLast`, so b needs no padding.
   /// `Step` adds `Products(a, loaded)`, and two of those come before their additions. On Zen 3, an
   /// addition that follows each multiplication takes the next one's pipe, and costs a quarter.

@@ -26,7 +26,6 @@ class LessTerms : public InRegisters<A, Rows, kNr, kIndex...> {
   template <class... V>
   LW_INLINE void Open(const Rows& a, const char*& b, V&... sum) const {
     const Product& p = tile_.p;
-    LW_ASSUME(p.start == nullptr);
     Base::Open(a, b, sum...);
     const char* columns = b + p.steps * p.b.step_stride;
     ((sum = Add(LoadWords(columns + VectorOffset<A>(tile_.Vector(kIndex), 0)),

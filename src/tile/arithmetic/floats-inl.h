@@ -15,9 +15,10 @@ struct Floats : Arithmetic<T> {
   static constexpr int kUnroll =
       HWY_TARGET == HWY_RVV && sizeof(B) < sizeof(T) ? 1 : Arithmetic<T>::kUnroll;
   static constexpr int kTallerBy = kEmulatesFma || sizeof(B) < sizeof(T) ? 0 : 2;
-  static constexpr bool kReadsRagged = true;
+  static constexpr bool kResumes = true, kReadsRagged = true;
   static constexpr bool kMasksFreely =
-      HWY_ARCH_X86 && !HWY_MEM_OPS_MIGHT_FAULT && sizeof(B) == sizeof(T);
+      kMasksAnything ||
+      (HWY_TARGET == HWY_AVX2 && !HWY_MEM_OPS_MIGHT_FAULT && sizeof(B) == sizeof(T));
 
   template <int kPart, class Width>
   LW_INLINE static V LoadLast(const char* b, Width width) {
@@ -42,7 +43,7 @@ struct Bf16Rows : Floats<float, Bf16> {
 struct Bf16Pairs : Floats<float> {
   static constexpr int kParts = 2, kTallerBy = 0;
   static constexpr int64_t kInterleave = 2, kABytes = 8;
-  static constexpr bool kReadsRagged = false;
+  static constexpr bool kResumes = false, kReadsRagged = false;
   /// Where there are only 16 registers, the mask takes the one that would let steps overlap.
   static constexpr int kUnroll = kEmulatesFma ? 0 : kFewRegisters ? 1 : 2;
 

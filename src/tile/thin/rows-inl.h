@@ -13,19 +13,25 @@ template <int kSteps, class T, class B>
 LW_INLINE void AddRows(const T* a, const char* b, int64_t stride, int64_t cols, T* chains) {
   const auto factor = [&](int i) LW_INLINE_LAMBDA { return hn::Set(Tag<T>(), a[i]); };
   WithEach<kSteps>(factor, [&](auto... x) LW_INLINE_LAMBDA {
-    const auto add = [&](int64_t col, auto width) LW_INLINE_LAMBDA {
+    const auto add = [&](int64_t col) LW_INLINE_LAMBDA {
       auto sum = Load(chains, col, Whole());
       int64_t row = 0;
-      ((sum = Fma(x, Load(reinterpret_cast<const B*>(b + row++ * stride), col, width), sum)), ...);
+      ((sum = Fma(x, Load(reinterpret_cast<const B*>(b + row++ * stride), col, Whole()), sum)),
+       ...);
       Store(sum, chains, col, Whole());
     };
-    int64_t col = 0;
-    for (; col + 2 * Lanes<T>() <= cols; col += 2 * Lanes<T>()) {
-      add(col, Whole());
-      add(col + Lanes<T>(), Whole());
+    for (int64_t col = 0; col + 2 * Lanes<T>() <= cols; col += 2 * Lanes<T>()) {
+      add(col);
+      add(col + Lanes<T>());
     }
-    for (; col < cols; col += Lanes<T>()) add(col, Part{Min(Lanes<T>(), cols - col)});
   });
+  for (int64_t col = cols & -(2 * Lanes<T>()); col < cols; col += Lanes<T>()) {
+    const Part part = {Min(Lanes<T>(), cols - col)};
+    auto sum = Load(chains, col, Whole());
+    for (int64_t row = 0; row < kSteps; ++row)
+      sum = Fma(Load(reinterpret_cast<const B*>(b + row * stride), col, part), a[row], sum);
+    Store(sum, chains, col, Whole());
+  }
 }
 
 template <class T, class B>
