@@ -16,39 +16,41 @@ constexpr Tuning FromCaches(const char* name, int64_t l1, int64_t l2) {
           .thin_block_bytes = std::clamp(256 * kKiB, l2 / 4, l2 / 2)};
 }
 
-template <uint32_t... kModel>
-bool IsIntel(const CpuModel& cpu) {
-  return cpu.is_intel && cpu.family == 6 && ((cpu.model == kModel) || ...);
-}
+enum Row : uint8_t { kZen3, kIceLake, kZen4, kZen5, kSkylake, kSapphire };
 
-/// Family 0x19 is Zen 3 and Zen 4.
-bool IsZen3(const CpuModel& cpu) {
-  return cpu.family == 0x19 && cpu.model < 0x60 && cpu.model >> 4 != 1;
-}
-
-constexpr TuningRow kTable[] = {
+constexpr Tuning kTable[] = {
     // Measured. Ice Lake's are the server cores, with 1.25 MiB of L2.
-    {{.name = "zen3",
-      .near_bytes = 64 * kKiB,
-      .far_bytes = 512 * kKiB,
-      .block_bytes = 256 * kKiB,
-      .thin_block_bytes = 128 * kKiB},
-     IsZen3},
-    {{.name = "icelake",
-      .near_bytes = 96 * kKiB,
-      .far_bytes = 1280 * kKiB,
-      .block_bytes = 640 * kKiB,
-      .thin_block_bytes = 320 * kKiB},
-     IsIntel<0x6A, 0x6C>},
+    {.name = "zen3",
+     .near_bytes = 64 * kKiB,
+     .far_bytes = 512 * kKiB,
+     .block_bytes = 256 * kKiB,
+     .thin_block_bytes = 128 * kKiB},
+    {.name = "icelake",
+     .near_bytes = 96 * kKiB,
+     .far_bytes = 1280 * kKiB,
+     .block_bytes = 640 * kKiB,
+     .thin_block_bytes = 320 * kKiB},
 
     // From published cache sizes alone. Virtual machines often report others.
-    {FromCaches("zen4", 32 * kKiB, 1024 * kKiB),
-     [](const CpuModel& cpu) { return cpu.family == 0x19 && !IsZen3(cpu); }},
-    {FromCaches("zen5", 48 * kKiB, 1024 * kKiB),
-     [](const CpuModel& cpu) { return cpu.family == 0x1A; }},
-    {FromCaches("skylake", 32 * kKiB, 1024 * kKiB), IsIntel<0x55>},
-    // With Emerald Rapids and Granite Rapids.
-    {FromCaches("sapphire", 48 * kKiB, 2048 * kKiB), IsIntel<0x8F, 0xCF, 0xAD, 0xAE>},
+    FromCaches("zen4", 32 * kKiB, 1024 * kKiB),
+    FromCaches("zen5", 48 * kKiB, 1024 * kKiB),
+    FromCaches("skylake", 32 * kKiB, 1024 * kKiB),
+    FromCaches("sapphire", 48 * kKiB, 2048 * kKiB),
+};
+
+struct Models {
+  bool is_intel;
+  uint8_t family, first, last;
+  Row row;
+};
+
+constexpr Models kModels[] = {
+    {false, 0x19, 0x00, 0x0F, kZen3}, {false, 0x19, 0x10, 0x1F, kZen4},
+    {false, 0x19, 0x20, 0x5F, kZen3}, {false, 0x19, 0x60, 0xFF, kZen4},
+    {false, 0x1A, 0x00, 0xFF, kZen5}, {true, 6, 0x55, 0x55, kSkylake},
+    {true, 6, 0x6A, 0x6C, kIceLake},  {true, 6, 0x8F, 0x8F, kSapphire},
+    {true, 6, 0xAD, 0xAE, kSapphire},  // Granite Rapids.
+    {true, 6, 0xCF, 0xCF, kSapphire},  // Emerald Rapids.
 };
 
 int64_t CacheBytes(size_t bytes, int64_t usual_kib, int64_t least_kib, int64_t most_kib) {
@@ -58,11 +60,13 @@ int64_t CacheBytes(size_t bytes, int64_t usual_kib, int64_t least_kib, int64_t m
 
 }  // namespace
 
-std::span<const TuningRow> TuningTable() { return kTable; }
+std::span<const Tuning> TuningTable() { return kTable; }
 
 Tuning ChooseTuning(const CpuModel& model, const size_t* cache_bytes) {
-  for (const TuningRow& row : kTable) {
-    if (row.matches(model)) return row.tuning;
+  for (const auto& [is_intel, family, first, last, row] : kModels) {
+    if (model.is_intel == is_intel && model.family == family && first <= model.model &&
+        model.model <= last)
+      return kTable[row];
   }
   // An L2 beyond 2 MiB is usually shared between cores.
   Tuning generic = FromCaches("generic", CacheBytes(cache_bytes[0], 32, 16, 128),

@@ -9,12 +9,7 @@
 
 namespace lw_internal {
 
-struct TuningRow {
-  Tuning tuning;
-  bool (*matches)(const CpuModel&);
-};
-
-std::span<const TuningRow> TuningTable();
+std::span<const Tuning> TuningTable();
 
 /// The CPU's row; or else "generic", from the sizes of its caches. They start at L1, and are zero
 /// where unknown.

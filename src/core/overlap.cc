@@ -28,7 +28,7 @@ class Equation {
     terms_[i] = term;
   }
 
-  Overlap Solve() {
+  [[gnu::noinline]] Overlap Solve() {
     // Two terms merge if one's step is a multiple of the other's, and the smaller step reaches
     // far enough to fill the gaps, as with the axes of a dense matrix.
     int kept = 0;
@@ -82,7 +82,7 @@ class Equation {
   int64_t divisor_[kMaxTerms + 1] = {};  // What divides every such sum.
 };
 
-void AddAxes(Equation& equation, const lw_tensor& tensor, int64_t sign) {
+[[gnu::noinline]] void AddAxes(Equation& equation, const lw_tensor& tensor, int64_t sign) {
   for (int i = 0; i < tensor.rank; ++i) {
     if (tensor.shape[i] == 1) continue;
     equation.AddTerm(sign * tensor.strides[i] * ElementBytes(tensor.dtype), 0, tensor.shape[i] - 1);

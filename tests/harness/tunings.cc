@@ -36,7 +36,7 @@ const char* ForceTuning(const Device& device, uint64_t turn) {
   if (own.tuning == nullptr) return "no";  // A GPU.
   const auto table = lw_internal::TuningTable();
   const uint64_t row = turn % (table.size() + 2);
-  if (row < table.size()) own.tuning = &table[row].tuning;
+  if (row < table.size()) own.tuning = &table[row];
   if (row == table.size()) own.tuning = &kTiny;
   return own.tuning->name;
 }
