@@ -104,6 +104,17 @@ LW_INLINE V DotHalves(V a, V b, V sum) {
 #endif
 }
 
+/// `sum` + `words`, in program order, and once `other` has been computed too.
+template <class V>
+LW_INLINE V AddAfter(V words, [[maybe_unused]] V other, V sum) {
+#if HWY_TARGET == HWY_AVX2
+  asm volatile("vpaddd %1, %0, %0" : "+v"(sum.raw) : "v"(words.raw), "v"(other.raw));
+  return sum;
+#else
+  return Add(sum, words);
+#endif
+}
+
 #if HWY_TARGET == HWY_RVV
 
 /// Adds `a` times one signed byte of each lane. RVV has no dot products, but takes factors from

@@ -210,6 +210,17 @@ LW_INLINE F32 GatherFrom16(const float (&table)[16], U index) {
   const auto picks = hn::BitCast(Tag<uint8_t>(), Add(Mul(index, 0x04040404), 0x03020100));
   const uint8x16x4_t bytes = vld1q_u8_x4(reinterpret_cast<const uint8_t*>(table));
   return F32(vreinterpretq_f32_u8(vqtbl4q_u8(bytes, picks.raw)));
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // Shuffles are several times as fast as a gather.
+  const auto pick = [&](const float* from) LW_INLINE_LAMBDA {
+    return hn::TableLookupLanes(hn::LoadU(F32Tag(), from),
+                                hn::IndicesFromVec(F32Tag(), And(index, kMaxLanes - 1)));
+  };
+  if constexpr (kMaxLanes == 16) {
+    return pick(table);
+  } else {
+    return SelectBySign(FromBits(ShiftLeft<28>(index)), pick(table + 8), pick(table));
+  }
 #else
   return Gather(table, index);
 #endif

@@ -6,6 +6,7 @@
 
 #include "core/integers.h"
 #include "simd/bundle.h"
+#include "simd/dot.h"
 #include "tile/arithmetic/arithmetic-inl.h"
 
 namespace lw_internal::tile::inline LW_ISA {
@@ -89,18 +90,21 @@ LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
         return A::template Load<kPart>(b + offset(v));
       };
       const auto multiply = [&](const auto& vector) LW_INLINE_LAMBDA {
-        const auto before = [&](size_t i) LW_INLINE_LAMBDA {
-          if constexpr (A::kAddsLate && kNr % 2 == 0) {
+        if constexpr (A::kAddsLate && kNr % 2 == 0) {
+          typename A::V pair[2];
+          const auto add = [&](size_t i, auto& to) LW_INLINE_LAMBDA {
             if (const int64_t v = tile.Vector(i); v % 2 == 0) {
-              ComputeNow(A::template Products<kPart>(a[tile.Row(i)], vector(v)),
-                         A::template Products<kPart>(a[tile.Row(i)], vector(v + 1)));
+              pair[0] = A::template Products<kPart>(a[tile.Row(i)], vector(v));
+              pair[1] = A::template Products<kPart>(a[tile.Row(i)], vector(v + 1));
             }
-          }
-        };
-        ((before(kIndex),
-          sum = A::template Step<kPart>(a[tile.Row(kIndex)], vector(tile.Vector(kIndex)), sum,
-                                        {tile.Col(kIndex), context})),
-         ...);
+            to = AddAfter(pair[i % 2], pair[1], to);
+          };
+          (add(kIndex, sum), ...);
+        } else {
+          ((sum = A::template Step<kPart>(a[tile.Row(kIndex)], vector(tile.Vector(kIndex)), sum,
+                                          {tile.Col(kIndex), context})),
+           ...);
+        }
       };
       if constexpr (kNr <= 2 || A::kReloadsB) {
         const auto first = load(0), second = load(Min(1, kNr - 1));

@@ -171,15 +171,6 @@ struct Arithmetic {
   LW_INLINE static V Close(V sum) { return sum; }
 };
 
-/// Has both vectors computed before any later instruction that is written as assembly.
-template <class V>
-LW_INLINE void ComputeNow([[maybe_unused]] V first, [[maybe_unused]] V second) {
-#if HWY_TARGET == HWY_AVX2
-  asm volatile("" : : "v"(first.raw));
-  asm volatile("" : : "v"(second.raw));
-#endif
-}
-
 LW_INLINE auto LoadWords(const char* from) {
   return Load(reinterpret_cast<const int32_t*>(from), 0, Whole());
 }

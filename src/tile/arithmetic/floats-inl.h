@@ -11,9 +11,11 @@ template <class T, class B = T>
 struct Floats : Arithmetic<T> {
   using V = hn::Vec<Tag<T>>;
   static constexpr int64_t kBBytes = sizeof(B);
-  /// On RVV, widening b takes the registers that would let steps overlap.
-  static constexpr int kUnroll =
-      HWY_TARGET == HWY_RVV && sizeof(B) < sizeof(T) ? 1 : Arithmetic<T>::kUnroll;
+  /// On RVV, widening b takes the registers that would let steps overlap. With only 16, clang would
+  /// overlap them all the same, and spill.
+  static constexpr bool kIsTight =
+      HWY_TARGET == HWY_RVV || (HWY_TARGET == HWY_AVX2 && HWY_COMPILER_CLANG != 0);
+  static constexpr int kUnroll = kIsTight && sizeof(B) < sizeof(T) ? 1 : Arithmetic<T>::kUnroll;
   static constexpr int kTallerBy = kEmulatesFma || sizeof(B) < sizeof(T) ? 0 : 2;
   static constexpr bool kResumes = true, kReadsRagged = true;
   static constexpr bool kMasksFreely =
