@@ -12,7 +12,6 @@ namespace lw_internal {
 }
 
 namespace gemm {
-
 namespace {
 
 /// Not inlined, or its scratch would stay on the stack beneath the other routes' own.

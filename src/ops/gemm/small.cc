@@ -21,7 +21,7 @@ constexpr int64_t kRowsAtOnce = 10 * epilogue::kMostRows;
   }
   // Many rows repay a plan, unless each does little. One long column is better transposed.
   return p.n * p.k * p.c.element() <= kSmallBytes && (p.m <= 256 || p.n * p.k <= 256) &&
-         (p.n > 1 || p.m * p.k <= 256);
+         (p.n > 1 || SaturatingProduct(p.m, p.k) <= 256);
 }
 
 class SmallProduct {
