@@ -80,7 +80,7 @@ LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
   const auto offset = [&](int64_t v) LW_INLINE_LAMBDA { return VectorOffset<A>(v, panel_stride); };
   Rows a(p, tile.first_row);
 
-  const auto step_to = [&](auto last) LW_INLINE_LAMBDA {
+  const auto step_to = [&](auto last) LW_INLINE_LAMBDA {  // NOLINT(misc-unused-parameters)
     Unroll<A::kParts>([&]<int kPart>() LW_INLINE_LAMBDA {
       A::template BeforePart<kPart, kNr>(b, offset);
       const auto load = [&](int64_t v) LW_INLINE_LAMBDA {

@@ -38,7 +38,7 @@ lw_status RunOnCpu(const Device& device, const Problem& problem) {
   const int64_t tasks =
       TaskCount(device, SaturatingProduct(logits, problem.width + problem.value_width + 32),
                 device.tuning->task_work);
-  if (ShouldShareKeys(problem, tasks)) return RunWithSharedKeys(device, problem, tasks);
+  if (ShouldShareKeys(device, problem, tasks)) return RunWithSharedKeys(device, problem, tasks);
   const Plan plan(device, problem, tasks, false);
   return plan.scratch.Run("attention", device, plan.partition, [&](int64_t unit, char* scratch) {
     Unit(problem, plan, unit, scratch).Run();

@@ -30,12 +30,13 @@ class SharedKeys {
         blocks_(CeilDiv(p.keys, kKeyBlock)),
         kept_bytes_(KeptBytes(plan_.partition.mc, p.value_width)) {}
 
+  /// Whether its scratch stays under 2 MiB for each task.
+  bool Fits() const { return AllKeptBytes() / Tasks() < (2000 << 10) - plan_.scratch.bytes(); }
+
   lw_status Run() {
-    const int64_t units = plan_.partition.units(),
-                  tasks = Min(plan_.partition.tasks, units * blocks_);
+    const int64_t units = plan_.partition.units(), tasks = Tasks();
     Scratch scratch("attention", device_);
-    LW_TRY(scratch.Reserve(
-        static_cast<size_t>(tasks * plan_.scratch.bytes() + units * blocks_ * kept_bytes_)));
+    LW_TRY(scratch.Reserve(static_cast<size_t>(tasks * plan_.scratch.bytes() + AllKeptBytes())));
     if (device_.dry_run) return LW_OK;
     char* const own = static_cast<char*>(scratch.data());
     kept_ = own + tasks * plan_.scratch.bytes();
@@ -60,6 +61,10 @@ class SharedKeys {
   }
 
  private:
+  int64_t Pieces() const { return SaturatingProduct(plan_.partition.units(), blocks_); }
+  int64_t Tasks() const { return Min(plan_.partition.tasks, Pieces()); }
+  int64_t AllKeptBytes() const { return SaturatingProduct(Pieces(), kept_bytes_); }
+
   Kept* At(int64_t index, int64_t block) const {
     return reinterpret_cast<Kept*>(kept_ + (index * blocks_ + block) * kept_bytes_);
   }
@@ -123,16 +128,10 @@ class SharedKeys {
 
 }  // namespace
 
-bool ShouldShareKeys(const Problem& p, int64_t tasks) {
-  constexpr int64_t kMostBytesForTask = 1400 << 10;  // With its own part, that stays under 2 MiB.
-  const int64_t heads = p.batch * p.key_heads;
-  if (p.keys < 2 * kKeyBlock ||
-      heads * CeilDiv(p.rows(), 24) >= Min(tasks, p.rows() <= 8 ? tasks : 16))
-    return false;
-  if (p.width + p.value_width > 2048) return false;  // Each task might copy a block of them.
-  // Tiles have two rows at the least.
-  const int64_t kept = SaturatingProduct(heads * CeilDiv(p.rows(), 2), KeptBytes(2, p.value_width));
-  return SaturatingProduct(kept, CeilDiv(p.keys, kKeyBlock)) <= tasks * kMostBytesForTask;
+bool ShouldShareKeys(const Device& device, const Problem& p, int64_t tasks) {
+  const int64_t blocks = p.batch * p.key_heads * CeilDiv(p.rows(), 24);
+  return p.keys >= 2 * kKeyBlock && blocks < Min(tasks, p.rows() <= 8 ? tasks : 16) &&
+         SharedKeys(device, p, tasks).Fits();
 }
 
 lw_status RunWithSharedKeys(const Device& device, const Problem& problem, int64_t tasks) {

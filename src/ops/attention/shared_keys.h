@@ -7,7 +7,7 @@
 
 namespace lw_internal::attention {
 
-bool ShouldShareKeys(const Problem& problem, int64_t tasks);
+bool ShouldShareKeys(const Device& device, const Problem& problem, int64_t tasks);
 
 lw_status RunWithSharedKeys(const Device& device, const Problem& problem, int64_t tasks);
 

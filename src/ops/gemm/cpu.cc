@@ -38,6 +38,8 @@ lw_status RunOnCpu(const Device& device, Problem& problem) {
                      "lw_open_packed");
     }
     helpers.quantized = &SelectKernels(device, builds);
+    // Float activations use no dot instruction, so the report names the floats' level.
+    if (problem.float_activations) SelectKernels(device, floats::kBuilds);
     if (!problem.float_activations || MultipliesCodesInPlace(problem))
       return RunQuantized(device, helpers, problem);
   }
