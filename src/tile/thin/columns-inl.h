@@ -45,8 +45,12 @@ class Cursor {
     if (turns_ > 0) return;
     const int64_t left = p_.steps - k_, steps = left < p_.period ? left & (G::kSteps - 1) : 0;
     const bool accumulates = k_ > 0 || p_.accumulate;
-    if (kRows == 1 && steps == 0 && end_ - col_ >= G::kLanes) [[likely]] {
-      Put(sums_[0], accumulates, reinterpret_cast<T*>(p_.sums) + col_);
+    if (steps == 0 && end_ - col_ >= G::kLanes) [[likely]] {
+      Unroll<kRows>([&]<int kRow>() LW_INLINE_LAMBDA {
+        if (kRow == 0 || kRow < p_.rows)
+          Put(sums_[kRow], accumulates,
+              reinterpret_cast<T*>(p_.sums + kRow * p_.sums_stride) + col_);
+      });
     } else {
       V sums[kRows];
       Unroll<kRows>([&]<int kRow>() LW_INLINE_LAMBDA { sums[kRow] = sums_[kRow]; });
