@@ -142,10 +142,11 @@ template <class B, int kRows>
   const int64_t stride = p.b.panel_stride / G::kLanes;
   const G group(stride, p.b.cols);
   const bool prefetches = p.prefetcher->runs != 0;
-  // One row would wait for each multiply-add, so a second cursor takes half of the columns.
-  const int64_t half = kRows == 1 ? (p.b.cols + G::kLanes - 1) / (2 * G::kLanes) * G::kLanes : 0;
+  // One or two rows would wait for each multiply-add, so a second cursor takes half of the columns.
+  constexpr bool kHasTwo = kRows <= 2;
+  const int64_t half = kHasTwo ? (p.b.cols + G::kLanes - 1) / (2 * G::kLanes) * G::kLanes : 0;
   Cursor<B, kRows> right(p, group, half, p.b.cols);
-  if constexpr (kRows == 1) {
+  if constexpr (kHasTwo) {
     Cursor<B, kRows> left(p, group, 0, half);
     // Sixteen lines do not fit in one cache set, so then the cursors keep apart along k.
     int64_t lead = left && stride % 2048 == 0 ? right.turns() / (p.steps > p.period ? 1 : 2) : 0;
