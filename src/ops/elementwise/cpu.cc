@@ -105,7 +105,9 @@ void RunNest(const Device& device, const Kernels& kernels, const Operation& oper
 lw_status RunDenseOnCpu(const Device& device, const Operation& operation, void* const* data,
                         int64_t count) {
   const Kernels& kernels = SelectKernels(device, kBuilds);
-  if (count > kFewElements) {
+  // A short array that one task would take whole needs no walk.
+  if (count > kFewElements &&
+      (count > 32 * kFewElements || MostTasks(device, count * CostOf(operation)) > 1)) {
     RunLongArrays(device, kernels, operation, data, count);
   } else {
     const DefaultFloatMode mode;
