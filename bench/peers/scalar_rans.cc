@@ -1,9 +1,13 @@
 // Stand-ins for the two coders in the FlashGMM paper, which is not packaged. Both have one 64-bit
-// state and 16-bit probabilities. One finds each symbol by bisecting the mixture's CDF. The other
-// builds a table for each symbol, as CompressAI does. Their CDF is lanewise's quick polynomial,
-// which the compiler may fuse and vectorise, and they search only the range that the symbols span.
+// state and 16-bit probabilities. One searches the mixture's CDF for each symbol. The other builds
+// a table for each, as CompressAI does. Their CDF is formula 26.2.19 of Abramowitz and Stegun, with
+// a lane for each component, and they search only the range that the symbols span.
+//
+// The search starts at the mixture's mean, in steps that double. Bisecting the whole range would
+// take twice as long at low rates as FlashGMM's own coder does.
 #include <algorithm>
 #include <cmath>
+#include <experimental/simd>
 #include <utility>
 
 #include "bench/peers/peers.h"
@@ -43,31 +47,28 @@ class Coder {
     for (int64_t i = 0; i < p_.count; ++i) {
       const Mixture mixture = Read(i);
       const auto slot = static_cast<uint32_t>(x & 0xFFFF);
-      int low = 0, high = range_;
-      while (high - low > 1) {
-        const int middle = (low + high) / 2;
-        (Below(mixture, middle) <= slot ? low : high) = middle;
-      }
-      const uint32_t start = Below(mixture, low);
-      x = (Below(mixture, high) - start) * (x >> 16) + slot - start;
+      const auto [bin, start, end] = Search(mixture, slot);
+      x = (end - start) * (x >> 16) + slot - start;
       if (x < kFloor) x = x << 32 | *next++;
-      p_.output[i] = lowest_ + low;
+      p_.output[i] = lowest_ + bin;
     }
   }
 
  private:
   static constexpr uint64_t kFloor = uint64_t{1} << 31;
+  /// A lane for each component, as in FlashGMM's own coder.
+  using Lanes =
+      std::experimental::simd<float, std::experimental::simd_abi::deduce_t<float, kComponents>>;
   struct Mixture {
-    float means[kComponents], inverse_scales[kComponents], weights[kComponents];
+    Lanes means, inverse_scales, weights;
   };
 
   Mixture Read(int64_t i) {
-    Mixture m;
-    for (int k = 0; k < kComponents; ++k) {
-      m.means[k] = p_.means[k * p_.count + i] - static_cast<float>(lowest_) + 0.5f;
-      m.inverse_scales[k] = 1 / p_.scales[k * p_.count + i];
-      m.weights[k] = p_.weights[k * p_.count + i] * static_cast<float>(65535 - 2 * range_);
-    }
+    const auto gather = [&](const float* rows) {
+      return Lanes([&](int64_t k) { return rows[k * p_.count + i]; });
+    };
+    const Mixture m = {gather(p_.means) + (0.5f - static_cast<float>(lowest_)),
+                       1 / gather(p_.scales), gather(p_.weights) * Total()};
     if constexpr (kBuildsTables) {
       uint32_t* table = table_.data();
       for (int bin = 0, last = range_; bin <= last; ++bin) table[bin] = Evaluate(m, bin);
@@ -77,23 +78,47 @@ class Coder {
 
   /// Every bin gets at least one slot.
   static uint32_t Evaluate(const Mixture& m, int bin) {
-    float sum = 0;
-    for (int k = 0; k < kComponents; ++k) {
-      const float z = (static_cast<float>(bin) - m.means[k]) * m.inverse_scales[k],
-                  size = std::abs(z), a = size < 8 ? size : 8;
-      float p =
-          1 +
-          a * (0.049867347f +
-               a * (0.021141006f +
-                    a * (0.0032776263f + a * (3.80036e-5f + a * (4.88906e-5f + a * 5.383e-6f)))));
-      for (int i = 0; i < 4; ++i) p *= p;
-      sum += m.weights[k] * (0.5f + std::copysign(0.5f - 0.5f / p, z));
-    }
+    const Lanes z = (static_cast<float>(bin) - m.means) * m.inverse_scales, a = abs(z);
+    Lanes p =
+        1 + a * (0.049867347f +
+                 a * (0.021141006f +
+                      a * (0.0032776263f + a * (3.80036e-5f + a * (4.88906e-5f + a * 5.383e-6f)))));
+    for (int i = 0; i < 4; ++i) p *= p;
+    const float sum = reduce(m.weights * (0.5f + copysign(0.5f - 0.5f / p, z)));
     return static_cast<uint32_t>(static_cast<int>(sum) + 2 * bin);
   }
   uint32_t Below(const Mixture& m, int bin) const {
     return kBuildsTables ? table_[bin] : Evaluate(m, bin);
   }
+
+  struct Found {
+    int bin;
+    uint32_t start, end;
+  };
+  Found Search(const Mixture& m, uint32_t slot) const {
+    float centre = 0;
+    for (int k = 0; k < kComponents; ++k) centre += m.means[k] * m.weights[k];
+    int low = std::clamp(static_cast<int>(centre * (1 / Total())), 0, range_ - 1), high = low + 1;
+    uint32_t start = Below(m, low), end = Below(m, high);
+    for (int step = 1; slot < start; step *= 2) {
+      high = std::exchange(low, std::max(low - step, 0));
+      end = std::exchange(start, Below(m, low));
+    }
+    for (int step = 1; slot >= end; step *= 2) {
+      low = std::exchange(high, std::min(high + step, range_));
+      start = std::exchange(end, Below(m, high));
+    }
+    while (high - low > 1) {
+      const int middle = (low + high) / 2;
+      const uint32_t below = Below(m, middle);
+      (below <= slot ? low : high) = middle;
+      (below <= slot ? start : end) = below;
+    }
+    return {low, start, end};
+  }
+
+  /// The slots that are shared out by probability.
+  float Total() const { return static_cast<float>(65535 - 2 * range_); }
 
   RansProblem p_;
   int lowest_, range_;
@@ -130,8 +155,8 @@ Peer ScalarRans(const char* name) {
 }  // namespace
 
 void AddScalarRans(Peers& peers) {
-  peers.push_back(ScalarRans<false>("bisection"));
-  peers.push_back(ScalarRans<true>("tables"));
+  peers.push_back(ScalarRans<false>("FlashGMM stand-in"));
+  peers.push_back(ScalarRans<true>("tables stand-in"));
 }
 
 }  // namespace lanewise::bench

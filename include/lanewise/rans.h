@@ -1,6 +1,6 @@
 // Entropy coding of integer symbols with interleaved rANS. docs/formats.md specifies the stream.
 //
-// Any i32 can be coded; one that the model finds impossible costs 4 to 9 bytes. The same symbols,
+// Any i32 can be coded; one that the model finds impossible costs 2 to 7 bytes. The same symbols,
 // models and options give the same bytes on every ISA and thread count, and however they are cut
 // into steps. The decoder needs the encoder's parameters bit for bit. With others, or a damaged
 // stream, it gives `LW_INVALID_DATA`, by the last symbol at the latest, or else the right symbols;
@@ -61,14 +61,17 @@ typedef struct lw_rans_model {
 #define LW_RANS_MODEL_INIT \
   {sizeof(lw_rans_model), LW_GAUSSIAN, 16, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0}
 
-/// Each state of each chunk costs about 4 bytes. Zero takes as many as 0.4% of the stream pays for.
+/// Each state of each chunk costs 3.5 bytes. Zero takes as many as 0.3% of the stream pays for.
 typedef struct lw_rans_options {
   size_t size LW_DEFAULT(sizeof(lw_rans_options));
   int64_t states LW_DEFAULT(0);  ///< 1, 2, 4, 8, 16 or 32. Vectors work across them.
   /// In symbols: a power of two from 2^8 to 2^31. Threads take one chunk each.
   int64_t chunk LW_DEFAULT(0);
+  /// From 0 to 255, for the caller's own use, such as to say how the model was computed.
+  /// `lw_rans_describe` gives it back, and the checksum covers it.
+  int64_t tag LW_DEFAULT(0);
 } lw_rans_options;
-#define LW_RANS_OPTIONS_INIT {sizeof(lw_rans_options), 0, 0}
+#define LW_RANS_OPTIONS_INIT {sizeof(lw_rans_options), 0, 0, 0}
 
 /// The most bytes that `count` symbols can take, under any model.
 LW_API lw_status lw_rans_bound(int64_t count, size_t* bytes, const lw_rans_options* options);
@@ -94,8 +97,10 @@ typedef struct lw_rans_info {
   int64_t symbols LW_DEFAULT(0);  ///< What the header claims. A few bytes can claim any number.
   int64_t states LW_DEFAULT(0);
   int64_t chunks LW_DEFAULT(0);
+  int64_t version LW_DEFAULT(0);  ///< Of the format.
+  int64_t tag LW_DEFAULT(0);      ///< Zero in version 1.
 } lw_rans_info;
-#define LW_RANS_INFO_INIT {sizeof(lw_rans_info), 0, 0, 0, 0}
+#define LW_RANS_INFO_INIT {sizeof(lw_rans_info), 0, 0, 0, 0, 0, 0}
 
 /// Describes the stream at the start of `memory`, which is the host's and may be followed by
 /// anything.

@@ -104,7 +104,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (at_once != LW_OK && at_once != LW_INVALID_DATA) return 0;
   Require(DecodeInSteps(c, stream, given.size(), model, stepped) == at_once, "steps agree");
   // Bytes that decode and hold the encoder's checksum must give its symbols.
-  const size_t header = std::min<size_t>(count < 128 ? 7 : 8, bytes);
+  const size_t header = std::min<size_t>(count < 128 ? 8 : 9, bytes);
   if (at_once == LW_OK && given.size() >= header &&
       std::equal(stream, stream + header, encoded.begin()))
     Require(whole == symbols, "there is no silent garbage");

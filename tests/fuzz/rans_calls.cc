@@ -70,7 +70,8 @@ lw_rans_model AnyModel(Choices& c, Arena& arena, const Shape& symbols) {
 
 lw_rans_options AnyRansOptions(Choices& c) {
   return c.Sized<lw_rans_options>({.states = c.Usually(c.Coin() ? 1 << c.Int(0, 5) : 0),
-                                   .chunk = c.Usually(c.Coin() ? 1 << c.Int(8, 14) : 0)});
+                                   .chunk = c.Usually(c.Coin() ? 1 << c.Int(8, 14) : 0),
+                                   .tag = c.Usually(c.Int(0, 255))});
 }
 
 Trial CallOf(Choices& c, Arena& arena, decltype(&lw_rans_decode) op) {

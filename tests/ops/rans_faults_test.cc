@@ -33,7 +33,7 @@ TEST(RansFaults, WordsThatNoSymbolReadsAreRefused) {
   Random random(2);
   const Passage p = RandomMixture(random, LW_GAUSSIAN, 1, 20, 1, 9);
   Bytes stream = Encoded({}, p, {.states = 1});
-  ++stream[7];  // The chunk's count of words.
+  stream[8] += 2;  // The chunk's length.
   stream.resize(stream.size() + 2);
   rans::Info info;
   ASSERT_TRUE(Ok(rans::describe(stream.data(), stream.size(), info)));
@@ -46,7 +46,7 @@ TEST(RansFaults, EveryTruncationAndFlippedBitIsFound) {
   Random random(1);
   Passage p = RandomMixture(random, LW_GAUSSIAN, 2, 20, 1, 9);
   p.symbols[3] = INT32_MIN;
-  ExpectAllDamageFound(p, {.states = 4});
+  ExpectAllDamageFound(p, {.states = 4, .tag = 9});
   ExpectAllDamageFound(RandomTables(random, 12), {});
   ExpectAllDamageFound(RandomMixture(random, LW_LOGISTIC, 1, 1, 1, 1), {});
 }
@@ -64,7 +64,7 @@ TEST(RansFaults, NoiseBehindAValidHeaderIsRefused) {
                                     : RandomMixture(random, static_cast<lw_rans_family>(seed % 3),
                                                     2, 100, 0.01, 12000);
     Bytes bad = Encoded({}, p, {.states = 1 << seed % 6});
-    for (size_t i = 9; i < bad.size(); ++i)
+    for (size_t i = 10; i < bad.size(); ++i)
       bad[i] = static_cast<uint8_t>(seed % 5 == 0 ? 255 : random.Int(0, 255));
     Symbols symbols;
     ForEachIsa(1, [&](DeviceRef device) {
@@ -311,6 +311,7 @@ TEST(RansFaults, WhatDoesNotFitIsRefused) {
   EXPECT_TRUE(Refused(encode({.family = LW_TABLES, .precision = 21}), "precision is 21"));
   EXPECT_TRUE(Refused(encode({.scales = scales.get()}, {.states = 3}), "states is 3"));
   EXPECT_TRUE(Refused(encode({.scales = scales.get()}, {.chunk = 128}), "chunk is 128"));
+  EXPECT_TRUE(Refused(encode({.scales = scales.get()}, {.tag = 256}), "tag is 256"));
 
   size_t bytes = 12;
   EXPECT_TRUE(Refused(rans::encode({}, symbols, {.scales = scales.get()}, stream, bytes, &bytes),

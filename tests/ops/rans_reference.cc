@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -38,12 +39,13 @@ struct Source {
 };
 
 struct Owner {
-  int64_t symbol;  // Or the origin.
+  int64_t symbol;  // For an escape, the first of the span; in version 1, the origin.
   int64_t slots, below;
   bool escapes;
+  int64_t span = 0;
 };
 
-Owner OwnerInTable(const Passage& p, int64_t i, int64_t slot) {
+Owner OwnerInTable(uint64_t, const Passage& p, int64_t i, int64_t slot) {
   const int32_t row = p.indexes[i];
   const int32_t* cdf = &p.cdfs[row * p.length];
   const int64_t unit = 1 << (20 - p.precision);
@@ -51,24 +53,36 @@ Owner OwnerInTable(const Passage& p, int64_t i, int64_t slot) {
   while (cdf[bin + 1] * unit <= slot) ++bin;
   const bool escapes = bin == p.sizes[row] - 2;
   return {p.offsets[row] + (escapes ? 0 : bin), (cdf[bin + 1] - cdf[bin]) * unit,
-          slot - cdf[bin] * unit, escapes};
+          slot - cdf[bin] * unit, escapes, p.sizes[row] - 2};
 }
 
-int64_t G(bool gaussian, float edge, float mean, float scale, float width) {
+float Unit(uint64_t version, bool gaussian) {
+  return version == 1 ? 1 : gaussian ? 0x1.34a9f2p-3f : 0x1.eb254ap-6f;
+}
+
+float Polynomial(uint64_t version, bool gaussian, float a) {
+  if (version == 2) {
+    return gaussian ? (((a + 0x1.52fd44p-1f) * a + 0x1.eadb14p-1f) * a + 0x1.525baap-2f) * a + 1
+                    : (((a + 0x1.7965c6p+0f) * a + 0x1.167092p+1f) * a + 0x1.0ade16p+1f) * a + 1;
+  }
   constexpr float kGaussian[] = {0x1.988368p-5,  0x1.5a5fcep-6,  0x1.ad9ae4p-9,
                                  0x1.3ecc1cp-15, 0x1.9a1fc4p-15, 0x1.693f3cp-18};
   constexpr float kLogistic[] = {0x1p-4,         0x1p-9,         0x1.555556p-15,
                                  0x1.555556p-21, 0x1.111112p-27, 0x1.6c16c2p-34};
   const float* c = gaussian ? kGaussian : kLogistic;
-  const float z = (edge - mean) * (1 / scale), a = std::min(std::abs(z), 16.0f);
   const float b = a * a;
-  float q = ((1 + c[0] * a) + b * (c[1] + c[2] * a)) + (b * b) * ((c[3] + c[4] * a) + c[5] * b);
+  return ((1 + c[0] * a) + b * (c[1] + c[2] * a)) + (b * b) * ((c[3] + c[4] * a) + c[5] * b);
+}
+
+int64_t G(uint64_t version, bool gaussian, float edge, float mean, float scale, float width) {
+  const float z = (edge - mean) * (Unit(version, gaussian) / scale);
+  float q = Polynomial(version, gaussian, std::min(std::abs(z), 16.0f));
   for (int i = 0; i < 4; ++i) q *= q;
   const float t = std::rint(width / (gaussian ? q + q : q + 1));
   return static_cast<int64_t>(z < 0 ? t : width - t);
 }
 
-Owner OwnerInMixture(const Passage& p, int64_t i, int64_t slot) {
+Owner OwnerInMixture(uint64_t version, const Passage& p, int64_t i, int64_t slot) {
   float means[8], scales[8], widths[8], sum = 0;
   const int64_t count = p.components;
   for (int64_t k = 0; k < count; ++k) {
@@ -76,15 +90,28 @@ Owner OwnerInMixture(const Passage& p, int64_t i, int64_t slot) {
     scales[k] = std::clamp(p.scales[k * p.count() + i], 0x1p-8f, 0x1p16f);
     sum += widths[k] = std::min(p.weights[k * p.count() + i], 0x1p100f);
   }
-  if (slot >= (1 << 20) - 16) return {static_cast<int64_t>(means[0]), 16, slot % 16, true};
+  if (version == 1 && slot >= (1 << 20) - 16)
+    return {static_cast<int64_t>(means[0]), 16, slot % 16, true};
   if (sum < 0x1p-100f) {
     std::fill_n(widths, count, 1);
     sum = static_cast<float>(count);
   }
-  for (int64_t k = 0; k < count; ++k)
-    widths[k] = count == 1 ? 0x1p20f - 26 : 2 * std::rint(widths[k] * ((0x1p19f - 13) / sum));
+  const bool gaussian = p.family == LW_GAUSSIAN;
+  const float spread = std::clamp(*std::min_element(scales, scales + count) - 0.25f, 0.0f, 8.0f);
+  const float pairs = (0x1p19f - 13) - (version == 1 ? 0 : 128 * spread);
+  int64_t owned = 0, first = INT32_MAX, last = INT32_MIN;
+  for (int64_t k = 0; k < count; ++k) {
+    widths[k] = 2 * std::rint(count == 1 ? pairs : widths[k] * (pairs / sum));
+    if (widths[k] == 0) continue;
+    owned += static_cast<int64_t>(widths[k]);
+    const float reach = (gaussian ? 0.6875f : 0.390625f) / (Unit(version, gaussian) / scales[k]);
+    first = std::min(first, static_cast<int64_t>(means[k] - reach));
+    last = std::max(last, static_cast<int64_t>(means[k] + reach));
+  }
+  if (version == 2 && slot >= owned)
+    return {first, (1 << 20) - owned, slot - owned, true, last - first + 1};
   const auto g = [&](int64_t k, int64_t s, float half) {
-    return G(p.family == LW_GAUSSIAN, static_cast<float>(s) + half, means[k], scales[k], widths[k]);
+    return G(version, gaussian, static_cast<float>(s) + half, means[k], scales[k], widths[k]);
   };
 
   int64_t own = 0;
@@ -103,14 +130,57 @@ Owner OwnerInMixture(const Passage& p, int64_t i, int64_t slot) {
   return owner;
 }
 
-int32_t DecodeOne(const Passage& p, int64_t i, uint64_t& x, Source& words) {
+int32_t DecodeOne(uint64_t version, const Passage& p, int64_t i, uint64_t& x, Source& words) {
+  const auto refill = [&] {
+    while (x < 1 << 24) x = x << 16 | words.Take(2);
+  };
+  const auto take = [&](int bits) {
+    int64_t value = 0;
+    for (int done = 0; done < bits; done += 16, refill()) {
+      const int count = std::min(bits - done, 16);
+      value += static_cast<int64_t>(x % (1 << count)) << done;
+      x >>= count;
+    }
+    return value;
+  };
   const Owner owner = (p.family == LW_TABLES ? OwnerInTable : OwnerInMixture)(
-      p, i, static_cast<int64_t>(x % (1 << 20)));
+      version, p, i, static_cast<int64_t>(x % (1 << 20)));
   x = owner.slots * (x >> 20) + owner.below;
-  while (x < 1 << 24) x = x << 16 | words.Take(2);
-  const auto d = static_cast<int64_t>(owner.escapes ? words.Varint(2, 3) : 0);
+  refill();
+  if (!owner.escapes) return static_cast<int32_t>(owner.symbol);
+  int64_t d = version == 1 ? static_cast<int64_t>(words.Varint(2, 3)) : take(4);
   Require(d >> 32 == 0);
-  return static_cast<int32_t>(owner.symbol + (d % 2 == 0 ? d / 2 : -(d + 1) / 2));
+  if (version == 2 && d == 15)
+    return static_cast<int32_t>(
+        owner.symbol + take(static_cast<int>(std::bit_width(static_cast<uint64_t>(owner.span)))));
+  if (version == 2 && d >= 7) d = (7 + take(4 * static_cast<int>(d - 6))) % (int64_t{1} << 32);
+  const int64_t end = owner.symbol + (version == 1 ? 0 : owner.span);
+  return static_cast<int32_t>(d % 2 == 0 ? end + d / 2 : owner.symbol - (d + 1) / 2);
+}
+
+/// Reads a chunk's states, and returns its words.
+Source OpenChunk(uint64_t version, Source& in, std::vector<uint64_t>& states) {
+  const uint64_t length = in.Varint(1, 8),
+                 bytes = version == 1 ? 2 * length + 5 * states.size() : length;
+  Require(bytes <= in.bytes.size());
+  Source chunk = {in.bytes.first(bytes)};
+  in.bytes = in.bytes.subspan(bytes);
+  uint64_t byte = 1;  // Its highest one marks the end of its bits.
+  const auto take = [&](uint64_t bits) {
+    uint64_t value = 0;
+    for (uint64_t i = 0; i < bits; ++i, byte /= 2) {
+      if (byte == 1) byte = 256 + chunk.Take(1);
+      value += byte % 2 << i;
+    }
+    return value;
+  };
+  for (uint64_t& state : states) {
+    const uint64_t bits = version == 1 ? 0 : 24 + take(4);
+    state = version == 1 ? chunk.Take(5) : (uint64_t{1} << bits) + take(bits);
+    Require(state >= 1 << 24);
+  }
+  Require(std::has_single_bit(byte));
+  return chunk;
 }
 
 Symbols DecodeOrThrow(Source in, const Message& message) {
@@ -119,23 +189,21 @@ Symbols DecodeOrThrow(Source in, const Message& message) {
     for (int64_t i = 0; i < passage.count(); ++i) places.emplace_back(&passage, i);
   }
   const uint64_t n = places.size();
-  Require(in.Take(1) == 1 && in.Varint(1, 8) == n);
+  const uint64_t version = in.Take(1), tag = version == 1 ? 0 : in.Take(1);
+  Require((version == 1 || version == 2) && in.Varint(1, 8) == n);
   const uint64_t layout = n == 0 ? 0 : in.Take(1), states = 1 << layout % 8;
   const uint64_t chunk = layout < 8 ? n : uint64_t{1} << layout / 8;
   Require(n == 0 ||
           (states <= 32 && states < 2 * n && (layout < 8 || (chunk >= 256 && chunk < n))));
-  auto checksum = static_cast<uint32_t>(n == 0 ? 0 : in.Take(4));
+  auto checksum = static_cast<uint32_t>(n == 0 ? 0 : in.Take(4) - tag);
   Symbols symbols;
   for (uint64_t first = 0; first < n; first += chunk) {
-    const uint64_t count = std::min(chunk, n - first), bytes = 2 * in.Varint(1, 8);
+    const uint64_t count = std::min(chunk, n - first);
     std::vector<uint64_t> x(std::min(states, count));
-    for (uint64_t& state : x) Require((state = in.Take(5)) >= 1 << 24);
-    Require(bytes <= in.bytes.size());
-    Source words = {in.bytes.first(bytes)};
-    in.bytes = in.bytes.subspan(bytes);
+    Source words = OpenChunk(version, in, x);
     for (uint64_t i = 0; i < count; ++i) {
-      symbols.push_back(
-          DecodeOne(*places[first + i].first, places[first + i].second, x[i % states], words));
+      symbols.push_back(DecodeOne(version, *places[first + i].first, places[first + i].second,
+                                  x[i % states], words));
       uint32_t h = (static_cast<uint32_t>(symbols.back()) ^
                     static_cast<uint32_t>(symbols.size()) * 0x9E3779B1) *
                    0x85EBCA6B;

@@ -1,3 +1,4 @@
+#include <bit>
 #include <cfloat>
 #include <cmath>
 
@@ -78,6 +79,12 @@ Bytes ExpectRoundTrip(const Message& message, const rans::Options& options = {},
   return want;
 }
 
+rans::Info InfoOf(const Bytes& stream) {
+  rans::Info info;
+  EXPECT_TRUE(Ok(rans::describe(stream.data(), stream.size(), info)));
+  return info;
+}
+
 Passage RandomPassage(Random& random, uint64_t kind, int64_t count) {
   if (kind % 3 == 2) return RandomTables(random, count);
   const double low = std::pow(2, random.Double(-5, 8));
@@ -88,7 +95,8 @@ Passage RandomPassage(Random& random, uint64_t kind, int64_t count) {
 
 rans::Options RandomOptions(Random& random) {
   return {.states = 1 << random.Int(0, 6) >> 1,
-          .chunk = random.Coin() ? 0 : 256 << random.Int(0, 2)};
+          .chunk = random.Coin() ? 0 : 256 << random.Int(0, 2),
+          .tag = random.Int(0, 255)};
 }
 
 TEST(Rans, RoundTripsEveryFamilyAndLayout) {
@@ -135,14 +143,76 @@ TEST(Rans, CodesOneSymbolAtATimeAcrossChunks) {
 TEST(RansAtScale, SharesLongMessagesBetweenThreads) {
   Random random(1);
   const Bytes stream = ExpectRoundTrip({RandomMixture(random, LW_GAUSSIAN, 2, 200001, 1, 20)});
-  rans::Info info;
-  ASSERT_TRUE(Ok(rans::describe(stream.data(), stream.size(), info)));
+  const rans::Info info = InfoOf(stream);
   EXPECT_EQ(std::tuple(info.bytes, info.symbols, info.states, info.chunks),
             std::tuple(stream.size(), 200001, 16, 4));
   ExpectRoundTrip({RandomTables(random, 70000)}, {.states = 32, .chunk = 256});
   ExpectRoundTrip({RandomTables(random, 9001), RandomPassage(random, 7, 30000),
                    RandomPassage(random, 3, 20000)},
                   {.chunk = 1024}, 2);
+}
+
+TEST(RansAtScale, SharesTheRunsOfOneChunkBetweenThreads) {
+  Random random(1);
+  Passage p = RandomMixture(random, LW_GAUSSIAN, 3, 150001, 0.1, 0.2);
+  EXPECT_EQ(InfoOf(ExpectRoundTrip({p})).chunks, 1);
+  // The longest escapes fill all the room for words, right up to the runs.
+  std::ranges::fill(p.symbols, INT32_MAX);
+  ExpectRoundTrip({p}, {.chunk = 1 << 20});
+  ExpectRoundTrip({RandomTables(random, 150001)}, {.chunk = 1 << 20});
+}
+
+TEST(Rans, GivesItsTagBack) {
+  Random random(1);
+  for (const int64_t count : {0, 40}) {
+    const Passage p = RandomPassage(random, 0, count);
+    const rans::Info info = InfoOf(ExpectRoundTrip({p}, {.tag = 201}));
+    EXPECT_EQ(std::pair(info.version, info.tag), std::pair(int64_t{2}, int64_t{201}));
+    EXPECT_EQ(InfoOf(Encoded({}, p)).tag, 0);
+  }
+  const rans::Info old = InfoOf(FrozenStream("rans-v1-usual.bin"));
+  EXPECT_EQ(std::pair(old.version, old.tag), std::pair(int64_t{1}, int64_t{0}));
+}
+
+double BytesForEachSymbol(const Passage& p) {
+  return static_cast<double>(Encoded({}, p, {.states = 1}).size() - 15) /
+         static_cast<double>(p.count());
+}
+
+// Beyond a table, CompressAI stores a count of nibbles and then the nibbles.
+TEST(Rans, EscapesFromATableAsCheaplyAsCompressAi) {
+  for (const int32_t symbol :
+       {3, 4, 6, 7, 10, 11, 130, 131, 2050, 1 << 20, -1, -4, -8, -9, -128, -129}) {
+    const Passage p = {.family = LW_TABLES,
+                       .symbols = Symbols(200, symbol),
+                       .length = 5,
+                       .indexes = Symbols(200),
+                       .cdfs = {0, 9, 99, 65535, 65536},
+                       .sizes = {5},
+                       .offsets = {0}};
+    const auto raw = static_cast<uint32_t>(symbol < 0 ? -2 * symbol - 1 : 2 * (symbol - 3));
+    const auto nibbles = static_cast<int>(std::bit_width(raw) + 3) / 4;
+    EXPECT_LE(8 * BytesForEachSymbol(p), 16 + 4 + 4 * nibbles) << symbol;
+  }
+}
+
+// CompressAI 1.2.8's Gaussian tables take 2.42 bytes on the first of these, and 3.3 on the second.
+TEST(Rans, EscapesFromAMixtureAsCheaplyAsCompressAi) {
+  Random random(1);
+  const auto bytes_at = [&](float deviations) {
+    double sum = 0;
+    for (const double scale : {0.11, 0.3, 1.0, 3.0, 10.0, 30.0}) {
+      Passage p = RandomMixture(random, LW_GAUSSIAN, 1, 300, scale, scale);
+      std::ranges::fill(p.means, 0);
+      for (int64_t i = 0; i < p.count(); ++i)
+        p.symbols[i] =
+            static_cast<int32_t>(std::lround(deviations * p.scales[i] + 1)) * (i % 2 == 0 ? 1 : -1);
+      sum += BytesForEachSymbol(p);
+    }
+    return sum / 6;
+  };
+  EXPECT_LE((bytes_at(5) + bytes_at(7)) / 2, 2.4);
+  EXPECT_LE(bytes_at(20), 3.2);
 }
 
 TEST(Rans, CodesAnyInt32) {
@@ -188,7 +258,7 @@ TEST(Rans, ClampsAndNormalisesOddParameters) {
 TEST(Rans, TakesAFewBytesForNoSymbolsOrOne) {
   Random random(3);
   for (uint64_t kind = 0; kind < 3; ++kind) {
-    EXPECT_EQ(ExpectRoundTrip({RandomPassage(random, kind, 0)}).size(), 2);
+    EXPECT_EQ(ExpectRoundTrip({RandomPassage(random, kind, 0)}).size(), 3);
     EXPECT_LE(ExpectRoundTrip({RandomPassage(random, kind, 1)}).size(), 19);
   }
   EXPECT_EQ(
@@ -234,10 +304,14 @@ TEST(Rans, TakesAnyStridesTypesAndBroadcasts) {
 }
 
 void ExpectNearlyIdeal(const Passage& p) {
-  const double ideal = IdealLength(p) / 8, size = static_cast<double>(Encoded({}, p).size());
+  const Bytes stream = Encoded({}, p);
+  const double ideal = IdealLength(p) / 8, size = static_cast<double>(stream.size());
   SCOPED_TRACE(::testing::Message() << p.count() << " symbols of "
                                     << 8 * ideal / static_cast<double>(p.count()) << " bits");
   EXPECT_LE(size, 1.005 * ideal + 24);
+  const rans::Info info = InfoOf(stream);
+  EXPECT_LE(size, 1.0015 * ideal + static_cast<double>(24 + 4 * info.states * info.chunks));
+  EXPECT_LE(static_cast<double>(Encoded({}, p, {.states = 1}).size()), 1.0015 * ideal + 28);
   const View view(p);
   double first = -1;
   ForEachIsa(3, [&](DeviceRef device) {
@@ -248,16 +322,16 @@ void ExpectNearlyIdeal(const Passage& p) {
   });
 }
 
-TEST(RansAtScale, StaysWithinHalfAPercentAnd24BytesOfIdeal) {
+TEST(RansAtScale, StaysCloseToTheIdealLength) {
   Random random(4);
-  for (const double scale : {0.135, 0.2, 1.0, 15.0, 220.0}) {  // From 0.05 to 10 bits.
+  for (const double scale : {0.135, 0.2, 0.4, 1.0, 7.0, 15.0, 220.0}) {  // From 0.05 to 10 bits.
     for (const int64_t count : {10, 70, 1000, 6000, 50000, 300000})
       ExpectNearlyIdeal(RandomMixture(random, LW_GAUSSIAN, count % 7 + 1, count, scale, scale));
     ExpectNearlyIdeal(RandomMixture(random, LW_LOGISTIC, 3, 100000, scale / 2, scale / 2));
   }
 }
 
-TEST(RansAtScale, StaysWithinSixPercentOfIdealAtTheLargestParameters) {
+TEST(RansAtScale, StaysWithinThreePercentOfIdealAtTheLargestParameters) {
   Random random(7);
   for (const lw_rans_family family : {LW_GAUSSIAN, LW_LOGISTIC}) {
     for (const int64_t components : {1, 2, 8}) {
@@ -273,7 +347,7 @@ TEST(RansAtScale, StaysWithinSixPercentOfIdealAtTheLargestParameters) {
       p.means.assign(components * p.count(), 0x1p22f);
       p.scales.assign(p.means.size(), scale);
       p.weights.assign(p.means.size(), 1);
-      EXPECT_LE(static_cast<double>(Encoded({}, p).size()), 1.06 * IdealLength(p) / 8)
+      EXPECT_LE(static_cast<double>(Encoded({}, p).size()), 1.03 * IdealLength(p) / 8)
           << family << ", " << components;
     }
   }
@@ -317,22 +391,32 @@ Message FrozenMessage() {
   return message;
 }
 
-// These files must never change.
-TEST(Rans, ReadsAndWritesTheFrozenStreams) {
-  const std::pair<const char*, rans::Options> cases[] = {
-      {"rans-v1-usual.bin", {}}, {"rans-v1-chunks.bin", {.states = 32, .chunk = 256}}};
-  for (const auto& [name, options] : cases)
-    EXPECT_EQ(ExpectRoundTrip(FrozenMessage(), options), FrozenStream(name));
-}
-
-TEST(Rans, ReadsTheFrozenStreamWhoseParametersAreTooLargeToEncode) {
-  const Message message = ClampedMessage();
-  const Bytes stream = FrozenStream("rans-v1-clamped.bin");
+void ExpectToRead(const char* name, const Message& message) {
+  SCOPED_TRACE(name);
+  const Bytes stream = FrozenStream(name);
   EXPECT_EQ(DecodePlainly(stream, message), AllSymbols(message));
   Random random(0);
   ForEachIsa(1, [&](DeviceRef device) {
     EXPECT_EQ(DecodedInSteps(device, stream, message, random), AllSymbols(message));
   });
+}
+
+// These files must never change.
+TEST(Rans, ReadsAndWritesTheFrozenStreams) {
+  const std::pair<const char*, rans::Options> cases[] = {
+      {"rans-v2-usual.bin", {}}, {"rans-v2-chunks.bin", {.states = 32, .chunk = 256, .tag = 7}}};
+  for (const auto& [name, options] : cases) {
+    EXPECT_EQ(ExpectRoundTrip(FrozenMessage(), options), FrozenStream(name));
+  }
+}
+
+TEST(Rans, ReadsStreamsOfVersion1) {
+  ExpectToRead("rans-v1-usual.bin", FrozenMessage());
+  ExpectToRead("rans-v1-chunks.bin", FrozenMessage());
+}
+
+TEST(Rans, ReadsTheFrozenStreamWhoseParametersAreTooLargeToEncode) {
+  ExpectToRead("rans-v1-clamped.bin", ClampedMessage());
 }
 
 }  // namespace

@@ -32,6 +32,19 @@ def test_a_stream_is_the_same_everywhere_and_near_its_cost(model, family):
         np.testing.assert_array_equal(got, SYMBOLS)
 
 
+def test_a_tag_is_read_back_and_checked():
+    data = lw.rans.encode(SYMBOLS, MEANS, SCALES, WEIGHTS, states=4, chunk=256, tag=200)
+    assert lw.rans.describe(data + b"more") == lw.rans.Info(len(data), 1000, 4, 4, 2, 200)
+    assert lw.rans.describe(DATA).tag == 0
+    assert lw.rans.describe(lw.rans.Encoder(tag=3).finish()).tag == 3
+    with pytest.raises(ValueError, match="damaged"):
+        lw.rans.decode(data[:1] + b"\1" + data[2:], MEANS, SCALES, WEIGHTS)
+    with pytest.raises(ValueError, match="tag is 256, outside 0 to 255"):
+        lw.rans.Encoder(tag=256)
+    with pytest.raises(ValueError, match="truncated"):
+        lw.rans.describe(data[:-1])
+
+
 def test_steps_mix_tables_and_mixtures():
     tables = lw.rans.Tables(np.array([CDFS[1]], np.int32), offsets=-2)
     encoder = lw.rans.Encoder()

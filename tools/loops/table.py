@@ -115,7 +115,7 @@ TABLE = (
     Entry("norm", "apply", "norm", r"::Apply\(", Work.FMA),
     Entry("attention", "weigh", "attention", r"::Weigh\(", Work.FMA, densest),
     Entry("attention", "accumulate", "attention", r"::Accumulate\(", Work.FMA, shortest),
-    Entry("rans", "mixtures", "rans", r"::ReadMixtures\(", Work.DIVIDE, shortest),
+    Entry("rans", "mixtures", "rans", r"::Normalise\(", Work.DIVIDE, shortest),
     Entry("rans", "gaussian runs", "rans", r"::FindRunsAs<false", Work.MULTIPLY),
     Entry("rans", "logistic runs", "rans", r"::FindRunsAs<true", Work.MULTIPLY),
     Entry("rans", "encode", "rans", r"::Encode\(", Work.DIVIDE),

@@ -32,6 +32,18 @@ class Tables:
     precision: int = 16
 
 
+@dataclass(frozen=True)
+class Info:
+    """A stream's size in bytes, its symbols, its layout, its format's version and its tag."""
+
+    bytes: int
+    symbols: int
+    states: int
+    chunks: int
+    version: int
+    tag: int
+
+
 def _mixture(
     means: Input | None, scales: Input, weights: Input | None, family: _Family
 ) -> tuple[Any, ...]:
@@ -70,8 +82,8 @@ def _decoded(run: Callable[..., Result], out: Any, shape: _Shape, *arguments: An
     return out
 
 
-def _layout(states: int | None, chunk: int | None) -> tuple[int, int]:
-    return positive("states", states), positive("chunk", chunk, 64)
+def _options(states: int | None, chunk: int | None, tag: int = 0) -> tuple[int, int, int]:
+    return positive("states", states), positive("chunk", chunk, 64), integer("tag", tag)
 
 
 def _bytes(data: _Data) -> bytes:
@@ -92,17 +104,18 @@ def encode(
     family: _Family = "gaussian",
     states: int | None = None,
     chunk: int | None = None,
+    tag: int = 0,
     device: Device | None = None,
 ) -> bytes:
     """A stream for integer `symbols` of any shape.
 
     Vectors work across `states`, a power of two up to 32. Threads take `chunk` symbols each, a
-    power of two from 256. Each state of each chunk costs about 4 bytes, so by default there are as
-    many as 0.4% of the stream pays for.
+    power of two from 256. Each state of each chunk costs 3.5 bytes, so by default there are as
+    many as 0.3% of the stream pays for. `tag`, from 0 to 255, is yours; `describe` gives it back.
     """
     on, model = resolve(device), _mixture(means, scales, weights, family)
     symbols = narrowed("symbols", symbols, on)
-    stream: bytes = _core.rans_encode(on, symbols, model, *_layout(states, chunk))
+    stream: bytes = _core.rans_encode(on, symbols, model, _options(states, chunk, tag))
     return stream
 
 
@@ -147,12 +160,13 @@ def encode_indexed(
     *,
     states: int | None = None,
     chunk: int | None = None,
+    tag: int = 0,
     device: Device | None = None,
 ) -> bytes:
     """As `encode`, where symbol i uses table `indexes[i]`."""
     on = resolve(device)
     symbols, model = narrowed("symbols", symbols, on), _indexed(indexes, tables, on)
-    stream: bytes = _core.rans_encode(on, symbols, model, *_layout(states, chunk))
+    stream: bytes = _core.rans_encode(on, symbols, model, _options(states, chunk, tag))
     return stream
 
 
@@ -181,7 +195,12 @@ def cost_indexed(
 
 def bound(count: int, *, states: int | None = None, chunk: int | None = None) -> int:
     """The most bytes that `count` symbols can take, under any model."""
-    return int(_core.rans_bound(integer("count", count, 64), *_layout(states, chunk)))
+    return int(_core.rans_bound(integer("count", count, 64), _options(states, chunk)))
+
+
+def describe(data: _Data) -> Info:
+    """What the header says of the stream at the start of `data`. Only decoding verifies it."""
+    return Info(*_core.rans_describe(_bytes(data)))
 
 
 class Encoder:
@@ -191,10 +210,15 @@ class Encoder:
     """
 
     def __init__(
-        self, *, states: int | None = None, chunk: int | None = None, device: Device | None = None
+        self,
+        *,
+        states: int | None = None,
+        chunk: int | None = None,
+        tag: int = 0,
+        device: Device | None = None,
     ) -> None:
-        bound(0, states=states, chunk=chunk)  # Refuses a bad layout now, rather than at the end.
-        self._layout = _layout(states, chunk)
+        self._options = _options(states, chunk, tag)
+        _core.rans_bound(0, self._options)  # Refuses bad options now, rather than at the end.
         self._device = resolve(device)
         self._core = _core.RansEncoder(self._device)
 
@@ -222,7 +246,7 @@ class Encoder:
 
     def finish(self) -> bytes:
         """The stream. The encoder is then empty, and ready for another message."""
-        stream: bytes = self._core.finish(self._device, *self._layout)
+        stream: bytes = self._core.finish(self._device, self._options)
         return stream
 
 

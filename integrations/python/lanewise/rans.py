@@ -13,12 +13,14 @@ more than 2 ** 16, or for a logistic 2 ** 15, unless their components have hardl
 from ._rans import (
     Decoder,
     Encoder,
+    Info,
     Tables,
     bound,
     cost,
     cost_indexed,
     decode,
     decode_indexed,
+    describe,
     encode,
     encode_indexed,
 )
@@ -26,12 +28,14 @@ from ._rans import (
 __all__ = [
     "Decoder",
     "Encoder",
+    "Info",
     "Tables",
     "bound",
     "cost",
     "cost_indexed",
     "decode",
     "decode_indexed",
+    "describe",
     "encode",
     "encode_indexed",
 ]

@@ -126,10 +126,23 @@ class Model {
   rans::Model model_;
 };
 
-size_t Bound(int64_t count, int64_t states, int64_t chunk) {
+/// They come as a tuple: states, chunk and tag.
+rans::Options OptionsOf(const nb::tuple& given) {
+  return {.states = nb::cast<int64_t>(given[0]),
+          .chunk = nb::cast<int64_t>(given[1]),
+          .tag = nb::cast<int64_t>(given[2])};
+}
+
+size_t Bound(int64_t count, const nb::tuple& options) {
   size_t bytes = 0;
-  Check(rans::bound(count, bytes, {.states = states, .chunk = chunk}).code());
+  Check(rans::bound(count, bytes, OptionsOf(options)).code());
   return bytes;
+}
+
+nb::tuple Describe(const nb::bytes& data) {
+  rans::Info info;
+  Check(rans::describe(data.data(), data.size(), info).code());
+  return nb::make_tuple(info.bytes, info.symbols, info.states, info.chunks, info.version, info.tag);
 }
 
 /// Bytes in the device's memory. On a CPU, only the part that is written takes any.
@@ -176,11 +189,11 @@ class Stream {
 };
 
 template <class Write>
-nb::bytes Written(const AnyDevice& device, int64_t count, int64_t states, int64_t chunk,
+nb::bytes Written(const AnyDevice& device, int64_t count, const nb::tuple& given,
                   const Write& write) {
-  size_t bytes = Bound(count, states, chunk);
+  size_t bytes = Bound(count, given);
   const Memory stream(device, bytes), size(device, sizeof bytes);
-  const rans::Options options = {.states = states, .chunk = chunk};
+  const rans::Options options = OptionsOf(given);
   Check(write(stream.data(), bytes, size.data<size_t>(), &options));
   size.Read(&bytes, sizeof bytes);
   const nb::bytes result(static_cast<const void*>(nullptr), bytes);
@@ -189,10 +202,10 @@ nb::bytes Written(const AnyDevice& device, int64_t count, int64_t states, int64_
 }
 
 nb::bytes Encode(const AnyDevice& device, nb::handle given, const nb::tuple& parameters,
-                 int64_t states, int64_t chunk) {
+                 const nb::tuple& options) {
   const Array symbols = Array::Input(device, "symbols", given, LW_I32);
   const Model model(device, parameters);
-  return Written(device, CountOf(symbols.shape()), states, chunk, [&](auto... to) {
+  return Written(device, CountOf(symbols.shape()), options, [&](auto... to) {
     return Call(lw_rans_encode, device, symbols.get(), model.get(), to...);
   });
 }
@@ -247,10 +260,10 @@ class Encoder {
     device.Synchronize();
   }
 
-  nb::bytes Finish(const AnyDevice& device, int64_t states, int64_t chunk) {
+  nb::bytes Finish(const AnyDevice& device, const nb::tuple& given) {
     const int64_t count = count_;
     nb::bytes stream =
-        Written(device, count, states, chunk,
+        Written(device, count, given,
                 [&](void* to, size_t capacity, size_t* bytes, const rans::Options* options) {
                   return turns_.Take([&] {
                     return encoder_.finish(device.handle(), to, capacity, bytes, *options);
@@ -297,8 +310,8 @@ class Decoder {
 
 void DefineRans(nb::module_& module) {
   module.def("rans_bound", Bound);
-  module.def("rans_encode", Encode, "device"_a, "symbols"_a.none(), "model"_a, "states"_a,
-             "chunk"_a);
+  module.def("rans_encode", Encode, "device"_a, "symbols"_a.none(), "model"_a, "options"_a);
+  module.def("rans_describe", Describe);
   module.def("rans_decode", Decode, "device"_a, "data"_a, "model"_a, "target"_a);
   module.def("rans_cost", Cost, "device"_a, "symbols"_a.none(), "model"_a);
   nb::class_<Encoder>(module, "RansEncoder")

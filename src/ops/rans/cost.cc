@@ -21,7 +21,7 @@ lw_status lw_rans_cost(const lw_device* device, const lw_tensor* symbols,
   Scratch scratch(call.op(), call.device());
   LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * model.components) * sizeof(Runs)));
   if (call.device().dry_run) return LW_OK;
-  if (model.family == LW_TABLES) LW_TRY(FindTableFault(call.op(), model));
+  if (model.family == LW_TABLES) LW_TRY(CheckTables(call, model));
 
   // Whole bits and fractions apart, so that neither sum overflows.
   std::atomic<int64_t> whole = 0, fractions = 0;

@@ -1,6 +1,6 @@
+// Decoding mixtures. A slot names a component, whose inverse gives a guess at the symbol. Finding
+// the guess's runs both checks it and gives what moves the state on.
 #pragma once
-
-#include <cmath>
 
 #include "core/assume.h"
 #include "ops/rans/mixture-inl.h"
@@ -10,14 +10,14 @@ namespace lw_internal::rans::inline LW_ISA {
 
 /// Finds the symbol that owns a component's `slot` when the guess was wrong: it gallops out in
 /// doubling steps, and then bisects.
-template <bool kLogistic>
-LW_OUTLINE F32 Search(F32 symbol, F32 slot, F32 mean, F32 inverse, F32 width) {
+LW_OUTLINE F32 Search(const Shape& shape, F32 symbol, I32 slot, F32 mean, F32 inverse, F32 pairs) {
   // No component reaches this far.
   F32 least = Splat(-0x1.8p22f), most = Splat(0x1.8p22f);
   for (float step = 1;; step *= 2) {
-    F32 low = slot, high = slot;
-    FindRun<kLogistic>(symbol, mean, inverse, width, low, high);
-    const auto too_high = Lt(slot, low), not_too_low = Lt(slot, high);
+    const I32 low = SlotsBelow(shape, Sub(symbol, 0.5f), mean, inverse, pairs),
+              high = SlotsBelow(shape, Add(symbol, 0.5f), mean, inverse, pairs);
+    const auto too_high = hn::RebindMask(F32Tag(), Lt(slot, low)),
+               not_too_low = hn::RebindMask(F32Tag(), Lt(slot, high));
     if (hn::AllTrue(F32Tag(), hn::AndNot(too_high, not_too_low))) return symbol;
     most = Select(too_high, Sub(symbol, 1), Select(not_too_low, symbol, most));
     least = Select(too_high, least, Select(not_too_low, symbol, Add(symbol, 1)));
@@ -26,168 +26,184 @@ LW_OUTLINE F32 Search(F32 symbol, F32 slot, F32 mean, F32 inverse, F32 width) {
   }
 }
 
-template <bool kLogistic, class V>
-LW_INLINE V SearchEach(V symbol, V slot, V mean, V inverse, V width) {
-  if constexpr (kIsPair<V>) {
-    return {
-        Search<kLogistic>(symbol.first, slot.first, mean.first, inverse.first, width.first),
-        Search<kLogistic>(symbol.second, slot.second, mean.second, inverse.second, width.second)};
-  } else {
-    return Search<kLogistic>(symbol, slot, mean, inverse, width);
+/// Finds the component that owns each slot, and the slot's place `within` it. The result is
+/// negative where there is one.
+LW_INLINE I32 FindComponent(const Mixtures& m, int64_t i, I32 slot, I32& within, F32& mean,
+                            F32& inverse, F32& pairs) {
+  mean = Load(m.of[0].means, i, Whole());
+  inverse = Load(m.of[0].inverse_scales, i, Whole());
+  pairs = Load(m.of[0].pairs, i, Whole());
+  I32 top = Width(pairs), base = Const<I32>(0);
+  for (int64_t k = 1; k < m.components(); ++k) {
+    const auto earlier = Lt(slot, top);
+    const auto keeps = hn::RebindMask(F32Tag(), earlier);
+    const F32 next = Load(m.of[k].pairs, i, Whole());
+    mean = Select(keeps, mean, Load(m.of[k].means, i, Whole()));
+    inverse = Select(keeps, inverse, Load(m.of[k].inverse_scales, i, Whole()));
+    pairs = Select(keeps, pairs, next);
+    base = Select(earlier, base, top);
+    top = Add(top, Width(next));
   }
+  within = Sub(slot, base);
+  return Sub(slot, top);
 }
 
-/// What the slots of some states stand for. A slot that no component owns has no frequency.
-struct Found {
-  alignas(kAlignment) int32_t frequencies[2 * kMaxLanes], positions[2 * kMaxLanes];
-};
-
-/// For the first `count` lanes.
-template <bool kLogistic, class V>
-LW_INLINE void Identify(const Mixtures& m, int64_t components, int64_t i, const int32_t* slots,
-                        int64_t count, int32_t* symbols, Found& found) {
-  V slot = ToFloat(LoadBundle<Integers<V>>(slots));
-  V mean = LoadBundle<V>(m.of[0].means + i), inverse = LoadBundle<V>(m.of[0].inverse_scales + i);
-  V width = LoadBundle<V>(m.of[0].widths + i), top = width;
-  if constexpr (!kIsPair<V>) slot = Padded(slot, Part{count}, 0.5f * kSlots);
-  V within = slot;
-  for (int64_t k = 1; k < components; ++k) {
-    const auto earlier = Lt(slot, top);
-    const V next = LoadBundle<V>(m.of[k].widths + i);
-    mean = Select(earlier, mean, LoadBundle<V>(m.of[k].means + i));
-    inverse = Select(earlier, inverse, LoadBundle<V>(m.of[k].inverse_scales + i));
-    width = Select(earlier, width, next);
-    within = Select(earlier, within, Sub(slot, top));
-    top = Add(top, next);
-  }
-  const V beyond = Sub(slot, top);  // Negative if a component owns the slot.
-  const bool all_owned = AllBelow(beyond, 0);
-  if (!all_owned) [[unlikely]] {
-    width = SelectBySign(beyond, width, 2);
+/// The symbol that probably owns each slot; or with `kIsSure`, the one that does. `beyond` is
+/// negative where a component owns it.
+template <bool kLogistic, bool kIsSure>
+LW_INLINE F32 FindSymbol(const Mixtures& m, int64_t i, I32 slot, I32& beyond) {
+  I32 within = slot;
+  F32 mean = Splat(0), inverse = mean, pairs = mean;
+  beyond = FindComponent(m, i, slot, within, mean, inverse, pairs);
+  if constexpr (kIsSure) {
+    pairs = SelectBySign(FromBits(beyond), pairs, 1);
     within = SelectBySign(beyond, within, 0);
   }
-
-  V symbol = Guess<kLogistic>(within, mean, inverse, width);
-  for (bool searched = false;; searched = true) {
-    V frequency = Const<V>(0), position = frequency, rest = slot, outside = Const<V>(1);
-    for (int64_t k = 0; k < components; ++k) {
-      const V own = LoadBundle<V>(m.of[k].widths + i);
-      m.Fetch(k, i);
-      V low = own, high = own;
-      FindRun<kLogistic>(symbol, LoadBundle<V>(m.of[k].means + i),
-                         LoadBundle<V>(m.of[k].inverse_scales + i), own, low, high);
-      frequency = Add(frequency, Sub(high, low));
-      position = Add(position, Sub(AtMost(AtLeast(rest, low), high), low));
-      outside = AtMost(outside, AtLeast(Sub(Sub(low, rest), 1), Sub(rest, high)));
-      rest = Sub(rest, own);
-    }
-    if (searched || AllBelow(outside, 0)) [[likely]] {
-      StoreBundle(ToInteger(all_owned ? frequency : SelectBySign(beyond, frequency, 0)),
-                  found.frequencies);
-      StoreBundle(ToInteger(position), found.positions);
-      return StoreBundle(ToInteger(symbol), symbols);
-    }
-    symbol = SearchEach<kLogistic>(symbol, within, mean, inverse, width);
-  }
+  const F32 guess = Guess<kLogistic>(m.shape(), ToFloat(within), mean, inverse, pairs);
+  return kIsSure ? Search(m.shape(), guess, within, mean, inverse, pairs) : guess;
 }
 
-/// The scalar path: for escapes, symbols that may take two words, and the last few words.
-LW_OUTLINE bool AdvanceOneByOne(const int32_t* frequencies, const int32_t* positions,
-                                const float* means, int64_t count, int32_t* symbols, Reader& r) {
-  for (int64_t i = 0; i < count; ++i) {
-    if (frequencies[i] != 0) {
-      if (!r.Take(frequencies[i], positions[i])) return false;
-      continue;
-    }
-    const int32_t position = r.states.low[r.state] - (kSlots - kEscapeSlots);
-    if (position < 0 || !r.Take(kEscapeSlots, position) ||
-        !r.TakeEscaped(Origin(means[i]), symbols[i]))
-      return false;
-  }
-  return true;
+/// Sums a symbol's runs, and finds the slot's position in them. The result is negative where the
+/// slot is in one.
+template <bool kLogistic>
+LW_INLINE I32 Locate(const RunFinder<kLogistic>& finder, const Mixtures& m, int64_t i, F32 symbol,
+                     I32 slot, I32& frequency, I32& position) {
+  I32 owned = frequency = position = Const<I32>(0);
+  finder.Finish(m, i, symbol, [&](int64_t, I32 low, I32 high, I32 width) LW_INLINE_LAMBDA {
+    const I32 length = Sub(high, low), offset = Sub(slot, low);
+    frequency = Add(frequency, length);
+    position = Add(position, AtMost(AtLeast(offset, 0), length));
+    owned = Or(owned, Xor(offset, Sub(slot, high)));
+    slot = Sub(slot, width);
+  });
+  return owned;
 }
 
-/// Moves `count` states past their symbols.
-LW_INLINE bool AdvanceStates(const int32_t* frequencies, const int32_t* positions,
-                             const float* means, int64_t count, int32_t* symbols, Reader& r) {
-  const auto active = hn::FirstN(I32Tag(), static_cast<size_t>(count));
-  const I32 frequency = Load(frequencies, 0, Whole());
-  const I32 old_high = Load(r.states.high, r.state, Whole()),
-            old_low = Load(r.states.low, r.state, Whole());
+/// Moves a vector of states past their symbols, whose frequencies are at least 16 so that each
+/// takes one word at most. Returns false, and changes nothing, if the words run out.
+template <class Width>
+LW_INLINE bool AdvanceStates(I32 frequency, I32 position, Width width, Reader& r) {
+  constexpr bool kIsWhole = std::is_same_v<Width, Whole>;
+  const int64_t state = r.state;
+  const I32 old_high = Load(r.states.high, state, Whole());
   // The state's low 32 bits correct a float's estimate of its high 20.
-  const I32 bits = Add(Mul(frequency, old_high), Load(positions, 0, Whole()));
-  const I32 estimate = ToInteger(Mul(ToFloat(frequency), Mul(ToFloat(old_high), 0x1p-20f)));
-  I32 high = Add(estimate, ShiftRight<20>(Sub(bits, ShiftLeft<20>(estimate)))),
-      low = And(bits, kSlots - 1);
-  const auto refills = hn::And(active, Lt(high, 16));
+  const I32 bits = Add(Mul(frequency, old_high), position);
+  const F32 rough = Mul(ToFloat(frequency), Mul(ToFloat(old_high), 0x1p-20f));
+  const I32 estimate = ToInteger(rough);
+  const auto active = hn::FirstN(I32Tag(), static_cast<size_t>(LanesOf(width)));
+  auto refills = hn::And(hn::RebindMask(I32Tag(), Lt(rough, 32)), Eq(ShiftRight<24>(bits), 0));
+  if constexpr (!kIsWhole) refills = hn::And(refills, active);
   const auto taken = static_cast<int64_t>(2 * hn::CountTrue(I32Tag(), refills)),
              left = r.end - r.next;
-  if (taken > left || !hn::AllFalse(I32Tag(), hn::And(active, Lt(frequency, 16)))) [[unlikely]]
-    return AdvanceOneByOne(frequencies, positions, means, count, symbols, r);
+  if (taken > left) return false;
 
   const hn::Rebind<uint16_t, I32Tag> words;
   const hn::Repartition<uint8_t, decltype(words)> bytes;
   const auto next = left >= 2 * Lanes() ? hn::LoadU(bytes, r.next)
                                         : hn::LoadN(bytes, r.next, static_cast<size_t>(taken));
   const I32 word = ExpandLanes(hn::PromoteTo(I32Tag(), hn::BitCast(words, next)), refills);
-  high = Select(refills, ShiftRight<4>(bits), high);
-  low = Select(refills, Or(And(ShiftLeft<16>(bits), kSlots - 1), word), low);
-  Store(Select(active, high, old_high), r.states.high, r.state, Whole());
-  Store(Select(active, low, old_low), r.states.low, r.state, Whole());
+  I32 high = Select(refills, ShiftRight<4>(bits),
+                    Add(estimate, ShiftRight<20>(Sub(bits, ShiftLeft<20>(estimate)))));
+  I32 low = Select(refills, Or(And(ShiftLeft<16>(bits), kSlots - 1), word), And(bits, kSlots - 1));
+  if constexpr (!kIsWhole) {
+    high = Select(active, high, old_high);
+    low = Select(active, low, Load(r.states.low, state, Whole()));
+  }
+  Store(high, r.states.high, state, Whole());
+  Store(low, r.states.low, state, Whole());
   r.next += taken;
-  r.state = (r.state + count) & (r.state_count - 1);
+  r.state = (state + LanesOf(width)) & (r.state_count - 1);
+  return true;
+}
+
+/// Whether every lane within `width` is negative.
+LW_INLINE bool AreNegative(I32 lanes, Part width) {
+  return hn::AllFalse(I32Tag(), hn::And(hn::Ge(lanes, Const<I32>(0)),
+                                        hn::FirstN(I32Tag(), static_cast<size_t>(width.lanes))));
+}
+
+/// Takes up to a vector of symbols whatever they are: after a wrong guess, and for escapes and
+/// symbols that may take two words.
+template <bool kLogistic>
+LW_OUTLINE bool DecodeSurely(const Mixtures& m, int64_t first, Part width, int32_t* symbols,
+                             Reader& r) {
+  const I32 slot = Load(r.states.low, r.state, width);
+  I32 beyond = slot, frequency = slot, position = slot;
+  const F32 symbol = FindSymbol<kLogistic, true>(m, first, slot, beyond);
+  alignas(kAlignment) float roots[kMaxLanes * kRootsPerLane];
+  const RunFinder<kLogistic> finder(roots);
+  finder.Start(m, first, symbol);
+  Locate(finder, m, first, symbol, slot, frequency, position);
+  frequency = SelectBySign(beyond, frequency, 0);
+  Store(ToInteger(symbol), symbols, first, Whole());
+  if (AreNegative(Sub(15, frequency), width)) return AdvanceStates(frequency, position, width, r);
+
+  alignas(kAlignment) int32_t frequencies[kMaxLanes], positions[kMaxLanes];
+  StoreBundle(frequency, frequencies);
+  StoreBundle(position, positions);
+  for (int64_t i = 0; i < width.lanes; ++i) {
+    const Owner owner = frequencies[i] != 0
+                            ? Owner{frequencies[i], positions[i], false, symbols[first + i], {}}
+                            : m.EscapeAt(first + i).OwnerOf(r.states.low[r.state]);
+    if (owner.position < 0 || !r.Take(owner, symbols[first + i])) return false;
+  }
+  return true;
+}
+
+/// One symbol from each of `count` states. A symbol depends on the last one of its state, through a
+/// chain of some 200 cycles. So each step is a loop over all the states' vectors, and the core
+/// finds other work next to each link.
+template <bool kLogistic>
+LW_INLINE bool DecodeRound(const Mixtures& m, int64_t first, int64_t count, int32_t* symbols,
+                           Reader& r) {
+  const int64_t lanes = Lanes();
+  const int32_t* const slots = r.states.low + r.state;
+  alignas(kAlignment) float guesses[kMaxStates], roots[kMaxStates * kRootsPerLane];
+  alignas(kAlignment) int32_t beyonds[kMaxStates];
+  const auto finder = [&](int64_t i) LW_INLINE_LAMBDA {
+    return RunFinder<kLogistic>(roots + i * kRootsPerLane);
+  };
+  for (int64_t i = 0; i < count; i += lanes) {
+    I32 beyond = Const<I32>(0);
+    StoreBundle(FindSymbol<kLogistic, false>(m, first + i, Load(slots, i, Whole()), beyond),
+                guesses + i);
+    StoreBundle(beyond, beyonds + i);
+  }
+  for (int64_t i = 0; i < count; i += lanes)
+    finder(i).Start(m, first + i, Load(guesses, i, Whole()));
+  for (int64_t i = 0; i < count; i += lanes) {
+    const Part width = {Min(count - i, lanes)};
+    const F32 symbol = Load(guesses, i, Whole());
+    I32 frequency = Const<I32>(0), position = frequency;
+    const I32 owned =
+        Locate(finder(i), m, first + i, symbol, Load(slots, i, Whole()), frequency, position);
+    Store(ToInteger(symbol), symbols, first + i, Whole());
+    const bool is_usual =
+        AreNegative(And(And(owned, Load(beyonds, i, Whole())), Sub(15, frequency)), width);
+    const bool valid = !is_usual ? DecodeSurely<kLogistic>(m, first + i, width, symbols, r)
+                       : width.lanes == lanes ? AdvanceStates(frequency, position, Whole(), r)
+                                              : AdvanceStates(frequency, position, width, r);
+    if (!valid) return false;
+  }
   return true;
 }
 
 template <bool kLogistic>
-LW_OUTLINE bool DecodeBlock(const Mixtures& m, int64_t components, int64_t count, int32_t* symbols,
-                            Reader& r) {
-  using V = Bundle<float>;
-  const int64_t lanes = Lanes();
-  Found found;
-  for (int64_t i = 0; i < count;) {
-    // Each symbol depends on the last one of its state, so latency is hidden only by decoding as
-    // many states at once as the stream has.
-    const int64_t ready = Min(count - i, r.state_count - r.state);
-    const bool pairs = kIsPair<V> && ready >= 2 * lanes;
-    const int64_t taken = Min(ready, lanes);
-    if (pairs) {
-      Identify<kLogistic, V>(m, components, i, r.states.low + r.state, 0, symbols + i, found);
-    } else {
-      Identify<kLogistic, F32>(m, components, i, r.states.low + r.state, taken, symbols + i, found);
-    }
-    for (int64_t lane = 0; lane < (pairs ? 2 * lanes : 1); lane += lanes, i += taken) {
-      if (!AdvanceStates(found.frequencies + lane, found.positions + lane, m.of[0].means + i, taken,
-                         symbols + i, r))
-        return false;
-    }
+LW_OUTLINE bool DecodeBlock(const Mixtures& m, int32_t* symbols, Reader& r) {
+  for (int64_t i = 0, count = 0; i < m.count(); i += count) {
+    count = Min(m.count() - i, r.state_count - r.state);
+    if (!DecodeRound<kLogistic>(m, i, count, symbols, r)) return false;
   }
   return true;
 }
 
-/// Whether no parameter is NaN, and no scale or weight negative.
-LW_OUTLINE bool AreValid(const Model& model, int64_t first, int64_t count) {
-  const int64_t padded = (count + Lanes() - 1) & -Lanes();
-  alignas(kAlignment) float buffer[Mixtures::kPadded];
-  auto valid = hn::FirstN(F32Tag(), kMaxLanes);
-  for (const Elements* parameter : {&model.means, &model.scales, &model.weights}) {
-    const F32 least = Splat(parameter == &model.means ? -INFINITY : 0.0f);
-    for (int64_t k = 0; parameter->dtype != 0 && k < model.components; ++k) {
-      const float* values = Parameter(*parameter, k, first, count, padded, 0, buffer);
-      for (int64_t i = 0; i < padded; i += Lanes())
-        valid = hn::And(valid, hn::Ge(Load(values, i, Whole()), least));
-    }
-  }
-  return hn::AllTrue(F32Tag(), valid);
-}
-
 inline bool Decode(const Model& model, int64_t first, int64_t count, Reader& r, int32_t* symbols) {
   LW_ASSUME(r.state_count >= 1 && (r.state_count & (r.state_count - 1)) == 0);
-  Mixtures m;
-  alignas(kAlignment) int32_t padded[Mixtures::kPadded];
-  if (!ReadMixtures(model, first, count, kBlock, m) && !AreValid(model, first, count)) return false;
+  Mixtures m(model, first, count, kBlock, r.version);
+  if (!m.Read() && !AreValid(model, first, count)) return false;
+  alignas(kAlignment) int32_t padded[kPaddedBlock];
   const auto decode = model.family == LW_LOGISTIC ? DecodeBlock<true> : DecodeBlock<false>;
-  if (!decode(m, model.components, count, padded, r)) return false;
+  if (!decode(m, padded, r)) return false;
   CopyStrided(padded, 1, symbols, 1, count, 4);
   return true;
 }

@@ -3,25 +3,37 @@
 #pragma once
 
 #include "math/vocabulary.h"
+#include "ops/rans/shape.h"
 #include "ops/rans/state.h"
 
 namespace lw_internal::rans::inline LW_ISA {
-
-/// A component's width is its number of slots. Widths are even, so that the two halves of a
-/// distribution meet. Rounding eight of them up still leaves the escape slots free.
-inline constexpr float kPairs = 0.5f * kSlots - 13;
 
 template <class V>
 LW_INLINE V HeldMean(V mean) {
   return AtMost(AtLeast(mean, -kMaxMean), kMaxMean);
 }
+inline constexpr float kMinScale = 0x1p-8f;
 template <class V>
-LW_INLINE V InverseScale(V scale) {
-  return Div(1, AtMost(AtLeast(scale, 0x1p-8f), kMaxScale));
+LW_INLINE V HeldScale(V scale) {
+  return AtMost(AtLeast(scale, kMinScale), kMaxScale);
+}
+/// A weight counts as at most the first, and weights whose sum is below the second as equal.
+inline constexpr float kMaxWeight = 0x1p100f, kMinWeights = 0x1p-100f;
+
+/// A component's width is its number of slots. They are shared out in pairs, so that the two halves
+/// of a distribution meet, and what is left goes to the escape. Rounding eight shares up still
+/// leaves it 16.
+///
+/// Since version 2, the escape gets more as the narrowest component widens. That takes at most
+/// 0.06% of the ideal length, and saves an outlier up to 7 bits.
+template <class V>
+LW_INLINE V PairsToShare(const Shape& shape, V least_scale) {
+  const V spread = AtMost(AtLeast(Sub(least_scale, 0.25f), 0), 8);
+  return Sub(0.5f * kSlots - 13, Mul(spread, shape.escape_pairs));
 }
 
 /// An encoder refuses a mixture whose components' `LostSlots`, added in order, exceed this. One
-/// symbol in 32 may then be escaped, which makes the stream about 5% longer.
+/// symbol in 32 may then be escaped, which makes the stream about 2% longer.
 inline constexpr float kMostLostSlots = 0x1p15f;
 
 /// Far enough out, a tail has less than one slot for each symbol, and those that get none are
@@ -29,72 +41,103 @@ inline constexpr float kMostLostSlots = 0x1p15f;
 LW_INLINE float LostSlotsPerScale(bool logistic) { return logistic ? 1.0f : 0.5f; }
 
 /// How much of a component's mass, in slots, falls on symbols that it gives none. A clamp can lose
-/// all of it, and beside narrow components that costs far more than 5%. So its width counts 32
+/// all of it, and beside narrow components that costs far more. So its width counts 32
 /// times, and only a share below 2^-10 passes.
 template <class V>
-LW_INLINE V LostSlots(bool logistic, V mean, V scale, V width) {
+LW_INLINE V LostSlots(bool logistic, V mean, V scale, V pairs) {
+  const V width = Add(pairs, pairs);
   const V in_tails = AtMost(Mul(scale, LostSlotsPerScale(logistic)), width), all = Mul(width, 32);
   return Select(Lt(Const<V>(kMaxMean), Abs(mean)), all,
                 Select(Lt(Const<V>(kMaxScale), scale), all, in_tails));
 }
 
-LW_TABLE float kGaussianTerms[] = {0x1.988368p-5f,  0x1.5a5fcep-6f,  0x1.ad9ae4p-9f,
-                                   0x1.3ecc1cp-15f, 0x1.9a1fc4p-15f, 0x1.693f3cp-18f};
-LW_TABLE float kLogisticTerms[] = {0x1p-4f,         0x1p-9f,         0x1.555556p-15f,
-                                   0x1.555556p-21f, 0x1.111112p-27f, 0x1.6c16c2p-34f};
-
-/// How many of a component's slots lie below `edge`. Every coefficient is positive and rounding is
-/// monotone, so this never falls as the edge rises.
-///
-/// The Gaussian's tail is 1 / (2 p^16), formula 26.2.19 of Abramowitz and Stegun. The logistic's is
-/// 1 / (1 + p^16), where p starts the series of exp(a / 16).
-template <bool kLogistic, class V>
-LW_INLINE V SlotsBelow(V edge, V mean, V inverse_scale, V width) {
-  const V z = Mul(Sub(edge, mean), inverse_scale);
-  const V a = AtMost(Abs(z), 16);
-  const float* c = kLogistic ? kLogisticTerms : kGaussianTerms;
-  // In pairs rather than by Horner's rule, since a decoder waits for each result.
-  const V a2 = Mul(a, a);
-  const V low = Add(Add(Mul(a, c[0]), 1), Mul(a2, Add(Mul(a, c[2]), c[1])));
-  V p = Add(low, Mul(Mul(a2, a2), Add(Add(Mul(a, c[4]), c[3]), Mul(a2, c[5]))));
-  p = Mul(p, p);
-  p = Mul(p, p);
-  p = Mul(p, p);
-  p = Mul(p, p);
-  const V tail = RoundSmall(kLogistic ? Div(width, Add(p, 1)) : Div(Mul(width, 0.5f), p));
-  return SelectBySign(z, tail, Sub(width, tail));
+/// Adding this rounds a count of slots to an integer, and leaves that in the low bits.
+inline constexpr float kRounder = 0x1p23f;
+template <class V>
+LW_INLINE auto Unbiased(V biased) {
+  return Sub(SignedBits(biased), 0x4B000000);
+}
+template <class V>
+LW_INLINE V BiasedWidth(V pairs) {
+  return RoughFma(pairs, 2, kRounder);  // It is exact.
+}
+template <class V>
+LW_INLINE auto Width(V pairs) {
+  return Unbiased(BiasedWidth(pairs));
 }
 
-/// Within 4e-5, and within a like share of the result near 1.
+template <bool kLogistic, class Mask, class V>
+LW_INLINE auto SlotsFromRoot(Mask is_below_mean, V p, V pairs) {
+  p = Mul(p, p);
+  p = Mul(p, p);
+  p = Mul(p, p);
+  p = Mul(p, p);
+  const V tail = kLogistic ? Div(Add(pairs, pairs), Add(p, 1)) : Div(pairs, p);
+  // The width is even, so taking the tail from it rounds ties as the tail alone would.
+  return Unbiased(Select(is_below_mean, Add(tail, kRounder), Sub(BiasedWidth(pairs), tail)));
+}
+
+/// How many of a component's slots lie below `edge`. It never falls as the edge rises.
 template <class V>
-LW_INLINE V RoughLog(V x) {
-  const auto exponent =
-      ShiftRight<23>(Sub(SignedBits(x), 0x3F2AAAAB));  // The rest is from 2/3 to 4/3.
-  const V m = Sub(FromBits(Sub(SignedBits(x), ShiftLeft<23>(exponent))), 1), m2 = Mul(m, m);
-  const V high = RoughFma(m2, 0.22388726f, RoughFma(m, -0.27238393f, 0.33241898f));
-  return RoughFma(RoughFma(m2, high, RoughFma(m, -0.4994517f, 1.0000049f)), m,
-                  Mul(ToFloat(exponent), 0.6931472f));
+LW_INLINE auto SlotsBelow(const Shape& shape, V edge, V mean, V inverse_scale, V pairs) {
+  const V z = Mul(Sub(edge, mean), inverse_scale);
+  const V p = shape.version == 1 ? SexticRoot(shape, Abs(z)) : QuarticRoot(shape, Abs(z));
+  return shape.logistic ? SlotsFromRoot<true>(Lt(edge, mean), p, pairs)
+                        : SlotsFromRoot<false>(Lt(edge, mean), p, pairs);
+}
+
+/// log2(x) + addend, within 1e-4.
+template <class V>
+LW_INLINE V RoughLog2(V x, float addend) {
+  const V m = FromBits(Or(And(SignedBits(x), 0x7FFFFF), 0x3F800000)), m2 = Mul(m, m);
+  const V exponent = Add(ToFloat(ShiftRight<23>(SignedBits(x))), addend - 129.5128043f);
+  const V high = RoughFma(m2, -0.081611222f, RoughFma(m, 0.64510523f, -2.1205715f));
+  return RoughFma(m2, high, RoughFma(m, 4.0699699f, exponent));
 }
 
 /// The symbol that most likely owns a component's `slot`. It is checked, so it may differ by ISA.
 template <bool kLogistic, class V>
-LW_INLINE V Guess(V slot, V mean, V inverse_scale, V width) {
-  const V below = Add(slot, 0.5f), above = Sub(width, below);
-  V z = below;
-  if constexpr (kLogistic) {
-    z = RoughLog(Div(below, above));
-  } else {
-    // With w = -log(4 p (1 - p)), z^2 / w is nearly constant. This fit gives z within 3e-4 up
-    // to 3.5.
-    const V w = Abs(RoughLog(Div(Mul(below, above), Mul(Mul(width, width), 0.25f))));
-    const V ratio = RoughFma(Mul(w, w), RoughFma(w, 5.566013e-05f, -0.0022441822f),
-                             RoughFma(w, 0.03955524f, 1.5696912f));
-    z = CopySign(Sqrt(Mul(w, ratio)), Sub(below, above));
-  }
-  return Round(RoughFma(z, Div(1, inverse_scale), mean));
+LW_INLINE V Guess(const Shape& shape, V slot, V mean, V inverse_scale, V pairs) {
+  // From the middle of the slots, and from their nearer end, to the middle of this one.
+  const V offset = Sub(slot, Sub(pairs, 0.5f)), tail = Sub(pairs, Abs(offset));
+  const V log = RoughLog2(Div(kLogistic ? Add(pairs, Abs(offset)) : pairs, tail), shape.offset);
+  const V v = kLogistic ? log : Sqrt(log), v2 = Mul(v, v);
+  const float* c = shape.inverse_terms;
+  const V high = RoughFma(v2, c[4], RoughFma(v, c[3], c[2]));
+  const V a = RoughFma(v2, high, RoughFma(v, c[1], c[0]));
+  return Round(RoughFma(a, CopySign(Div(1, inverse_scale), offset), mean));
 }
 
-/// What an escaped symbol is measured from.
-LW_INLINE int32_t Origin(float mean) { return static_cast<int32_t>(mean); }
+/// Gathers what the escape of one symbol's mixture needs, a component at a time.
+class EscapeOfMixture {
+ public:
+  LW_INLINE EscapeOfMixture(const Shape& shape, float first_mean)
+      : shape_(shape), origin_(static_cast<int32_t>(first_mean)) {}
+
+  LW_INLINE void Add(float mean, float inverse_scale, float pairs) {
+    if (pairs == 0) return;
+    frequency_ -= 2 * static_cast<int32_t>(pairs);
+    const auto low = static_cast<int32_t>(mean - shape_.reach / inverse_scale),
+               high = static_cast<int32_t>(mean + shape_.reach / inverse_scale);
+    first_ = low < first_ ? low : first_;
+    last_ = high > last_ ? high : last_;
+  }
+
+  LW_INLINE Escape Of(int32_t symbol) const { return {frequency_, symbol, span()}; }
+
+  /// For a slot that no component owns. In version 1 the position may be negative, which is damage.
+  LW_INLINE Owner OwnerOf(int32_t slot) const {
+    const int version = shape_.version;
+    const int32_t frequency = version == 1 ? 16 : frequency_;
+    return {frequency, slot - (kSlots - frequency), true, 0,
+            version == 1 ? Span{origin_, 0} : span()};
+  }
+
+ private:
+  LW_INLINE Span span() const { return {first_, static_cast<uint32_t>(last_ - first_ + 1)}; }
+
+  const Shape& shape_;
+  int32_t origin_, frequency_ = kSlots, first_ = INT32_MAX, last_ = INT32_MIN;
+};
 
 }  // namespace lw_internal::rans::inline LW_ISA

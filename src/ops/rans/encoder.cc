@@ -167,7 +167,7 @@ lw_status lw_rans_encoder_add(const lw_device* device, lw_rans_encoder* encoder,
   if (const Backend* backend = call.backend())
     return backend->rans_add(call, model, encoder->remote);
   if (call.device().dry_run) return LW_OK;
-  if (model.family == LW_TABLES) LW_TRY(FindTableFault(call.op(), model));
+  if (model.family == LW_TABLES) LW_TRY(CheckTables(call, model));
   return encoder->Add(call, model);
 }
 

@@ -2,6 +2,7 @@
 
 #include "ops/rans/decode-inl.h"
 #include "ops/rans/encode-inl.h"
+#include "ops/rans/runs-inl.h"
 
 namespace lw_internal::rans::inline LW_ISA {
 

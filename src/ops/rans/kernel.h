@@ -12,8 +12,7 @@ namespace lw_internal::rans {
 
 /// One component's runs, for a block of symbols. Positions count through a symbol's slots in order.
 ///
-/// For an escape, every `end` is minus the number of escape slots, and the first `shift` is the
-/// symbol's `Distance`.
+/// For an escape, every `end` and the first `shift` are those of its `Escape`.
 struct alignas(kAlignment) Runs {
   int32_t end[kBlock];    // The position after this run.
   int32_t shift[kBlock];  // From a position within it to its slot.

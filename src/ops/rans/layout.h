@@ -12,8 +12,8 @@ inline constexpr int64_t kBlock = 128;
 inline constexpr double kCostUnit = 0x1p-24;
 inline constexpr int64_t kUsualStates = 16, kUsualChunk = 1 << 16;
 
-/// The encoder's choice of states and chunks, for a stream of about `bytes`. Each state costs at
-/// most five bytes, and so does each chunk's length; the first two states fit within a fixed
+/// The encoder's choice of states and chunks, for a stream of about `bytes`. Each state costs
+/// under four bytes, and so does a usual chunk's length; the first two states fit within a fixed
 /// allowance.
 constexpr Header ChooseLayout(int64_t count, int64_t bytes, const lw_rans_options& options) {
   const int64_t affordable = count <= 64 ? 1 : 2 + bytes / 1250;
@@ -22,7 +22,7 @@ constexpr Header ChooseLayout(int64_t count, int64_t bytes, const lw_rans_option
     while (2 * power <= x) power *= 2;
     return power;
   };
-  Header header = {count, options.states, options.chunk};
+  Header header = {count, options.states, options.chunk, options.tag};
   if (header.states == 0) {
     const int64_t chunks = options.chunk == 0 ? 1 : Max(CeilDiv(count, options.chunk), 1);
     header.states = floor(Min(affordable / chunks, kUsualStates));
@@ -43,13 +43,16 @@ constexpr int64_t MostChunks(int64_t count, const lw_rans_options& options) {
   return CeilDiv(count, options.chunk == 0 ? kUsualChunk : options.chunk);
 }
 
+/// Version 1 took up to five words for a symbol, and a bound holds for its streams too.
+inline constexpr int64_t kMostSymbolBytes = 10;
+
 /// An upper bound on a stream's size.
 constexpr size_t MostBytes(int64_t count, const lw_rans_options& options) {
-  constexpr int64_t kHeaderBytes = 13, kLengthBytes = 8;
+  constexpr int64_t kHeaderBytes = 14, kLengthBytes = 8;
   const int64_t states = options.states == 0 ? kUsualStates : options.states;
   return static_cast<size_t>(kHeaderBytes +
-                             MostChunks(count, options) * (kLengthBytes + states * kStateBytes) +
-                             2 * kMaxSymbolWords * count);
+                             MostChunks(count, options) * (kLengthBytes + states * kMaxStateBytes) +
+                             kMostSymbolBytes * count);
 }
 
 /// The size is estimated from one block in this many, starting halfway to it. The period is 17
@@ -69,7 +72,7 @@ constexpr int64_t AllStates(const Header& header) { return header.states * heade
 constexpr bool Shrink(Header& header, size_t bytes, const lw_rans_options& options) {
   const Header fitting = ChooseLayout(header.count, static_cast<int64_t>(bytes), options);
   if (AllStates(fitting) >= AllStates(header)) return false;
-  header = {header.count, fitting.states, fitting.chunk, header.checksum};
+  header = {header.count, fitting.states, fitting.chunk, header.tag, header.checksum};
   return true;
 }
 

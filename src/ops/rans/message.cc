@@ -3,6 +3,7 @@
 #include <atomic>
 #include <bit>
 #include <cinttypes>
+#include <utility>
 
 #include "core/parallel.h"
 #include "core/scratch.h"
@@ -39,8 +40,8 @@ class StreamWriter {
     components_ = message_.model == nullptr ? 0 : message_.model->components;
     work_ = SymbolWork(components_);
     tasks_ = Min(chunks_, MostTasks(call_.device(), work_ * message_.count));
-    return scratch_.Reserve(static_cast<size_t>(
-        WordsOffset() + 2 * (kMaxSymbolWords * message_.count + chunks_ * kSlack)));
+    bytes_ = WordsOffset() + kMostSymbolBytes * message_.count + 2 * chunks_ * kSlack;
+    return scratch_.Reserve(static_cast<size_t>(bytes_));
   }
 
   /// Its sum is of integers, so any order gives the same.
@@ -73,8 +74,10 @@ class StreamWriter {
                   for (int64_t i = 0; i < header.states; ++i) writer.states.Set(i, kLowestState);
                   const int64_t first = chunk * header.chunk / kBlock;
                   uint32_t sum = 0;
-                  for (int64_t index = first + CeilDiv(header.SymbolsIn(chunk), kBlock) - 1;
-                       index >= first; --index) {
+                  int64_t end = first + CeilDiv(header.SymbolsIn(chunk), kBlock);
+                  if (header.chunks() == 1 && !EncodeInWaves(end, writer, checksum))
+                    return valid.store(false);
+                  for (int64_t index = end - 1; index >= first; --index) {
                     Block block = {};
                     if (!Fetch(task, index, -1, block)) return valid.store(false);
                     kernels_.encode(block.runs, block.components, SymbolsIn(index), writer);
@@ -114,11 +117,50 @@ class StreamWriter {
 
  private:
   static constexpr int64_t kSlack = 32;  // Words, for a vector's store.
+  static constexpr int64_t kWaveBytes = 1 << 20, kPieceBlocks = 8;
+  /// As `SymbolWork` counts it. Each wave wakes its threads again, so each needs some 10 us.
+  static constexpr int64_t kWaveTaskWork = 1 << 16;
 
   struct Chunk {
     Writer writer;
     size_t start;  // Of its words in the stream.
   };
+
+  /// A lone chunk is one chain of states, but most of the work is finding runs, which threads can
+  /// share. They fill one wave of blocks while the last is encoded. This takes the blocks below
+  /// `end` for as long as that pays, and leaves `end` at the rest.
+  bool EncodeInWaves(int64_t& end, Writer& writer, std::atomic<uint32_t>& checksum) const {
+    const Model* model = message_.model;
+    // Both waves lie where no word can reach.
+    const int64_t block_bytes = components_ * int64_t{sizeof(Runs)},
+                  spare = (kMostSymbolBytes - 2 * kMaxSymbolWords) * message_.count;
+    const int64_t wave =
+        model == nullptr ? 0 : Min(spare / 2 - int64_t{kAlignment}, kWaveBytes) / block_bytes;
+    const int64_t tasks = TaskCount(call_.device(), work_ * kBlock * wave, kWaveTaskWork);
+    if (tasks == 1) return true;
+    auto* const runs = static_cast<Runs*>(
+        Advance(scratch_.data(), (bytes_ - 2 * wave * block_bytes) & -int64_t{kAlignment}));
+    const auto runs_of = [&](int64_t index) { return runs + index % (2 * wave) * components_; };
+    std::atomic<bool> valid = true;
+    for (int64_t found = end; end > 0 && valid;) {
+      const int64_t next = Max(found - wave, 0), pieces = CeilDiv(found - next, kPieceBlocks);
+      ForEachUnit(call_.device(), Min(tasks, 1 + pieces), 1 + pieces, [&](int64_t, int64_t unit) {
+        for (int64_t i = end - 1; unit == 0 && i >= found; --i)
+          kernels_.encode(runs_of(i), components_, SymbolsIn(i), writer);
+        if (unit == 0) return;
+        uint32_t sum = 0;
+        const int64_t first = next + (unit - 1) * kPieceBlocks;
+        for (int64_t i = first; i < Min(first + kPieceBlocks, found); ++i) {
+          if (!FindRuns(kernels_, *model, i * kBlock, SymbolsIn(i), kBlock, runs_of(i), 0))
+            return valid.store(false);
+          sum += ChecksumOf(kernels_, *model, i * kBlock, SymbolsIn(i), i * kBlock);
+        }
+        checksum += sum;
+      });
+      end = std::exchange(found, next);
+    }
+    return valid;
+  }
 
   // The scratch holds each task's runs, the chunks, and room for each chunk's words.
   Runs* RunsOf(int64_t task) const {
@@ -150,6 +192,7 @@ class StreamWriter {
   const Kernels& kernels_;
   Scratch scratch_;
   int64_t chunks_ = 0, tasks_ = 0, components_ = 0;  // The first two are upper limits.
+  int64_t bytes_ = 0;                                // Of the scratch.
   int64_t work_ = 0;                                 // Of a symbol.
 };
 
@@ -166,6 +209,8 @@ lw_status ReadLayoutOptions(const char* op, const lw_rans_options* given,
   if (!IsZeroOrPower(options.chunk, kMinChunk, kMaxChunk))
     return LW_INVALID(op, "chunk is %" PRId64 " but must be a power of two from 2^8 to 2^31",
                       options.chunk);
+  if (options.tag < 0 || options.tag > kMaxTag)
+    return LW_INVALID(op, "tag is %" PRId64 ", outside 0 to 255", options.tag);
   return LW_OK;
 }
 
@@ -225,12 +270,12 @@ lw_status WriteStream(const Call& call, const Message& message, const Destinatio
   LW_TRY(writer.Reserve(options));
   if (call.device().dry_run) return LW_OK;
   const Model* model = message.model;
-  if (model != nullptr && model->family == LW_TABLES) LW_TRY(FindTableFault(call.op(), *model));
+  if (model != nullptr && model->family == LW_TABLES) LW_TRY(CheckTables(call, *model));
 
   const int64_t count = message.count;
   int64_t sample = 0;
   bool valid = AllStates(ChooseLayout(count, 0, options)) ==
-                   AllStates(ChooseLayout(count, 2 * kMaxSymbolWords * count, options)) ||
+                   AllStates(ChooseLayout(count, kMostSymbolBytes * count, options)) ||
                writer.Sample(sample);
   Header header = FirstLayout(count, sample, options);
   valid = valid && writer.Encode(header);

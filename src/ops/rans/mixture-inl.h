@@ -1,142 +1,221 @@
 // A block of mixtures, with their parameters clamped and normalised as the stream format says.
 #pragma once
 
+#include <cmath>
+
 #include "core/assume.h"
-#include "core/integers.h"
 #include "ops/rans/distribution.h"
-#include "ops/rans/kernel.h"
-#include "simd/bundle.h"
+#include "ops/rans/parameters-inl.h"
 #include "simd/integers.h"
-#include "simd/stage.h"
 
 namespace lw_internal::rans::inline LW_ISA {
 
-/// For each of a block's symbols. Component k owns the `widths[k]` slots after the earlier ones'.
-struct Mixtures {
-  static constexpr int64_t kPadded = kBlock + 2 * kMaxLanes;
+/// The larger of two floats' bits, over a bundle. NaN and negative numbers are larger than any
+/// other, and integer comparisons leave the multipliers free.
+template <class V>
+LW_INLINE auto Largest(hn::Vec<Tag<uint32_t>> so_far, V x) {
+  if constexpr (kIsPair<V>) {
+    return hn::Max(so_far, hn::Max(Bits(x.first), Bits(x.second)));
+  } else {
+    return hn::Max(so_far, Bits(x));
+  }
+}
+
+/// The mixtures of symbols [first, first + count).
+class Mixtures {
+ public:
+  /// Each component owns its pairs of slots after the earlier ones'.
   struct Component {
-    float means[kPadded], inverse_scales[kPadded], widths[kPadded];
+    float means[kPaddedBlock], inverse_scales[kPaddedBlock], pairs[kPaddedBlock];
   };
   alignas(kAlignment) Component of[LW_RANS_MAX_COMPONENTS];
 
-  /// Where the next block's parameters lie. Hardware prefetchers do not follow so many short
-  /// arrays, and prefetching them all at once would stall, so it is spread through the arithmetic.
-  struct {
-    uintptr_t means, scales, weights;
-  } next[LW_RANS_MAX_COMPONENTS];
-  LW_INLINE void Fetch(int64_t k, int64_t i) const {
-    const auto offset = static_cast<uintptr_t>(4 * i);
-    Prefetch<2>(next[k].means + offset);
-    Prefetch<2>(next[k].scales + offset);
-    Prefetch<2>(next[k].weights + offset);
+  /// The parameters that lie `ahead` symbols on are prefetched, since hardware does not follow so
+  /// many short arrays.
+  LW_INLINE Mixtures(const Model& model, int64_t first, int64_t count, int64_t ahead, int version)
+      : model_(model),
+        shape_(ShapeOf(version, model.family == LW_LOGISTIC)),
+        first_(first),
+        count_(count),
+        components_(model.components),
+        ahead_(ahead) {
+    LW_ASSUME(model.family != LW_TABLES && count <= kBlock && first + count <= model.count);
   }
+
+  LW_INLINE const Model& model() const { return model_; }
+  LW_INLINE const Shape& shape() const { return shape_; }
+  LW_INLINE int64_t first() const { return first_; }
+  LW_INLINE int64_t count() const { return count_; }
+  LW_INLINE int64_t components() const { return components_; }
+
+  /// Returns whether every parameter is ordinary: not bad, not clamped, and not so large that an
+  /// encoder might refuse it.
+  LW_INLINE bool Read() {
+    Stage();
+    if (Normalise()) [[likely]]
+      return true;
+    Stage();
+    Clamp();
+    Normalise();
+    return false;
+  }
+
+  /// Prefetches a part of the next block. All at once would stall, so it is spread through the
+  /// arithmetic.
+  LW_INLINE void Fetch(int64_t k, int64_t i) const {
+    // In the direction that blocks go, so that hardware sees one stream and runs ahead of it.
+    const auto offset = static_cast<uintptr_t>(4 * (ahead_ + (ahead_ < 0 ? kBlock - 16 - i : i)));
+    Prefetch<2>(reinterpret_cast<uintptr_t>(sources_[k].means) + offset);
+    Prefetch<2>(reinterpret_cast<uintptr_t>(sources_[k].scales) + offset);
+    Prefetch<2>(reinterpret_cast<uintptr_t>(sources_[k].weights) + offset);
+  }
+
+  LW_INLINE EscapeOfMixture EscapeAt(int64_t i) const {
+    EscapeOfMixture escape(shape_, of[0].means[i]);
+    for (int64_t k = 0; k < components_; ++k)
+      escape.Add(of[k].means[i], of[k].inverse_scales[i], of[k].pairs[i]);
+    return escape;
+  }
+
+ private:
+  LW_OUTLINE void Stage() {
+    for (int64_t k = 0; k < components_; ++k) {
+      Component& c = of[k];
+      sources_[k] = ParametersOf(model_, k, first_, count_, c.means, c.inverse_scales, c.pairs);
+      Store(Splat(1), c.means, PaddedCount(count_), Whole());
+      Store(Splat(1), c.inverse_scales, PaddedCount(count_), Whole());
+      Store(Splat(1), c.pairs, PaddedCount(count_), Whole());
+    }
+  }
+
+  /// Of the clamps, it applies only the scales' lower one.
+  LW_OUTLINE bool Normalise() {
+    const int64_t components = components_, padded = PaddedCount(count_);
+    alignas(kAlignment) float sums[kBlock], least[kBlock];
+    auto means = Bits(Splat(0)), scales = means, weights = means;
+    const F32 unit = Splat(shape_.unit);
+    const auto read = [&]<bool kIsFirst>(const Parameters from, Component& to) LW_INLINE_LAMBDA {
+      for (int64_t i = 0; i < padded; i += LanesIn<Floats>()) {
+        const auto mean = LoadBundle<Floats>(from.means + i),
+                   scale = LoadBundle<Floats>(from.scales + i),
+                   weight = LoadBundle<Floats>(from.weights + i);
+        means = Largest(means, Abs(mean));
+        scales = Largest(scales, scale);
+        weights = Largest(weights, weight);
+        const auto held = AtLeast(SignedBits(scale), SignedBits(Splat(kMinScale)));
+        StoreBundle(
+            FromBits(kIsFirst ? held : AtMost(SignedBits(LoadBundle<Floats>(least + i)), held)),
+            least + i);
+        StoreBundle(kIsFirst ? weight : Add(LoadBundle<Floats>(sums + i), weight), sums + i);
+        StoreBundle(mean, to.means + i);
+        StoreBundle(Div(unit, FromBits(held)), to.inverse_scales + i);
+        StoreBundle(weight, to.pairs + i);
+      }
+    };
+    read.template operator()<true>(sources_[0], of[0]);
+    for (int64_t k = 1; k < components; ++k) read.template operator()<false>(sources_[k], of[k]);
+    const Shape shape = shape_;
+    for (int64_t i = 0; i < padded; i += LanesIn<Floats>()) {
+      const Floats pairs = PairsToShare(shape, LoadBundle<Floats>(least + i));
+      if (components == 1) {
+        StoreBundle(RoundSmall(pairs), of[0].pairs + i);
+        continue;
+      }
+      const auto sum = LoadBundle<Floats>(sums + i);
+      weights = Largest(weights, Sub(sum, kMinWeights));
+      StoreBundle(Div(pairs, sum), sums + i);
+    }
+    for (int64_t i = 0; components > 1 && i < padded; i += LanesIn<Floats>()) {
+      const auto each = LoadBundle<Floats>(sums + i);
+      for (int64_t k = 0; k < components; ++k)
+        StoreBundle(RoundSmall(Mul(LoadBundle<Floats>(of[k].pairs + i), each)), of[k].pairs + i);
+    }
+    // Each component may lose an equal share of the slots, rounded down so that their sum is exact.
+    static constexpr float kShares[] = {1, 0.5f, 0.25f, 0.25f, 0.125f, 0.125f, 0.125f, 0.125f};
+    const float safe_scale =
+        kShares[components - 1] * (kMostLostSlots / LostSlotsPerScale(shape.logistic));
+    const auto beyond = [](auto bits, float limit)
+                            LW_INLINE_LAMBDA { return Lt(Bits(Splat(limit)), bits); };
+    return hn::AllFalse(Tag<uint32_t>(), Or(Or(beyond(means, kMaxMean), beyond(scales, safe_scale)),
+                                            beyond(weights, kMaxWeight)));
+  }
+
+  /// Copies the parameters with every clamp, and makes weights that are too slight equal.
+  LW_OUTLINE void Clamp() {
+    const int64_t padded = PaddedCount(count_);
+    for (int64_t k = 0; k < components_; ++k) {
+      Component& c = of[k];
+      const Parameters from = sources_[k];
+      for (int64_t i = 0; i < padded; i += Lanes()) {
+        Store(HeldMean(Load(from.means, i, Whole())), c.means, i, Whole());
+        Store(HeldScale(Load(from.scales, i, Whole())), c.inverse_scales, i, Whole());
+        Store(AtMost(Load(from.weights, i, Whole()), kMaxWeight), c.pairs, i, Whole());
+      }
+      sources_[k] = {c.means, c.inverse_scales, c.pairs};
+    }
+    for (int64_t i = 0; i < padded; i += Lanes()) {
+      F32 sum = Splat(0);
+      for (int64_t k = 0; k < components_; ++k) sum = Add(sum, Load(of[k].pairs, i, Whole()));
+      for (int64_t k = 0; k < components_; ++k)
+        Store(Select(Lt(sum, kMinWeights), 1, Load(of[k].pairs, i, Whole())), of[k].pairs, i,
+              Whole());
+    }
+  }
+
+  const Model& model_;
+  const Shape& shape_;
+  int64_t first_, count_, components_, ahead_;
+  Parameters sources_[LW_RANS_MAX_COMPONENTS];
 };
 
-/// Copies a run of one parameter that `Staged` cannot: one of f64, or with several strides.
-LW_OUTLINE void GatherParameter(const Elements& from, int64_t k, int64_t first, int64_t count,
-                                float* to) {
-  const int64_t bytes = ElementBytes(from.dtype);
-  const void* row = Advance(from.data, k * from.component_stride * bytes);
-  if (from.dtype == LW_F32) return GatherRow(row, from.layout, first, count, bytes, to);
-  double dense[kBlock];
-  GatherRow(row, from.layout, first, count, bytes, dense);
-  if (from.dtype != LW_F64) return ToFloats(dense, from.dtype, to, count);
-  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<float>(dense[i]);
-}
+inline constexpr int64_t kRootsPerLane = 2 * LW_RANS_MAX_COMPONENTS;
 
-/// A run of one parameter as floats, readable up to `padded`: where it lies, or else in `buffer`.
-LW_INLINE const float* Parameter(const Elements& from, int64_t k, int64_t first, int64_t count,
-                                 int64_t padded, float fill, float* buffer) {
-  const int64_t at = k * from.component_stride + first * from.stride();
-  if (from.IsArrayOf(LW_F32)) [[likely]] {
-    const float* dense = static_cast<const float*>(from.data) + at;
-    if (count == padded) [[likely]]
-      return dense;
-    CopyStrided(dense, 1, buffer, 1, count, sizeof(float));
-  } else if (from.dtype == 0) {
-    count = 0;
-  } else if (from.IsVector() && from.dtype != LW_F64) {
-    Staged(Advance(from.data, at * ElementBytes(from.dtype)), from.dtype, from.stride(), count,
-           buffer);
-  } else {
-    GatherParameter(from, k, first, count, buffer);
-  }
-  for (int64_t i = count; i < padded; i += Lanes()) Store(Splat(fill), buffer, i, Whole());
-  return buffer;
-}
+/// The runs of some symbols, from `i` on, in two stages. One edge is a chain of 50 cycles, and a
+/// core's scheduler holds too few of them to stay busy, so each stage takes half of every chain.
+template <bool kLogistic>
+class RunFinder {
+ public:
+  LW_INLINE explicit RunFinder(float* roots) : roots_(roots) {}
 
-/// Returns whether every parameter is ordinary: neither bad, nor large enough that an encoder might
-/// refuse it. Testing for both takes hardly longer than testing for bad ones.
-LW_OUTLINE bool ReadMixtures(const Model& model, int64_t first, int64_t count, int64_t ahead,
-                             Mixtures& m) {
-  LW_ASSUME(model.family != LW_TABLES && count <= kBlock && first + count <= model.count);
-  const int64_t components = model.components, padded = (count + Lanes() - 1) & -Lanes();
-  // Each component may lose an equal share of the slots, rounded down so that their sum is exact.
-  static constexpr float kShares[] = {1, 0.5f, 0.25f, 0.25f, 0.125f, 0.125f, 0.125f, 0.125f};
-  const F32 safe_scale = Splat(kShares[components - 1] *
-                               (kMostLostSlots / LostSlotsPerScale(model.family == LW_LOGISTIC)));
-  auto ordinary = hn::FirstN(F32Tag(), kMaxLanes);
-  for (int64_t k = 0; k < components; ++k) {
-    Mixtures::Component& c = m.of[k];
-    const float* means = Parameter(model.means, k, first, count, padded, 0, c.means);
-    const float* scales = Parameter(model.scales, k, first, count, padded, 1, c.inverse_scales);
-    const float* weights = Parameter(model.weights, k, first, count, padded, 1, c.widths);
-    const auto next = [&](const float* row) LW_INLINE_LAMBDA {
-      return reinterpret_cast<uintptr_t>(row) + static_cast<uintptr_t>(4 * ahead);
+  template <class V>
+  LW_INLINE void Start(const Mixtures& m, int64_t i, V symbol) const {
+    const V lower = Sub(symbol, 0.5f), upper = Add(symbol, 0.5f);
+    const auto find_roots = [&, components = m.components()](const auto& root) LW_INLINE_LAMBDA {
+      for (int64_t k = 0; k < components; ++k) {
+        const V mean = LoadBundle<V>(m.of[k].means + i),
+                inverse = LoadBundle<V>(m.of[k].inverse_scales + i);
+        StoreBundle(root(Abs(Mul(Sub(lower, mean), inverse))), Root<V>(k, 0));
+        StoreBundle(root(Abs(Mul(Sub(upper, mean), inverse))), Root<V>(k, 1));
+      }
     };
-    m.next[k] = {next(means), next(scales), next(weights)};
-    for (int64_t i = 0; i < padded; i += Lanes()) {
-      const F32 mean = Load(means, i, Whole()), scale = Load(scales, i, Whole()),
-                weight = Load(weights, i, Whole());
-      const F32 held = HeldMean(mean);
-      ordinary = hn::And(hn::And(hn::And(ordinary, Eq(held, mean)), hn::Ge(weight, Splat(0))),
-                         hn::And(hn::Ge(scale, Splat(0)), hn::Le(scale, safe_scale)));
-      Store(held, c.means, i, Whole());
-      Store(InverseScale(scale), c.inverse_scales, i, Whole());
-      Store(AtMost(weight, 0x1p100f), c.widths, i, Whole());
-    }
-    // A pair of vectors, or one that starts within a vector, reads this far.
-    Store(Splat(1), c.means, padded, Whole());
-    Store(Splat(1), c.inverse_scales, padded, Whole());
-    Store(Splat(1), c.widths, padded, Whole());
-  }
-  alignas(kAlignment) float units[Mixtures::kPadded];
-  for (int64_t i = 0; components > 1 && i <= padded; i += Lanes()) {
-    F32 sum = Load(m.of[0].widths, i, Whole());
-    for (int64_t k = 1; k < components; ++k) sum = Add(sum, Load(m.of[k].widths, i, Whole()));
-    if (const auto equal = Lt(sum, 0x1p-100f); !hn::AllFalse(F32Tag(), equal)) [[unlikely]] {
-      sum = Select(equal, static_cast<float>(components), sum);
-      for (int64_t k = 0; k < components; ++k)
-        Store(Select(equal, 1, Load(m.of[k].widths, i, Whole())), m.of[k].widths, i, Whole());
-    }
-    Store(Div(kPairs, sum), units, i, Whole());
-  }
-  for (int64_t i = 0; i <= padded; i += Lanes()) {
-    for (int64_t k = 0; k < components; ++k) {
-      const F32 pairs =
-          components == 1
-              ? Splat(kPairs)
-              : RoundSmall(Mul(Load(m.of[k].widths, i, Whole()), Load(units, i, Whole())));
-      Store(Add(pairs, pairs), m.of[k].widths, i, Whole());
+    if (m.shape().version == 1) {
+      find_roots([](V a) LW_INLINE_LAMBDA { return SexticRoot(kShapes[0][kLogistic], a); });
+    } else {
+      find_roots([](V a) LW_INLINE_LAMBDA { return QuarticRoot(kShapes[1][kLogistic], a); });
     }
   }
-  return hn::AllTrue(F32Tag(), ordinary);
-}
 
-/// A symbol's slots within one component are [low, high). They are whole numbers, held as floats.
-template <bool kLogistic, class V>
-LW_INLINE void FindRun(V symbol, V mean, V inverse, V width, V& low, V& high) {
-  if constexpr (std::is_same_v<Bundle<float>, F32>) {
-    low = SlotsBelow<kLogistic>(Sub(symbol, 0.5f), mean, inverse, width);
-    high = SlotsBelow<kLogistic>(Add(symbol, 0.5f), mean, inverse, width);
-  } else {
-    using Both = Pair<V>;
-    const Both both =
-        SlotsBelow<kLogistic>(Both{Sub(symbol, 0.5f), Add(symbol, 0.5f)}, Both{mean, mean},
-                              Both{inverse, inverse}, Both{width, width});
-    low = both.first;
-    high = both.second;
+  /// Calls `body(k, low, high, width)` for each component, in which they have the slots
+  /// [low, high).
+  template <class V, class Body>
+  LW_INLINE void Finish(const Mixtures& m, int64_t i, V symbol, const Body& body) const {
+    const V lower = Sub(symbol, 0.5f), upper = Add(symbol, 0.5f);
+    for (int64_t k = 0, components = m.components(); k < components; ++k) {
+      const V mean = LoadBundle<V>(m.of[k].means + i), pairs = LoadBundle<V>(m.of[k].pairs + i);
+      m.Fetch(k, i);
+      body(k, SlotsFromRoot<kLogistic>(Lt(lower, mean), LoadBundle<V>(Root<V>(k, 0)), pairs),
+           SlotsFromRoot<kLogistic>(Lt(upper, mean), LoadBundle<V>(Root<V>(k, 1)), pairs),
+           Width(pairs));
+    }
   }
-}
+
+ private:
+  template <class V>
+  LW_INLINE float* Root(int64_t k, int64_t edge) const {
+    return roots_ + (2 * k + edge) * LanesIn<V>();
+  }
+
+  float* roots_;
+};
 
 }  // namespace lw_internal::rans::inline LW_ISA

@@ -7,21 +7,24 @@
 // frequency  How many slots a symbol has.
 // run        Consecutive slots of one symbol. It has one run in each component of its mixture.
 // position   A slot's number among its symbol's slots, from 0 to the frequency.
-// escape     How a symbol with no slots is coded: by reserved slots, and then its value in full.
+// escape     How a symbol with no slots is coded: by reserved slots, and then as `escape.h` says.
 // chunk      A part of the message with its own states and words, which one thread can code.
 #pragma once
 
 #include <cstdint>
+
 #include "core/anywhere.h"
+#include "ops/rans/escape.h"
 
 namespace lw_internal::rans {
 
-inline constexpr int kSlotBits = 20;
+/// Encoders write this version of the stream, and decoders also read the first.
+inline constexpr int kVersion = 2;
+
+inline constexpr int kSlotBits = 20, kStateBits = 40;
 inline constexpr int32_t kSlots = 1 << kSlotBits;
 inline constexpr uint64_t kLowestState = uint64_t{1} << 24;
 inline constexpr int64_t kMaxStates = 32;
-/// The top slots stand for every symbol that a mixture gives no others.
-inline constexpr int32_t kEscapeSlots = 16;
 /// The format clamps a mixture's parameters to these, so that f32 holds each symbol's edges.
 inline constexpr float kMaxMean = 0x1p22f, kMaxScale = 0x1p16f;
 
@@ -39,57 +42,57 @@ struct States {
   }
 };
 
-/// An escaped symbol is stored as this: its distance from `origin`, with the sign in the lowest
-/// bit.
-LW_ANYWHERE uint32_t Distance(int32_t symbol, int32_t origin) {
-  const uint32_t difference = static_cast<uint32_t>(symbol) - static_cast<uint32_t>(origin);
-  return difference << 1 ^ (0 - (difference >> 31));
-}
+/// Encodes with one state, from the last symbol to the first. So its words come out in reverse.
+struct Pusher {
+  uint64_t x;
+  uint16_t* next;
 
-LW_ANYWHERE int32_t FromDistance(uint32_t distance, int32_t origin) {
-  return static_cast<int32_t>(static_cast<uint32_t>(origin) +
-                              (distance >> 1 ^ (0 - (distance & 1))));
-}
+  /// Makes room for a symbol, and returns a position among its slots. `PutSlot` must follow.
+  LW_ANYWHERE int32_t Divide(int32_t frequency) {
+    const auto f = static_cast<uint64_t>(frequency);
+    for (; x >> kSlotBits >= f; x >>= 16) *next++ = static_cast<uint16_t>(x);
+    const auto position = static_cast<int32_t>(x % f);
+    x /= f;
+    return position;
+  }
+  LW_ANYWHERE void PutSlot(int32_t slot) { x = x << kSlotBits | static_cast<uint64_t>(slot); }
 
-LW_ANYWHERE int DistanceWords(uint32_t distance) {
-  return distance >> 30 != 0 ? 3 : distance >> 15 != 0 ? 2 : 1;
-}
+  /// Up to 16 of them.
+  LW_ANYWHERE void PutBits(uint32_t value, int bits) {
+    for (; x >> (kStateBits - bits) != 0; x >>= 16) *next++ = static_cast<uint16_t>(x);
+    x = x << bits | value;
+  }
 
-/// Encodes one chunk from its last symbol to its first. So the words come out in reverse.
+  LW_ANYWHERE void PutEscape(const Escape& escape) {
+    const int bits = escape.value_bits();
+    if (bits > 16) PutBits(escape.value() >> 16, bits - 16);
+    PutBits(escape.value() & 0xFFFF, bits > 16 ? 16 : bits);
+    PutBits(escape.kind(), kClassBits);
+    PutSlot(kSlots - escape.frequency() + Divide(escape.frequency()));
+  }
+};
+
+/// Encodes one chunk.
 struct Writer {
   States states;
   int64_t state_count;
   uint16_t* next;  // A whole vector may be written here.
-
-  LW_ANYWHERE void PutDistance(uint32_t distance) {
-    const int last = DistanceWords(distance) - 1;
-    for (int i = last; i >= 0; --i)
-      *next++ = static_cast<uint16_t>((distance >> 15 * i & 0x7FFF) | (i < last ? 0x8000 : 0));
-  }
-
-  /// `slot_of` turns a position among the symbol's slots into that slot.
-  template <class SlotOf>
-  LW_ANYWHERE void Put(int64_t state, int32_t frequency, const SlotOf& slot_of) {
-    const auto f = static_cast<uint64_t>(frequency);
-    uint64_t x = states.Get(state);
-    for (; x >> kSlotBits >= f; x >>= 16) *next++ = static_cast<uint16_t>(x);
-    states.high[state] = static_cast<int32_t>(x / f);
-    states.low[state] = slot_of(static_cast<int32_t>(x % f));
-  }
 };
 
 /// What a slot stands for.
 struct Owner {
-  int32_t symbol;  // For an escape, the origin.
   int32_t frequency;
   int32_t position;  // Of the slot, among the symbol's.
   bool escapes;
+  int32_t symbol;  // If it does not escape.
+  Span span;       // If it does.
 };
 
 /// A chunk's unread words. Its functions, and a reader's, return false for a stream that no encoder
 /// writes.
 struct Words {
   const uint8_t *next, *end;
+  int version;
 
   LW_ANYWHERE bool TakeWord(uint32_t& word) {
     if (next == end) return false;
@@ -98,13 +101,39 @@ struct Words {
     return true;
   }
 
-  LW_ANYWHERE bool TakeEscaped(int32_t origin, int32_t& symbol) {
+  LW_ANYWHERE bool Refill(uint64_t& x) {
+    for (uint32_t word = 0; x < kLowestState; x = x << 16 | word) {
+      if (!TakeWord(word)) return false;
+    }
+    return true;
+  }
+
+  /// Up to 16 of them.
+  LW_ANYWHERE bool TakeBits(uint64_t& x, int bits, uint32_t& value) {
+    value = static_cast<uint32_t>(x) & ((1U << bits) - 1);
+    return Refill(x >>= bits);
+  }
+
+  /// What follows an escape's slots.
+  LW_ANYWHERE bool TakeEscaped(uint64_t& x, Span span, int32_t& symbol) {
+    if (version == 1) return TakeWholeWords(span.first, symbol);
+    uint32_t kind = 0, low = 0, high = 0;
+    if (!TakeBits(x, kClassBits, kind)) return false;
+    const int bits = ValueBits(kind, span), low_bits = bits > 16 ? 16 : bits;
+    if (!TakeBits(x, low_bits, low) || !TakeBits(x, bits - low_bits, high)) return false;
+    symbol = EscapedSymbol(kind, high << 16 | low, span);
+    return true;
+  }
+
+ private:
+  /// Version 1 spells a symbol as its distance from an origin, with 15 bits in each word.
+  LW_ANYWHERE bool TakeWholeWords(int32_t origin, int32_t& symbol) {
     uint32_t distance = 0, word = 0x8000;
     for (int shift = 0; word >= 0x8000; shift += 15) {
       if (!TakeWord(word) || (shift > 0 && word == 0) || (shift == 30 && word > 3)) return false;
       distance |= (word & 0x7FFF) << shift;
     }
-    symbol = FromDistance(distance, origin);
+    symbol = FromDistance(distance, {origin, 0});
     return true;
   }
 };
@@ -115,12 +144,11 @@ struct Reader : Words {
   int64_t state_count;
   int64_t state;  // The next symbol's.
 
-  /// Moves past a symbol, given the position of the state's slot among its slots.
-  LW_ANYWHERE bool Take(int32_t frequency, int32_t position) {
-    uint64_t x = static_cast<uint64_t>(int64_t{frequency} * states.high[state] + position);
-    for (uint32_t word = 0; x < kLowestState; x = x << 16 | word) {
-      if (!TakeWord(word)) return false;
-    }
+  /// Moves past the owner of the next state's slot.
+  LW_ANYWHERE bool Take(const Owner& owner, int32_t& symbol) {
+    auto x = static_cast<uint64_t>(int64_t{owner.frequency} * states.high[state] + owner.position);
+    symbol = owner.symbol;
+    if (!Refill(x) || (owner.escapes && !TakeEscaped(x, owner.span, symbol))) return false;
     states.Set(state, x);
     state = (state + 1) & (state_count - 1);
     return true;

@@ -32,8 +32,11 @@ lw_status lw_rans_describe(const void* memory, size_t bytes, lw_rans_info* info)
   LW_TRY(CheckStructSize(op, "info", info->size, sizeof *info));
   rans::Stream stream;
   LW_TRY(OpenStream(op, memory, bytes, stream));
-  const lw_rans_info all = {info->size, static_cast<size_t>(stream.end - stream.begin),
-                            stream.header.count, stream.header.states, stream.header.chunks()};
+  const rans::Header& header = stream.header;
+  const lw_rans_info all = {info->size,      static_cast<size_t>(stream.end - stream.begin),
+                            header.count,    header.states,
+                            header.chunks(), header.version,
+                            header.tag};
   std::memcpy(static_cast<void*>(info), &all, all.size);
   return LW_OK;
 }

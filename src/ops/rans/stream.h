@@ -13,18 +13,26 @@
 
 namespace lw_internal::rans {
 
-inline constexpr uint8_t kVersion = 1;
 inline constexpr int64_t kMinChunk = 1 << 8, kMaxChunk = int64_t{1} << 31;
 inline constexpr int64_t kMaxSymbols = int64_t{1} << 48;
-inline constexpr int64_t kStateBytes = 5;
-/// Two words for the state, and three for an escaped symbol's distance.
-inline constexpr int64_t kMaxSymbolWords = 5;
+inline constexpr int64_t kMaxTag = 255;
+/// An escape takes up to 20 bits for its slots, 4 for its class and 32 for its value.
+inline constexpr int64_t kMaxSymbolWords = 4;
+
+/// A stored state is its length less 25, in this many bits, and then all but its leading one. So it
+/// costs at most 28 bits more than it holds.
+inline constexpr int kLengthBits = 4, kShortestState = 24;
+inline constexpr int64_t kMaxStateBytes = 6;
+/// Version 1 stores each whole.
+inline constexpr int64_t kWholeStateBytes = 5;
 
 struct Header {
   int64_t count = 0;
   int64_t states = 1;
   int64_t chunk = 0;  // If there is only one, `count`.
-  uint32_t checksum = 0;
+  int64_t tag = 0;
+  uint32_t checksum = 0;  // Of the symbols. The stored one covers the tag too.
+  int version = kVersion;
 
   constexpr int64_t chunks() const { return count == 0 ? 0 : CeilDiv(count, chunk); }
   constexpr int64_t SymbolsIn(int64_t index) const { return Min(chunk, count - index * chunk); }
@@ -39,16 +47,29 @@ class Output {
 
   LW_ANYWHERE void PutHeader(const Header& header) {
     Put(kVersion, 1);
+    Put(static_cast<uint64_t>(header.tag), 1);
     PutVarint(static_cast<uint64_t>(header.count));
     if (header.count == 0) return;
     Put(Log2(header.states) | (header.chunks() > 1 ? Log2(header.chunk) << 3 : 0), 1);
-    Put(header.checksum, 4);
+    Put(header.checksum + static_cast<uint64_t>(header.tag), 4);
   }
 
   /// Returns where the chunk's words belong, and leaves room for them.
   LW_ANYWHERE size_t PutChunk(const States& states, int64_t state_count, int64_t words) {
-    PutVarint(static_cast<uint64_t>(words));
-    for (int64_t i = 0; i < state_count; ++i) Put(states.Get(i), kStateBytes);
+    uint8_t packed[kMaxStates * kMaxStateBytes];
+    size_t bytes = 0;
+    uint64_t pending = 0;
+    int bits = 0;
+    for (int64_t i = 0; i < state_count; ++i) {
+      const int extra = BitsIn(static_cast<uint32_t>(states.Get(i) >> kShortestState)) - 1;
+      const uint64_t rest = states.Get(i) - (kLowestState << extra);
+      pending |= (rest << kLengthBits | static_cast<uint64_t>(extra)) << bits;
+      for (bits += kLengthBits + kShortestState + extra; bits >= 8; bits -= 8, pending >>= 8)
+        packed[bytes++] = static_cast<uint8_t>(pending);
+    }
+    if (bits > 0) packed[bytes++] = static_cast<uint8_t>(pending);
+    PutVarint(bytes + static_cast<uint64_t>(2 * words));
+    for (size_t i = 0; i < bytes; ++i) Put(packed[i], 1);
     const size_t start = size_;
     size_ += static_cast<size_t>(2 * words);
     return start;
@@ -104,8 +125,33 @@ class Input {
     return static_cast<int64_t>(value);
   }
 
+  /// Reads how many bytes a chunk has after this field.
+  LW_ANYWHERE uint64_t TakeChunkLength(const Header& header, int64_t index) {
+    const int64_t length = TakeVarint();
+    return static_cast<uint64_t>(
+        header.version == 1 ? 2 * length + kWholeStateBytes * header.StatesIn(index) : length);
+  }
+
+  LW_ANYWHERE uint64_t TakeState(int version) {
+    if (version == 1) return Take(kWholeStateBytes);
+    const auto extra = static_cast<int>(TakeBits(kLengthBits));
+    return (kLowestState << extra) + TakeBits(kShortestState + extra);
+  }
+  /// Whether the bits that fill the states' last byte are zeros.
+  LW_ANYWHERE bool is_padded_with_zeros() const { return pending_ == 0; }
+
  private:
+  LW_ANYWHERE uint64_t TakeBits(int count) {
+    for (; bits_ < count; bits_ += 8) pending_ |= Take(1) << bits_;
+    const uint64_t value = pending_ % (uint64_t{1} << count);
+    pending_ >>= count;
+    bits_ -= count;
+    return value;
+  }
+
   const uint8_t *next_, *end_;
+  uint64_t pending_ = 0;
+  int bits_ = 0;
   bool truncated_ = false, damaged_ = false;
 };
 
@@ -120,21 +166,24 @@ enum class Flaw { kNone, kUnknownVersion, kDamaged, kTruncated };
 LW_ANYWHERE Flaw ParseStream(const void* memory, size_t bytes, Stream& stream) {
   stream.begin = static_cast<const uint8_t*>(memory);
   Input in(stream.begin, stream.begin + bytes);
-  if (in.Take(1) != kVersion && !in.truncated()) return Flaw::kUnknownVersion;
-  Header& header = stream.header = {in.TakeVarint()};
+  Header& header = stream.header = {.version = static_cast<int>(in.Take(1))};
+  if ((header.version < 1 || header.version > kVersion) && !in.truncated())
+    return Flaw::kUnknownVersion;
+  header.tag = header.version == 1 ? 0 : static_cast<int64_t>(in.Take(1));
+  header.count = in.TakeVarint();
   bool valid = header.count <= kMaxSymbols;
   if (header.count != 0) {
     const uint64_t layout = in.Take(1);
     header.states = int64_t{1} << (layout & 7);
     header.chunk = layout < 8 ? header.count : int64_t{1} << (layout >> 3);
-    header.checksum = static_cast<uint32_t>(in.Take(4));
+    header.checksum = static_cast<uint32_t>(in.Take(4) - static_cast<uint64_t>(header.tag));
     valid &= header.states <= kMaxStates && header.states / 2 < header.count &&
              (layout < 8 || (header.chunk >= kMinChunk && header.chunk < header.count));
   }
   stream.chunks = in.next();
   // Each chunk takes some bytes, so even with a forged count this loop ends when the stream does.
   for (int64_t i = 0; valid && !in.truncated() && !in.damaged() && i < header.chunks(); ++i)
-    in.Skip(static_cast<uint64_t>(2 * in.TakeVarint() + kStateBytes * header.StatesIn(i)));
+    in.Skip(in.TakeChunkLength(header, i));
   stream.end = in.next();
   return !valid || in.damaged() ? Flaw::kDamaged : in.truncated() ? Flaw::kTruncated : Flaw::kNone;
 }
@@ -144,19 +193,24 @@ lw_status OpenStream(const char* op, const void* memory, size_t bytes, Stream& s
 
 /// Starts on chunk `index`, which lies at `reader.end`. Returns false if it is damaged.
 LW_ANYWHERE bool OpenChunk(const Stream& stream, int64_t index, Reader& reader) {
-  Input in(reader.end, stream.end);
-  const int64_t words = in.TakeVarint();
+  const Header& header = stream.header;
+  Input frame(reader.end, stream.end);
+  const uint64_t length = frame.TakeChunkLength(header, index);
+  const uint8_t* const begin = frame.next();
+  frame.Skip(length);
+  Input in(begin, frame.next());
   reader = {};
-  reader.state_count = stream.header.states;
-  bool valid = true;
-  for (int64_t i = 0; i < stream.header.StatesIn(index); ++i) {
-    reader.states.Set(i, in.Take(kStateBytes));
+  reader.version = header.version;
+  reader.state_count = header.states;
+  bool valid = !frame.truncated();
+  for (int64_t i = 0; i < header.StatesIn(index); ++i) {
+    reader.states.Set(i, in.TakeState(header.version));
     valid &= reader.states.Get(i) >= kLowestState;
   }
   reader.next = in.next();
-  in.Skip(static_cast<uint64_t>(2 * words));
-  reader.end = in.next();
-  return valid && !in.truncated();
+  reader.end = frame.next();
+  return valid && !in.truncated() && in.is_padded_with_zeros() &&
+         (reader.end - reader.next) % 2 == 0;
 }
 
 /// Whether the chunk has ended as its encoder began it.

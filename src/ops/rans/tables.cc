@@ -1,11 +1,13 @@
 #include "ops/rans/tables.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bitset>
 #include <cinttypes>
 #include <optional>
 
 #include "core/integers.h"
+#include "core/parallel.h"
 
 namespace lw_internal::rans {
 namespace {
@@ -89,10 +91,8 @@ bool DecodeIn(const Tables tables, const int32_t* rows, int64_t count, Reader& r
   for (int64_t i = 0; i < count; ++i) {
     Owner owner = {};
     if (!FindTableOwner<kAllI32>(tables, rows[i], reader.states.low[reader.state], owner) ||
-        !reader.Take(owner.frequency, owner.position))
+        !reader.Take(owner, symbols[i]))
       return false;
-    symbols[i] = owner.symbol;
-    if (owner.escapes && !reader.TakeEscaped(owner.symbol, symbols[i])) return false;
   }
   return true;
 }
@@ -116,6 +116,29 @@ lw_status FindTableFault(const char* op, const Model& model) {
     }
   }
   return LW_OK;
+}
+
+lw_status CheckTables(const Call& call, const Model& model) {
+  const Tables& tables = model.tables;
+  std::atomic<bool> sound = tables.count * tables.length <= model.count;
+  if (!sound) return FindTableFault(call.op(), model);
+  ForEachRange(call.device(), tables.count, Max(tables.length, 1), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      if (!IsSound(tables, row)) sound = false;
+    }
+  });
+  ForEachRange(call.device(), model.count, 1, [&](int64_t begin, int64_t end) {
+    uint32_t highest = 0;
+    int32_t buffer[kBlock];
+    for (int64_t first = begin; first < end; first += kBlock) {
+      const int64_t count = Min(kBlock, end - first);
+      const int32_t* rows = IntegersOf(model.indexes, first, count, buffer);
+      for (int64_t i = 0; i < count; ++i)
+        highest = std::max(highest, static_cast<uint32_t>(rows[i]));
+    }
+    if (begin < end && highest >= tables.count) sound = false;
+  });
+  return sound ? LW_OK : FindTableFault(call.op(), model);
 }
 
 void FindTableRuns(const Model& model, int64_t first, int64_t count, Runs& runs, int64_t at) {

@@ -21,6 +21,7 @@ class Table {
   LW_ANYWHERE int32_t operator[](int64_t i) const { return Read(cdfs_, start_ + i * cdfs_.stride); }
   constexpr int64_t size() const { return size_; }
   constexpr int64_t escape() const { return size_ - 2; }
+  constexpr Span span() const { return {offset_, static_cast<uint32_t>(escape())}; }
 
   /// As `Runs` holds it. The table must have no fault.
   LW_ANYWHERE void FindRun(int32_t symbol, int32_t& end, int32_t& shift) const {
@@ -30,8 +31,9 @@ class Table {
       end = (cdf[bin + 1] - cdf[bin]) << shift_;
       shift = cdf[bin] << shift_;
     } else {
-      end = (cdf[escape()] << shift_) - kSlots;
-      shift = static_cast<int32_t>(Distance(symbol, offset_));
+      const Escape escaped(kSlots - (cdf[escape()] << shift_), symbol, span());
+      end = escaped.end();
+      shift = escaped.shift();
     }
   }
 
@@ -44,8 +46,8 @@ class Table {
       bin += cdf[bin + bins / 2] <= key ? bins / 2 : 0;
     const int32_t low = cdf[bin], high = cdf[bin + 1];
     if (low < 0 || low > key || high <= key || high > kSlots >> shift_) return false;
-    owner = {static_cast<int32_t>(offset_ + (bin == escape() ? 0 : bin)), (high - low) << shift_,
-             slot - (low << shift_), bin == escape()};
+    owner = {(high - low) << shift_, slot - (low << shift_), bin == escape(),
+             static_cast<int32_t>(offset_ + bin), span()};
     return true;
   }
 
@@ -82,6 +84,9 @@ LW_ANYWHERE bool FindTableOwner(const Tables& tables, int32_t row, int32_t slot,
 /// Fails unless every row that the model uses is a CDF with an escape bin. The decoder needs less,
 /// so it calls this only to explain a failure.
 lw_status FindTableFault(const char* op, const Model& model);
+
+/// The same, on all threads if the symbols outnumber the tables' entries.
+lw_status CheckTables(const Call& call, const Model& model);
 
 /// As `Kernels::find_runs`, for tables without a fault.
 void FindTableRuns(const Model& model, int64_t first, int64_t count, Runs& runs, int64_t at);

@@ -89,14 +89,14 @@ LW_INLINE void Begin(const Work& w) {
   Input in(cursor.reader.end, cursor.stream.end);
   for (int64_t i = cursor.done % header.chunk == 0 ? 0 : 1; i < step.chunks; ++i) {
     step.starts()[i] = in.next();
-    in.Skip(static_cast<uint64_t>(2 * in.TakeVarint() + kStateBytes * header.StatesIn(first + i)));
+    in.Skip(in.TakeChunkLength(header, first + i));
   }
 }
 
-LW_INLINE bool FindOwner(const Work& w, int64_t i, int32_t slot, Owner& owner) {
+LW_INLINE bool FindOwner(const Work& w, int64_t i, int32_t slot, int version, Owner& owner) {
   if (w.model.family == LW_TABLES) {
     if (FindTableOwner(w.model.tables, w.model.indexes.Integer(i), slot, owner)) return true;
-  } else if (Mixture mixture; mixture.Read(w.model, i)) {
+  } else if (Mixture mixture; mixture.Read(w.model, i, version)) {
     return mixture.FindOwner(slot, owner);
   }
   w.model_fault.Report(i);
@@ -108,7 +108,7 @@ LW_INLINE bool FindOwner(const Work& w, int64_t i, int32_t slot, Owner& owner) {
 LW_INLINE bool DecodeRound(const Work& w, bool active, int64_t i, uint64_t& x, Words& words,
                            int32_t& symbol) {
   Owner owner = {};
-  bool valid = !active || FindOwner(w, i, static_cast<int32_t>(x % kSlots), owner);
+  bool valid = !active || FindOwner(w, i, static_cast<int32_t>(x % kSlots), words.version, owner);
   if (__ballot_sync(kAllLanes, !valid) != 0) return false;
   if (active)
     x = static_cast<uint64_t>(owner.frequency) * (x >> kSlotBits) +
@@ -119,23 +119,22 @@ LW_INLINE bool DecodeRound(const Work& w, bool active, int64_t i, uint64_t& x, W
   int64_t offset = 2 * (__popc(one & earlier) + __popc(two & earlier)),
           taken = 2 * (__popc(one) + __popc(two));
   const auto from = [&](int64_t at) {
-    return Words{words.next + Min(at, words.end - words.next), words.end};
+    return Words{words.next + Min(at, words.end - words.next), words.end, words.version};
   };
   symbol = owner.symbol;
   // Only an escape's own words tell how many they are, so escapes take turns.
   for (unsigned escapes = __ballot_sync(kAllLanes, owner.escapes); escapes != 0;
        escapes &= escapes - 1) {
     const int lane = __ffs(static_cast<int>(escapes)) - 1;
-    Words distance = from(offset + 2 * refills);
-    const uint8_t* start = distance.next;
-    if (LaneIndex() == lane) valid = distance.TakeEscaped(owner.symbol, symbol);
-    const int bytes = FromLane(static_cast<int>(distance.next - start), lane);
+    Words own = from(offset);
+    const uint8_t* start = own.next;
+    if (LaneIndex() == lane) valid = own.Refill(x) && own.TakeEscaped(x, owner.span, symbol);
+    const int bytes = FromLane(static_cast<int>(own.next - start) - 2 * refills, lane);
     taken += bytes;
     if (LaneIndex() > lane) offset += bytes;
   }
   if (__ballot_sync(kAllLanes, !valid) != 0 || taken > words.end - words.next) return false;
-  Words own = from(offset);
-  for (uint32_t word = 0; active && x < kLowestState && own.TakeWord(word);) x = x << 16 | word;
+  if (active) from(offset).Refill(x);
   words.next += taken;
   return true;
 }
@@ -160,7 +159,7 @@ LW_INLINE bool DecodeChunk(const Work& w, int64_t index, Reader& reader) {
   __syncwarp();
   if (__ballot_sync(kAllLanes, !valid) != 0) return false;
 
-  Words words = {reader.next, reader.end};
+  Words words = reader;
   uint64_t x = reader.states.Get(lane);
   uint32_t checksum = 0;
   for (int64_t round = begin & -header.states; round < end; round += header.states) {

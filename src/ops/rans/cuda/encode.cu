@@ -29,6 +29,15 @@ struct Work {
   }
 };
 
+LW_INLINE void Push(const RunTable& table, int64_t i, Pusher& pusher) {
+  const int32_t frequency = table.frequency(i);
+  if (frequency < 0) return pusher.PutEscape({frequency, table.At(0, i).shift});
+  const int32_t position = pusher.Divide(frequency);
+  int k = 0;
+  while (position >= table.At(k, i).end) ++k;
+  pusher.PutSlot(position + table.At(k, i).shift);
+}
+
 LW_INLINE void EncodeChunk(const Work& w, const Header& header, int64_t chunk) {
   const int lane = LaneIndex();
   const int64_t first = chunk * header.chunk, count = header.SymbolsIn(chunk);
@@ -36,38 +45,21 @@ LW_INLINE void EncodeChunk(const Work& w, const Header& header, int64_t chunk) {
   uint64_t x = kLowestState;
   for (int64_t round = (count - 1) & -header.states; round >= 0; round -= header.states) {
     const int64_t i = first + round + lane;
-    const uint64_t old = x;
-    uint32_t distance = 0;
-    int state_words = 0, distance_words = 0;
-    if (lane < header.states && round + lane < count) {
-      const int32_t frequency = w.table.frequency(i);
-      const auto f = static_cast<uint64_t>(frequency < 0 ? -frequency : frequency);
-      for (; x >> kSlotBits >= f; x >>= 16) ++state_words;
-      const auto position = static_cast<int32_t>(x % f);
-      int32_t shift = kSlots + frequency;
-      if (frequency < 0) {
-        distance = static_cast<uint32_t>(w.table.At(0, i).shift);
-        distance_words = DistanceWords(distance);
-      }
-      for (int k = w.table.components() - 1; frequency > 0 && k >= 0; --k) {
-        if (const Run run = w.table.At(k, i); position < run.end) shift = run.shift;
-      }
-      x = x / f << kSlotBits | static_cast<uint64_t>(position + shift);
-    }
-    const int own = state_words + distance_words,
-              through = ScanLanes(own, [](int a, int b) { return a + b; });
+    uint16_t words[kMaxSymbolWords];
+    Pusher pusher = {x, words};
+    if (lane < header.states && round + lane < count) Push(w.table, i, pusher);
+    x = pusher.x;
+    const auto own = static_cast<int>(pusher.next - words);
+    const int through = ScanLanes(own, [](int a, int b) { return a + b; });
     next -= FromLane(through, kWarp - 1);
-    uint16_t* to = next + through - own;
-    while (state_words > 0) *to++ = static_cast<uint16_t>(old >> 16 * --state_words);
-    for (; distance_words > 0; distance >>= 15)
-      *to++ = static_cast<uint16_t>((distance & 0x7FFF) | (--distance_words > 0 ? 0x8000 : 0));
+    for (int word = 0; word < own; ++word) next[through - 1 - word] = words[word];
   }
   w.chunks[chunk].states.Set(lane, x);
   if (lane == 0) w.chunks[chunk].words = w.EndOf(header, chunk) - next;
 }
 
 LW_INLINE Header StartingLayout(const Work& w) {
-  if (w.table.count() == 0 || w.table.tally().spoiled != 0) return {};
+  if (w.table.count() == 0 || w.table.tally().spoiled != 0) return {.tag = w.to.options.tag};
   Header header =
       FirstLayout(w.table.count(), static_cast<int64_t>(w.table.tally().sample), w.to.options);
   header.checksum = w.table.tally().checksum;

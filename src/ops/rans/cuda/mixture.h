@@ -24,22 +24,25 @@ LW_INLINE uint32_t ChecksumTerm(int32_t symbol, int64_t index) {
 class Mixture {
  public:
   /// Returns false for a bad parameter.
-  LW_INLINE bool Read(const Model& model, int64_t i) {
+  LW_INLINE bool Read(const Model& model, int64_t i, int version) {
     count_ = static_cast<int>(model.components);
-    logistic_ = model.family == LW_LOGISTIC;
+    shape_ = &ShapeOf(version, model.family == LW_LOGISTIC);
     bool valid = true;
     float sum = 0;
+    F32 least = {kMaxScale};
     for (int k = 0; k < count_; ++k) {
       const F32 mean = Parameter(model.means, k, i, 0), scale = Parameter(model.scales, k, i, 1),
                 weight = Parameter(model.weights, k, i, 1);
       valid &= Eq(mean, mean) && scale.value >= 0 && weight.value >= 0;
-      of_[k] = {HeldMean(mean), InverseScale(scale), AtMost(weight, 0x1p100f)};
-      sum += of_[k].width.value;
+      of_[k] = {HeldMean(mean), Div(shape_->unit, HeldScale(scale)), AtMost(weight, kMaxWeight)};
+      least = AtMost(least, HeldScale(scale));
+      sum += of_[k].pairs.value;
     }
-    const bool equal = sum < 0x1p-100f;
-    const float unit = kPairs / (equal ? static_cast<float>(count_) : sum);
+    const bool equal = sum < kMinWeights;
+    const float pairs = PairsToShare(*shape_, least).value,
+                each = pairs / (equal ? static_cast<float>(count_) : sum);
     for (int k = 0; k < count_; ++k)
-      of_[k].width = {2 * (count_ == 1 ? kPairs : rintf((equal ? 1 : of_[k].width.value) * unit))};
+      of_[k].pairs = {rintf(count_ == 1 ? pairs : (equal ? 1 : of_[k].pairs.value) * each)};
     return valid;
   }
 
@@ -47,23 +50,26 @@ class Mixture {
   LW_INLINE bool IsTooLarge(const Model& model, int64_t i) const {
     float lost = 0;
     for (int k = 0; k < count_; ++k) {
-      lost += LostSlots(logistic_, Parameter(model.means, k, i, 0),
-                        Parameter(model.scales, k, i, 1), of_[k].width)
+      lost += LostSlots(shape_->logistic, Parameter(model.means, k, i, 0),
+                        Parameter(model.scales, k, i, 1), of_[k].pairs)
                   .value;
     }
     return lost > kMostLostSlots;
   }
 
-  LW_INLINE int32_t origin() const { return Origin(of_[0].mean.value); }
-  LW_INLINE int32_t width(int k) const { return static_cast<int32_t>(of_[k].width.value); }
+  LW_INLINE int32_t width(int k) const { return Width(of_[k].pairs).value; }
+
+  LW_INLINE EscapeOfMixture escape() const {
+    EscapeOfMixture escape(*shape_, of_[0].mean.value);
+    for (int k = 0; k < count_; ++k)
+      escape.Add(of_[k].mean.value, of_[k].inverse_scale.value, of_[k].pairs.value);
+    return escape;
+  }
 
   /// How many of component k's slots lie below `edge`.
   LW_INLINE int32_t Below(int k, float edge) const {
     const Component& c = of_[k];
-    return static_cast<int32_t>(
-        (logistic_ ? SlotsBelow<true>(F32{edge}, c.mean, c.inverse_scale, c.width)
-                   : SlotsBelow<false>(F32{edge}, c.mean, c.inverse_scale, c.width))
-            .value);
+    return SlotsBelow(*shape_, F32{edge}, c.mean, c.inverse_scale, c.pairs).value;
   }
 
   /// Returns false if nobody owns the slot.
@@ -72,12 +78,12 @@ class Mixture {
     int32_t within = slot;
     for (; holder < count_ && within >= width(holder); ++holder) within -= width(holder);
     if (holder == count_) {
-      owner = {origin(), kEscapeSlots, slot - (kSlots - kEscapeSlots), true};
+      owner = escape().OwnerOf(slot);
       return owner.position >= 0;
     }
     int32_t low = 0, high = 0;
     const float symbol = Invert(holder, within, low, high);
-    owner = {static_cast<int32_t>(symbol), high - low, within - low, false};
+    owner = {high - low, within - low, false, static_cast<int32_t>(symbol), {}};
     for (int k = 0; k < count_; ++k) {
       const int32_t run = k == holder ? 0 : Below(k, symbol + 0.5f) - Below(k, symbol - 0.5f);
       owner.frequency += run;
@@ -88,7 +94,7 @@ class Mixture {
 
  private:
   struct Component {
-    F32 mean, inverse_scale, width;
+    F32 mean, inverse_scale, pairs;
   };
 
   static LW_INLINE F32 Parameter(const Elements& from, int k, int64_t i, float absent) {
@@ -99,8 +105,8 @@ class Mixture {
   LW_INLINE float Invert(int k, int32_t slot, int32_t& low, int32_t& high) const {
     const Component& c = of_[k];
     const F32 at = {static_cast<float>(slot)};
-    float symbol = (logistic_ ? Guess<true>(at, c.mean, c.inverse_scale, c.width)
-                              : Guess<false>(at, c.mean, c.inverse_scale, c.width))
+    float symbol = (shape_->logistic ? Guess<true>(*shape_, at, c.mean, c.inverse_scale, c.pairs)
+                                     : Guess<false>(*shape_, at, c.mean, c.inverse_scale, c.pairs))
                        .value;
     float least = -0x1.8p22f, most = 0x1.8p22f;
     for (float step = 1;; step *= 2) {
@@ -114,7 +120,7 @@ class Mixture {
 
   Component of_[LW_RANS_MAX_COMPONENTS];
   int count_;
-  bool logistic_;
+  const Shape* shape_;
 };
 
 }  // namespace lw_internal::rans::inline LW_ISA

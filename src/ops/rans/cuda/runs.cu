@@ -28,15 +28,17 @@ LW_INLINE const Fault* FindRunsOf(const Finding& f, int64_t i, int32_t symbol) {
     Table<>(model.tables, row).FindRun(symbol, run.end, run.shift);
   } else {
     Mixture mixture;
-    if (!mixture.Read(model, i)) return &f.bad;
+    if (!mixture.Read(model, i, kVersion)) return &f.bad;
     if (mixture.IsTooLarge(model, i)) return &f.too_large;
     for (int32_t k = 0, base = 0; k < model.components; base += mixture.width(k++)) {
       const int32_t low = mixture.Below(k, static_cast<float>(symbol) - 0.5f),
                     high = mixture.Below(k, static_cast<float>(symbol) + 0.5f);
       f.table.At(k, at) = run = {run.end + high - low, base + low - run.end};
     }
-    if (run.end == 0)
-      run = {-kEscapeSlots, static_cast<int32_t>(Distance(symbol, mixture.origin()))};
+    if (run.end == 0) {
+      const Escape escape = mixture.escape().Of(symbol);
+      run = {escape.end(), escape.shift()};
+    }
   }
   // Further components repeat the last, and so are empty.
   for (auto k = run.end < 0 ? 0 : static_cast<int>(model.components) - 1; k < f.table.components();
@@ -72,14 +74,14 @@ __global__ void AddCosts(LW_PARAMETER Costing c) {
        first += gridDim.x * c.stride * kBlock) {
     unsigned long long cost = 0;
     for (int64_t i = first + LaneIndex(); i < Min(first + kBlock, c.table.count()); i += kWarp) {
-      const int32_t frequency = c.table.frequency(i);
-      const float scaled = math::Log2(F32{fabsf(static_cast<float>(frequency)) * 0x1p-20f}).value *
-                           -0x1p4f,
+      const int32_t end = c.table.frequency(i),
+                    frequency = end < 0 ? Escape(end, 0).frequency() : end;
+      const float scaled =
+                      math::Log2(F32{static_cast<float>(frequency) * 0x1p-20f}).value * -0x1p4f,
                   whole = rintf(scaled);
       int64_t units = (static_cast<int64_t>(whole) << 20) +
                       static_cast<int64_t>(rintf((scaled - whole) * 0x1p20f));
-      if (frequency < 0)
-        units += int64_t{DistanceWords(static_cast<uint32_t>(c.table.At(0, i).shift))} << 28;
+      if (end < 0) units += int64_t{kClassBits + Escape(end, 0).value_bits()} << 24;
       cost += static_cast<unsigned long long>(units);
     }
     cost = WarpSum(cost);

@@ -34,7 +34,7 @@ class RunTable {
   LW_ANYWHERE Run& At(int k, int64_t i) const {
     return reinterpret_cast<Run*>(&tally() + 1)[k * stored_.capacity + i];
   }
-  /// Negative for an escape.
+  /// For an escape, the negative `Escape::end`.
   LW_ANYWHERE int32_t frequency(int64_t i) const { return At(components() - 1, i).end; }
 
  private:
