@@ -36,11 +36,21 @@ Workload Describe(const Case& c) {
     if (c.Has(other.name)) widths = other;
   }
   const std::vector<int64_t>& s = c.sizes;
-  const ConvProblem shape = {
-      s[0], s[1],    s[2],    s[3],   s[4], c.Number("stride", 1), c.Has("dw") ? s[2] : 1,
-      0,    nullptr, nullptr, nullptr};
-  if (shape.outputs % shape.groups != 0)
+  const ConvProblem shape = {s[0],
+                             s[1],
+                             s[2],
+                             s[3],
+                             s[4],
+                             c.Number("stride", 1),
+                             c.Has("dw") ? s[2] : c.Number("groups", 1),
+                             0,
+                             nullptr,
+                             nullptr,
+                             nullptr};
+  if (c.Has("dw") && shape.outputs % shape.groups != 0)
     throw Misuse(c.Name() + ": depthwise outputs must be a multiple of the inputs");
+  if (shape.inputs % shape.groups != 0 || shape.outputs % shape.groups != 0)
+    throw Misuse(c.Name() + ": the groups must divide the inputs and the outputs");
   if (shape.kernel > 127) throw Misuse(c.Name() + ": the kernel must be below 128");
   const int64_t inputs = shape.height * shape.width * shape.inputs;
   const int64_t outputs =
@@ -84,7 +94,7 @@ Workload Describe(const Case& c) {
 
 Op DescribeConv(std::string_view) {
   Op op = {.sizes = {"height", "width", "inputs", "outputs", "kernel"},
-           .options = {"w2a2|w1a1|wTa2|w2a4|w4a4|w8a8", "i8", "dw", "strideN"},
+           .options = {"w2a2|w1a1|wTa2|w2a4|w4a4|w8a8", "i8", "dw|groupsN", "strideN"},
            .usual = {},
            .sweeps = {"1..280x1..280x32x32x3,w2a2", "14x14x1..1280x64x3,w2a2",
                       "14x14x64x1..1280x3,w2a2"},
@@ -96,7 +106,12 @@ Op DescribeConv(std::string_view) {
     for (const char* layer : kLayers) op.usual.push_back(std::string(layer) + widths.name);
   }
   for (const char* layer : kLayers) op.usual.push_back(std::string(layer) + "w2a2,i8");
-  op.usual.emplace_back("56x56x128x128x3,w8a8,i8,dw");
+  // MobileNet's depthwise layers, ResNeXt's grouped ones, and the first of ResNet and MobileNet.
+  op.usual.insert(op.usual.end(),
+                  {"112x112x32x32x3,w8a8,i8,dw", "56x56x128x128x3,w8a8,i8,dw",
+                   "56x56x128x128x3,w8a8,i8,dw,stride2", "14x14x512x512x3,w8a8,i8,dw",
+                   "56x56x128x128x3,w8a8,i8,groups32", "14x14x512x512x3,w8a8,i8,groups32",
+                   "224x224x3x64x7,w8a8,i8,stride2", "224x224x3x32x3,w8a8,i8,stride2"});
   return op;
 }
 

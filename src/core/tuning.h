@@ -38,6 +38,8 @@ struct Tuning {
   // ports take dot products than shuffles.
   int64_t byte_dot_cost = 5;
   int64_t shorts_cost = 8;
+  int64_t winograd_bytes = 48 << 10;  // The sums of a block of Winograd's tiles.
+  int64_t winograd_cost = 160;  // Of a tile's transforms, for each point, where a step costs 32.
 
   // Attention. More rows share each packing of keys; their queries and outputs take this much.
   int64_t attention_rows_bytes = 1 << 20;

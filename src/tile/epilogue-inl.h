@@ -7,6 +7,8 @@
 #include "core/scalars.h"
 #include "math/codes.h"
 #include "simd/bundle.h"
+#include "simd/bytes.h"
+#include "simd/narrow.h"
 #include "simd/stage.h"
 #include "tile/activation.h"
 #include "tile/epilogue.h"
@@ -214,6 +216,41 @@ LW_INLINE bool IsUsual(const Sums& s) {
           of[kResidualScale].row_stride) == 0;
 }
 
+/// Codes of i32 sums, with one zero point and no division, as integer networks mostly want them.
+/// Four vectors share their narrowing. `count` is a multiple of two.
+LW_OUTLINE void Requantise(const Sums& s, int64_t col, int64_t count, const float* scale,
+                           const float* bias, const Operand<float>& c) {
+  const Epilogue& e = *s.epilogue;
+  // Both bounds are whole numbers, so clamping may come before rounding.
+  const F32 lowest = AtLeast(Splat(e.codes.lowest - e.code_zero), Const<F32>(e.min)),
+            highest = Splat(e.codes.highest - e.code_zero);
+  const auto zero = hn::Set(U8Tag(), static_cast<uint8_t>(static_cast<int>(e.codes.lowest)));
+  const I32 offset = Const<I32>(e.code_zero - e.codes.lowest);
+  const Matrix values = s.values.From(0, col);
+  const int64_t lanes = Lanes();
+  for (int64_t row = 0, rows = s.rows; row < rows; ++row) {
+    const auto* sums = reinterpret_cast<const int32_t*>(values.At(row, 0));
+    auto* to = reinterpret_cast<uint8_t*>(c.At(row));
+    const auto code = [&](int64_t i) LW_INLINE_LAMBDA {
+      const F32 x =
+          Fma(ToFloat(Load(sums, i, Whole())), Load(scale, i, Whole()), Load(bias, i, Whole()));
+      return Add(ToInteger(AtMost(AtLeast(hn::IfThenElseZero(Eq(x, x), x), lowest), highest)),
+                 offset);
+    };
+    int64_t i = 0;
+    for (; i + 4 * lanes <= count; i += 4 * lanes)
+      StoreBytes(
+          Add(SaturateToBytes(code(i), code(i + lanes), code(i + 2 * lanes), code(i + 3 * lanes)),
+              zero),
+          to + i);
+    if (i == count) continue;
+    const I32 first = code(i), second = code(i + lanes);
+    const hn::Half<U8Tag> half;
+    hn::StoreU(hn::LowerHalf(half, Add(SaturateToBytes(first, second, first, second), zero)), half,
+               to + i);
+  }
+}
+
 LW_OUTLINE void FinishUsual(const Sums& s, int64_t col, int64_t count, bool converts) {
   const Epilogue& e = *s.epilogue;
   Operand<float> scales(s, kScale, col, count), biases(s, kBias, col, count),
@@ -230,6 +267,9 @@ LW_OUTLINE void FinishUsual(const Sums& s, int64_t col, int64_t count, bool conv
   const int32_t flip = s.of[kResidual].dtype == LW_I8 ? 128 : 0;
   const F32 residual_zero = Splat(e.residual_zero + static_cast<float>(flip));
   const bool fuses = !scales || !has_bias || e.order == Order::kConvolution;
+  if (encodes && converts && fuses && !residuals && !zeros && e.code_scale == 1 &&
+      count % (2 * Lanes()) == 0)
+    return Requantise(s, col, count, scale, bias, c);
   const Codes codes = {e.codes.lowest, e.codes.highest, 0, {}};
   const F32 min = Const<F32>(e.min), max = Const<F32>(e.max), code_scale = Splat(e.code_scale);
   const Matrix values = s.values.From(0, col);

@@ -26,6 +26,8 @@ constexpr lw_internal::Tuning kTiny = {.name = "tiny",
                                        .conv_kc_bytes = 1536,
                                        .byte_dot_cost = 30,
                                        .shorts_cost = 30,
+                                       .winograd_bytes = 12288,
+                                       .winograd_cost = 0,
                                        .attention_rows_bytes = 1024};
 
 }  // namespace

@@ -93,6 +93,38 @@ TEST(ConvEnding, FollowsItsFormula) {
   });
 }
 
+TEST(ConvEnding, RequantisesWholeVectorsToTheNearestCode) {
+  constexpr double kScales[] = {0.5, -0.25, 0.01, 1e30, INFINITY, NAN};
+  ForEachSeed(8, [&](Random& random, uint64_t seed) {
+    const int64_t outputs = seed % 2 == 0 ? 96 : 16;
+    const Layer layer = RandomLayer(random, 4, 4, {1, 6, 14, 16}, {outputs, 3, 3, 16});
+    const Packed filter = layer.Filter();
+    const Typed sums = layer.Sums();
+    const lw_dtype type = seed % 4 < 2 ? LW_I8 : LW_U8;
+    const Conv2dOptions numbers = {.activation = seed < 4 ? LW_RELU : LW_NO_ACTIVATION,
+                                   .code_bits = seed % 3 == 0 ? 4 : 8,
+                                   .code_zero_point = 3};
+    std::vector<double> scales, codes;
+    for (int64_t i = 0; i < outputs; ++i) scales.push_back(static_cast<float>(kScales[i % 6]));
+    for (size_t i = 0; i < sums.values.size(); ++i) {
+      const float v = static_cast<float>(sums.values[i]) * static_cast<float>(scales[i % outputs]);
+      codes.push_back(CodeOf(seed < 4 && v < 0 ? 0 : v, numbers, type));
+    }
+    const Op op = [&](DeviceRef device, Inputs in, const Tensor& out) {
+      Conv2dOptions o = numbers;
+      o.scale = &in[1];
+      o.codes = &out;
+      Mirror on(device);
+      return on.Finish(conv2d(device, in[0], on(filter.tensor()), o));
+    };
+    const Typed out(Array::Filled(sums.shape, 7), type);
+    EXPECT_TRUE(SameValues(
+        RunEverywhere(
+            {{layer.x, Typed({outputs}, LW_F32, scales)}, out, op, false, seed, Levels::kBytes}),
+        Typed(sums.shape, type, codes)));
+  });
+}
+
 TEST(ConvEnding, AddsToAResidualInPlace) {
   Random random(1);
   const Layer layer = RandomLayer(random, 2, 2, {1, 5, 7, 8}, {70, 1, 1, 8});

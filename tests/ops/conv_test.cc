@@ -170,6 +170,63 @@ void ExpectExtremeCodes(int64_t channels) {
 TEST(Conv, NoNarrowSumOverflows) { ExpectExtremeCodes(2048); }
 TEST(ConvAtScale, NoNarrowSumOverflows) { ExpectExtremeCodes(16384); }
 
+/// Winograd's tiles take these, where they are large enough to repay their transforms.
+void ExpectThreeTapsWide(uint64_t count, int64_t most_inputs, int64_t most_outputs) {
+  ForEachSeed(count, [&](Random& random, uint64_t seed) {
+    const int64_t groups = random.Int(0, 3) == 0 ? 2 : 1, inputs = random.Int(9, most_inputs);
+    const Shape x = {random.Int(1, 2), random.Int(5, 9), random.Int(3, 19), groups * inputs};
+    Layer layer = RandomLayer(random, kWeightBits[seed % 5], kActivationBits[seed % 4], x,
+                              {groups * random.Int(16, most_outputs), random.Int(1, 3), 3, inputs});
+    Conv2dOptions& o = layer.options;
+    (random.Coin() ? o.stride : o.dilation)[0] = random.Int(1, 2);
+    for (int64_t& side : o.padding) side = random.Int(0, 2);
+    o.zero_point = static_cast<int32_t>(random.Int(0, (1 << layer.activation_bits) - 1));
+    if (layer.activation_bits == 8 && random.Coin()) {
+      layer.x = RandomValues(random, x, LW_I8);
+      o.zero_point -= 128;
+    }
+    layer.ExpectSums(seed);
+  });
+}
+
+TEST(Conv, IsExactForFiltersThreeTapsWide) { ExpectThreeTapsWide(20, 40, 36); }
+TEST(ConvAtScale, IsExactForFiltersThreeTapsWide) { ExpectThreeTapsWide(100, 300, 140); }
+
+// Each point of a tile is largest for one pattern of signs, in the inputs and in the weights.
+TEST(ConvAtScale, NoTransformedValueOverflows) {
+  Random random(9);
+  const std::tuple<lw_bits, lw_bits, int64_t> cases[] = {{2, 2, 128}, {2, 4, 128},  {4, 2, 128},
+                                                         {4, 4, 128}, {8, 8, 2741}, {8, 8, 2742}};
+  for (const auto& [weight_bits, activation_bits, inputs] : cases) {
+    const int64_t width = weight_bits == 8 ? 18 : 8 * 64 + 2, half = 1 << (weight_bits - 1);
+    Layer layer = RandomLayer(random, weight_bits, activation_bits, {1, 3, width, inputs},
+                              {16, 3, 3, inputs});
+    for (int64_t i = 0; i < std::ssize(layer.x.values); ++i) {
+      const int64_t col = i / inputs % width;
+      layer.x.values[i] =
+          static_cast<double>((~(col / 8) >> col % 8 & 1) * ((1 << activation_bits) - 1));
+    }
+    for (int64_t i = 0; i < std::ssize(layer.weights.values); ++i) {
+      const int64_t tap = i / inputs % 3, output = i / inputs / 9;
+      layer.weights.values[i] = static_cast<double>((output >> tap & 1) == 0 ? -half : half - 1);
+    }
+    layer.ExpectSums();
+  }
+}
+
+TEST(Conv, IsExactWhetherOrNotEveryActivationHasSevenBits) {
+  ForEachSeed(6, [](Random& random, uint64_t seed) {
+    const int64_t inputs = seed < 2 ? 3 : 50, taps = seed < 2 ? 5 : 1;
+    Layer layer = RandomLayer(random, 8, 8, {1, 12, 12, inputs}, {72, taps, taps, inputs});
+    layer.x = RandomIntegers(random, layer.x.shape, LW_U8, 120, 127);
+    for (double& weight : layer.weights.values) weight = random.Coin() ? -128 : weight;
+    if (seed % 2 == 1) std::fill_n(layer.x.values.end() - 2, 2, 255);
+    std::fill_n(layer.options.padding, 4, 1);
+    layer.options.zero_point = seed == 4 ? 255 : 127;
+    layer.ExpectSums(seed);
+  });
+}
+
 TEST(ConvAtScale, CutsLargeImagesAndBatchesIntoBlocks) {
   Random random(3);
   const Shape cases[][2] = {

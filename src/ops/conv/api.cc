@@ -185,7 +185,7 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
   }
   if (output.count == 0) return LW_OK;
 
-  if (p.filter.activation_bits < 8 && x.count != 0) p.x_tensor = x_tensor;
+  if (x.count != 0) p.x_tensor = x_tensor;
   p.x = ImageOf(x);
   for (size_t role = kC; role < kRoles; ++role) {
     if (of[role].tensor != nullptr) p.of[role] = ImageOf(of[role]);

@@ -23,9 +23,9 @@ template <class Body>
 LW_INLINE void ForEachStep(const Scheme& scheme, const FilterBlock& block, int64_t col, char* to,
                            int64_t pitch, const Body& body) {
   const FilterLayout& filter = block.problem.filter;
-  const int64_t steps = scheme.steps, tap_bytes = filter.tap_lines() * kPanelWidth;
-  const char* lines =
-      block.problem.body + CodesOffset(filter, block.first + col, block.first_step / steps);
+  const int64_t steps = scheme.steps, tap_bytes = scheme.merged * filter.tap_lines() * kPanelWidth;
+  const char* lines = block.problem.body + CodesOffset(filter, block.first + col,
+                                                       block.first_step / steps * scheme.merged);
   int64_t step = block.first_step % steps;
   for (int64_t left = block.steps; left > 0; lines += tap_bytes, step = 0) {
     const int64_t end = Min(steps, step + left);
@@ -46,7 +46,8 @@ LW_INLINE void ExpandIndices(const Scheme& scheme, const FilterBlock& block) {
 }
 
 LW_INLINE void ExpandValues(const Scheme& scheme, const FilterBlock& block) {
-  const int64_t lanes = Lanes<uint8_t>(), inputs = scheme.inputs, channels = scheme.channels;
+  const int64_t lanes = Lanes<uint8_t>(), inputs = scheme.merged * scheme.inputs,
+                channels = scheme.channels;
   const int bits = scheme.weight_bits;
   const bool subtracts = scheme.method == kDepthwise && HasZeroPoints(block.problem.filter);
   const int32_t* zero_points = block.problem.Column(FilterLayout::kZeroPoint) + block.first;

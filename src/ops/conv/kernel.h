@@ -11,6 +11,7 @@
 
 #include "core/build.h"
 #include "ops/conv/problem.h"
+#include "ops/conv/winograd.h"
 #include "tile/micro_kernel.h"
 
 namespace lw_internal::conv {
@@ -19,6 +20,7 @@ namespace lw_internal::conv {
 enum Method {
   kTable,      // A few channels pick a row of a table. The patch holds the rows' offsets.
   kBytes,      // Four channels, multiplied as bytes.
+  kPairs,      // The same, where no more than two products fit in 16 bits.
   kShorts,     // Two channels, multiplied as 16-bit integers.
   kDepthwise,  // Per lane: one channel.
   kGrouped,    // Per lane: four channels, or two without a dot instruction.
@@ -31,13 +33,15 @@ struct Scheme {
   bool per_lane;
   int64_t channels;    // In one step.
   int64_t inputs;      // In one tap.
-  int64_t steps;       // In one tap.
+  int64_t merged;      // So many neighbouring taps count as one, if that fills the steps better.
+  int64_t steps;       // In one such tap.
   int64_t step_bytes;  // In the patch; or once it is spread, for each lane.
   int64_t period;      // Narrow sums are widened after this many steps.
   int activation_bits, weight_bits;
   int lowest, span;  // Steps take each activation less `lowest`, so it runs from zero to `span`.
   int zero;          // The zero point, likewise.
-  int largest_product;
+  int largest_weight, largest_product;
+  int64_t step_cost;  // For one vector, in sixteenths of an instruction.
 
   // For tables. The last step of a tap has a table of its own if it lacks some channels.
   int row_bytes, last_table, table_bytes;
@@ -82,6 +86,7 @@ struct Kernels {
   bool (*prepare)(const Scheme&, const Pixels&);
   void (*spread)(const Shuffle&, const Pixels&);
   void (*expand)(const Scheme&, const FilterBlock&);
+  WinogradKernels winograd[2][2];  // For `kBytes` and `kShorts`; with 2 outputs and 4.
 };
 
 extern const Build<Kernels>* const kBuilds[];

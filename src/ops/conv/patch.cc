@@ -23,11 +23,12 @@ struct PatchWriter {
   int64_t first = first_output / each * scheme.inputs;
   int64_t channels = CeilDiv(first_output + outputs, each) * scheme.inputs - first;
   char* to = scratch + plan.patch;
+  int64_t transformed = 0;  // Rows.
   bool valid = true;
 
   void Pad(int64_t positions) {
     const int64_t bytes = plan.pixel_bytes;
-    if (scheme.per_lane || scheme.method == kBytes) {
+    if (scheme.method != kTable && scheme.method != kShorts) {
       to = std::fill_n(to, positions * bytes, static_cast<char>(scheme.zero - scheme.flip));
     } else {
       for (; positions > 0; --positions) to = std::copy_n(scratch + plan.padding, bytes, to);
@@ -72,6 +73,18 @@ struct PatchWriter {
     run = {dense, run.pixels, channels, channels, plan.patch - plan.gathered, to, run.to_stride};
   }
 
+  /// Turns the row that has just been written into Winograd's tiles, and makes room for the next.
+  void TransformRow() {
+    const Winograd& winograd = plan.winograd;
+    const int64_t bytes = plan.pixel_bytes, tiles = plan.cols.outputs / winograd.outputs;
+    Planes planes = plan.tile_inputs.In(scratch);
+    planes.data += transformed++ * plan.tile_pitch;
+    to = scratch + plan.patch;
+    winograd.kernels->transform_inputs({to, bytes, tiles, planes, winograd.offsets});
+    for (int64_t i = 0; scheme.method == kBytes && i < winograd.points(); ++i)
+      std::fill_n(planes.data + i * planes.stride + tiles * bytes, bytes, winograd.offsets[i]);
+  }
+
   /// Gives each lane its group's channels. The groups of a fold's pixels follow one another.
   void Spread(int64_t positions) const {
     Shuffle s;
@@ -110,6 +123,7 @@ bool FillPatch(const Plan& plan, const PixelBlock& block, char* scratch) {
       for (int64_t i = 0; i < plan.rows.run_length; ++i, row += plan.rows.input_step) {
         for (int64_t tap = 0; tap < plan.cols.runs; ++tap)
           writer.Run(block.images.first + image, row, p.cols.Input(block.cols.first, tap));
+        if (plan.winograd) writer.TransformRow();
       }
     }
   }

@@ -5,12 +5,11 @@
 
 #include "core/strided.h"
 #include "ops/conv/scheme.h"
+#include "ops/conv/winograd_choice.h"
 
 namespace lw_internal::conv {
 namespace {
 
-/// Expanding a block's weights costs about as much as this many more pixels would.
-constexpr int64_t kExpansionPixels = 4;
 constexpr int64_t kFewestPixels = 3 * kExpansionPixels, kFewPixels = 12 * kExpansionPixels;
 
 /// Blocks of up to `most` folds. A fold's pixels must be neighbours in the patch.
@@ -23,11 +22,19 @@ Window WindowOf(const Axis& axis, int64_t most, int64_t fold = 1) {
   return {outputs, blocks, axis.taps, outputs, axis.stride, 1, outputs};
 }
 
+/// Blocks of up to `most` pixels, or one tile. The patch covers whole tiles, even at the edge.
+Window WindowOfTiles(const Axis& axis, int64_t most, int64_t tile) {
+  const int64_t tiles = CeilDiv(axis.outputs, tile), blocks = CeilDiv(tiles, Max(most / tile, 1));
+  const int64_t outputs = CeilDiv(tiles, blocks) * tile;
+  return {outputs, CeilDiv(axis.outputs, outputs), 1, outputs + 2, 1, 1, 1};
+}
+
 void ShapeBlocks(const Problem& p, int64_t pixels, Plan& plan) {
   // Under a tall kernel, a block of one or two rows would prepare mostly its neighbours' inputs.
   const int64_t rows =
       p.rows.taps > p.rows.stride ? std::min({p.rows.outputs, p.rows.taps, int64_t{8}}) : 1;
-  plan.cols = WindowOf(p.cols, Max(pixels / rows, 1), plan.fold);
+  plan.cols = plan.winograd ? WindowOfTiles(p.cols, pixels / rows, plan.winograd.outputs)
+                            : WindowOf(p.cols, Max(pixels / rows, 1), plan.fold);
   const int64_t across = plan.cols.outputs / plan.fold;
   plan.rows = WindowOf(p.rows, pixels / across);
   plan.images = WindowOf({p.batch, p.batch, 1, 1, 1, 0}, pixels / (plan.rows.outputs * across));
@@ -57,12 +64,43 @@ void FoldOperand(const Image& image, int64_t outputs, Matrix& row, char* repeate
   row = {repeated, 0, row.element(), row.dtype};
 }
 
-void ShareOut(const Device& device, const Problem& p, Plan& plan) {
+int64_t PatchBytes(const Plan& plan) {
+  if (const Winograd& tiles = plan.winograd) {
+    return plan.images.outputs * plan.rows.positions() * (plan.cols.outputs / tiles.outputs) *
+           tiles.points() * plan.pixel_bytes;
+  }
+  return plan.positions() *
+         (plan.pixel_bytes + (plan.spreads ? plan.scheme.steps * plan.position_stride : 0));
+}
+
+void TakeScratchForTiles(Plan& plan) {
+  // Each plane is an odd number of cache lines, so that they fall in different sets.
+  const auto take = [&](int64_t planes, int64_t bytes) {
+    const int64_t stride = RoundUp(bytes, kAlignment) | int64_t{kAlignment};
+    return PlanesInScratch{plan.scratch.Take(planes * stride), stride};
+  };
+  const int64_t points = plan.winograd.points(), panel_bytes = 16 * plan.tile.lanes;
+  const int64_t across = plan.cols.outputs / plan.winograd.outputs,
+                rows = plan.images.outputs * plan.rows.outputs * across + 2;
+  plan.tile_pitch = (across + (plan.scheme.method == kBytes ? 1 : 0)) * plan.pixel_bytes;
+  plan.tile_inputs = take(
+      points, plan.images.outputs * plan.rows.positions() * plan.tile_pitch + int64_t{kAlignment});
+  plan.tile_taps = take(3, kTapBytes);
+  plan.tile_weights = take(points, plan.kc * panel_bytes);
+  plan.tile_sums = take(points, rows * panel_bytes);
+  plan.tile_addresses = plan.scratch.Take(2 * rows * 8);
+}
+
+int64_t TasksFor(const Device& device, const Problem& p, const Scheme& scheme, int64_t lanes) {
   // In the time of a float multiply-add: an output's steps, and its epilogue.
-  const int64_t cost = plan.steps * (plan.scheme.per_lane ? 32 : 16) / plan.tile.lanes + 32;
+  const int64_t cost =
+      p.filter.taps() / scheme.merged * scheme.steps * (scheme.per_lane ? 32 : 16) / lanes + 32;
   const int64_t pixels = p.pixels() + kExpansionPixels;
-  const int64_t tasks = TaskCount(device, SaturatingProduct(pixels * p.filter.outputs, cost),
-                                  device.tuning->task_work);
+  return TaskCount(device, SaturatingProduct(pixels * p.filter.outputs, cost),
+                   device.tuning->task_work);
+}
+
+void ShareOut(const Problem& p, int64_t tasks, Plan& plan) {
   // Blocks of outputs each prepare the same patch, and smaller patches each expand the same
   // weights. So the outputs are cut finely only once patches are small, and patches become tiny
   // only if there would be few units. Short sums need whole panels to pay for their epilogue.
@@ -88,6 +126,11 @@ Plan::Plan(const Device& device, const Problem& p)
   ShapeBlocks(p, tuning.conv_pixels, *this);
   const int64_t outputs = p.filter.outputs, widest_fold = WidestFold(p);
   scheme = ChooseScheme(p, kernels, tuning, pixels, widest_fold);
+  const int64_t tasks =
+      TasksFor(device, p, scheme, kernels.micro_kernels[scheme.method].shape().lanes);
+  const int64_t sharers = CeilDiv(tasks, p.groups * CeilDiv(outputs / p.groups, kPanelWidth));
+  winograd = ChooseWinograd(p, kernels, tuning, CeilDiv(p.pixels(), sharers), scheme);
+  if (winograd) ShapeBlocks(p, winograd.outputs * winograd.most_tiles, *this);
   kernel = &kernels.micro_kernels[scheme.method];
   tile = kernel->shape();
   // A last step that lacks some channels reads the next pixel's, which meet weights of zero.
@@ -97,7 +140,7 @@ Plan::Plan(const Device& device, const Problem& p)
   group_outputs = scheme.per_lane ? kPanelWidth : outputs / p.groups;
   if (scheme.per_lane) {
     fold = widest_fold;
-    if (fold > 1) ShapeBlocks(p, tuning.conv_pixels, *this);
+    ShapeBlocks(p, (fold > 1 ? 1 : 2) * tuning.conv_pixels, *this);
     // The patch holds the inputs of all the groups that a panel touches.
     const int64_t each = outputs / p.groups,
                   touched = CeilDiv(kPanelWidth, each) + (kPanelWidth % each != 0);
@@ -105,8 +148,7 @@ Plan::Plan(const Device& device, const Problem& p)
     spreads = each * scheme.inputs > 1;
   }
   position_stride = spreads ? Min(outputs, kPanelWidth) * scheme.step_bytes : pixel_bytes;
-  const int64_t bytes = pixel_bytes + (spreads ? scheme.steps * position_stride : 0);
-  while (pixels > kFewestPixels && positions() * bytes > tuning.conv_patch_bytes)
+  while (pixels > kFewestPixels && PatchBytes(*this) > tuning.conv_patch_bytes)
     ShapeBlocks(p, pixels * 3 / 4, *this);
 
   nc = RoundUp(Min(group_outputs, tile.nr), kPanelWidth);
@@ -114,7 +156,9 @@ Plan::Plan(const Device& device, const Problem& p)
   int64_t most_steps = tuning.conv_kc_bytes / (looks_up ? nc : Max(4 * tile.nr, 128));
   if (looks_up)
     most_steps = Min(most_steps, UINT16_MAX / (scheme.channels * scheme.largest_product));
-  steps = p.filter.taps() * scheme.steps;
+  if (winograd)
+    most_steps = Max(tuning.conv_kc_bytes * 3 / winograd.points() / (16 * tile.lanes), 1);
+  steps = (winograd ? p.rows.taps : p.filter.taps() / scheme.merged) * scheme.steps;
   kc = steps == 0 ? 0 : CeilDiv(steps, CeilDiv(steps, most_steps));
   sums_windows = HasZeroPoints(p.filter) && !scheme.per_lane && steps != 0;
   for (size_t role = 0; role < kRoles; ++role) {
@@ -130,7 +174,7 @@ Plan::Plan(const Device& device, const Problem& p)
     operands[kBZero] = {const_cast<char*>(p.body) + p.filter.ColumnOffset(FilterLayout::kZeroPoint),
                         0, 4, LW_I32};
 
-  ShareOut(device, p, *this);
+  ShareOut(p, tasks, *this);
   ++pixels;
   step_stride = spreads ? positions() * position_stride : scheme.step_bytes;
   table = scratch.Take(scheme.table_bytes);
@@ -138,10 +182,16 @@ Plan::Plan(const Device& device, const Problem& p)
   const bool gathers = p.x.strides[3] != 1 || scheme.inputs < kFewChannels;
   const int64_t channels = scheme.per_lane ? pixel_bytes : scheme.inputs;
   gathered = scratch.Take(gathers ? cols.run_length * channels + int64_t{kAlignment} : 0);
-  patch = scratch.Take(positions() * pixel_bytes + 2 * int64_t{kAlignment});
+  patch = scratch.Take((winograd ? cols.run_length : positions()) * pixel_bytes +
+                       2 * int64_t{kAlignment});
   spread = spreads ? scratch.Take(scheme.steps * step_stride + int64_t{kAlignment}) : patch;
-  weights = scratch.Take(kc * nc * (looks_up ? 1 : 4));
-  sums = scratch.Take((steps <= kc ? Min(epilogue::kMostRows + 1, pixels) : pixels) * nc * 4);
+  if (winograd) {
+    TakeScratchForTiles(*this);
+    sums = scratch.Take(Max(epilogue::kMostRows, cols.outputs) * nc * 4);
+  } else {
+    weights = scratch.Take(kc * nc * (looks_up ? 1 : 4));
+    sums = scratch.Take((steps <= kc ? Min(epilogue::kMostRows + 1, pixels) : pixels) * nc * 4);
+  }
   starts = scratch.Take(nc * 4);
   offsets = scratch.Take(kc * 8);
   addresses = scratch.Take(5 * pixels * 8);

@@ -35,6 +35,13 @@ struct Held {
   bool fits;        // Their sums stay within i32.
 };
 
+struct PlanesInScratch {
+  int64_t offset, stride;
+  Planes In(char* scratch) const { return {scratch + offset, stride}; }
+};
+/// The most of one tap that is expanded before it is transformed.
+inline constexpr int64_t kTapBytes = 2048;
+
 /// A unit of work is one block of pixels, for some of one group's outputs. Those are taken `nc` at
 /// a time, and their steps `kc` at a time, whose weights stay in L1.
 struct Plan {
@@ -44,6 +51,7 @@ struct Plan {
   const Kernels& kernels;
   const epilogue::Kernels& epilogue;
   Scheme scheme;
+  Winograd winograd;
   const MicroKernel* kernel;
   TileShape tile;
   Window images, rows, cols;
@@ -77,6 +85,10 @@ struct Plan {
   /// Offsets in it.
   int64_t table, padding, gathered, patch, spread, weights, sums, starts, offsets, addresses,
       window_sums;
+  /// For Winograd's tiles. `patch` then holds one row on its way to `tile_inputs`, whose rows are
+  /// `tile_pitch` apart. For bytes, each of those ends with a tile of zeros.
+  PlanesInScratch tile_inputs, tile_taps, tile_weights, tile_sums;
+  int64_t tile_pitch, tile_addresses;
 };
 
 /// Each returns false if a code is outside its width.

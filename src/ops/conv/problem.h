@@ -47,10 +47,11 @@ struct Problem {
   Axis rows, cols;
   FilterLayout filter;
   const char* body;
-  const lw_tensor* x_tensor;  // Null unless it has codes that could be outside their width.
+  const lw_tensor* x_tensor;  // Null if it is empty.
   Image x;
   Image of[kRoles];  // The epilogue's. Without y, the codes are c.
   bool is_signed;    // The values of x lie within i8, rather than u8.
+  bool is_reduced;   // They are known to have seven bits, though the filter allows eight.
   int32_t zero_point;
   Epilogue epilogue;
 

@@ -18,7 +18,9 @@ Scheme DescribeValues(const Problem& p) {
   r.weight_bits = static_cast<int>(StoredBits(p.filter.weight_bits));
   r.has_levels = HasActivationLevels(p.filter);
   r.lowest = r.has_levels ? p.zero_point : p.is_signed ? -128 : 0;
-  int highest = r.lowest + (r.has_levels ? 0 : (1 << r.activation_bits) - 1);
+  int highest = r.lowest + (r.has_levels   ? 0
+                            : p.is_reduced ? INT8_MAX
+                                           : (1 << r.activation_bits) - 1);
   for (int code = 0; r.has_levels && code < 1 << r.activation_bits; ++code) {
     r.levels[code] = static_cast<uint8_t>(ActivationValue(p.filter, code));
     r.lowest = std::min(r.lowest, ActivationValue(p.filter, code));
@@ -31,17 +33,26 @@ Scheme DescribeValues(const Problem& p) {
     r.weights[code] = static_cast<uint8_t>(WeightValue(p.filter, code));
     largest = std::max(largest, std::abs(WeightValue(p.filter, code)));
   }
+  r.largest_weight = largest;
   r.largest_product = std::max(r.span, 1) * largest;
   return r;
 }
 
+/// Whether a row of taps is one run of channels, in the filter and in a patch.
+bool AreTapsOneRun(const Problem& p) {
+  return p.filter.inputs * StoredBits(p.filter.weight_bits) % 8 == 0 && p.cols.dilation == 1 &&
+         p.cols.stride <= p.cols.taps;
+}
+
 /// Completes `values`. Its period is zero if the method cannot do the work.
-Scheme SchemeFor(const Problem& p, const Kernels& kernels, Method method, const Scheme& values) {
+Scheme SchemeFor(const Problem& p, const Kernels& kernels, const Tuning& tuning, Method method,
+                 const Scheme& values) {
   Scheme r = values;
   r.method = method;
   r.per_lane = method == kDepthwise || method == kGrouped;
   r.period = INT32_MAX;
-  const bool takes_bytes = method == kBytes || (method == kGrouped && !kernels.sums_bytes_narrowly);
+  const bool takes_bytes =
+      method == kBytes || method == kPairs || (method == kGrouped && !kernels.sums_bytes_narrowly);
   r.channels = takes_bytes ? 4 : method == kDepthwise ? 1 : 2;
   r.step_bytes = r.per_lane ? r.channels : 4;
   if (method == kTable) {
@@ -56,9 +67,18 @@ Scheme SchemeFor(const Problem& p, const Kernels& kernels, Method method, const 
     r.table_bytes = BytesOfTable(r, r.channels) + BytesOfTable(r, r.inputs % r.channels);
   } else if (takes_bytes) {
     if (kernels.sums_bytes_narrowly) r.period = INT16_MAX / (2 * r.largest_product);
+    if (method == kPairs && r.period != 0) r.period = INT32_MAX;
     if (kernels.bytes_are_signed) r.flip = 128;
   }
-  r.steps = CeilDiv(r.inputs, r.channels);
+  r.merged = !r.per_lane && method != kTable && r.inputs % r.channels != 0 && AreTapsOneRun(p)
+                 ? p.cols.taps
+                 : 1;
+  r.steps = CeilDiv(r.merged * r.inputs, r.channels);
+  const bool is_dot = takes_bytes && !kernels.sums_bytes_narrowly;
+  r.step_cost = 4 * (is_dot                            ? tuning.byte_dot_cost
+                     : method == kPairs                ? 12
+                     : takes_bytes || method == kTable ? 8
+                                                       : tuning.shorts_cost);
   return r;
 }
 
@@ -95,24 +115,21 @@ Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuni
                     int64_t fold) {
   const int64_t cols = p.filter.outputs / p.groups, taps = p.filter.taps();
   const Scheme values = DescribeValues(p);
-  if (values.inputs == 1 && cols < 16) return SchemeFor(p, kernels, kDepthwise, values);
+  if (values.inputs == 1 && cols < 16) return SchemeFor(p, kernels, tuning, kDepthwise, values);
   Scheme best = values;
   int64_t least = INT64_MAX;
-  for (const Method method : {kBytes, kShorts, kTable}) {
+  for (const Method method : {kBytes, kPairs, kShorts, kTable}) {
     const MicroKernel& kernel = kernels.micro_kernels[method];
     if (kernel.multiply == nullptr) continue;
-    const Scheme scheme = SchemeFor(p, kernels, method, values);
+    const Scheme scheme = SchemeFor(p, kernels, tuning, method, values);
     if (scheme.period == 0) continue;
-    const bool is_dot = method == kBytes && !kernels.sums_bytes_narrowly;
-    const int64_t products = is_dot              ? tuning.byte_dot_cost
-                             : method == kShorts ? tuning.shorts_cost
-                                                 : 8;
     // In sixteenths of an instruction: the step, its share of widening, and of expanding weights.
-    const int64_t step = 4 * products + 64 / scheme.period + (method == kTable ? 48 : 112) / pixels;
+    const int64_t step =
+        scheme.step_cost + 64 / scheme.period + (method == kTable ? 48 : 112) / pixels;
     const int64_t vectors = CeilDiv(Min(cols, 1024), kernel.shape().lanes);
     // A table's row is loaded for each pixel, and one vector does not hide that.
     const int64_t fifths = method == kTable && vectors == 1 ? 8 : 5 * vectors;
-    if (const int64_t cost = step * scheme.steps * fifths; cost < least) {
+    if (const int64_t cost = step * scheme.steps * (taps / scheme.merged) * fifths; cost < least) {
       least = cost;
       best = scheme;
     }
@@ -120,9 +137,10 @@ Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuni
   if (values.inputs == 0 || cols >= 16) return best;
 
   // Bytes have no room for weights less their zero points, and windows' sums would differ by lane.
-  const Scheme own = SchemeFor(p, kernels, HasZeroPoints(p.filter) ? kDepthwise : kGrouped, values);
+  const Scheme own =
+      SchemeFor(p, kernels, tuning, HasZeroPoints(p.filter) ? kDepthwise : kGrouped, values);
   // For one group and pixel, likewise in sixteenths. A step also loads its activations.
-  const int64_t step = 4 * (own.channels == 4 ? tuning.byte_dot_cost : tuning.shorts_cost) + 16;
+  const int64_t step = own.step_cost + 16;
   const int64_t lanes = kernels.micro_kernels[own.method].shape().lanes,
                 filled = Max(cols, CeilDiv(lanes, p.groups * fold));
   const int64_t positions = Min(p.rows.stride, p.rows.taps) * Min(p.cols.stride, p.cols.taps);
@@ -130,7 +148,16 @@ Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuni
   // What the others pay for each group's short row of the patch, and of the epilogue.
   const int64_t saved = p.groups * fold > 1 ? 1200 : 0;
   const int64_t cost = own.steps * (taps * step * filled / lanes + positions * shuffle);
-  return cost < least / 5 * taps + saved ? own : best;
+  return cost < least / 5 + saved ? own : best;
+}
+
+Scheme SchemeOfValues(const Problem& p, const Kernels& kernels, const Tuning& tuning,
+                      Method method) {
+  Scheme scheme = SchemeFor(p, kernels, tuning, method, DescribeValues(p));
+  scheme.flip = 0;
+  scheme.merged = 1;
+  scheme.steps = CeilDiv(scheme.inputs, scheme.channels);
+  return scheme;
 }
 
 void FillConstants(const Problem& p, const Scheme& r, uint64_t* table, uint16_t* padding) {

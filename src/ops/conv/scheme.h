@@ -5,10 +5,18 @@
 
 namespace lw_internal::conv {
 
+/// Expanding a block's weights costs about as much as this many more pixels would.
+inline constexpr int64_t kExpansionPixels = 4;
+
 /// The method that takes the fewest instructions for blocks of this many pixels, of which `fold`
 /// could share the lanes. All are exact.
 Scheme ChooseScheme(const Problem& problem, const Kernels& kernels, const Tuning& tuning,
                     int64_t pixels, int64_t fold);
+
+/// For `kBytes` or `kShorts`, where a patch holds values from zero up whatever the arithmetic
+/// takes.
+Scheme SchemeOfValues(const Problem& p, const Kernels& kernels, const Tuning& tuning,
+                      Method method);
 
 /// Writes the table, if there is one, and if a patch is of 16-bit values, one pixel that counts as
 /// the zero point.

@@ -6,6 +6,7 @@
 #include "ops/conv/direct.h"
 #include "ops/conv/plan.h"
 #include "ops/conv/scheme.h"
+#include "ops/conv/tiles.h"
 
 namespace lw_internal::conv {
 namespace {
@@ -35,7 +36,8 @@ class Worker {
     for (int64_t cols = 0; first < end; first += cols) {
       const int64_t within = first % kPanelWidth;
       cols = Min(end - first, within == 0 ? plan_.nc : kPanelWidth - within);
-      RunOutputs(first, cols);
+      if (plan_.winograd) cols = Min(cols, 4 * plan_.tile.lanes);
+      plan_.winograd ? RunTiles(first, cols) : RunOutputs(first, cols);
     }
     return true;
   }
@@ -125,10 +127,11 @@ class Worker {
   void Expand(const FilterBlock& block) const {
     plan_.kernels.expand(plan_.scheme, block);
     Repeat(At<int32_t>(plan_.weights), block.steps);
-    const int64_t each = plan_.scheme.steps, stride = plan_.step_stride;
+    const int64_t each = plan_.scheme.steps, merged = plan_.scheme.merged,
+                  stride = plan_.step_stride;
     auto* offset = At<int64_t>(plan_.offsets);
-    int64_t tap = block.first_step / each, step = block.first_step % each;
-    for (int64_t left = block.steps; left > 0; ++tap, step = 0) {
+    int64_t tap = block.first_step / each * merged, step = block.first_step % each;
+    for (int64_t left = block.steps; left > 0; tap += merged, step = 0) {
       const int64_t start =
           plan_.TapPosition(tap / p_.cols.taps, tap % p_.cols.taps) * plan_.position_stride;
       const int64_t end = Min(each, step + left);
@@ -174,6 +177,23 @@ class Worker {
       }
       step += product.steps;
     } while (step < plan_.steps);
+  }
+
+  void RunTiles(int64_t first, int64_t cols) {
+    const bool writes_y = plan_.sums_are_y && cols % plan_.tile.lanes == 0;
+    held_.fits = FillStarts(p_, plan_.scheme, first, cols, At<uint32_t>(plan_.starts));
+    const Tiles tiles(plan_, block_, scratch_);
+    tiles.Multiply(first, cols);
+    const auto* starts = At<int32_t>(plan_.starts);
+    char* const to = writes_y ? plan_.operands[kC].At(0, first) : At<char>(plan_.sums);
+    const int64_t run = Max(epilogue::kMostRows / across_, 1);
+    for (int64_t line = 0; line < tiles.lines(); line += run) {
+      const int64_t lines = Min(run, tiles.lines() - line), pixel = line * across_;
+      tiles.Write({line, lines}, cols, starts, to,
+                  writes_y ? Offsets(kOfY) + pixel : Offsets(kOfSums));
+      if (!writes_y)
+        Finish({0, pixel, first, lines * across_, cols}, {to, 4 * plan_.nc, 4, LW_I32});
+    }
   }
 
   /// `at` counts the block's pixels and all outputs.

@@ -34,8 +34,14 @@ struct ByPointer : Base {
   LW_INLINE static void BeforePart(const char*&, const auto&) {}
 };
 
+/// Stores `v` at `total`, or adds it to what is there.
+template <bool kAdds, class V>
+LW_INLINE void KeepIn(V v, uint8_t* total) {
+  StoreBytes(kAdds ? Add(hn::BitCast(hn::DFromV<V>(), LoadBytes(total)), v) : v, total);
+}
+
 /// Totals in memory, for accumulators whose lanes are narrower than 32 bits. The arithmetic's
-/// `Widen` adds one to two vectors of memory, and its `Finish` makes sums of those.
+/// `Widen` keeps one in up to two vectors of memory, and its `Finish` makes sums of those.
 template <class A, class Rows, int kNr, size_t... kIndex>
 class Widened {
  public:
@@ -46,10 +52,7 @@ class Widened {
   };
 
   LW_INLINE Widened(const Tile<A, Rows, kNr>& tile, Memory& memory)
-      : tile_(tile), wide_(memory.wide) {
-    const I32 zero = hn::Zero(I32Tag());
-    ((StoreBytes(zero, wide_[kIndex]), StoreBytes(zero, wide_[kIndex] + kMaxBytes)), ...);
-  }
+      : tile_(tile), wide_(memory.wide) {}
 
   template <class... V>
   LW_INLINE void Open(const Rows&, const char*&, V&... sum) const {
@@ -59,11 +62,16 @@ class Widened {
   template <class... V>
   LW_INLINE void Fold(Rows&, V... sum) {
     asm volatile("" : : "r"(wide_) : "memory");  // Keeps the totals out of the registers.
-    (A::Widen(sum, wide_[kIndex]), ...);
+    if (std::exchange(is_empty_, false)) {
+      (A::template Widen<false>(sum, wide_[kIndex]), ...);
+    } else {
+      (A::template Widen<true>(sum, wide_[kIndex]), ...);
+    }
   }
 
   template <class... V>
   LW_INLINE void Close(V...) {
+    if (is_empty_) __builtin_memset(wide_, 0, sizeof(Memory));
     tile_.template ForEach<kIndex...>([&]<size_t kAt>(int32_t* to, const auto& start)
                                           LW_INLINE_LAMBDA { A::Finish(wide_[kAt], start(), to); });
   }
@@ -71,6 +79,7 @@ class Widened {
  private:
   const Tile<A, Rows, kNr> tile_;
   uint8_t (*wide_)[2 * kMaxBytes];
+  bool is_empty_ = true;
 };
 
 /// Two k to a step, as 16-bit integers.
@@ -121,13 +130,19 @@ struct SmallBytes : ByPointer<Words> {
   LW_INLINE static V Step(const char* a, V b, V sum, Place) {
     return DotPairs(SplatWord(a), b, sum);
   }
+  template <bool kAdds>
   LW_INLINE static void Widen(I32 sum, uint8_t* wide) {
-    StoreBytes(Add(AsWords(LoadBytes(wide)), SumHalves(sum)), wide);
+    KeepIn<kAdds>(SumHalves(sum), wide);
   }
   LW_INLINE static void Finish(const uint8_t* wide, const int32_t* start, int32_t* to) {
     Store(Add(AsWords(LoadBytes(wide)), lw_internal::Load(start, 0, Whole())), to, 0, Whole());
   }
 };
+
+#ifdef LW_HAS_REDUCED_BYTES
+/// Where only one pair of products fits in 16 bits.
+struct PairedBytes : ByPointer<ReducedBytes, kFewRegisters ? 8 : 24, kFewRegisters ? 2 : 4> {};
+#endif
 
 #endif
 
@@ -149,10 +164,10 @@ struct Table : ByPointer<Words, kFewRegisters ? 12 : 16, kMaxBytes == 64 ? 2 : 4
   }
 
   /// One 16-bit total takes the odd bytes. The other takes both, which saves masking each time.
+  template <bool kAdds>
   LW_INLINE static void Widen(I32 sum, uint8_t* wide) {
-    StoreBytes(Add(AsHalves(LoadBytes(wide)), AsHalves(sum)), wide);
-    StoreBytes(Add(AsHalves(LoadBytes(wide + kMaxBytes)), ShiftRight<8>(AsHalves(sum))),
-               wide + kMaxBytes);
+    KeepIn<kAdds>(AsHalves(sum), wide);
+    KeepIn<kAdds>(ShiftRight<8>(AsHalves(sum)), wide + kMaxBytes);
   }
 
   LW_INLINE static void Finish(uint8_t* wide, const int32_t* start, int32_t* to) {

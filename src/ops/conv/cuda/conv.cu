@@ -130,7 +130,7 @@ struct Product {
 };
 
 lw_status CheckCodes(const Call& call, const Problem& p) {
-  if (p.x_tensor == nullptr) return LW_OK;
+  if (p.x_tensor == nullptr || p.filter.activation_bits == 8) return LW_OK;
   const int bits = p.filter.activation_bits;
   const Nest<2> elements = DistinctElementsOf(*p.x_tensor);
   const auto* x = reinterpret_cast<const uint8_t*>(p.x.data);
