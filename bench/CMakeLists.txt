@@ -50,8 +50,8 @@ if(LANEWISE_BENCH_PEERS)
   lanewise_fetch_conda(${peers} onednn=3.13=omp* libopenblas=0.3.34 blis=2 sleef=3.9 xsimd=14
     INSTEAD "turn LANEWISE_BENCH_PEERS off")
   add_executable(lanewise_bench_peers peers/main.cc peers/onednn.cc peers/blas.cc
-    peers/scalar_rans.cc peers/xnnpack.cc)
-  set_source_files_properties(peers/scalar_rans.cc PROPERTIES
+    peers/scalar_rans.cc peers/three_passes.cc peers/xnnpack.cc)
+  set_source_files_properties(peers/scalar_rans.cc peers/three_passes.cc PROPERTIES
     COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-fno-trapping-math")
   target_include_directories(lanewise_bench_peers SYSTEM PRIVATE ${peers}/include)
   target_compile_definitions(lanewise_bench_peers PRIVATE LW_PEERS_DIR="${peers}")

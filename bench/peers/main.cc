@@ -13,6 +13,7 @@ Peers LoadPeers(const std::vector<std::string>& isas) {
   AddBlas(isas[0], peers);
   AddXnnpack(peers);
   AddScalarRans(peers);
+  AddThreePasses(peers);
 #ifdef __x86_64__
   AddVectorMath(isas[0], peers);
   AddXsmm(isas[0], peers);

@@ -15,6 +15,7 @@ namespace lanewise::bench {
 void AddOneDnn(const std::string& isa, Peers& peers);
 void AddXnnpack(Peers& peers);
 void AddScalarRans(Peers& peers);
+void AddThreePasses(Peers& peers);
 void AddVectorMath(const std::string& isa, Peers& peers);
 void AddBlas(const std::string& isa, Peers& peers);
 void AddXsmm(const std::string& isa, Peers& peers);

@@ -8,6 +8,7 @@
 #include "simd/bundle.h"
 #include "simd/dot.h"
 #include "tile/arithmetic/arithmetic-inl.h"
+#include "tile/prefetch-inl.h"
 
 namespace lw_internal::tile::inline LW_ISA {
 
@@ -22,18 +23,6 @@ LW_INLINE int64_t VectorOffset(int64_t v, int64_t panel_stride) {
     return static_cast<int64_t>(index / A::kPanelVectors) * panel_stride +
            static_cast<int64_t>(index % A::kPanelVectors) * bytes;
   }
-}
-
-LW_INLINE void PrefetchMore(Prefetcher& f) {
-  int64_t offset = f.offset;
-  for (const int64_t end = offset + f.rate * 64; offset < end; offset += 64) {
-    Prefetch<2>(f.run + static_cast<uintptr_t>(offset));
-  }
-  f.offset = offset;
-  if (offset < f.run_bytes) return;
-  f.run += static_cast<uintptr_t>(f.pitch);
-  f.offset = 0;
-  --f.runs;
 }
 
 #if LW_MULTIPLIES_BY_LANE

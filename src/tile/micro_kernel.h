@@ -59,6 +59,7 @@ struct Product {
   int64_t a_stride, sums_stride;
   bool accumulate;  // Adds to `sums` rather than replacing them.
   Prefetcher* prefetcher;
+  bool is_far = false;  // For thin kernels: b comes from memory, and nobody has asked for it yet.
 
   // By pointer: any number of rows. One more than `rows` may be computed, and whole vectors are
   // written.

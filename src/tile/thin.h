@@ -1,7 +1,6 @@
 // Kernels for thin products, which take as long as reading b does. Each reads a plain b in place,
 // once, and in the order that suits memory, which the shared body's tiles do not. A step is one k,
-// and a call takes any number of them; floats start a new chain after each period. If the
-// product's prefetcher has any runs, b is far away, and each does what suits that.
+// and a call takes any number of them; floats start a new chain after each period.
 #pragma once
 
 #include "core/build.h"

@@ -201,6 +201,97 @@ TEST(Attention, KeepsHiddenSlotsAndLeftPaddingOutOfEveryBit) {
   });
 }
 
+/// What the options hide, as a mask of this type.
+Typed MaskOf(const Heads& h, lw_dtype dtype) {
+  std::vector<double> values = h.Added();
+  for (double& value : values) value = dtype != LW_BOOL ? value : value == 0 ? 1 : 0;
+  return {h.ScoreShape(), dtype, values};
+}
+
+TEST(Attention, GivesABandAsAMaskTheBitsOfTheOptions) {
+  ForEachSeed(4, [](Random& random, uint64_t seed) {
+    Heads h = RandomHeads(random, {1, 2, seed % 2 == 0 ? 1 : 9, 8}, 1, 530, 8, kFloats[seed % 3]);
+    h.options = {.causal = 1, .causal_offset = random.Int(250, 520), .window = random.Int(1, 270)};
+    const Typed want = h.Run();
+    h.mask = MaskOf(h, seed == 3 ? LW_BOOL : kFloats[seed]);
+    h.options = {};
+    EXPECT_TRUE(SameValues(h.Run(seed), want));
+  });
+}
+
+TEST(AttentionAtScale, TakesAnyBandOfAMaskWithHolesInIt) {
+  ForEachSeed(16, [](Random& random, uint64_t seed) {
+    const int64_t keys = random.Int(500, 1100), queries = seed % 2 == 0 ? 1 : 40;
+    Heads h = RandomHeads(random, {2, 4, queries, 16}, 2, keys, 16);
+    const lw_dtype dtype = seed / 2 % 4 == 3 ? LW_BOOL : kFloats[seed / 2 % 4];
+    const double shown = dtype == LW_BOOL ? 1 : 0, hidden = dtype == LW_BOOL ? 0 : kHidden;
+    const Shape shape = {random.Int(1, 2), random.Coin() ? 1 : 4, queries, keys};
+    std::vector<double> mask(Count(shape), hidden);
+    for (auto row = mask.begin(); row != mask.end(); row += keys) {
+      const int64_t first = random.Int(0, keys), end = std::min(first + random.Int(0, 400), keys);
+      std::fill(row + first, row + end, shown);
+      if (random.Int(0, 3) == 0)
+        row[random.Int(0, keys - 1)] = dtype == LW_BOOL || random.Coin() ? hidden : 2;
+    }
+    h.mask = Typed(shape, dtype, mask);
+    h.ExpectReference(seed);
+  });
+}
+
+/// The same values, where each key's heads lie together.
+struct ByKey {
+  explicit ByKey(const Typed& cache)
+      : memory(Place(Swapped(cache))), tensor(Tensor(memory.tensor()).transposed(1, 2)) {}
+
+  static Typed Swapped(const Typed& x) {
+    const int64_t heads = x.shape[1], keys = x.shape[2], width = x.shape[3];
+    Typed result({x.shape[0], keys, heads, width}, x.dtype, x.values);
+    for (int64_t i = 0; i < std::ssize(x.values); ++i) {
+      const int64_t row = i / width, sequence = row / (heads * keys);
+      result.values[((sequence * keys + row % keys) * heads + row / keys % heads) * width +
+                    i % width] = x.values[i];
+    }
+    return result;
+  }
+
+  GuardedTensor memory;
+  Tensor tensor;
+};
+
+void ExpectSameBitsByKey(uint64_t count, int64_t most_heads, int64_t most_width) {
+  ForEachSeed(count, [&](Random& random, uint64_t seed) {
+    const int64_t key_heads = random.Int(2, most_heads),
+                  keys = random.Int(257, 100 + 30 * most_width);
+    Heads h = RandomHeads(random,
+                          {random.Int(1, 2), key_heads * random.Int(1, 2), random.Int(1, 2),
+                           random.Int(1, most_width)},
+                          key_heads, keys, random.Int(1, most_width), kFloats[seed % 3]);
+    h.options.causal = 1;
+    h.options.window = random.Int(0, keys);
+    h.mask = MaskOf(h, LW_BOOL);
+    // Heads then start and end at different keys.
+    for (auto row = h.mask->values.begin(); seed % 2 == 1 && row != h.mask->values.end();
+         row += keys)
+      std::fill_n(row + random.Int(0, 1) * (keys / 2), keys / 2, 0);
+    const Typed want = h.Run();
+    const GuardedTensor q = Place(h.q), mask = Place(*h.mask);
+    const ByKey k(h.k), v(h.v);
+    for (const size_t threads : {1, 3}) {
+      ForEachIsa(threads, [&](DeviceRef device) {
+        const GuardedTensor y = Place({Array::Filled(want.shape, 7), LW_F32});
+        ASSERT_TRUE(Ok(attention(device, q.tensor(), k.tensor, v.tensor, y.tensor(),
+                                 {.mask = &mask.tensor()})));
+        EXPECT_TRUE(SameValues(y.Read(), want));
+      });
+    }
+  });
+}
+
+TEST(Attention, KeepsItsBitsWhereEachKeysHeadsLieTogether) { ExpectSameBitsByKey(3, 3, 9); }
+TEST(AttentionAtScale, KeepsItsBitsWhereEachKeysHeadsLieTogether) {
+  ExpectSameBitsByKey(12, 19, 40);
+}
+
 TEST(Attention, PropagatesNanFromValuesWithoutWeightWhenAsked) {
   ForEachSeed(6, [](Random& random, uint64_t seed) {
     // The second block has no weight at all, by the mask or by underflow.

@@ -7,7 +7,7 @@ namespace lanewise::test {
 namespace {
 
 double CodeOf(float v, const Conv2dOptions& o, lw_dtype dtype) {
-  const float quotient = v / o.code_scale;
+  const float quotient = std::isnan(v) ? 0 : v / o.code_scale;
   const int count = 1 << o.code_bits;
   if (o.code_levels == nullptr) {
     const double lowest = dtype == LW_U8 ? 0 : -count / 2.0;

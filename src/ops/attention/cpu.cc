@@ -1,6 +1,7 @@
 #include <cinttypes>
 
 #include "ops/attention/shared_keys.h"
+#include "ops/attention/side_by_side.h"
 #include "ops/attention/unit.h"
 
 namespace lw_internal::attention {
@@ -38,10 +39,15 @@ lw_status RunOnCpu(const Device& device, const Problem& problem) {
   const int64_t tasks =
       TaskCount(device, SaturatingProduct(logits, problem.width + problem.value_width + 32),
                 device.tuning->task_work);
-  if (ShouldShareKeys(device, problem, tasks)) return RunWithSharedKeys(device, problem, tasks);
+  if (HasTooFewRows(problem, tasks)) {
+    const Plan plan(device, problem, tasks, true);
+    if (CanShareKeys(problem, plan)) return RunWithSharedKeys(device, problem, plan);
+  }
   const Plan plan(device, problem, tasks, false);
+  if (GoesSideBySide(problem, plan)) return RunSideBySide(device, problem, plan);
   return plan.scratch.Run("attention", device, plan.partition, [&](int64_t unit, char* scratch) {
-    Unit(problem, plan, unit, scratch).Run();
+    // Late rows see the most keys, so they go first.
+    Unit(problem, plan, plan.partition.units() - 1 - unit, scratch).Run();
   });
 }
 

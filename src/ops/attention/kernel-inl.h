@@ -92,7 +92,7 @@ inline void FindMaxima(Scores& s) {
   for (int64_t row = 0; row < rows; ++row) {
     float* scores = s.scores + row * kScorePitch;
     if (overflowed) s.overflowed[row] = true;
-    if (s.mask.present()) ApplyMask(s.mask, s.masks[row], s.keys, scores);
+    if (s.masks[row] != nullptr) ApplyMask(s.mask, s.masks[row], s.keys, scores);
     Hide(s.seen[row], padded, scores);
     const auto at = [&](int64_t i) LW_INLINE_LAMBDA { return Load(scores, i, Whole()); };
     F32 max = Splat(s.max[row]);

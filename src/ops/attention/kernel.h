@@ -14,10 +14,10 @@ inline constexpr int64_t kScorePitch = kKeyBlock + kPadding;
 
 struct Scores {
   int64_t rows, first_key, keys;
-  float* scores;         // They become the terms.
-  Range seen[kPadding];  // Counted from the first score.
-  tile::Matrix mask;     // Its strides and type.
-  const char* masks[kPadding];
+  float* scores;                // They become the terms.
+  Range seen[kPadding];         // Counted from the first score.
+  tile::Matrix mask;            // Its strides and type.
+  const char* masks[kPadding];  // Null for a row that it leaves as it is.
   bool propagates_nan;
   float* max;        // So far.
   bool* overflowed;  // Set for each row, if any has a product of -inf.

@@ -1,5 +1,6 @@
 #include "ops/attention/plan.h"
 
+#include "ops/attention/mask.h"
 #include "tile/thin.h"
 
 namespace lw_internal::attention {
@@ -7,6 +8,13 @@ namespace {
 
 const tile::floats::Kernels& FloatsOf(const Device& device) {
   return tile::floats::kBuilds[device.isa]->kernels;
+}
+
+/// Narrower heads are bound by latency, not by memory.
+constexpr int64_t kWidthToPrefetch = 32;
+
+bool IsOneRun(const tile::Matrix& rows, int64_t width) {
+  return rows.has_dense_rows() && rows.row_stride == width * rows.element();
 }
 
 /// Null if these keys must be copied. With few rows, that would cost as much as the product.
@@ -39,8 +47,16 @@ tile::Reading ReadingOfKeys(const Device& device, const tile::Matrix& keys, int6
           in_place};
 }
 
-tile::Reading ReadingOfValues(const Device& device, const tile::Matrix& values, int64_t rows) {
+tile::Reading ReadingOfValues(const Device& device, const tile::Matrix& values, int64_t width,
+                              int64_t rows) {
   const tile::floats::Kernels& floats = FloatsOf(device);
+  // A row that does not fill the wide tile would go by narrow ones, each waiting for its own
+  // chains.
+  const tile::MicroKernel& thin = tile::thin::kBuilds[device.isa]->kernels.For(values.dtype).rows;
+  const tile::TileShape tile = floats.f32.shape();
+  if (rows == 1 && width > tile.nr && width % tile.wide_nr != 0 && thin.multiply != nullptr &&
+      IsOneRun(values, width))
+    return {floats, thin, values.dtype, true};
   const bool in_place = rows <= 3 * device.tuning->stream_rows && values.has_dense_rows();
   return {floats, in_place ? floats.ForRows(values.dtype) : floats.For(values.dtype), values.dtype,
           in_place};
@@ -54,7 +70,11 @@ Plan::Plan(const Device& device, const Problem& p, int64_t tasks, bool shares)
       out_pitch(RoundUp(p.value_width, kPadding)),
       partition(ChooseBlocks(device, p, tasks, shares, query_pitch + out_pitch)),
       keys(ReadingOfKeys(device, p.k.first, partition.mc)),
-      values(ReadingOfValues(device, p.v.first, partition.mc)) {
+      values(ReadingOfValues(device, p.v.first, p.value_width, partition.mc)),
+      is_far(keys.in_place && values.in_place && IsOneRun(p.v.first, p.value_width) &&
+             p.value_width >= kWidthToPrefetch &&
+             SaturatingProduct(p.batch * p.key_heads * p.keys, p.v.first.row_stride) >
+                 device.tuning->far_bytes) {
   const int64_t rows = partition.mc, block = Min(p.keys, kKeyBlock), mr = Min(rows, keys.tile.mr);
   key_panels = scratch.Take(keys.BufferBytes(p.width, block));
   value_panels = scratch.Take(values.BufferBytes(block, p.value_width));
@@ -63,6 +83,7 @@ Plan::Plan(const Device& device, const Problem& p, int64_t tasks, bool shares)
   maxima = scratch.Take(4 * rows);
   sums = scratch.Take(4 * rows);
   overflows = scratch.Take(rows);
+  sights = scratch.Take(rows * int64_t{sizeof(Sight)});
   scores = scratch.Take(4 * mr * kScorePitch);
   chains = scratch.Take(4 * mr * out_pitch);
 }

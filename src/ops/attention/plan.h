@@ -7,6 +7,13 @@
 
 namespace lw_internal::attention {
 
+/// What a task's scratch holds the sights of. Heads mostly share a mask, and then find them once.
+struct Surveyed {
+  const char* mask;
+  int64_t sequence, first_row;
+  Range keys;
+};
+
 struct Plan {
   /// With `shares`, each block is one tile of rows, whose keys several tasks will share.
   Plan(const Device& device, const Problem& p, int64_t tasks, bool shares);
@@ -15,8 +22,9 @@ struct Plan {
   int64_t query_pitch, out_pitch;
   tile::Partition partition;
   tile::Reading keys, values;
-  tile::ScratchLayout scratch;
-  int64_t key_panels, value_panels, queries, so_far, maxima, sums, overflows, scores,
+  bool is_far;  // They are read in place, from beyond L2, and each head is one run.
+  tile::ScratchLayout scratch{sizeof(Surveyed)};
+  int64_t key_panels, value_panels, queries, so_far, maxima, sums, overflows, sights, scores,
       chains;  // Offsets in it.
 };
 

@@ -40,6 +40,12 @@ struct Range {
   }
 };
 
+/// The least range that covers both, where an empty one covers nothing.
+LW_ANYWHERE Range Union(Range a, Range b) {
+  if (a.first >= a.end) return b;
+  return b.first >= b.end ? a : Range{Min(a.first, b.first), Max(a.end, b.end)};
+}
+
 /// The slots that one sequence fills. The others are padding.
 struct Sequence {
   Range keys, queries;

@@ -9,6 +9,13 @@
 namespace lw_internal::attention {
 namespace {
 
+/// A unit that packs its keys needs this many rows to repay that.
+constexpr int64_t kFewestRows = 24;
+/// Sharing reads the keys again for each tile. So beyond one, it stops at this many tasks.
+constexpr int64_t kOneTile = 8, kEnoughTasks = 16;
+/// Within the documented 2 MiB.
+constexpr int64_t kMostTaskBytes = 2000 << 10;
+
 /// What a tile keeps of one block between passes. Its scores and chains follow it.
 struct alignas(kAlignment) Kept {
   Scores scores;
@@ -21,25 +28,32 @@ int64_t KeptBytes(int64_t rows, int64_t value_width) {
   return int64_t{sizeof(Kept)} + 4 * rows * (kScorePitch + RoundUp(value_width, kPadding));
 }
 
+int64_t Pieces(const Problem& p, const Plan& plan) {
+  return SaturatingProduct(plan.partition.units(), CeilDiv(p.keys, kKeyBlock));
+}
+int64_t TasksOf(const Problem& p, const Plan& plan) {
+  return Min(plan.partition.tasks, Pieces(p, plan));
+}
+
 class SharedKeys {
  public:
-  SharedKeys(const Device& device, const Problem& p, int64_t tasks)
+  SharedKeys(const Device& device, const Problem& p, const Plan& plan)
       : device_(device),
         p_(p),
-        plan_(device, p, tasks, true),
+        plan_(plan),
         blocks_(CeilDiv(p.keys, kKeyBlock)),
         kept_bytes_(KeptBytes(plan_.partition.mc, p.value_width)) {}
 
-  /// Whether its scratch stays under 2 MiB for each task.
-  bool Fits() const { return AllKeptBytes() / Tasks() < (2000 << 10) - plan_.scratch.bytes(); }
-
   lw_status Run() {
-    const int64_t units = plan_.partition.units(), tasks = Tasks();
+    const int64_t units = plan_.partition.units(), tasks = TasksOf(p_, plan_);
     Scratch scratch("attention", device_);
-    LW_TRY(scratch.Reserve(static_cast<size_t>(tasks * plan_.scratch.bytes() + AllKeptBytes())));
+    LW_TRY(scratch.Reserve(
+        static_cast<size_t>(tasks * plan_.scratch.bytes() + Pieces(p_, plan_) * kept_bytes_)));
     if (device_.dry_run) return LW_OK;
     char* const own = static_cast<char*>(scratch.data());
     kept_ = own + tasks * plan_.scratch.bytes();
+    for (int64_t task = 0; task < tasks; ++task)
+      new (own + task * plan_.scratch.bytes()) Surveyed();
 
     // Each unit's blocks come in a few runs for each task.
     const int64_t run = CeilDiv(blocks_, CeilDiv(4 * tasks, units)), runs = CeilDiv(blocks_, run);
@@ -61,10 +75,6 @@ class SharedKeys {
   }
 
  private:
-  int64_t Pieces() const { return SaturatingProduct(plan_.partition.units(), blocks_); }
-  int64_t Tasks() const { return Min(plan_.partition.tasks, Pieces()); }
-  int64_t AllKeptBytes() const { return SaturatingProduct(Pieces(), kept_bytes_); }
-
   Kept* At(int64_t index, int64_t block) const {
     return reinterpret_cast<Kept*>(kept_ + (index * blocks_ + block) * kept_bytes_);
   }
@@ -73,6 +83,7 @@ class SharedKeys {
   }
 
   void Score(Unit& unit, int64_t index, Range blocks) const {
+    unit.Survey(blocks);
     unit.ReadQueries();
     for (int64_t block = blocks.first; block < blocks.end; ++block) {
       Kept& kept = *new (At(index, block)) Kept;
@@ -84,13 +95,14 @@ class SharedKeys {
       kept.scores.max = kept.max;
       kept.scores.overflowed = kept.overflowed;
       unit.PrepareKeys();
-      unit.Score(0, unit.rows(), kept.scores);
-      std::copy_n(kept.scores.new_max, unit.rows(), kept.max);
+      kept.is_seen = kept.weighs = unit.Score(0, unit.rows(), kept.scores);
+      if (kept.is_seen) std::copy_n(kept.scores.new_max, unit.rows(), kept.max);
     }
   }
 
   /// `Kept::max` is each block's own by now, which other tasks read.
   void Weigh(Unit& unit, int64_t index, Range blocks) const {
+    unit.Survey(blocks);
     float max[kPadding];
     std::fill_n(max, kPadding, -FLT_MAX);
     for (int64_t block = 0; block < blocks.end; ++block) {
@@ -121,21 +133,27 @@ class SharedKeys {
 
   const Device& device_;
   const Problem& p_;
-  const Plan plan_;
+  const Plan& plan_;
   int64_t blocks_, kept_bytes_;
   char* kept_ = nullptr;
 };
 
 }  // namespace
 
-bool ShouldShareKeys(const Device& device, const Problem& p, int64_t tasks) {
-  const int64_t blocks = p.batch * p.key_heads * CeilDiv(p.rows(), 24);
-  return p.keys >= 2 * kKeyBlock && blocks < Min(tasks, p.rows() <= 8 ? tasks : 16) &&
-         SharedKeys(device, p, tasks).Fits();
+bool HasTooFewRows(const Problem& p, int64_t tasks) {
+  const int64_t blocks = p.batch * p.key_heads * CeilDiv(p.rows(), kFewestRows);
+  return p.keys >= 2 * kKeyBlock &&
+         blocks < Min(tasks, p.rows() <= kOneTile ? tasks : kEnoughTasks);
 }
 
-lw_status RunWithSharedKeys(const Device& device, const Problem& problem, int64_t tasks) {
-  return SharedKeys(device, problem, tasks).Run();
+bool CanShareKeys(const Problem& p, const Plan& plan) {
+  const int64_t kept =
+      SaturatingProduct(Pieces(p, plan), KeptBytes(plan.partition.mc, p.value_width));
+  return kept / TasksOf(p, plan) + plan.scratch.bytes() < kMostTaskBytes;
+}
+
+lw_status RunWithSharedKeys(const Device& device, const Problem& problem, const Plan& plan) {
+  return SharedKeys(device, problem, plan).Run();
 }
 
 }  // namespace lw_internal::attention

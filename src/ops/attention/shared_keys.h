@@ -3,12 +3,16 @@
 // its terms and chains, and the last merges those in order. The bits are those of one pass.
 #pragma once
 
-#include "ops/attention/problem.h"
+#include "ops/attention/plan.h"
 
 namespace lw_internal::attention {
 
-bool ShouldShareKeys(const Device& device, const Problem& problem, int64_t tasks);
+/// Whether rows alone would leave tasks idle.
+bool HasTooFewRows(const Problem& problem, int64_t tasks);
 
-lw_status RunWithSharedKeys(const Device& device, const Problem& problem, int64_t tasks);
+/// Whether what passes keep fits in scratch, for a plan that `shares`.
+bool CanShareKeys(const Problem& problem, const Plan& plan);
+
+lw_status RunWithSharedKeys(const Device& device, const Problem& problem, const Plan& plan);
 
 }  // namespace lw_internal::attention

@@ -2,12 +2,43 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <cstring>
 
 namespace lw_internal::attention {
+namespace {
 
-// Late rows see the most keys, so they go first.
+Range Within(Range range, Range bounds) {
+  return {std::clamp(range.first, bounds.first, bounds.end),
+          std::clamp(range.end, bounds.first, bounds.end)};
+}
+
+/// Rows of floats, `pitch` apart.
+struct FloatRows {
+  float* data;
+  int64_t pitch;
+};
+
+/// `product` has b, the steps and the prefetcher. With `resumes`, the chains go on from `sums`.
+[[gnu::always_inline]] inline void Multiply(const tile::Reading& reading, tile::Product& product,
+                                            int64_t rows, FloatRows a, FloatRows sums,
+                                            bool resumes) {
+  product.period = RoundUp(product.steps + 1, kPadding);  // Each sum is one chain.
+  product.a_stride = 4 * a.pitch;
+  product.start_stride = product.sums_stride = 4 * sums.pitch;
+  product.accumulate = false;
+  for (int64_t row = 0; row < rows; row += product.rows) {
+    product.rows = tile::NextRows(reading.tile, rows - row);
+    product.a = reinterpret_cast<const char*>(a.data + row * a.pitch);
+    product.sums = reinterpret_cast<char*>(sums.data + row * sums.pitch);
+    product.start = resumes ? product.sums : nullptr;
+    reading.kernel->multiply(product);
+  }
+}
+
+}  // namespace
+
 Unit::Unit(const Problem& p, const Plan& plan, int64_t index, char* scratch)
-    : Unit(p, plan, plan.partition.At(plan.partition.units() - 1 - index, false), scratch) {}
+    : Unit(p, plan, plan.partition.At(index, false), scratch) {}
 
 Unit::Unit(const Problem& p, const Plan& plan, const tile::Block& block, char* scratch)
     : p_(p),
@@ -17,8 +48,7 @@ Unit::Unit(const Problem& p, const Plan& plan, const tile::Block& block, char* s
       head_(block.batch % p.key_heads),
       first_row_(block.row),
       rows_(block.rows),
-      slots_(p.SequenceAt(sequence_)),
-      seen_(SeenBy(0, rows_, slots_.keys)) {}
+      slots_(p.SequenceAt(sequence_)) {}
 
 inline tile::Matrix Unit::RowOf(const Heads& heads, int64_t row) const {
   return p_.RowOf(heads, sequence_, head_, first_row_ + row);
@@ -39,34 +69,42 @@ inline tile::Matrix Unit::FromKey(const Heads& heads, int64_t key) const {
   }
 }
 
-/// The keys `within` that any of these rows sees.
-[[gnu::always_inline]] inline Range Unit::SeenBy(int64_t row, int64_t count, Range within) const {
-  if (!p_.rows_differ()) return within;
-  const auto held = [&](int64_t key) { return std::clamp(key, within.first, within.end); };
-  return {held(p_.SeenBy(first_row_ + row, slots_).first),
-          held(p_.SeenBy(first_row_ + row + count - 1, slots_).end)};
+void Unit::FindSights(Range keys) const {
+  // With several heads to a key head, the first row's address decides the others'.
+  const Surveyed now = {RowOf(p_.mask, 0).data, sequence_, first_row_, keys};
+  auto& before = *reinterpret_cast<Surveyed*>(scratch_);
+  if (std::memcmp(&now, &before, sizeof now) == 0 && keys.end != 0) return;
+  before = now;
+  const bool narrows = p_.mask.first.present() && !p_.propagates_nan;
+  const char* last_mask = nullptr;
+  Range last_keys = {};
+  ForEachRow(p_.mask, [&](int64_t row, const tile::Matrix& mask) {
+    const Range own = Within(p_.SeenBy(first_row_ + row, slots_), keys);
+    const bool repeats = row > 0 && mask.data == last_mask && own.first == last_keys.first &&
+                         own.end == last_keys.end;
+    Sights()[row] = repeats   ? Sights()[row - 1]
+                    : narrows ? SightThrough(mask, own)
+                              : Sight{own, mask.present()};
+    last_mask = mask.data;
+    last_keys = own;
+  });
 }
 
-inline void Unit::Multiply(const tile::Reading& reading, const tile::Panels& b, int64_t rows,
-                           int64_t steps, const float* a, int64_t a_pitch, float* sums,
-                           int64_t sums_pitch) const {
-  // Keys that are read in place are bound by memory, and hardware does not foresee their order.
-  tile::Prefetcher prefetcher = {.runs = &reading == &plan_.keys && reading.in_place ? 1 : 0};
-  tile::Product product;
-  product.steps = steps;
-  product.b = b;
-  product.period = RoundUp(steps + 1, kPadding);  // Each sum is one chain.
-  product.start = nullptr;
-  product.a_stride = 4 * a_pitch;
-  product.sums_stride = 4 * sums_pitch;
-  product.accumulate = false;
-  product.prefetcher = &prefetcher;
-  for (int64_t row = 0; row < rows; row += product.rows) {
-    product.rows = tile::NextRows(reading.tile, rows - row);
-    product.a = reinterpret_cast<const char*>(a + row * a_pitch);
-    product.sums = reinterpret_cast<char*>(sums + row * sums_pitch);
-    reading.kernel->multiply(product);
-  }
+/// The keys `within` that any of these rows sees.
+[[gnu::always_inline]] inline Range Unit::SeenBy(int64_t row, int64_t count, Range within) const {
+  Range keys = {within.first, within.first};
+  for (int64_t i = row; i < row + count; ++i) keys = Union(keys, Within(Sights()[i].keys, within));
+  return keys;
+}
+
+Range Unit::Survey(Range blocks) {
+  const int64_t origin = slots_.keys.first;
+  const Range keys =
+      Within({origin + blocks.first * kKeyBlock, origin + blocks.end * kKeyBlock}, slots_.keys);
+  FindSights(keys);
+  seen_ = SeenBy(0, rows_, keys);
+  if (seen_.first == seen_.end) return {};
+  return {(seen_.first - origin) / kKeyBlock, CeilDiv(seen_.end - origin, kKeyBlock)};
 }
 
 void Unit::ReadQueries() const {
@@ -101,35 +139,79 @@ void Unit::PrepareValues() {
                                  scratch_ + plan_.value_panels);
 }
 
-bool Unit::Score(int64_t row, int64_t rows, Scores& scores) const {
+bool Unit::Frame(int64_t row, int64_t rows, Scores& scores) const {
   Range keys = SeenBy(row, rows, block_);
   if (keys.first == keys.end) return false;
-  const int64_t nr = plan_.keys.tile.nr;
-  keys.first -= (keys.first - block_.first) & (nr - 1);
-  const int shift = __builtin_ctzll(static_cast<uint64_t>(nr));
-  Multiply(plan_.keys, keys_.From((keys.first - block_.first) >> shift, 0, keys.end - keys.first),
-           rows, plan_.keys.Steps(p_.width), Floats(plan_.queries) + row * plan_.query_pitch,
-           plan_.query_pitch, scores.scores, kScorePitch);
-
+  keys.first -= (keys.first - block_.first) & (plan_.keys.tile.nr - 1);
   scores.rows = rows;
   scores.first_key = keys.first;
   scores.keys = keys.end - keys.first;
   scores.mask = p_.mask.first;
   scores.propagates_nan = p_.propagates_nan;
   for (int64_t i = 0; i < rows; ++i) {
-    const Range own = SeenBy(row + i, 1, keys);
+    const Sight& sight = Sights()[row + i];
+    const Range own = Within(sight.keys, keys);
     scores.seen[i] = {own.first - keys.first, own.end - keys.first};
-    if (scores.mask.present()) scores.masks[i] = RowOf(p_.mask, row + i).At(0, keys.first);
+    scores.masks[i] = sight.is_masked ? RowOf(p_.mask, row + i).At(0, keys.first) : nullptr;
   }
+  return true;
+}
+
+void Unit::MultiplyKeys(int64_t row, const Scores& scores, Range keys,
+                        tile::Prefetcher& next) const {
+  const int shift = __builtin_ctzll(static_cast<uint64_t>(plan_.keys.tile.nr));
+  tile::Product product;
+  product.b =
+      keys_.From((scores.first_key + keys.first - block_.first) >> shift, 0, keys.end - keys.first);
+  product.steps = plan_.keys.Steps(p_.width);
+  product.prefetcher = &next;
+  // Hardware does not foresee the order in which keys are read in place.
+  product.is_far = keys.end - keys.first == scores.keys;
+  Multiply(plan_.keys, product, scores.rows,
+           {Floats(plan_.queries) + row * plan_.query_pitch, plan_.query_pitch},
+           {scores.scores + keys.first, kScorePitch}, false);
+}
+
+void Unit::MultiplyValues(const Scores& scores, Range keys, float* chains,
+                          tile::Prefetcher& next) const {
+  const tile::Reading& values = plan_.values;
+  tile::Product product;
+  product.b =
+      values_.From(0, values.Steps(scores.first_key + keys.first - block_.first), p_.value_width);
+  product.steps = values.Steps(keys.end - keys.first);
+  product.prefetcher = &next;
+  product.chains = reinterpret_cast<char*>(chains);
+  Multiply(values, product, scores.rows, {scores.scores + keys.first, kScorePitch},
+           {chains, plan_.out_pitch}, keys.first != 0);
+}
+
+bool Unit::Score(int64_t row, int64_t rows, Scores& scores, tile::Prefetcher next) const {
+  if (!Frame(row, rows, scores)) return false;
+  MultiplyKeys(row, scores, {0, scores.keys}, next);
   plan_.kernels.find_maxima(scores);
   return true;
 }
 
 void Unit::MultiplyValues(const Scores& scores, float* chains) const {
-  const tile::Reading& values = plan_.values;
-  Multiply(values, values_.From(0, values.Steps(scores.first_key - block_.first), p_.value_width),
-           scores.rows, values.Steps(scores.keys), scores.scores, kScorePitch, chains,
-           plan_.out_pitch);
+  tile::Prefetcher none;
+  MultiplyValues(scores, {0, scores.keys}, chains, none);
+}
+
+tile::Prefetcher Unit::Ahead(const Heads& of, Range keys, int64_t heads, bool during_keys) const {
+  const int64_t count = keys.end - keys.first,
+                width = heads * (&of == &p_.k ? p_.width : p_.value_width);
+  if (count <= 0) return {};
+  const tile::Matrix first = FromKey(of, keys.first);
+  tile::Prefetcher next = plan_.values.Runs({first}, {0, count, 0, width});
+  // A turn of the keys' kernel takes 16 bytes of each of its columns.
+  const tile::TileShape& tile = plan_.values.tile;
+  const int64_t turns =
+      during_keys
+          ? count * p_.width * p_.k.first.element() / (16 * plan_.keys.tile.nr)
+          : count / tile::kPrefetchSteps * (p_.value_width / Max(tile.nr, 8 / rows_ * tile.lanes));
+  const int64_t lines = CeilDiv(next.run_bytes, 64);
+  next.rate = Min(CeilDiv(next.runs * lines, Max(heads * turns, 1)), lines);
+  return next;
 }
 
 void Unit::Accumulate(int64_t row, const Scores& scores, float* chains) const {
@@ -147,18 +229,23 @@ void Unit::End() const {
 }
 
 void Unit::Run() {
+  const Range blocks = Survey({0, CeilDiv(p_.keys, kKeyBlock)});
   ReadQueries();
   Begin();
   Scores scores;
   scores.scores = Floats(plan_.scores);
-  for (int64_t block = (seen_.first - slots_.keys.first) / kKeyBlock; TurnTo(block); ++block) {
+  for (int64_t block = blocks.first; block < blocks.end; ++block) {
+    TurnTo(block);
     PrepareKeys();
     PrepareValues();
+    // Memory delivers two streams faster than one.
+    const tile::Prefetcher values =
+        plan_.is_far ? Ahead(p_.v, block_, 1, true) : tile::Prefetcher();
     for (int64_t row = 0, count = 0; row < rows_; row += count) {
       count = tile::NextRows(plan_.keys.tile, rows_ - row);
       scores.max = Floats(plan_.maxima) + row;
       scores.overflowed = Overflows() + row;
-      if (!Score(row, count, scores) || !plan_.kernels.weigh(scores)) continue;
+      if (!Score(row, count, scores, values) || !plan_.kernels.weigh(scores)) continue;
       MultiplyValues(scores, Floats(plan_.chains));
       Accumulate(row, scores, Floats(plan_.chains));
     }

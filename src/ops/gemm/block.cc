@@ -110,6 +110,7 @@ class Unit {
     product.start = start;
     product.sums = sums;
     product.prefetcher = &prefetcher_;
+    product.is_far = plan_.prefetches && plan_.is_thin;
     product.b = b_;
     product.period = kChainLength;
     product.chains = scratch_ + plan_.chains;
@@ -175,7 +176,7 @@ class Unit {
 
   /// Has the block of b from `k` on prefetched while `rows` rows take their next `during` k.
   void PrefetchB(int64_t k, int64_t depth, int64_t during, int64_t rows) {
-    prefetcher_.runs = plan_.prefetches && plan_.is_thin ? 1 : 0;
+    prefetcher_.runs = 0;
     if (!plan_.prefetches || plan_.is_thin || plan_.shared_b != 0) return;
     int64_t col = block_.col, cols = block_.cols;
     Weights b = weights_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/assume.h"
-#include "tile/micro_kernel.h"
+#include "tile/prefetch-inl.h"
 #include "tile/thin/group-inl.h"
 
 namespace lw_internal::tile::thin::inline LW_ISA {
@@ -128,9 +128,12 @@ class Cursor {
 };
 
 template <class... Cursors>
-LW_INLINE void Advance(int64_t turns, bool prefetches, Cursors&... cursors) {
+LW_INLINE void Advance(int64_t turns, const Product& p, Cursors&... cursors) {
+  const bool is_far = p.is_far;
+  Prefetcher& next = *p.prefetcher;
   for (int64_t turn = 0; turn < turns; ++turn) {
-    if (prefetches) (cursors.Prefetch(turn), ...);
+    if (is_far) (cursors.Prefetch(turn), ...);
+    (((void)cursors, next.runs > 0 ? PrefetchMore(next) : void()), ...);
     (cursors.Turn(), ...);
   }
   (cursors.Count(turns), ...);
@@ -141,7 +144,6 @@ template <class B, int kRows>
   using G = Group<B>;
   const int64_t stride = p.b.panel_stride / G::kLanes;
   const G group(stride, p.b.cols);
-  const bool prefetches = p.prefetcher->runs != 0;
   // One or two rows would wait for each multiply-add, so a second cursor takes half of the columns.
   constexpr bool kHasTwo = kRows <= 2;
   const int64_t half = kHasTwo ? (p.b.cols + G::kLanes - 1) / (2 * G::kLanes) * G::kLanes : 0;
@@ -152,16 +154,16 @@ template <class B, int kRows>
     int64_t lead = left && stride % 2048 == 0 ? right.turns() / (p.steps > p.period ? 1 : 2) : 0;
     while (left) {
       if (lead == 0 && right) [[likely]] {
-        Advance(Min(left.turns(), right.turns()), prefetches, left, right);
+        Advance(Min(left.turns(), right.turns()), p, left, right);
       } else if (lead == 0) {
-        Advance(left.turns(), prefetches, left);
+        Advance(left.turns(), p, left);
       } else {
-        Advance(lead, prefetches, right);
+        Advance(lead, p, right);
         lead = 0;
       }
     }
   }
-  while (right) Advance(right.turns(), prefetches, right);
+  while (right) Advance(right.turns(), p, right);
 }
 
 /// A few rows are bound by a multiply-add's latency, so one build serves several counts.

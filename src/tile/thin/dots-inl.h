@@ -15,7 +15,7 @@ LW_INLINE void MultiplyRuns(const Product& p, int64_t first, int64_t lanes, int6
   using V = typename G::V;
   const int64_t a_stride = p.a_stride, b_stride = p.b.panel_stride / G::kLanes, steps = p.steps;
   const G rows(run * a_stride, lanes), columns(run * b_stride, lanes);
-  const bool prefetches = p.prefetcher->runs != 0;
+  const bool prefetches = p.is_far;
   T* const sums = reinterpret_cast<T*>(p.sums);
   for (int64_t col = first; col < first + run; ++col) {
     const char *a = p.a + col * a_stride, *b = p.b.data + col * b_stride;

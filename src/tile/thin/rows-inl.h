@@ -41,7 +41,7 @@ void MultiplyRow(const Product& p) {
   T *chains = reinterpret_cast<T*>(p.chains), *sums = reinterpret_cast<T*>(p.sums);
   const int64_t stride = p.b.step_stride, cols = p.b.cols;
   // Hardware follows one stream in each page, so from memory, rows that share pages go one by one.
-  const bool by_one = p.prefetcher->runs != 0 && -2048 <= stride && stride <= 2048;
+  const bool by_one = p.is_far && -2048 <= stride && stride <= 2048;
   for (int64_t first = 0; first < p.steps; first += p.period) {
     for (int64_t col = 0; col < cols; col += Lanes<T>())
       Store(hn::Zero(Tag<T>()), chains, col, Whole());
