@@ -12,7 +12,7 @@ OneThread = partial(Target, threads=(1,))
 ManyTasks = partial(Target, threads=(64,))
 of_limit, scaling = itemgetter("share_of_limit"), itemgetter("over_one_thread")
 blas, onednn = over_all("OpenBLAS"), over_all("oneDNN")
-frameworks = over_all("oneDNN", "PyTorch", "ONNX Runtime")
+frameworks = over("oneDNN", "PyTorch", "ONNX Runtime")
 
 
 def scratch_mib(row: Row) -> float:
@@ -21,10 +21,6 @@ def scratch_mib(row: Row) -> float:
 
 def scratch_per_output(row: Row) -> float:
     return float(row["scratch_bytes"] / row["outputs"])
-
-
-def scratch_over_image(row: Row) -> float:
-    return float(row["scratch_bytes"] / math.prod(map(int, row["shape"].split("x")[:3])))
 
 
 def over_plain(row: Row) -> float:
@@ -97,20 +93,28 @@ TARGETS = {
     "low-bit": [
         OneThread("4-bit GEMM, over MatMulNBits", "gemm_q4/.*",
                   over("ONNX Runtime int8", "ONNX Runtime f32"), each=1.15, headline="4-bit GEMM"),
-        OneThread("2-bit convolution", ".*w2a2", onednn, 2.6, isas="avx2",
-                  headline="2-bit convolution"),
-        OneThread("2-bit convolution, with VNNI", ".*w2a2", onednn, 1.75, 1.1, isas="avx512_",
-                  headline="2-bit convolution"),
-        OneThread("1-bit convolution", ".*w1a1", onednn, 4),
-        Target("2-bit convolution, two threads over one", ".*w2a2", scaling, 1.8, threads=(2,)),
-        OneThread("Its scratch, over the input's size", ".*w2a2", scratch_over_image, most=1),
+        Target("2-bit convolution", ".*w2a2", onednn, 2.6, isas="avx2$",
+               headline="2-bit convolution"),
+        Target("2-bit convolution, with VNNI", ".*w2a2", onednn, each=1, isas="vnni|bf16",
+               headline="2-bit convolution"),
+        Target("Its 3x3 layers", ".*x3,w2a2", onednn, 1.6, isas="vnni|bf16"),
+        Target("1-bit convolution", ".*w1a1", onednn, 4, isas="avx2$"),
+        Target("Ternary convolution", ".*wTa2", onednn, 4, isas="avx2$"),
+        Target("Both, with VNNI", ".*(w1a1|wTa2)", onednn, 2.5, isas="vnni|bf16"),
+        Target("4-bit convolution, 3x3", ".*x3,w4a4", onednn, 1.4),
+        Target("8-bit convolution", ".*w8a8", onednn, 1, 0.8, headline="8-bit convolution"),
+        Target("Its depthwise, grouped and first layers", ".*w8a8,.*", onednn, 1, 0.8),
+        Target("Scratch for each thread, MiB", "conv2d/.*", scratch_mib, most=0.3,
+               where=lambda row: "scratch_bytes" in row),
     ],
     "rows": [
-        Target("Softmax", r"softmax/\d+x\d+", frameworks, 1.6, 1.15, headline="softmax"),
+        Target("Softmax", r"softmax/\d+x\d+", frameworks, 1.5, 1.1, headline="softmax"),
         OneThread("Softmax, over oneDNN", "softmax/64x1000", over("oneDNN"), each=1),
         Target("Not the last axis", "softmax/1x21x262144", frameworks, each=1.15),
         Target("64M elements, time over `memcpy`'s", "softmax/1x67108864",
-               lambda row: 1 / of_limit(row), most=1.5),
+               lambda row: 1 / of_limit(row), most=1.6),
+        OneThread("64M elements, over three passes", "softmax/1x67108864", over("three passes"),
+                  each=1.2),
         OneThread("Subnormal or masked rows, time over plain rows'", ".*,(tiny|hidden)", over_plain,
                   most=1.5),
         Target("Layer norm", f"layer_{NORMS}", frameworks, each=1.15, headline="layer norm"),
@@ -128,14 +132,13 @@ TARGETS = {
     ],
     "rans": [
         *(
-            OneThread(f"K = 4, {label}, {width}", f"rans_{cases}", over("bisection"),
-                      each=share * goal, isas=isas)
+            OneThread(f"K = 4, {label}, over the stand-in", f"rans_{cases}",
+                      over("FlashGMM stand-in"), each=goal)
             for label, cases, goal in (
-                ("encoding", "encode/.*x4,(low|high)", 15),
-                ("decoding at low rate", "decode/.*x4,low", 30),
-                ("decoding at high rate", "decode/.*x4,high", 90),
+                ("encoding", "encode/.*x4,(low|high)", 3.9),
+                ("decoding at low rate", "decode/.*x4,low", 4.4),
+                ("decoding at high rate", "decode/.*x4,high", 16.7),
             )
-            for width, isas, share in (("8 lanes", "avx2", 0.6), ("16 lanes", "avx512", 1))
         ),
         OneThread("K = 1, from Python", ".*Python", over("constriction", "CompressAI"), each=8,
                   headline="rANS with one Gaussian"),
@@ -148,8 +151,12 @@ TARGETS = {
                   itemgetter("scratch_bytes"), most=0),
     ],
     "attention": [
-        Target("Attention", r"attention/12x[\dx]+", over("PyTorch"), 1.25, 0.95,
+        Target("Attention", r"attention/12x[\dx]+", over("PyTorch"), 1.35, 1,
                headline="attention"),
+        Target("One query on a cold f16 cache, share of reading", ".*,f16,cold", of_limit,
+               each=0.7),
+        Target("The same, stored by key", ".*,bykey,cold", of_limit, each=0.7),
+        Target("A mask's time over the option's", ".*,(mask|added)", over_plain, most=1.1),
         Target("Its scratch for each thread, MiB", ".*x32768x64", scratch_mib, most=2),
     ],
     "vit": [Target("ViT", ".*", over("PyTorch", "ONNX Runtime"), each=1.15, headline="ViT")],

@@ -103,17 +103,30 @@ LW_INLINE V Expm1(V x) {
   return CopySign(Scale(Add(high, low), n), x);
 }
 
-/// 2 e^x for softmax, in f32: x <= 0 or NaN, with no branch. Relative error is below 5e-7, and
-/// e^x below 2^-126.5 counts as zero. Doubling keeps results out of the slow subnormal range.
+/// The first half of `TwiceExp`: returns r, and sets `power` to 2^n.
 template <class V>
-LW_INLINE V TwiceExp(V x) {
+LW_INLINE V ReduceForTwiceExp(V x, V& power) {
   // The constant that rounds n also adds the exponent's bias. At the clamp n is -127, so the bits
   // that stand for 2^n are zero, and so is the result.
   constexpr double kBiasedRounder = kRounder<V> + kBias<V>;
   const V clamped = AtLeast(x, -88);
   const V rounded = Fma(clamped, kExp32.log2_e, kBiasedRounder);
-  const V r = Fnma(Sub(rounded, kBiasedRounder), kExp32.ln2, clamped);
-  return Mul(Horner(r, kExp32.for_softmax), FromBits(ExponentBits(rounded)));
+  power = FromBits(ExponentBits(rounded));
+  return Fnma(Sub(rounded, kBiasedRounder), kExp32.ln2, clamped);
+}
+
+template <class V>
+LW_INLINE V TwiceExpOfReduced(V r, V power) {
+  return Mul(Horner(r, kExp32.for_softmax), power);
+}
+
+/// 2 e^x for softmax, in f32: x <= 0 or NaN, with no branch. Relative error is below 5e-7, and
+/// e^x below 2^-126.5 counts as zero. Doubling keeps results out of the slow subnormal range.
+template <class V>
+LW_INLINE V TwiceExp(V x) {
+  V power = x;
+  const V r = ReduceForTwiceExp(x, power);
+  return TwiceExpOfReduced(r, power);
 }
 
 }  // namespace lw_internal::math::inline LW_ISA

@@ -3,6 +3,7 @@
 #include <cfloat>
 
 #include "core/assume.h"
+#include "math/exp_rows.h"
 #include "ops/attention/kernel.h"
 #include "ops/attention/ratio.h"
 #include "ops/attention/rescue.h"
@@ -107,8 +108,6 @@ inline void FindMaxima(Scores& s) {
 }
 
 inline bool Weigh(Scores& s) {
-  using Two = Bundle<float>;
-  using Lap = std::conditional_t<kIsPair<Two> && (kMaxLanes < 16), Pair<Two>, Two>;
   const int64_t lanes = Lanes(), rows = s.rows, padded = (s.keys + lanes - 1) & -lanes;
   alignas(kAlignment) float folded[kPadding * kMaxLanes];
   // The keys may start within a block. That rotates the logical lanes, which folding cannot notice.
@@ -116,14 +115,12 @@ inline bool Weigh(Scores& s) {
     float* scores = s.scores + row * kScorePitch;
     const F32 max = Splat(s.new_max[row]);
     BlockSum sum;
-    const auto take = [&]<class V>(int64_t i) LW_INLINE_LAMBDA {
-      const V terms = math::TwiceExp(Sub(LoadBundle<V>(scores + i), max));
+    const auto take = [&](int64_t i, auto terms) LW_INLINE_LAMBDA {
       StoreBundle(terms, scores + i);
       sum.Take(terms);
     };
-    int64_t i = 0;
-    for (; i + LanesIn<Lap>() <= padded; i += LanesIn<Lap>()) take.template operator()<Lap>(i);
-    for (; i < padded; i += lanes) take.template operator()<F32>(i);
+    for (int64_t i = math::ForEachTwiceExp(scores, 0, padded, max, take); i < padded; i += lanes)
+      take(i, math::TwiceExp(Sub(Load(scores, i, Whole()), max)));
     Store(sum.Folded(), folded, row * lanes, Whole());
   }
   FoldEach(folded, rows, s.sums, Add);

@@ -11,18 +11,8 @@ namespace lw_internal::softmax::inline LW_ISA {
 
 inline double Exp(double x) { return hn::GetLane(math::Exp(hn::Set(Tag<double>(), x))); }
 
-inline constexpr Kernels kKernels = {Read,
-                                     Mask,
-                                     Scan,
-                                     MaxAcross,
-                                     Sum,
-                                     PrepareEpilogue,
-                                     Write,
-                                     Stream,
-                                     Exp,
-                                     ShortRows,
-                                     Tiny,
-                                     TinyLogarithm,
-                                     TransposeLines<uint16_t, uint32_t>};
+inline constexpr Kernels kKernels = {
+    Read,   Mask,  Scan, MaxAcross, Sum,  PrepareEpilogue, Write,
+    Stream, Fence, Exp,  ShortRows, Tiny, TinyLogarithm,   TransposeLines<uint16_t, uint32_t>};
 
 }  // namespace lw_internal::softmax::inline LW_ISA

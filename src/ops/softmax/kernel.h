@@ -95,6 +95,8 @@ struct Kernels {
   /// Writes the probabilities of one line of logits past the caches.
   void (*stream)(const float* logits, int64_t count, float max, const Epilogue&,
                  const PrefetchLines& next, float* y);
+  /// After a thread's last `stream`.
+  void (*fence)();
 
   double (*exp)(double);
 

@@ -77,6 +77,7 @@ class TwoPass {
   int64_t TermsBytes() const {
     return terms_ == Terms::kInScratch ? pieces_ * kPiece * int64_t{sizeof(float)} : 0;
   }
+  bool streams() const { return terms_ == Terms::kStreamed || terms_ == Terms::kStreamedFromX; }
   Partial* partials() const { return static_cast<Partial*>(scratch_); }
 
   Split SplitPieces(int64_t count) const {
@@ -104,6 +105,7 @@ class TwoPass {
         worker.Select({at_, rows_, piece * kPiece, LengthOf(piece)});
         (this->*step)(worker, piece);
       }
+      if (streams()) kernels_.fence();
     });
   }
 
@@ -129,7 +131,7 @@ class TwoPass {
     const bool softmax = problem_.result == Result::kSoftmax;
     PrepareFromTotals(kernels_, problem_.result, totals_, rows_, worker);
     if (problem_.result == Result::kLogSumExp) return worker.WriteLogSumExp();
-    if (terms_ == Terms::kStreamed || terms_ == Terms::kStreamedFromX) return worker.Stream();
+    if (streams()) return worker.Stream();
     if (softmax && terms == nullptr) {
       terms = worker.tile();
       worker.Sum(terms, true);

@@ -85,9 +85,9 @@ struct ShortTile {
   const Rows::Steps& strides = problem.rows.innermost().strides;
   with_tile([&](const auto& t) LW_INLINE_LAMBDA { t.Read(x, strides[kX], problem.scale, max); });
   const int64_t count = any.rows * any.pitch;
-  int64_t i = 0;
-  for (; i + LanesIn<Unrolled>() <= count; i += LanesIn<Unrolled>())
-    Term<Unrolled>(any.terms + i, 0, {any.terms}, i);
+  int64_t i = math::ForEachTwiceExp(any.terms, 0, count, 0,
+                                    [&](int64_t at, Batch term)
+                                        LW_INLINE_LAMBDA { StoreBundle(term, any.terms + at); });
   for (; i < count; i += Lanes()) Term<F32>(any.terms + i, 0, {any.terms}, i);
   with_tile([&](const auto& t) LW_INLINE_LAMBDA { t.Sum(sum); });
   PrepareEpilogue(problem, any.rows, max, sum, epilogue);

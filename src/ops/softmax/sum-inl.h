@@ -5,7 +5,7 @@
 #include <cfloat>
 
 #include "core/assume.h"
-#include "math/exp.h"
+#include "math/exp_rows.h"
 #include "ops/softmax/kernel.h"
 #include "simd/bundle.h"
 #include "simd/reduce.h"
@@ -13,9 +13,6 @@
 namespace lw_internal::softmax::inline LW_ISA {
 
 using Batch = Bundle<float>;
-/// What one turn of the main loop takes. An exponential has a latency of forty cycles, so it pays
-/// to keep two bundles in flight where there are registers for them.
-using Unrolled = std::conditional_t < kIsPair<Batch>&& kMaxLanes<16, Pair<Batch>, Batch>;
 
 /// Prefetches the part of the upcoming lines that matches a V at element `i` of `line`.
 template <class V>
@@ -54,21 +51,13 @@ LW_INLINE void SumAlong(const Tile tile, const PerRow& max, const Terms terms,
       BlockSum block;
       const float* logits = tile.logits + line * tile.logits_pitch;
       const int64_t start = line * tile.pitch;
-      const auto take = [&]<class V>(int64_t i) LW_INLINE_LAMBDA {
-        if constexpr (std::is_same_v<V, Unrolled>) {
-          PrefetchAt<V>(x, line, i);
-          PrefetchAt<V>(y, line, i);
-        }
-        block.Take(Term<V>(logits + i, most, terms, start + i));
-      };
-      int64_t i = begin;
-      for (; i + LanesIn<Unrolled>() <= whole; i += LanesIn<Unrolled>()) {
-        take.template operator()<Unrolled>(i);
-      }
-      if (!std::is_same_v<Unrolled, Batch> && i + LanesIn<Batch>() <= whole) {
-        take.template operator()<Batch>(i);
-        i += LanesIn<Batch>();
-      }
+      int64_t i = math::ForEachTwiceExp(
+          logits, begin, whole, most, [&](int64_t at, Batch term) LW_INLINE_LAMBDA {
+            PrefetchAt<Batch>(x, line, at);
+            PrefetchAt<Batch>(y, line, at);
+            StoreBundle(term, terms.data + ((start + at) & terms.mask));
+            block.Take(term);
+          });
       for (; i < end; i += Lanes()) {
         block.Take(
             Term<F32>(i < whole ? logits + i : tile.data + start + i, most, terms, start + i));

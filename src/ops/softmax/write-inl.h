@@ -85,15 +85,16 @@ inline void Stream(const float* x, int64_t count, float max, const Epilogue& epi
   // Streaming needs whole cache lines.
   const auto misaligned = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(y) % kAlignment);
   const int64_t begin = Min(misaligned / int64_t{sizeof(float)}, count);
-  const int64_t end = begin + ((count - begin) & -Max(LanesIn<Unrolled>(), kPadding));
+  const int64_t end = begin + ((count - begin) & -Max(LanesIn<Batch>(), kPadding));
   const PrefetchLines ahead = next;
   cached(0, begin);
-  for (int64_t i = begin; i < end; i += LanesIn<Unrolled>()) {
-    PrefetchAt<Unrolled>(ahead, 0, i);
-    StoreBundle(result(LoadBundle<Unrolled>(x + i)), y + i, true);
-  }
+  math::ForEachTwiceExp(x, begin, end, max, [&](int64_t i, Batch term) LW_INLINE_LAMBDA {
+    PrefetchAt<Batch>(ahead, 0, i);
+    StoreBundle(Probability(term, smallest, reciprocal), y + i, true);
+  });
   cached(end, count);
-  EndStreaming();
 }
+
+inline void Fence() { EndStreaming(); }
 
 }  // namespace lw_internal::softmax::inline LW_ISA
