@@ -127,10 +127,8 @@ class EscapeOfMixture {
 
   /// For a slot that no component owns. In version 1 the position may be negative, which is damage.
   LW_INLINE Owner OwnerOf(int32_t slot) const {
-    const int version = shape_.version;
-    const int32_t frequency = version == 1 ? 16 : frequency_;
-    return {frequency, slot - (kSlots - frequency), true, 0,
-            version == 1 ? Span{origin_, 0} : span()};
+    if (shape_.version == 1) return {16, slot - (kSlots - 16), true, 0, {origin_, 0}};
+    return {frequency_, slot - (kSlots - frequency_), true, 0, span()};
   }
 
  private:
