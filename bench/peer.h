@@ -37,6 +37,18 @@ struct ConvProblem {
   }
 };
 
+/// The same in f32, with a bias. A transposed one multiplies the extents by the stride.
+struct FloatConvProblem {
+  int64_t height, width, inputs, outputs, kernel, stride, groups;
+  bool transposed;
+  const float *x, *weights, *bias;
+  float* y;
+
+  int64_t OutputExtent(int64_t extent) const {
+    return transposed ? extent * stride : (extent + kernel / 2 * 2 - kernel) / stride + 1;
+  }
+};
+
 /// Softmax, its logarithm or a norm, along the middle axis of rows x length x columns.
 struct RowProblem {
   std::string_view op;
@@ -87,6 +99,7 @@ struct Peer {
   std::function<void(size_t)> set_threads = nullptr;
   Prepare<GemmProblem> gemm = [](auto&) { return Run(); };
   Prepare<ConvProblem> conv = [](auto&) { return Run(); };
+  Prepare<FloatConvProblem> float_conv = [](auto&) { return Run(); };
   Prepare<RansProblem> rans = [](auto&) { return Run(); };
   Prepare<RowProblem> rows = [](auto&) { return Run(); };
   /// With the error that the peer itself states. For the others, the problem sets the tolerance.

@@ -13,7 +13,8 @@ constexpr Tuning FromCaches(const char* name, int64_t l1, int64_t l2) {
           .near_bytes = 2 * l1,
           .far_bytes = l2,
           .block_bytes = l2 / 2,
-          .thin_block_bytes = std::clamp(256 * kKiB, l2 / 4, l2 / 2)};
+          .thin_block_bytes = std::clamp(256 * kKiB, l2 / 4, l2 / 2),
+          .float_conv_pixels = l2 / 2560};
 }
 
 enum Row : uint8_t { kZen3, kIceLake, kZen4, kZen5, kSkylake, kSapphire };
@@ -29,7 +30,8 @@ constexpr Tuning kTable[] = {
      .near_bytes = 96 * kKiB,
      .far_bytes = 1280 * kKiB,
      .block_bytes = 640 * kKiB,
-     .thin_block_bytes = 320 * kKiB},
+     .thin_block_bytes = 320 * kKiB,
+     .float_conv_pixels = 500},
 
     // From published cache sizes alone. Virtual machines often report others.
     FromCaches("zen4", 32 * kKiB, 1024 * kKiB),

@@ -2,6 +2,7 @@
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <unordered_map>
+#include <utility>
 
 #include "bench/peers/peers.h"
 
@@ -118,6 +119,52 @@ Run Conv(const ConvProblem& p) {
   return Bind(plan, arguments);
 }
 
+/// With `blocked`, it chooses the images' layouts, as it would within a network. Only the first
+/// call, whose output is checked, converts that.
+Run FloatConv(const FloatConvProblem& p, bool blocked) {
+  using Tag = memory::format_tag;
+  constexpr auto kInference = dnnl::prop_kind::forward_inference;
+  const auto wrap = [](const float* data, const memory::dims& shape, Tag tag) {
+    return memory({shape, memory::data_type::f32, tag}, Engine(), const_cast<float*>(data));
+  };
+  const auto any = [](const memory& m) {
+    return memory::desc(m.get_desc().get_dims(), memory::data_type::f32, Tag::any);
+  };
+  const auto copy = [](memory from, memory to) {
+    dnnl::reorder(from, to).execute(Stream(), from, to);
+    return to;
+  };
+  memory::dims shape = {p.outputs / p.groups, p.inputs / p.groups, p.kernel, p.kernel};
+  if (p.groups > 1) shape.insert(shape.begin(), p.groups);
+  const memory x = wrap(p.x, {1, p.inputs, p.height, p.width}, Tag::nhwc);
+  const memory y =
+      wrap(p.y, {1, p.outputs, p.OutputExtent(p.height), p.OutputExtent(p.width)}, Tag::nhwc);
+  const memory w = wrap(p.weights, shape, p.groups > 1 ? Tag::gohwi : Tag::ohwi);
+  const memory bias = Wrap(p.bias, {p.outputs});
+  const int64_t before = p.kernel / 2, after = p.transposed ? p.kernel - before - p.stride : before;
+  const auto plan_for = [&]<class Primitive>(dnnl::algorithm algorithm) -> dnnl::primitive_desc {
+    return typename Primitive::primitive_desc(
+        Engine(), kInference, algorithm, blocked ? any(x) : x.get_desc(), any(w), bias.get_desc(),
+        blocked ? any(y) : y.get_desc(), {p.stride, p.stride}, {before, before}, {after, after},
+        OwnScratch());
+  };
+  const dnnl::primitive_desc plan =
+      p.transposed
+          ? plan_for.operator()<dnnl::deconvolution_forward>(dnnl::algorithm::deconvolution_direct)
+          : plan_for.operator()<dnnl::convolution_forward>(dnnl::algorithm::convolution_auto);
+  if (blocked && plan.src_desc(0) == x.get_desc() && plan.dst_desc(0) == y.get_desc()) return {};
+  const memory result = blocked ? memory(plan.dst_desc(0), Engine()) : y;
+  const Run run = Bind(plan, {{DNNL_ARG_SRC, blocked ? copy(x, {plan.src_desc(0), Engine()}) : x},
+                              {DNNL_ARG_WEIGHTS, copy(w, {plan.weights_desc(0), Engine()})},
+                              {DNNL_ARG_BIAS, bias},
+                              {DNNL_ARG_DST, result}});
+  if (!blocked) return run;
+  return [=, converts = std::make_shared<bool>(true)] {
+    run();
+    if (std::exchange(*converts, false)) copy(result, y);
+  };
+}
+
 Run Rows(const RowProblem& p) {
   constexpr auto kInference = dnnl::prop_kind::forward_inference;
   memory::dims shape = {p.rows, p.length};
@@ -177,9 +224,14 @@ void AddOneDnn(const std::string& isa, Peers& peers) {
                    .set_threads = set_threads,
                    .gemm = Gemm,
                    .conv = Conv,
+                   .float_conv = [](const FloatConvProblem& p) { return FloatConv(p, false); },
                    .rows = Rows,
                    .math = Activation,
                    .sums_through_f32 = true});
+  peers.push_back({.name = "oneDNN blocked",
+                   .version = version,
+                   .set_threads = set_threads,
+                   .float_conv = [](const FloatConvProblem& p) { return FloatConv(p, true); }});
   peers.push_back({"oneDNN BLAS", version, set_threads, BlasLike});
 }
 

@@ -7,6 +7,8 @@
 #ifndef LANEWISE_ELEMENTWISE_H_
 #define LANEWISE_ELEMENTWISE_H_
 
+#include <math.h>
+
 #include "lanewise/device.h"
 
 LW_BEGIN_C
@@ -100,6 +102,38 @@ LW_API lw_status lw_gelu(LW_UNARY_PARAMETERS);
 
 /// x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2. It differs from `lw_gelu` by up to 4.8e-4.
 LW_API lw_status lw_gelu_tanh(LW_UNARY_PARAMETERS);
+
+/// Correctly rounded.
+LW_API lw_status lw_add(LW_BINARY_PARAMETERS);
+LW_API lw_status lw_subtract(LW_BINARY_PARAMETERS);
+LW_API lw_status lw_multiply(LW_BINARY_PARAMETERS);
+LW_API lw_status lw_divide(LW_BINARY_PARAMETERS);
+
+/// NaN on either side passes through, and +0 is above -0.
+LW_API lw_status lw_maximum(LW_BINARY_PARAMETERS);
+LW_API lw_status lw_minimum(LW_BINARY_PARAMETERS);
+
+/// a, or a b where a is below zero. With a slope `b` for each channel, this is PReLU.
+LW_API lw_status lw_leaky_relu(LW_BINARY_PARAMETERS);
+
+/// x, or 0 where x is below zero.
+LW_API lw_status lw_relu(LW_UNARY_PARAMETERS);
+
+/// To an integer: the nearest, with ties to even; the next below; and the next above.
+LW_API lw_status lw_round(LW_UNARY_PARAMETERS);
+LW_API lw_status lw_floor(LW_UNARY_PARAMETERS);
+LW_API lw_status lw_ceil(LW_UNARY_PARAMETERS);
+
+typedef struct lw_clip_options {
+  size_t size LW_DEFAULT(sizeof(lw_clip_options));
+  double min LW_DEFAULT(-HUGE_VAL);  ///< Both are rounded to f32, unless `x` is f64.
+  double max LW_DEFAULT(HUGE_VAL);   ///< At least `min`.
+} lw_clip_options;
+#define LW_CLIP_OPTIONS_INIT {sizeof(lw_clip_options), -HUGE_VAL, HUGE_VAL}
+
+/// x, or the bound that it is beyond.
+LW_API lw_status lw_clip(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
+                         const lw_clip_options* options);
 
 /// Copies `x` to `y`, which may have another of the four types. It rounds once, to nearest even.
 LW_API lw_status lw_convert(LW_UNARY_PARAMETERS);

@@ -9,6 +9,7 @@
 
 namespace lanewise::inline lw_abi {
 
+using ClipOptions = lw_clip_options;
 using ElementwiseOptions = lw_elementwise_options;
 
 #define LW_UNARY(name)                                                   \
@@ -53,6 +54,10 @@ LW_UNARY(silu)
 LW_UNARY(softplus)
 LW_UNARY(gelu)
 LW_UNARY(gelu_tanh)
+LW_UNARY(relu)
+LW_UNARY(round)
+LW_UNARY(floor)
+LW_UNARY(ceil)
 LW_UNARY(convert)
 
 LW_BINARY(pow)
@@ -60,6 +65,13 @@ LW_BINARY(atan2)
 LW_BINARY(hypot)
 LW_BINARY(fmod)
 LW_BINARY(remainder)
+LW_BINARY(add)
+LW_BINARY(subtract)
+LW_BINARY(multiply)
+LW_BINARY(divide)
+LW_BINARY(maximum)
+LW_BINARY(minimum)
+LW_BINARY(leaky_relu)
 
 #undef LW_UNARY
 #undef LW_BINARY
@@ -67,6 +79,11 @@ LW_BINARY(remainder)
 inline Status sincos(DeviceRef device, const Tensor& x, const Tensor& sine, const Tensor& cosine,
                      const ElementwiseOptions& options = {}) {
   return Status(lw_sincos(device.handle(), &x, &sine, &cosine, &options));
+}
+
+inline Status clip(DeviceRef device, const Tensor& x, const Tensor& y,
+                   const ClipOptions& options = {}) {
+  return Status(lw_clip(device.handle(), &x, &y, &options));
 }
 
 }  // namespace lanewise::inline lw_abi

@@ -14,7 +14,8 @@ enum {
   LW_CLAMP = 2,  ///< To the options' `min` and `max`.
   LW_GELU = 3,   ///< These three give the bits of `lw_gelu` and so on. In f64, their relative error
   LW_GELU_TANH = 4,  ///< is below 1e-12.
-  LW_SILU = 5
+  LW_SILU = 5,
+  LW_LEAKY_RELU = 6  ///< For float convolution alone.
 };
 
 typedef int32_t lw_precision;

@@ -19,11 +19,13 @@
 #include "lanewise/elementwise.h"
 #include "lanewise/files.h"
 #include "lanewise/gemm.h"
+#include "lanewise/image.h"
 #include "lanewise/norm.h"
 #include "lanewise/packed.h"
 #include "lanewise/quantize.h"
 #include "lanewise/quantized_weights.h"
 #include "lanewise/rans.h"
+#include "lanewise/reduce.h"
 #include "lanewise/softmax.h"
 #include "lanewise/tensor.h"
 

@@ -1,4 +1,4 @@
-// The ops over rows and matrices. Each one's contract stands above its C declaration.
+// The ops over rows, matrices and images. Each one's contract stands above its C declaration.
 #ifndef LANEWISE_OPS_HPP_
 #define LANEWISE_OPS_HPP_
 
@@ -18,7 +18,10 @@ using LayerNormOptions = lw_layer_norm_options;
 using OpenOptions = lw_open_options;
 using PackOptions = lw_pack_options;
 using PackedInfo = lw_packed_info;
+using Pool2dOptions = lw_pool2d_options;
 using QuantizeLinearOptions = lw_quantize_linear_options;
+using ReduceOptions = lw_reduce_options;
+using Resize2dOptions = lw_resize2d_options;
 using RmsNormOptions = lw_rms_norm_options;
 using SoftmaxOptions = lw_softmax_options;
 using WeightOptions = lw_weight_options;
@@ -126,6 +129,52 @@ inline Status conv2d(DeviceRef device, const Tensor& x, const Tensor& filter, co
 inline Status conv2d(DeviceRef device, const Tensor& x, const Tensor& filter,
                      const Conv2dOptions& options) {
   return Status(lw_conv2d(device.handle(), &x, &filter, nullptr, &options));
+}
+
+inline Status conv_transpose2d(DeviceRef device, const Tensor& x, const Tensor& filter,
+                               const Tensor& y, const Conv2dOptions& options = {}) {
+  return Status(lw_conv_transpose2d(device.handle(), &x, &filter, &y, &options));
+}
+
+inline Status max_pool2d(DeviceRef device, const Tensor& x, const Tensor& y,
+                         const Pool2dOptions& options = {}) {
+  return Status(lw_max_pool2d(device.handle(), &x, &y, &options));
+}
+
+inline Status avg_pool2d(DeviceRef device, const Tensor& x, const Tensor& y,
+                         const Pool2dOptions& options = {}) {
+  return Status(lw_avg_pool2d(device.handle(), &x, &y, &options));
+}
+
+inline Status resize2d(DeviceRef device, const Tensor& x, const Tensor& y,
+                       const Resize2dOptions& options = {}) {
+  return Status(lw_resize2d(device.handle(), &x, &y, &options));
+}
+
+inline Status sum(DeviceRef device, const Tensor& x, const Tensor& y,
+                  const ReduceOptions& options = {}) {
+  return Status(lw_sum(device.handle(), &x, &y, &options));
+}
+
+inline Status mean(DeviceRef device, const Tensor& x, const Tensor& y,
+                   const ReduceOptions& options = {}) {
+  return Status(lw_mean(device.handle(), &x, &y, &options));
+}
+
+// The parentheses keep Windows's macros away.
+inline Status(max)(DeviceRef device, const Tensor& x, const Tensor& y,
+                   const ReduceOptions& options = {}) {
+  return Status(lw_max(device.handle(), &x, &y, &options));
+}
+
+inline Status(min)(DeviceRef device, const Tensor& x, const Tensor& y,
+                   const ReduceOptions& options = {}) {
+  return Status(lw_min(device.handle(), &x, &y, &options));
+}
+
+inline Status argmax(DeviceRef device, const Tensor& x, const Tensor& y,
+                     const ReduceOptions& options = {}) {
+  return Status(lw_argmax(device.handle(), &x, &y, &options));
 }
 
 }  // namespace lanewise::inline lw_abi

@@ -44,22 +44,28 @@ LW_API lw_status lw_save_packed(const lw_device* device, const lw_tensor* packed
 
 typedef int32_t lw_packed_kind;
 enum {
-  LW_PACKED_MATRIX = 1,     ///< From `lw_pack`.
-  LW_PACKED_QUANTIZED = 2,  ///< From `lw_quantize` or `lw_pack_quantized`.
-  LW_PACKED_FILTER = 3      ///< From `lw_pack_filter`.
+  LW_PACKED_MATRIX = 1,       ///< From `lw_pack`.
+  LW_PACKED_QUANTIZED = 2,    ///< From `lw_quantize` or `lw_pack_quantized`.
+  LW_PACKED_FILTER = 3,       ///< From `lw_pack_filter`, of codes.
+  LW_PACKED_FLOAT_FILTER = 4  ///< From `lw_pack_filter`, of floats.
 };
+
+/// How a float filter is applied; see `lanewise/conv.h`.
+typedef int64_t lw_conv_algorithm;
+enum { LW_DIRECT = 0, LW_WINOGRAD = 1 };
 
 /// Members that do not apply to the kind are zero.
 typedef struct lw_packed_info {
   size_t size LW_DEFAULT(sizeof(lw_packed_info));
   size_t bytes LW_DEFAULT(0);
   lw_packed_kind kind LW_DEFAULT(0);
-  lw_dtype dtype LW_DEFAULT(0);  ///< A matrix's, before packing. Quantised weights stand for f32.
+  lw_dtype dtype LW_DEFAULT(0);  ///< Before packing. Quantised weights stand for f32.
   lw_bits bits LW_DEFAULT(0);
   lw_bits activation_bits LW_DEFAULT(0);
   int64_t group LW_DEFAULT(0);
+  lw_conv_algorithm algorithm LW_DEFAULT(LW_DIRECT);
 } lw_packed_info;
-#define LW_PACKED_INFO_INIT {sizeof(lw_packed_info), 0, 0, 0, 0, 0, 0}
+#define LW_PACKED_INFO_INIT {sizeof(lw_packed_info), 0, 0, 0, 0, 0, 0, LW_DIRECT}
 
 /// Reads the descriptor alone.
 LW_API lw_status lw_describe_packed(const lw_tensor* packed, lw_packed_info* info);

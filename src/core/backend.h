@@ -14,6 +14,7 @@ namespace lw_internal {
 class Call;
 struct Device;
 struct FilterLayout;
+struct FloatFilterLayout;
 struct MatrixLayout;
 struct PackedHeader;
 struct QuantizedLayout;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/float_bits.h"
 #include "core/integers.h"
 #include "core/overlap.h"
 
@@ -114,6 +115,13 @@ lw_status Call::Reduces(const Operand& result, const Operand& x, int first, int 
   if (EqualShapes(*result.tensor, wanted)) return LW_OK;
   return LW_INVALID(op_, "%s is %s but must be %s", result.name, ShapeText(*result.tensor).c_str(),
                     ShapeText(wanted).c_str());
+}
+
+lw_status Call::Bounds(double min, double max) const {
+  if (IsNan(min) || IsNan(max)) return LW_INVALID(op_, "a clamp's min or max is NaN");
+  if (lw_internal::Rank(min) > lw_internal::Rank(max))
+    return LW_INVALID(op_, "a clamp's min is above its max");
+  return LW_OK;
 }
 
 lw_status Call::InterleavedButDisjoint(const Operand& output, const Operand& input) const {

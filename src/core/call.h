@@ -156,6 +156,9 @@ class Call {
     return kRoute == CallRoute::kShort ? kDeclined : ExplainBroadcast(operand, target);
   }
 
+  /// Checks the `min` and `max` of a clamp.
+  lw_status Bounds(double min, double max) const;
+
   /// Turns an axis that may count from the end into one that counts from the start.
   [[gnu::always_inline]] lw_status Axis(const Operand& operand, int32_t& axis) const {
     const int32_t from_start = axis < 0 ? axis + operand->rank : axis;

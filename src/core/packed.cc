@@ -25,6 +25,7 @@ size_t TotalBytes(const AnyLayout& layout) {
   if (layout.kind == LW_PACKED_MATRIX) body = BodyBytes(layout.As<MatrixLayout>());
   if (layout.kind == LW_PACKED_QUANTIZED) body = BodyBytes(layout.As<QuantizedLayout>());
   if (layout.kind == LW_PACKED_FILTER) body = BodyBytes(layout.As<FilterLayout>());
+  if (layout.kind == LW_PACKED_FLOAT_FILTER) body = BodyBytes(layout.As<FloatFilterLayout>());
   return body < 0 ? 0 : sizeof(Header) + static_cast<size_t>(body);
 }
 
@@ -32,8 +33,8 @@ lw_tensor Describe(const void* data, lw_location location, const AnyLayout& layo
   const auto& [a, b, c, d] = layout.words;
   lw_tensor tensor = {const_cast<void*>(data),  location, LW_PACKED, 2, {a, b},
                       {layout.kind, a, b, c, d}};
-  if (layout.kind == LW_PACKED_FILTER) {
-    const auto f = layout.As<FilterLayout>();
+  if (layout.kind == LW_PACKED_FILTER || layout.kind == LW_PACKED_FLOAT_FILTER) {
+    const auto f = layout.As<FilterLayout>();  // Both start with the extents.
     tensor.rank = 4;
     std::ranges::copy(std::array{f.outputs, f.height, f.width, f.inputs}, tensor.shape);
   }
@@ -245,6 +246,9 @@ lw_status lw_describe_packed(const lw_tensor* packed, lw_packed_info* info) {
     all.dtype = LW_F32;
     all.bits = layout.As<QuantizedLayout>().bits;
     all.group = layout.As<QuantizedLayout>().group;
+  } else if (layout.kind == LW_PACKED_FLOAT_FILTER) {
+    all.dtype = layout.As<FloatFilterLayout>().dtype;
+    all.algorithm = layout.As<FloatFilterLayout>().algorithm;
   } else {
     all.bits = layout.As<FilterLayout>().weight_bits;
     all.activation_bits = layout.As<FilterLayout>().activation_bits;

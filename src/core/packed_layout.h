@@ -96,9 +96,27 @@ struct FilterLayout {
   }
 };
 
+/// Panels of 16 outputs in f32, with a line for each tap and input. Winograd's transform of the
+/// filter follows, laid out as a 6x6 filter would be.
+struct FloatFilterLayout {
+  static constexpr lw_packed_kind kKind = LW_PACKED_FLOAT_FILTER;
+  static constexpr int64_t kWidth = 16, kLineBytes = 4 * kWidth, kWinogradPoints = 36;
+
+  int32_t outputs, height, width, inputs;
+  lw_dtype dtype;  // Before packing.
+  int32_t zero;
+  lw_conv_algorithm algorithm;
+
+  LW_ANYWHERE int64_t panels() const { return CeilDiv(outputs, kWidth); }
+  LW_ANYWHERE int64_t transformed_offset() const {
+    return panels() * height * width * inputs * kLineBytes;
+  }
+};
+
 /// The size of the body, or -1 if the layout is none that could exist.
 int64_t BodyBytes(const MatrixLayout& layout);
 int64_t BodyBytes(const QuantizedLayout& layout);
 int64_t BodyBytes(const FilterLayout& layout);
+int64_t BodyBytes(const FloatFilterLayout& layout);
 
 }  // namespace lw_internal

@@ -41,6 +41,14 @@ struct Tuning {
   int64_t winograd_bytes = 48 << 10;  // The sums of a block of Winograd's tiles.
   int64_t winograd_cost = 160;  // Of a tile's transforms, for each point, where a step costs 32.
 
+  // Float convolution. Each block of pixels reads the filter again, and each block of outputs the
+  // image. A block's sums, and one chain of its inputs, stay in L2.
+  int64_t float_conv_pixels = 200;
+  int64_t float_conv_nc = 256;
+  int64_t float_patch_bytes = 2 << 20;  // A block's inputs, copied or transformed.
+  int64_t winograd_tiles = 48;
+  int64_t winograd_nc = 64;  // The outputs whose 36 products are transformed together.
+
   // Attention. More rows share each packing of keys; their queries and outputs take this much.
   int64_t attention_rows_bytes = 1 << 20;
 };

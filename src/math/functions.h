@@ -2,6 +2,7 @@
 #pragma once
 
 #include "math/activations.h"
+#include "math/arithmetic.h"
 #include "math/erf.h"
 #include "math/exp.h"
 #include "math/hyperbolic.h"

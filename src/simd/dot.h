@@ -30,6 +30,16 @@ LW_INLINE V AddProduct(Lane<V> a, V b, V sum) {
 #endif
 }
 
+/// The same for two vectors. GCC would load a shared one again for each product.
+LW_INLINE F32 AddProducts(F32 a, F32 b, F32 sum) {
+#if LW_TIES_SUMS
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
+  return Fma(a, b, sum);
+#endif
+}
+
 template <uint32_t kBits, class Words>
 LW_INLINE Words KeepBits(Words words) {
 #if HWY_TARGET == HWY_AVX2

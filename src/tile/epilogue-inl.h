@@ -5,6 +5,7 @@
 #include "core/assume.h"
 #include "core/integers.h"
 #include "core/scalars.h"
+#include "math/arithmetic.h"
 #include "math/codes.h"
 #include "simd/bundle.h"
 #include "simd/bytes.h"
@@ -154,6 +155,10 @@ LW_OUTLINE void FinishByRows(const Sums& s, int64_t col, int64_t count, bool fro
     if (e.activation == LW_GELU) Activate<LW_GELU>(values(row), run_rows * count);
     if (e.activation == LW_GELU_TANH) Activate<LW_GELU_TANH>(values(row), run_rows * count);
     if (e.activation == LW_SILU) Activate<LW_SILU>(values(row), run_rows * count);
+    if constexpr (sizeof(T) == 4) {
+      const auto leak = [&](V x) LW_INLINE_LAMBDA { return math::LeakyRelu(x, Splat(e.slope)); };
+      if (e.activation == LW_LEAKY_RELU) Update(values(row), run_rows * count, leak);
+    }
   }
 
   // All that is left shares one loop.
@@ -177,7 +182,7 @@ LW_OUTLINE void FinishByRows(const Sums& s, int64_t col, int64_t count, bool fro
         if (!has.residual) return AtMost(AtLeast(x, min), max);
         if (has.gemm_order) return Add(AtMost(AtLeast(x, min), max), load(residual));
         const V centred = Sub(load(residual), residual_zero);
-        return AtLeast(Fma(centred, load(residual_scale), x), min);
+        return AtMost(AtLeast(Fma(centred, load(residual_scale), x), min), max);
       };
       MapVectors<1, T>(count, compute, [&](V x, int64_t i, auto width) LW_INLINE_LAMBDA {
         Store(x, to, i, width);

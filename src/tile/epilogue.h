@@ -33,6 +33,7 @@ enum class Order {
   /// v = activation(fma(c, beta, sum scale alpha) + bias) + residual
   kGemm,
   /// v = activation(fma(residual - residual_zero, residual_scale, fma(sum, scale, bias)))
+  /// On a CPU, this activation is at most a clamp. Others take a second call, in GEMM's order.
   kConvolution,
 };
 
@@ -46,6 +47,7 @@ struct Epilogue {
   float residual_zero = 0, code_scale = 1;
   float code_zero = 0;  // Unless there is a `kCZero`.
   Codes codes = {};
+  float slope = 0;  // For `LW_LEAKY_RELU`.
 };
 
 namespace epilogue {

@@ -72,6 +72,36 @@ Trial CallOf(Choices& c, Arena& arena, decltype(&lw_pow) op) {
   return {[=](const lw_device* device) { return op(device, x, middle, y, &options); }};
 }
 
+Trial CallOf(Choices& c, Arena& arena, decltype(&lw_clip) op) {
+  const Shape shape = c.AnyShape(0, LW_MAX_RANK);
+  const lw_dtype dtype = AnyFloatType(c);
+  const auto options =
+      c.Sized<lw_clip_options>({.min = c.UsuallyFloat(-1), .max = c.UsuallyFloat(2)});
+  const lw_tensor *x = arena.In(dtype, shape), *y = arena.OutOver(x, dtype, shape);
+  return {[=](const lw_device* device) { return op(device, x, y, &options); }};
+}
+
+Trial CallOf(Choices& c, Arena& arena, decltype(&lw_sum) op) {
+  const Shape shape = c.AnyShape(0, LW_MAX_RANK);
+  const bool keeps = c.Coin(), takes_all = c.Sometimes();
+  Shape reduced;
+  std::vector<int32_t> axes;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    const bool takes = takes_all || c.Coin();
+    if (takes) axes.push_back(c.Usually32(c.Coin() ? axis : axis - std::ssize(shape)));
+    if (!takes || keeps) reduced.push_back(takes ? 1 : shape[axis]);
+  }
+  const auto options = c.Sized<lw_reduce_options>({.axis_count = takes_all ? 0 : axes.size()});
+  axes.push_back(0);  // So that an empty list is not null.
+  const lw_tensor* x = arena.In(c.FloatType(), shape);
+  const lw_tensor* y = arena.Out(op == lw_argmax ? LW_I32 : c.FloatType(), reduced);
+  return {[=](const lw_device* device) {
+    lw_reduce_options all = options;
+    if (!takes_all) all.axes = axes.data();
+    return op(device, x, y, &all);
+  }};
+}
+
 Trial CallOf(Choices& c, Arena& arena, decltype(&lw_softmax) op) {
   const Shape shape = c.AnyShape(1, LW_MAX_RANK);
   const int64_t rank = std::ssize(shape), axis = c.Coin() ? c.Int(0, rank - 1) : rank - 1;

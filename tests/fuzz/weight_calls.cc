@@ -12,11 +12,6 @@ lw_dtype MatrixType(Choices& c) {
   return c.Coin() ? c.Pick({LW_I8, LW_U8, LW_F64}) : c.FloatType();
 }
 
-/// Wraps rather than overflows, since extents may be wild.
-int64_t Times(int64_t a, int64_t b) {
-  return static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
-}
-
 int64_t Pieces(int64_t count, int64_t size) { return count / size + (count % size != 0); }
 
 Packer MatrixPacker(Choices& c, Arena& arena, lw_dtype dtype, int64_t k, int64_t n) {
@@ -75,6 +70,16 @@ Packer FilterPacker(Arena& arena, const Shape& shape, const lw_filter_options& o
                                                          : Range{-half, half - 1});
   return [=](const lw_device* device, auto... to) {
     return lw_pack_filter(device, codes, to..., &options);
+  };
+}
+
+/// Winograd's makes `shape` 3x3.
+Packer FloatFilterPacker(Choices& c, Arena& arena, Shape& shape) {
+  const auto options = c.Sized<lw_filter_options>({.algorithm = c.Usually(c.Sometimes())});
+  if (options.algorithm == LW_WINOGRAD && !c.Rarely()) shape[1] = shape[2] = 3;
+  const lw_tensor* weights = arena.In(c.FloatType(), shape);
+  return [=](const lw_device* device, auto... to) {
+    return lw_pack_filter(device, weights, to..., &options);
   };
 }
 
@@ -175,11 +180,8 @@ Trial ConvWith(Choices& c, Arena& arena, const lw_tensor* filter, const Shape& s
     options.dilation[i] = c.Usually(c.Sometimes() ? c.Int(2, 3) : 1);
     options.padding[i] = c.Usually(c.Int(0, 3));
     options.padding[i + 2] = c.Usually(c.Int(0, 3));
-    __extension__ using Wide = __int128;
-    const Wide room = Wide{in[i + 1]} + options.padding[i] + options.padding[i + 2] -
-                      (Wide{shape[i + 1]} - 1) * options.dilation[i] - 1;
-    out[i + 1] =
-        room < 0 ? 0 : static_cast<int64_t>(room / std::max<int64_t>(options.stride[i], 1) + 1);
+    out[i + 1] = CountWindows(in[i + 1], shape[i + 1], options.stride[i], options.dilation[i],
+                              options.padding[i], options.padding[i + 2]);
   }
   const int highest = (1 << std::clamp(activation_bits, 1, 7)) - 1;
   const lw_tensor* x =
@@ -215,9 +217,14 @@ Trial ConvWith(Choices& c, Arena& arena, const lw_tensor* filter, const Shape& s
   return {[=](const lw_device* device) { return lw_conv2d(device, x, filter, y, &options); }};
 }
 
-Trial CallOf(Choices& c, Arena& arena, decltype(&lw_conv2d)) {
+Trial CallOf(Choices& c, Arena& arena, decltype(&lw_conv2d) op) {
   Shape shape = FilterShape(c);
   if (c.Sometimes()) shape[3] = 1;  // So that it may be depthwise.
+  if (op == lw_conv_transpose2d || c.Coin()) {
+    const lw_tensor* filter = c.Coin() ? Pack(c, arena, FloatFilterPacker(c, arena, shape))
+                                       : arena.In(c.FloatType(), shape);
+    return FloatConvWith(c, arena, filter, shape, op);
+  }
   const lw_filter_options options = FilterOptions(c, arena, shape[0]);
   const lw_tensor* filter = Pack(c, arena, FilterPacker(arena, shape, options));
   return ConvWith(c, arena, filter, shape, options.activation_bits);
@@ -266,7 +273,8 @@ Trial CallOf(Choices& c, Arena& arena, decltype(&lw_pack_quantized)) {
 }
 
 Trial CallOf(Choices& c, Arena& arena, decltype(&lw_pack_filter)) {
-  const Shape shape = FilterShape(c);
+  Shape shape = FilterShape(c);
+  if (c.Sometimes()) return Packing(c, arena, FloatFilterPacker(c, arena, shape));
   return Packing(c, arena, FilterPacker(arena, shape, FilterOptions(c, arena, shape[0])));
 }
 

@@ -11,6 +11,7 @@ using namespace lanewise::test;
 using lw_internal::AnyLayout;
 using lw_internal::Crc32;
 using lw_internal::FilterLayout;
+using lw_internal::FloatFilterLayout;
 using lw_internal::MatrixLayout;
 using lw_internal::PackedHeader;
 using lw_internal::QuantizedLayout;
@@ -18,7 +19,8 @@ using lw_internal::QuantizedLayout;
 namespace {
 
 AnyLayout ValidLayout(Choices& c) {
-  const int64_t kind = c.Int(LW_PACKED_MATRIX, LW_PACKED_FILTER), k = c.Extent(), n = c.Extent();
+  const int64_t kind = c.Int(LW_PACKED_MATRIX, LW_PACKED_FLOAT_FILTER), k = c.Extent(),
+                n = c.Extent();
   if (kind == LW_PACKED_MATRIX) {
     const auto dtype = static_cast<lw_dtype>(c.Int(LW_F32, LW_U8));
     const int32_t width = c.Usually32(c.Coin() ? c.Int(1, c.Coin() ? 1024 : 70) : 8 << c.Int(0, 3));
@@ -28,6 +30,13 @@ AnyLayout ValidLayout(Choices& c) {
     return AnyLayout::Of(QuantizedLayout{
         k, n, c.Pick<lw_bits>({4, 2, 8, LW_TERNARY, LW_NF4}), 1 << c.Int(4, c.Sometimes() ? 30 : 8),
         static_cast<int16_t>(c.FloatType()), c.Pick<int16_t>({0, 0, LW_U8, LW_F32}), 16});
+  }
+  if (kind == LW_PACKED_FLOAT_FILTER) {
+    const bool is_winograd = c.Coin();
+    const auto side = [&] { return c.Usually32(is_winograd ? 3 : c.Int(1, 3)); };
+    return AnyLayout::Of(FloatFilterLayout{static_cast<int32_t>(n), side(), side(),
+                                           static_cast<int32_t>(k), c.FloatType(), 0,
+                                           is_winograd ? LW_WINOGRAD : LW_DIRECT});
   }
   FilterLayout f = {static_cast<int32_t>(n),
                     c.Usually32(c.Int(1, 3)),
@@ -49,6 +58,7 @@ AnyLayout ValidLayout(Choices& c) {
 
 /// Negative if the layout is invalid.
 int64_t BodyBytes(const AnyLayout& layout) {
+  if (layout.kind == LW_PACKED_FLOAT_FILTER) return BodyBytes(layout.As<FloatFilterLayout>());
   return layout.kind == LW_PACKED_MATRIX      ? BodyBytes(layout.As<MatrixLayout>())
          : layout.kind == LW_PACKED_QUANTIZED ? BodyBytes(layout.As<QuantizedLayout>())
                                               : BodyBytes(layout.As<FilterLayout>());
@@ -63,6 +73,10 @@ Trial Use(Choices& c, Arena& arena, const lw_tensor& packed) {
   lw_packed_info info;
   Require(lw_describe_packed(&packed, &info) == LW_OK, "what opens can be described");
   const int64_t k = packed.shape[0], n = packed.shape[1];
+  if (info.kind == LW_PACKED_FLOAT_FILTER) {
+    return FloatConvWith(c, arena, &packed, {packed.shape, packed.shape + 4},
+                         c.Sometimes() ? lw_conv_transpose2d : lw_conv2d);
+  }
   if (info.kind == LW_PACKED_FILTER)
     return ConvWith(c, arena, &packed, {packed.shape, packed.shape + 4}, info.activation_bits);
   return info.kind == LW_PACKED_QUANTIZED && c.Sometimes()

@@ -28,6 +28,11 @@ constexpr lw_internal::Tuning kTiny = {.name = "tiny",
                                        .shorts_cost = 30,
                                        .winograd_bytes = 12288,
                                        .winograd_cost = 0,
+                                       .float_conv_pixels = 11,
+                                       .float_conv_nc = 16,
+                                       .float_patch_bytes = 8192,
+                                       .winograd_tiles = 5,
+                                       .winograd_nc = 16,
                                        .attention_rows_bytes = 1024};
 
 }  // namespace

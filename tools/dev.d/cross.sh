@@ -61,7 +61,7 @@ cross_one() {
   if [[ -n $tested && -z $quick ]]; then
     filter='-*AtScale.*:Guest.ServesMany*'
   elif [[ -n $sample ]]; then
-    filter+=':*Gemm*:Conv*:Attention*-*AtScale.*'
+    filter+=':*Gemm*:Conv*:Attention*:LearnedCodec.*-*AtScale.*'
   fi
   unset LANEWISE_MAX_ISA
   if log=$(

@@ -1,8 +1,8 @@
-#include <cinttypes>
-
+#include "ops/conv/fp/api.h"
 #include "core/float_bits.h"
 #include "core/packed.h"
 #include "lanewise/conv.h"
+#include "ops/conv/arguments.h"
 #include "ops/conv/problem.h"
 
 using namespace lw_internal;
@@ -10,60 +10,9 @@ using namespace lw_internal::conv;
 
 namespace {
 
-lw_status CheckRange(const char* op, const char* name, int64_t value, int64_t low,
-                     int64_t high = INT32_MAX) {
-  if (value >= low && value <= high) return LW_OK;
-  return LW_INVALID(op, "%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, name, value, low,
-                    high);
-}
-
-/// `index` is 0 for rows and 1 for columns.
-lw_status ReadAxis(const char* op, const lw_conv2d_options& options, int index, int64_t input,
-                   int64_t taps, Axis& axis) {
-  axis = {input, 0, taps, options.stride[index], options.dilation[index], options.padding[index]};
-  const int64_t after = options.padding[index + 2];
-  LW_TRY(CheckRange(op, "stride", axis.stride, 1));
-  LW_TRY(CheckRange(op, "dilation", axis.dilation, 1));
-  LW_TRY(CheckRange(op, "padding", axis.before, 0));
-  LW_TRY(CheckRange(op, "padding", after, 0));
-  const int64_t padded = input + axis.before + after, span = (taps - 1) * axis.dilation + 1;
-  if (span <= padded) {
-    axis.outputs = (padded - span) / axis.stride + 1;
-  } else if (input != 0) {
-    return LW_INVALID(
-        op, "the kernel spans %" PRId64 " %s, but x has only %" PRId64 " with its padding", span,
-        index == 0 ? "rows" : "columns", padded);
-  }
-  return LW_OK;
-}
-
-Image ImageOf(const Operand& operand) {
-  Image image = {static_cast<char*>(operand->data), operand->dtype};
-  for (int axis = 0; axis < 4 && operand.count != 0; ++axis)
-    image.strides[axis] = BroadcastStride(*operand.tensor, 4, axis) * ElementBytes(image.dtype);
-  return image;
-}
-
-lw_status ReadGeometry(const Call& call, const Operand& x, const lw_conv2d_options& options,
-                       Problem& p) {
+lw_status ReadZeroPoint(const Call& call, const Operand& x, const lw_conv2d_options& options,
+                        Problem& p) {
   const FilterLayout& filter = p.filter;
-  LW_TRY(call.Rank(x, 4));
-  LW_TRY(CheckRange(call.op(), "groups", options.groups, 1));
-  if (x->shape[3] != options.groups * filter.inputs) {
-    return LW_INVALID(call.op(),
-                      "x has %" PRId64 " channels, but the filter takes %d and groups is %" PRId64,
-                      x->shape[3], filter.inputs, options.groups);
-  }
-  if (filter.outputs % options.groups != 0) {
-    return LW_INVALID(call.op(),
-                      "groups is %" PRId64 ", which does not divide the filter's %d outputs",
-                      options.groups, filter.outputs);
-  }
-  p.batch = x->shape[0];
-  p.groups = options.groups;
-  LW_TRY(ReadAxis(call.op(), options, 0, x->shape[1], filter.height, p.rows));
-  LW_TRY(ReadAxis(call.op(), options, 1, x->shape[2], filter.width, p.cols));
-
   const bool has_levels = HasActivationLevels(filter);
   p.is_signed = has_levels ? std::ranges::min(filter.activation_levels) < 0 : x->dtype == LW_I8;
   const int64_t lowest = p.is_signed ? -128 : 0;
@@ -90,11 +39,7 @@ lw_status ReadNumbers(const char* op, const lw_conv2d_options& options, lw_dtype
                 options.activation == LW_RELU ? 0 : -HUGE_VAL};
   p.epilogue.residual_zero = static_cast<float>(options.residual_zero_point);
   if (options.codes == nullptr) {
-    const char* name = options.code_bits != 8           ? "code_bits"
-                       : options.code_levels != nullptr ? "code_levels"
-                       : !IsOne(options.code_scale)     ? "code_scale"
-                       : options.code_zero_point != 0   ? "code_zero_point"
-                                                        : nullptr;
+    const char* name = CodeOption(options);
     return name == nullptr ? LW_OK : LW_INVALID(op, "%s is set, but codes is null", name);
   }
   Codes& values = p.epilogue.codes;
@@ -109,16 +54,6 @@ lw_status ReadNumbers(const char* op, const lw_conv2d_options& options, lw_dtype
   p.epilogue.code_scale = options.code_scale;
   p.epilogue.code_zero = static_cast<float>(options.code_zero_point);
   return LW_OK;
-}
-
-/// One value, or one for each output channel.
-lw_status PerChannel(const Call& call, const char* name, const lw_tensor* tensor, bool may_be_i32,
-                     int64_t channels, Operand& operand) {
-  if (tensor == nullptr) return LW_OK;
-  lw_dtype dtype = tensor->dtype;
-  if (!may_be_i32 || dtype != LW_I32) LW_TRY(call.FloatType(name, tensor, dtype));
-  LW_TRY(call.Input(name, tensor, dtype, operand));
-  return operand.count == 1 && tensor->rank <= 1 ? LW_OK : call.Shape(operand, {channels});
 }
 
 lw_status ReadResidual(const Call& call, const lw_tensor* tensor, const Operand& output,
@@ -138,6 +73,8 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
   Call call("conv2d");
   lw_conv2d_options options;
   LW_TRY(call.Begin(device, given, options));
+  if (fp::IsFloatFilter(filter_tensor))
+    return fp::Convolve(call, x_tensor, filter_tensor, y_tensor, options, false);
   Operand filter, of[kRoles];
   Operand &x = of[kA], &y = of[kC], &codes = of[kCodes], &residual = of[kResidual];
   Packed packed;
@@ -151,7 +88,10 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
   lw_dtype dtype = LW_U8;
   if (p.filter.activation_bits == 8) LW_TRY(call.ByteType("x", x_tensor, dtype));
   LW_TRY(call.Input("x", x_tensor, dtype, x));
-  LW_TRY(ReadGeometry(call, x, options, p));
+  LW_TRY(ReadGeometry(call, x, filter->shape, options, false, p.rows, p.cols));
+  LW_TRY(ReadZeroPoint(call, x, options, p));
+  p.batch = x->shape[0];
+  p.groups = options.groups;
 
   const std::initializer_list<int64_t> shape = {p.batch, p.rows.outputs, p.cols.outputs,
                                                 p.filter.outputs};
@@ -170,6 +110,7 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
   }
   const Operand& output = y_tensor != nullptr ? y : codes;
   LW_TRY(ReadNumbers(call.op(), options, output->dtype, p));
+  LW_TRY(CheckActivation(call, options));
   if (output->dtype == LW_I32 && options.bias != nullptr && options.bias->dtype != LW_I32)
     return call.RefuseType("bias", options.bias->dtype, "i32, as y is");
   LW_TRY(PerChannel(call, "scale", options.scale, false, p.filter.outputs, of[kScale]));
@@ -187,9 +128,7 @@ lw_status lw_conv2d(const lw_device* device, const lw_tensor* x_tensor,
 
   if (x.count != 0) p.x_tensor = x_tensor;
   p.x = ImageOf(x);
-  for (size_t role = kC; role < kRoles; ++role) {
-    if (of[role].tensor != nullptr) p.of[role] = ImageOf(of[role]);
-  }
+  for (size_t role = kC; role < kRoles; ++role) p.of[role] = ImageOf(of[role]);
   if (y_tensor == nullptr) std::swap(p.of[kC], p.of[kCodes]);
   return call.backend() != nullptr ? call.backend()->conv(call, p) : RunOnCpu(call.device(), p);
 }

@@ -6,7 +6,9 @@
 #include "core/parallel.h"
 #include "core/scratch.h"
 #include "lanewise/conv.h"
+#include "ops/conv/arguments.h"
 #include "ops/conv/element.h"
+#include "ops/conv/fp/api.h"
 
 using namespace lw_internal;
 using namespace lw_internal::conv;
@@ -28,6 +30,7 @@ lw_status ReadFilterOptions(const char* op, const lw_filter_options& options,
   if (!is_width(options.activation_bits))
     return LW_INVALID(op, "activation_bits is %d but must be 1, 2, 4 or 8",
                       options.activation_bits);
+  if (options.algorithm != LW_DIRECT) return LW_INVALID(op, "algorithm is for float filters");
   layout = {};
   layout.weight_bits = static_cast<int16_t>(options.weight_bits);
   layout.activation_bits = static_cast<uint8_t>(options.activation_bits);
@@ -154,27 +157,20 @@ lw_status lw_pack_filter(const lw_device* device, const lw_tensor* codes_tensor,
   lw_filter_options options;
   FilterLayout layout;
   LW_TRY(call.Begin(device, given, options));
-  LW_TRY(ReadFilterOptions(call.op(), options, layout));
   Packer packer(call, buffer, bytes, filter);
+  if (codes_tensor != nullptr && IsFloat(codes_tensor->dtype))
+    return fp::PackFilter(call, codes_tensor, options, packer);
+  LW_TRY(ReadFilterOptions(call.op(), options, layout));
   lw_dtype dtype = LW_I8;
   Operand codes, zero_point;
   if (options.weight_bits == 8) LW_TRY(call.ByteType("codes", codes_tensor, dtype));
   LW_TRY(packer.Input("codes", codes_tensor, dtype, codes));
-  LW_TRY(call.Rank(codes, 4));
+  LW_TRY(CheckExtents(call, codes));
   const int64_t* shape = codes->shape;
-  if (shape[1] == 0 || shape[2] == 0 || *std::max_element(shape, shape + 4) > INT32_MAX) {
-    return LW_INVALID(call.op(),
-                      "codes is %s, but a kernel cannot be empty, nor an extent reach 2^31",
-                      ShapeText(*codes_tensor).c_str());
-  }
   layout.outputs = static_cast<int32_t>(shape[0]);
   layout.height = static_cast<int32_t>(shape[1]);
   layout.width = static_cast<int32_t>(shape[2]);
   layout.inputs = static_cast<int32_t>(shape[3]);
-  if (!layout.HasBoundedWindow()) {
-    return LW_INVALID(call.op(), "codes is %s, but an output's taps and weights must be below 2^31",
-                      ShapeText(*codes_tensor).c_str());
-  }
   if (options.zero_point != nullptr) {
     LW_TRY(packer.Input("zero_point", options.zero_point, dtype, zero_point));
     if (zero_point.count != 1 || zero_point->rank > 1) LW_TRY(call.Shape(zero_point, {shape[0]}));

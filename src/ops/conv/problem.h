@@ -6,41 +6,11 @@
 #include "core/device.h"
 #include "ops/conv/filter.h"
 #include "tile/epilogue.h"
+#include "tile/image.h"
 
 namespace lw_internal::conv {
 
 using namespace tile;
-
-struct Pixel {
-  int64_t image, row, col;
-};
-
-/// A tensor that broadcasts to [batch, height, width, channels]. Strides are in bytes.
-struct Image {
-  char* data = nullptr;
-  lw_dtype dtype = 0;  // Zero if it is absent.
-  int64_t strides[4] = {};
-
-  LW_ANYWHERE int64_t Offset(const Pixel& pixel) const {
-    return pixel.image * strides[0] + pixel.row * strides[1] + pixel.col * strides[2];
-  }
-  bool is_per_channel() const { return (strides[0] | strides[1] | strides[2]) == 0; }
-  /// One pixel's channels from `channel` on, as a row.
-  LW_ANYWHERE Matrix At(const Pixel& pixel, int64_t channel) const {
-    return {data + Offset(pixel) + channel * strides[3], 0, strides[3], dtype};
-  }
-};
-
-struct Axis {
-  int64_t inputs, outputs;
-  int64_t taps, stride, dilation, before;
-
-  /// The input that an output reads through a tap. It may lie in the padding.
-  LW_ANYWHERE int64_t Input(int64_t output, int64_t tap) const {
-    return output * stride + tap * dilation - before;
-  }
-  LW_ANYWHERE bool Has(int64_t input) const { return input >= 0 && input < inputs; }
-};
 
 struct Problem {
   int64_t batch, groups;

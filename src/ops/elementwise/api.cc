@@ -154,6 +154,21 @@ using namespace lw_internal::elementwise;
 LW_UNARY_FUNCTIONS(LW_DEFINE_UNARY)
 LW_ACTIVATIONS(LW_DEFINE_UNARY)
 LW_BINARY_FUNCTIONS(LW_DEFINE_BINARY)
+LW_UNARY_ARITHMETIC(LW_DEFINE_UNARY)
+LW_BINARY_ARITHMETIC(LW_DEFINE_BINARY)
+
+lw_status lw_clip(const lw_device* device, const lw_tensor* x, const lw_tensor* y,
+                  const lw_clip_options* given) {
+  lw_internal::Call call("clip");
+  lw_clip_options options;
+  LW_TRY(call.Begin(device, given, options));
+  LW_TRY(call.Bounds(options.min, options.max));
+  lw_dtype dtype = 0;
+  lw_internal::Operand operands[2];
+  LW_TRY(FloatType(call, {"x", x}, Function::kClip, dtype));
+  LW_TRY(call.InputAndOutput(x, y, dtype, operands[0], operands[1]));
+  return Run(call, {Function::kClip, 1, 2, dtype, dtype, options.min, options.max}, operands);
+}
 
 lw_status lw_sincos(const lw_device* device, const lw_tensor* x, const lw_tensor* sine,
                     const lw_tensor* cosine, const lw_elementwise_options* options) {

@@ -19,6 +19,7 @@ constexpr int64_t kFewElements = 1024;
 int64_t CostOf(const Operation& operation) {
   const int64_t in_f32 = [&] {
     using enum Function;
+    if (IsArithmetic(operation.function)) return 1;
     // clang-format off
     switch (operation.function) {
       case kConvert: case kExp: case kExp2: case kSquareRoot:
@@ -70,8 +71,34 @@ int64_t BytesOf(const Operation& operation, int operand) {
   RunHalves(kernels, operation, data, count);
 }
 
+/// Whether the arithmetic's loop can read the operands where they are, broadcast ones too.
+bool TakesRows(const Operation& operation, const Elements& elements) {
+  constexpr int64_t kShortestRow = 16;
+  const auto& [extent, steps] = elements.innermost();
+  return IsArithmetic(operation.function) && ElementBytes(operation.input_type) >= 4 &&
+         extent >= kShortestRow && steps[static_cast<size_t>(operation.inputs)] == 1 &&
+         std::ranges::all_of(steps, [](int64_t step) { return step == 0 || step == 1; });
+}
+
+void RunRows(const Device& device, const Kernels& kernels, const Operation& operation,
+             void* const* data, const Elements& elements) {
+  const auto run = [&](const Elements::Steps& at, int64_t runs, int64_t count) {
+    Rows rows = {{}, {}, {}, runs, count};
+    for (size_t t = 0; t < static_cast<size_t>(operation.operands); ++t) {
+      rows.data[t] = Advance(data[t], at[t] * ElementBytes(operation.input_type));
+      rows.pitches[t] = LoopOfRuns(elements).strides[t];
+      rows.steps[t] = elements.innermost().strides[t];
+    }
+    kernels.arithmetic(operation, rows);
+  };
+  ForEachRange(device, elements.count(), 1, [&](int64_t begin, int64_t end) {
+    ForEachPlane(elements, begin, end, INT64_MAX, run);
+  });
+}
+
 void RunNest(const Device& device, const Kernels& kernels, const Operation& operation,
              void* const* data, const Elements& elements) {
+  if (TakesRows(operation, elements)) return RunRows(device, kernels, operation, data, elements);
   Walked<kMaxOperands> operands = {{}, {}, static_cast<size_t>(operation.inputs)};
   for (int t = 0; t < operation.operands; ++t) {
     operands.data[static_cast<size_t>(t)] = data[t];

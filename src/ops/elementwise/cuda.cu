@@ -99,7 +99,8 @@ __global__ void __launch_bounds__(kThreads, kInputs == 1 ? 4 : 2) Map(LW_PARAMET
       v[t] = direct != nullptr ? *direct : Gather<T>(w, t, first);
     }
 #pragma unroll
-    for (int i = 0; i < kCount<T>; ++i) Step::Apply(v[0].of[i], v[1].of[i], v[2].of[i]);
+    for (int i = 0; i < kCount<T>; ++i)
+      Step::Apply(w.problem.operation, v[0].of[i], v[1].of[i], v[2].of[i]);
 #pragma unroll
     for (int t = kInputs; t < kOperands; ++t) {
       if (Values<T>* direct = Direct<T>(w, t, first)) {
@@ -111,12 +112,12 @@ __global__ void __launch_bounds__(kThreads, kInputs == 1 ? 4 : 2) Map(LW_PARAMET
   }
 }
 
-#define LW_STEP(function, body)                                      \
-  struct function##Step {                                            \
-    template <class T>                                               \
-    static LW_INLINE void Apply(T& a, T& b, [[maybe_unused]] T& c) { \
-      body;                                                          \
-    }                                                                \
+#define LW_STEP(function, body)                                                        \
+  struct function##Step {                                                              \
+    template <class T>                                                                 \
+    static LW_INLINE void Apply(const Operation&, T& a, T& b, [[maybe_unused]] T& c) { \
+      body;                                                                            \
+    }                                                                                  \
   };
 #define LW_UNARY_STEP(name, function) LW_STEP(function, b = math::function(One<T>{a}).value)
 #define LW_BINARY_STEP(name, function) \
@@ -124,11 +125,20 @@ __global__ void __launch_bounds__(kThreads, kInputs == 1 ? 4 : 2) Map(LW_PARAMET
 LW_UNARY_FUNCTIONS(LW_UNARY_STEP)
 LW_ACTIVATIONS(LW_UNARY_STEP)
 LW_BINARY_FUNCTIONS(LW_BINARY_STEP)
+LW_UNARY_ARITHMETIC(LW_UNARY_STEP)
+LW_BINARY_ARITHMETIC(LW_BINARY_STEP)
 LW_STEP(Convert, b = a)
+
+struct ClipStep {
+  template <class T>
+  static LW_INLINE void Apply(const Operation& operation, T& x, T& y, T&) {
+    y = AtMost(AtLeast(One<T>{x}, operation.min), operation.max).value;
+  }
+};
 
 struct SinCosStep {
   template <class T>
-  static LW_INLINE void Apply(T& x, T& sine, T& cosine) {
+  static LW_INLINE void Apply(const Operation&, T& x, T& sine, T& cosine) {
     One<T> s, c;
     math::SinCos(One<T>{x}, s, c);
     sine = s.value;
@@ -152,7 +162,9 @@ lw_status RunIn(const Call& call, Work& w) {
   // clang-format off
   void (*const kernels[])(Work) = {
       LW_UNARY_FUNCTIONS(LW_UNARY_KERNEL) LW_ACTIVATIONS(LW_ACTIVATION_KERNEL)
-      LW_BINARY_FUNCTIONS(LW_BINARY_KERNEL) Map<T, 1, 3, SinCosStep>, Map<T, 1, 2, ConvertStep>};
+      LW_BINARY_FUNCTIONS(LW_BINARY_KERNEL) Map<T, 1, 3, SinCosStep>, Map<T, 1, 2, ConvertStep>,
+      LW_UNARY_ARITHMETIC(LW_UNARY_KERNEL) LW_BINARY_ARITHMETIC(LW_BINARY_KERNEL)
+      Map<T, 1, 2, ClipStep>};
   // clang-format on
   return Launch(call, kernels[static_cast<int>(p.operation.function)],
                 CeilDiv(p.elements.count(), kThreads * kCount<T>), kThreads, w);

@@ -16,4 +16,10 @@
 
 #define LW_BINARY_FUNCTIONS(X) \
   X(pow, Pow) X(atan2, Atan2) X(hypot, Hypot) X(fmod, Fmod) X(remainder, Remainder)
+
+// These take a few instructions, so they have a loop that saves on loads and set-up instead.
+#define LW_UNARY_ARITHMETIC(X) X(relu, Relu) X(round, Nearest) X(floor, Floor) X(ceil, Ceil)
+#define LW_BINARY_ARITHMETIC(X)                                                  \
+  X(add, Plus) X(subtract, Minus) X(multiply, Times) X(divide, Over)             \
+  X(maximum, Maximum) X(minimum, Minimum) X(leaky_relu, LeakyRelu)
 // clang-format on

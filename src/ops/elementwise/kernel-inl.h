@@ -6,6 +6,7 @@
 #include "core/assume.h"
 #include "core/integers.h"
 #include "math/functions.h"
+#include "ops/elementwise/arithmetic-inl.h"
 #include "ops/elementwise/convert-inl.h"
 #include "ops/elementwise/kernel.h"
 #include "simd/bundle.h"
@@ -126,10 +127,13 @@ LW_INLINE void RunIn(const Operation& operation, void* const* data, int64_t coun
 
 inline void Run(const Operation& operation, void* const* data, int64_t count, bool stream) {
   LW_ASSUME(operation.function != Function::kConvert && operation.operands <= kMaxOperands);
+  if (IsArithmetic(operation.function))
+    return RunArithmetic(operation, {{data[0], data[1], data[2]}, {}, {1, 1, 1}, 1, count});
   if (operation.input_type == LW_F64) return RunIn<double>(operation, data, count, stream);
   RunIn<float>(operation, data, count, stream);
 }
 
-inline constexpr Kernels kKernels = {Run, Convert, TransposeLines<uint16_t, uint32_t, uint64_t>};
+inline constexpr Kernels kKernels = {Run, RunArithmetic, Convert,
+                                     TransposeLines<uint16_t, uint32_t, uint64_t>};
 
 }  // namespace lw_internal::elementwise::inline LW_ISA

@@ -11,7 +11,8 @@ namespace lw_internal::elementwise {
 enum class Function {
   LW_UNARY_FUNCTIONS(LW_ENUMERATOR) LW_ACTIVATIONS(LW_ENUMERATOR)
   LW_BINARY_FUNCTIONS(LW_ENUMERATOR) kSinCos,
-  kConvert,  // Last, since it has no loop in `kLoops`: its value is the length of that table.
+  kConvert,  // From here on they have no loop in `kLoops`, so this is the length of that table.
+  LW_UNARY_ARITHMETIC(LW_ENUMERATOR) LW_BINARY_ARITHMETIC(LW_ENUMERATOR) kClip,
 };
 // clang-format on
 #undef LW_ENUMERATOR
@@ -25,7 +26,12 @@ struct Operation {
   int operands;
   lw_dtype input_type;
   lw_dtype output_type;
+  double min = 0, max = 0;  // For `kClip`.
 };
+
+[[gnu::always_inline]] constexpr bool IsArithmetic(Function function) {
+  return function > Function::kConvert;
+}
 
 using Elements = Nest<kMaxOperands>;
 

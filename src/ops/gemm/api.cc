@@ -66,6 +66,8 @@ int64_t Cols(const Operand& matrix) { return matrix->shape[matrix->rank - 1]; }
 
 [[gnu::always_inline]] inline lw_status CheckNumbers(const char* op, const lw_gemm_options& options,
                                                      lw_dtype c) {
+  if (options.activation == LW_LEAKY_RELU)
+    return LW_INVALID(op, "activation is leaky ReLU, which only convolution takes");
   if (options.activation < LW_NO_ACTIVATION || options.activation > LW_SILU) {
     return LW_INVALID(op, "activation is %d, which names none", options.activation);
   }

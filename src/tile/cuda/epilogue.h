@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/elements.h"
+#include "math/arithmetic.h"
 #include "math/codes.h"
 #include "tile/activation.h"
 #include "tile/epilogue.h"
@@ -30,10 +31,11 @@ LW_INLINE void Finish(const Epilogue& e, const Operands& of, T sum) {
     v = Mul(Mul(v, scale), e.alpha);
     if (e.reads_c) v = Fma(One<T>{number(kC, 0)}, e.beta, v);
     v = Add(v, bias);
-    if (e.activation == LW_GELU) v = Activation<LW_GELU>(v);
-    if (e.activation == LW_GELU_TANH) v = Activation<LW_GELU_TANH>(v);
-    if (e.activation == LW_SILU) v = Activation<LW_SILU>(v);
   }
+  if (e.activation == LW_GELU) v = Activation<LW_GELU>(v);
+  if (e.activation == LW_GELU_TANH) v = Activation<LW_GELU_TANH>(v);
+  if (e.activation == LW_SILU) v = Activation<LW_SILU>(v);
+  if (e.activation == LW_LEAKY_RELU) v = math::LeakyRelu(v, One<T>{e.slope});
   v = AtMost(AtLeast(v, e.min), e.max);
   if (e.order == Order::kGemm) v = Add(v, residual);
 

@@ -140,7 +140,8 @@ int64_t CountTiles(const Product& p) {
 
 template <class Shape, class Product, class Prepare>
 lw_status MultiplyInTilesOf(const Call& call, const Product& p, int64_t own_bytes,
-                            const Prepare& prepare) {
+                            const Prepare& prepare,
+                            lw_status (*then)(const Call&, const Product&)) {
   using Arithmetic = typename Product::Arithmetic;
   using Partial = typename Arithmetic::Partial;
   constexpr int64_t kMostPartials = int64_t{1} << 24;
@@ -162,21 +163,23 @@ lw_status MultiplyInTilesOf(const Call& call, const Product& p, int64_t own_byte
     if (own_bytes != 0) LW_TRY(prepare(work.product, static_cast<char*>(scratch.data())));
   }
   LW_TRY(Launch(call, MultiplyTiles<Product, Shape>, tiles * work.parts, Shape::kThreads, work));
-  return parts > 1 ? FinishParts(call, work) : LW_OK;
+  if (parts > 1) LW_TRY(FinishParts(call, work));
+  return then != nullptr ? then(call, work.product) : LW_OK;
 }
 
 /// A product that needs `own_bytes` of scratch gets them in `prepare(product, scratch)`, which runs
-/// first.
+/// first. It still has them in `then`, which runs last.
 template <class Product, class Prepare = lw_status (*)(Product&, char*)>
 lw_status MultiplyInTiles(const Call& call, const Product& p, int64_t own_bytes = 0,
-                          const Prepare& prepare = {}) {
+                          const Prepare& prepare = {},
+                          lw_status (*then)(const Call&, const Product&) = nullptr) {
   using Large = typename Product::Arithmetic::Large;
   if constexpr (sizeof(typename Product::Arithmetic::Word) == 4) {
     if (p.m <= Large::kRows / 2 ||
         2 * CountTiles<Large>(p) < Gpu::Of(call.device()).multiprocessors)
-      return MultiplyInTilesOf<ThinTile>(call, p, own_bytes, prepare);
+      return MultiplyInTilesOf<ThinTile>(call, p, own_bytes, prepare, then);
   }
-  return MultiplyInTilesOf<Large>(call, p, own_bytes, prepare);
+  return MultiplyInTilesOf<Large>(call, p, own_bytes, prepare, then);
 }
 
 }  // namespace lw_internal::tile::inline LW_ISA

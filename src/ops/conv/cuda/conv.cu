@@ -9,11 +9,6 @@
 namespace lw_internal::conv {
 namespace {
 
-LW_INLINE Pixel PixelAt(const Problem& p, int64_t index) {
-  const int64_t line = index / p.cols.outputs;
-  return {line / p.rows.outputs, line % p.rows.outputs, index % p.cols.outputs};
-}
-
 LW_INLINE void FinishOutput(const Problem& p, const Pixel& pixel, int64_t output, int64_t sum) {
   Finish(p.epilogue, [&](Role role) { return p.of[role].At(pixel, output); }, sum);
 }
@@ -80,7 +75,7 @@ struct Product {
   }
 
   LW_INLINE auto A(int64_t group, int64_t index) const {
-    const Pixel pixel = PixelAt(p, Min(index, m - 1));
+    const Pixel pixel = PixelAt(p.rows, p.cols, Min(index, m - 1));
     const char* image = p.x.At({pixel.image, 0, 0}, group * p.filter.inputs).data;
     return [this, image, top = p.rows.Input(pixel.row, 0),
             left = p.cols.Input(pixel.col, 0)](int64_t step) {
@@ -123,7 +118,8 @@ struct Product {
     LW_INLINE int32_t AZero(int64_t) const { return a_zero; }
     LW_INLINE int32_t BZero(int64_t col) const { return p.WeightZero(first + col); }
     LW_INLINE void Finish(int64_t row, int64_t col, int64_t sum) const {
-      FinishOutput(p, PixelAt(p, row), first + col, sum + p.window() * a_zero * BZero(col));
+      FinishOutput(p, PixelAt(p.rows, p.cols, row), first + col,
+                   sum + p.window() * a_zero * BZero(col));
     }
   };
   LW_INLINE Outputs OutputsOf(int64_t group) const { return {p, group * n, p.zero_point - shift}; }
@@ -160,7 +156,7 @@ lw_status RunOnCuda(const Call& call, const Problem& p) {
   if (product.n >= 8 || product.steps > Bytes::kMostSteps) return MultiplyInTiles(call, product);
   // These groups are too narrow to fill tiles, so each output gets a thread.
   return ForEachOnGpu(call, product.m * p.filter.outputs, [=] __device__(int64_t index) {
-    const Pixel pixel = PixelAt(p, index / p.filter.outputs);
+    const Pixel pixel = PixelAt(p.rows, p.cols, index / p.filter.outputs);
     const int64_t output = index % p.filter.outputs;
     FinishOutput(p, pixel, output, SumDirectly(p, pixel, output));
   });

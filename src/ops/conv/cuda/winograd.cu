@@ -1,0 +1,121 @@
+// Winograd's tiles, a slab of them at a time: a transform, 36 products, and another transform.
+#include "ops/conv/cuda/direct.h"
+#include "ops/conv/fp/transforms.h"
+#include "tile/cuda/tiles.h"
+
+namespace lw_internal::conv::fp {
+namespace {
+
+constexpr int64_t kSlabBytes = 128 << 20;
+
+/// A batch is a point, a row is a tile, and a step is an input channel.
+struct Slab {
+  using Arithmetic = Floats<float>;
+  static const bool a_along_steps = true, b_along_steps = false;
+
+  Layer layer;
+  int64_t first, m;
+  int64_t batches = kPoints, n = layer.filter.outputs, steps = layer.filter.inputs;
+  Phase phase = layer.PhaseAt(0);
+  Filter transformed = Transformed(layer.filter);
+  float *inputs = nullptr, *sums = nullptr;  // [points, tiles, channels]
+
+  LW_INLINE auto A(int64_t point, int64_t tile) const {
+    return [this, row = inputs + (point * m + Min(tile, m - 1)) * steps](int64_t step) {
+      Quad<float> quad = {};
+      for (int64_t k = step; k < step + 4; ++k) quad.Push(k < steps ? row[k] : -0.0f);
+      return quad;
+    };
+  }
+  LW_INLINE auto B(int64_t point, int64_t col) const {
+    return [this, point, col](int64_t step) {
+      Quad<float> quad = {};
+      if (step >= steps || col >= n) return quad;
+      const auto* weights = reinterpret_cast<const float*>(transformed.At(col, 0, point, step));
+      for (int i = 0; i < 4; ++i) quad.of[i] = weights[i];
+      return quad;
+    };
+  }
+
+  struct Outputs {
+    float* sums;
+    int64_t n;
+
+    LW_INLINE void Finish(int64_t row, int64_t col, float sum) const { sums[row * n + col] = sum; }
+  };
+  LW_INLINE Outputs OutputsOf(int64_t point) const { return {sums + point * m * n, n}; }
+
+  /// The first output of a tile.
+  LW_INLINE Pixel CornerOf(int64_t tile) const {
+    const Pixel at = PixelAt(TilesOf(layer.rows), TilesOf(layer.cols), first + tile);
+    return {at.image, at.row * kTileSide, at.col * kTileSide};
+  }
+};
+
+lw_status TransformTiles(const Call& call, const Slab& s) {
+  return ForEachOnGpu(call, s.m * s.steps, [=] __device__(int64_t i) {
+    const Pixel corner = s.CornerOf(i / s.steps);
+    F32 half_done[kPointsSide][kPointsSide];
+#pragma unroll
+    for (int col = 0; col < kPointsSide; ++col) {
+      TransformInputs(
+          [&](int row) {
+            return Splat(s.layer.Input(s.phase.Input(corner, row, col), i % s.steps));
+          },
+          [&](int row, F32 v) { half_done[row][col] = v; });
+    }
+#pragma unroll
+    for (int row = 0; row < kPointsSide; ++row) {
+      TransformInputs([&](int col) { return half_done[row][col]; },
+                      [&](int col, F32 v) {
+                        s.inputs[(row * kPointsSide + col) * s.m * s.steps + i] = v.value;
+                      });
+    }
+  });
+}
+
+lw_status FinishTiles(const Call& call, const Slab& s) {
+  return ForEachOnGpu(call, s.m * s.n, [=] __device__(int64_t i) {
+    F32 half_done[kTileSide][kPointsSide];
+    Packet<float, kTileSide * kTileSide> sums = {};
+#pragma unroll
+    for (int col = 0; col < kPointsSide; ++col) {
+      TransformSums(
+          [&](int row) { return Splat(s.sums[(row * kPointsSide + col) * s.m * s.n + i]); },
+          [&](int row, F32 v) { half_done[row][col] = v; });
+    }
+#pragma unroll
+    for (int row = 0; row < kTileSide; ++row)
+      TransformSums([&](int col) { return half_done[row][col]; },
+                    [&](int, F32 v) { sums.Push(v.value); });
+    const Pixel corner = s.CornerOf(i / s.n);
+#pragma unroll 1
+    for (int at = 0; at < kTileSide * kTileSide; ++at, sums.Push(0)) {
+      const Pixel pixel = {corner.image, corner.row + at / kTileSide, corner.col + at % kTileSide};
+      if (pixel.row >= s.layer.rows.outputs || pixel.col >= s.layer.cols.outputs) continue;
+      const float sum = sums.of[0];
+      FinishOutput(s.layer, pixel, i % s.n,
+                   IsFinite(sum) ? sum : SumDirectly(s.layer, s.phase, pixel, i % s.n));
+    }
+  });
+}
+
+}  // namespace
+
+lw_status RunWinogradOnCuda(const Call& call, const Layer& layer) {
+  const int64_t tiles = layer.batch * TilesOf(layer.rows).outputs * TilesOf(layer.cols).outputs;
+  const int64_t tile_bytes = 4 * kPoints * (layer.filter.inputs + layer.filter.outputs);
+  const int64_t most = CeilDiv(kSlabBytes, tile_bytes);
+  for (int64_t first = 0; first < tiles; first += most) {
+    const Slab slab = {layer, first, Min(most, tiles - first)};
+    const auto prepare = [&](Slab& s, char* scratch) {
+      s.inputs = reinterpret_cast<float*>(scratch);
+      s.sums = s.inputs + kPoints * s.m * s.steps;
+      return TransformTiles(call, s);
+    };
+    LW_TRY(MultiplyInTiles(call, slab, slab.m * tile_bytes, prepare, FinishTiles));
+  }
+  return LW_OK;
+}
+
+}  // namespace lw_internal::conv::fp

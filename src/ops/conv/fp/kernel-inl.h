@@ -1,0 +1,15 @@
+#pragma once
+
+#include "ops/conv/fp/depthwise-inl.h"
+#include "ops/conv/fp/direct-inl.h"
+#include "ops/conv/fp/planar-inl.h"
+#include "ops/conv/fp/winograd-inl.h"
+
+namespace lw_internal::conv::fp::inline LW_ISA {
+
+inline int64_t CountLanes() { return Lanes(); }
+
+inline constexpr Kernels kKernels = {CountLanes, MultiplyPixels, Depthwise,        MultiplyPlanes,
+                                     Finish,     TransformTile,  TransformProducts};
+
+}  // namespace lw_internal::conv::fp::inline LW_ISA
