@@ -1,4 +1,4 @@
-"""Times the Python package beside NumPy, PyTorch and ONNX Runtime, in interleaved rounds.
+"""Times the Python package beside NumPy, PyTorch, ONNX Runtime and ncnn, in interleaved rounds.
 
 The group "everyday" times whole calls on awkward shapes and layouts. The others have models'
 shapes, and subtract each library's cost of a call on one element, which is timed in the same round.
@@ -8,6 +8,7 @@ No peer can be held to a lower ISA in full, so this runs the CPU's best.
 import re
 from typing import Any
 
+import ncnn
 import numpy as np
 import onnxruntime
 import torch
@@ -17,7 +18,7 @@ import lanewise as lw
 from bench import timing
 from support import command
 
-from . import attention, everyday, low_bit, rows
+from . import attention, everyday, images, low_bit, rows
 from .case import Case, Run
 
 
@@ -60,6 +61,7 @@ def main() -> None:
         "rows": rows.cases(),
         "low-bit": low_bit.cases(),
         "attention": attention.cases(),
+        "images": images.cases(),
         "everyday": everyday.cases(),
     }
     chosen = [
@@ -70,7 +72,7 @@ def main() -> None:
     ]
     if not chosen:
         parser.error(f"no case matches {arguments.filter}; the groups are {', '.join(groups)}")
-    peers = {"NumPy": np, "PyTorch": torch, "ONNX Runtime": onnxruntime}
+    peers = {"NumPy": np, "PyTorch": torch, "ONNX Runtime": onnxruntime, "ncnn": ncnn}
     results = timing.Results(arguments.json, {name: x.__version__ for name, x in peers.items()})
     for case in chosen:
         for threads in arguments.threads:

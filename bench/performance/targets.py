@@ -13,6 +13,11 @@ ManyTasks = partial(Target, threads=(64,))
 of_limit, scaling = itemgetter("share_of_limit"), itemgetter("over_one_thread")
 blas, onednn = over_all("OpenBLAS"), over_all("oneDNN")
 frameworks = over("oneDNN", "PyTorch", "ONNX Runtime")
+stock = over_all("CompressAI")
+
+
+def onednn_in_any_layout(row: Row) -> float:
+    return float(min(x for name, x in row["speed_ups"].items() if name.startswith("oneDNN")))
 
 
 def scratch_mib(row: Row) -> float:
@@ -158,6 +163,24 @@ TARGETS = {
         Target("The same, stored by key", ".*,bykey,cold", of_limit, each=0.7),
         Target("A mask's time over the option's", ".*,(mask|added)", over_plain, most=1.1),
         Target("Its scratch for each thread, MiB", ".*x32768x64", scratch_mib, most=2),
+    ],
+    "images": [
+        Target("Direct and transposed convolution", "conv(2d_f32|_transpose2d)/.*", onednn, 1.05,
+               0.9, headline="float convolution"),
+        Target("Winograd, from 14x14", "conv2d_winograd/(?!7x).*", onednn_in_any_layout, 1.7),
+        Target("The same, over ncnn", "conv2d_winograd/(?!7x).*", over("ncnn"), each=1,
+               where=lambda row: "ncnn" in row["speed_ups"]),
+        Target("Pooling", ".*_pool2d/.*", over("PyTorch"), each=1),
+        Target("Arithmetic", r"(?!conv|sum|max/|argmax|\w+_pool).*", over("PyTorch"), each=1),
+        Target("Reductions", "(sum|max|argmax)/.*", over("PyTorch"), each=1),
+        Target("Convolution's scratch for each thread, MiB", "conv.*", scratch_mib, most=8),
+    ],
+    "codecs": [
+        Target("Hyperprior models", ".*/(hyperprior|mean-scale)", stock, each=1.5),
+        Target("mbt2018", ".*/mbt2018", stock, each=7),
+        Target("cheng2020", ".*/cheng2020", stock, each=4),
+        Target("cheng2020, with `winograd`", ".*/cheng2020,winograd", stock, each=4),
+        Target("Their peak memory, over stock's", ".*", itemgetter("memory"), most=1),
     ],
     "vit": [Target("ViT", ".*", over("PyTorch", "ONNX Runtime"), each=1.15, headline="ViT")],
     "minilm": [Target("MiniLM", ".*", over("ONNX Runtime"), each=1)],

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # For tools/dev: the stages that measure each target, and the page that shows them.
 
-stages=(gemm everyday tasks low-bit rows math rans attention vit minilm calls compilers)
+stages=(gemm everyday tasks low-bit rows math rans attention images codecs vit minilm calls compilers)
 measurements=$root/build/bench/performance
 
 performance_usage() {
@@ -13,9 +13,10 @@ With no stage it runs them all, in this order. Each keeps its JSON in build/benc
   gemm        every kind of GEMM beside native peers
   everyday    awkward shapes and layouts beside NumPy and PyTorch
   tasks       each op's work and tasks for 64 threads
-  low-bit rows math rans attention
+  low-bit rows math rans attention images
               those families, beside native peers and Python's
-  vit minilm  whole models
+  codecs vit minilm
+              whole models
   calls       the cost of a call, from C and from Python
   compilers   the g++ build beside the clang build
   write       put the stages that have run into docs/performance.md and the README
@@ -40,13 +41,15 @@ measure() {
     gemm) native 1,2 ^gemm ;;
     everyday) dev_frameworks ^everyday/ --threads 1,2 "${flags[@]}" ;;
     tasks) dev_tasks --quick --isa "$(best_isa)" "${flags[@]}" ;;
-    low-bit) native 1,2 conv2d ;;&
+    low-bit) native 1,2 '^conv2d ' ;;&
     rows) native 1,2 'softmax|logsumexp|_norm|_linear' ;;&
     attention) native 1,2 attention ;;&
-    low-bit | rows | attention) dev_frameworks "^$1/" --threads 1,2 "${flags[@]}" ;;
+    images) native 1,2 '^conv(2d_|_transpose)' ;;&
+    low-bit | rows | attention | images) dev_frameworks "^$1/" --threads 1,2 "${flags[@]}" ;;
     math) native 1 ' count  ' ;; # Only they have that one size.
     rans) native 1 ^rans ;;&
     rans) dev_compressai bench "${flags[@]}" ;;
+    codecs) dev_codecs "${flags[@]}" ;;
     vit) dev_vit-check bench "${flags[@]}" ;;
     minilm) dev_onnxruntime bench "${flags[@]}" ;;
     calls)

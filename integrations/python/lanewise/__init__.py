@@ -5,11 +5,26 @@ NumPy array, or `out` if that is given. Refusals raise ValueError or TypeError.
 """
 
 from . import _core, compressai, rans
+from ._arithmetic import (
+    add,
+    ceil,
+    clip,
+    divide,
+    floor,
+    leaky_relu,
+    maximum,
+    minimum,
+    multiply,
+    relu,
+    round,
+    subtract,
+)
 from ._attention import attention
-from ._conv import conv2d, pack_filter, quantize_filter
+from ._conv import conv2d, conv_transpose2d, pack_filter, quantize_filter
 from ._core import GpuArray
 from ._device import Device, devices, isas
 from ._gemm import gemm
+from ._image import avg_pool2d, max_pool2d, resize2d
 from ._math import (
     arccos,
     arccosh,
@@ -61,6 +76,7 @@ from ._packed import (
     quantize,
 )
 from ._quantize import dequantize_linear, quantize_linear
+from ._reduce import argmax, max, mean, min, sum
 from ._rows import layer_norm, log_softmax, logsumexp, rms_norm, softmax
 from ._threads import get_num_threads, set_num_threads
 
@@ -72,6 +88,7 @@ __all__ = [
     "PackedFilter",
     "PackedWeights",
     "QuantizedWeights",
+    "add",
     "arccos",
     "arccosh",
     "arcsin",
@@ -79,22 +96,29 @@ __all__ = [
     "arctan",
     "arctan2",
     "arctanh",
+    "argmax",
     "attention",
+    "avg_pool2d",
     "cbrt",
+    "ceil",
+    "clip",
     "compressai",
     "conv2d",
+    "conv_transpose2d",
     "convert",
     "cos",
     "cosh",
     "cospi",
     "dequantize_linear",
     "devices",
+    "divide",
     "erf",
     "erfc",
     "exp",
     "exp2",
     "exp10",
     "expm1",
+    "floor",
     "fmod",
     "gelu",
     "gelu_tanh",
@@ -104,6 +128,7 @@ __all__ = [
     "ieee_remainder",
     "isas",
     "layer_norm",
+    "leaky_relu",
     "load",
     "log",
     "log1p",
@@ -111,6 +136,13 @@ __all__ = [
     "log10",
     "log_softmax",
     "logsumexp",
+    "max",
+    "max_pool2d",
+    "maximum",
+    "mean",
+    "min",
+    "minimum",
+    "multiply",
     "pack",
     "pack_filter",
     "pack_quantized",
@@ -120,7 +152,10 @@ __all__ = [
     "quantize_filter",
     "quantize_linear",
     "rans",
+    "relu",
+    "resize2d",
     "rms_norm",
+    "round",
     "set_num_threads",
     "sigmoid",
     "silu",
@@ -131,6 +166,8 @@ __all__ = [
     "softmax",
     "softplus",
     "sqrt",
+    "subtract",
+    "sum",
     "tan",
     "tanh",
 ]

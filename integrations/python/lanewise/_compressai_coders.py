@@ -7,6 +7,12 @@ import numpy.typing as npt
 
 from . import rans
 from ._arrays import indices
+from ._compressai_tags import checked, current_tag
+
+
+def table_options() -> dict[str, Any]:
+    """One state, as CompressAI has. More would cost bytes, and tables gain little from them."""
+    return {"states": 1, "chunk": 1 << 22, "tag": current_tag()}
 
 
 def _used(
@@ -38,14 +44,15 @@ class RansEncoder:
         self, symbols: Any, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any
     ) -> bytes:
         """The stream, where symbol i uses `cdfs[indexes[i]]`."""
-        return rans.encode_indexed(symbols, *_used(indexes, cdfs, cdfs_sizes, offsets))
+        model = _used(indexes, cdfs, cdfs_sizes, offsets)
+        return rans.encode_indexed(symbols, *model, **table_options())
 
 
 class BufferedRansEncoder:
     """Encodes a message in steps."""
 
     def __init__(self) -> None:
-        self._encoder = rans.Encoder()
+        self._encoder = rans.Encoder(**table_options())
 
     def encode_with_indexes(
         self, symbols: Any, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any
@@ -67,13 +74,12 @@ class RansDecoder:
         self, encoded: bytes, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any
     ) -> list[int]:
         """All the symbols of a stream, verified."""
-        return list(
-            rans.decode_indexed(encoded, *_used(indexes, cdfs, cdfs_sizes, offsets)).tolist()
-        )
+        model = _used(indexes, cdfs, cdfs_sizes, offsets)
+        return list(rans.decode_indexed(checked(encoded), *model).tolist())
 
     def set_stream(self, encoded: bytes) -> None:
         """Starts a message for `decode_stream`."""
-        self._decoder = rans.Decoder(encoded)
+        self._decoder = rans.Decoder(checked(encoded))
 
     def decode_stream(self, indexes: Any, cdfs: Any, cdfs_sizes: Any, offsets: Any) -> list[int]:
         """The next symbols. The step that takes the last one verifies them all."""

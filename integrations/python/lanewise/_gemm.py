@@ -1,6 +1,5 @@
 """Matrix products."""
 
-import math
 from typing import Literal
 
 import numpy.typing as npt
@@ -8,26 +7,12 @@ import numpy.typing as npt
 from . import _core
 from ._arrays import Input, Output, Result
 from ._device import Device, resolve
-from ._options import choice, element_type, flag, real
+from ._options import ACTIVATIONS, activation_of, choice, element_type, flag, real
 from ._packed import PackedWeights
 
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu"] | tuple[float, float] | None
 
-_ACTIVATIONS = {"relu": 1, "gelu": 3, "gelu_tanh": 4, "silu": 5}
-_CLAMP = 2
 _PRECISIONS = {"exact": 0, "fast": 1}
-
-
-def _activation(activation: Activation, wide: bool) -> tuple[int, float, float]:
-    if activation is None:
-        return 0, -math.inf, math.inf
-    if isinstance(activation, tuple | list) and len(activation) == 2:
-        return (
-            _CLAMP,
-            real("activation", activation[0], wide),
-            real("activation", activation[1], wide),
-        )
-    return choice("activation", activation, _ACTIVATIONS), -math.inf, math.inf
 
 
 def gemm(
@@ -70,14 +55,18 @@ def gemm(
     or an 8-bit `dtype`, that is rounded half to even, offset and saturated.
     """
     try:
-        numbers = real("alpha", alpha), real("beta", beta), *_activation(activation, False)
+        numbers = (
+            real("alpha", alpha),
+            real("beta", beta),
+            *activation_of(activation, ACTIVATIONS, False),
+        )
     except ValueError:  # Only a float64 product can take what is beyond float32.
         if not any(str(getattr(x, "dtype", "")).endswith("float64") for x in (a, b)):
             raise
         numbers = (
             real("alpha", alpha, True),
             real("beta", beta, True),
-            *_activation(activation, True),
+            *activation_of(activation, ACTIVATIONS, True),
         )
     if beta != 0 and out is None:
         raise ValueError("gemm: beta scales out, so it needs one")

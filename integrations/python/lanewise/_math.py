@@ -14,17 +14,22 @@ class Unary(Protocol):
     def __call__(self, x: Input, *, out: Output = None, device: Device | None = None) -> Result: ...
 
 
-def _unary(
-    name: str, formula: str, ulp: float, types: str = "float16, bfloat16, float32 or float64"
-) -> Unary:
+_ALL_TYPES = "float16, bfloat16, float32 or float64"
+
+
+def unary(name: str, summary: str, types: str = _ALL_TYPES) -> Unary:
     kernel = getattr(_core, name)
 
     def function(x: Input, *, out: Output = None, device: Device | None = None) -> Result:
         return kernel(resolve(device), x, out)
 
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"{formula}, within {ulp} ULP.\n\n`x` is {types}, and `out` may be `x`."
+    function.__doc__ = f"{summary}.\n\n`x` is {types}, and `out` may be `x`."
     return function
+
+
+def _unary(name: str, formula: str, ulp: float, types: str = _ALL_TYPES) -> Unary:
+    return unary(name, f"{formula}, within {ulp} ULP", types)
 
 
 def _activation(name: str, formula: str) -> Unary:

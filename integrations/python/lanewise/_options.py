@@ -4,7 +4,7 @@ import importlib
 import math
 import numbers
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, SupportsFloat, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -12,6 +12,9 @@ import numpy.typing as npt
 
 Bits: TypeAlias = int | Literal["ternary", "nf4"]
 Levels: TypeAlias = Iterable[SupportsIndex] | None
+Sides: TypeAlias = int | Sequence[int]
+ACTIVATIONS = {"relu": 1, "gelu": 3, "gelu_tanh": 4, "silu": 5}
+_CLAMP = 2
 BIT_NAMES: dict[int, Bits] = {0x102: "ternary", 0x104: "nf4"}
 
 # The magnitudes that float32 rounds to neither zero nor infinity.
@@ -96,3 +99,26 @@ def flag(name: str, value: object) -> bool:
     if not isinstance(value, np.bool_ | numbers.Integral):
         raise TypeError(f"{name} must be a bool, not {type(value).__name__}")
     return bool(value)
+
+
+def sides(name: str, value: Sides, count: int) -> list[int]:
+    """Repeats one number, or a pair for the rows and the columns."""
+    if type(value) is int or np.ndim(value) == 0:
+        return [integer(name, value)] * count  # type: ignore[arg-type]
+    given = [integer(name, number) for number in value]  # type: ignore[union-attr]
+    if len(given) not in (2, count):
+        wanted = "1 or 2" if count == 2 else "1, 2 or 4"
+        raise ValueError(f"{name} has {len(given)} numbers but must have {wanted}")
+    return given * (count // len(given))
+
+
+def activation_of(
+    activation: object, names: dict[str, int], wide: bool = False
+) -> tuple[int, float, float]:
+    """Its code, and a clamp's bounds."""
+    if activation is None:
+        return 0, -math.inf, math.inf
+    if isinstance(activation, tuple | list) and len(activation) == 2:
+        low, high = (real("activation", bound, wide) for bound in activation)
+        return _CLAMP, low, high
+    return choice("activation", activation, names), -math.inf, math.inf

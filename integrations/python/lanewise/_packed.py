@@ -12,6 +12,8 @@ from ._arrays import Input, Output, Result, aligned_bytes, indices, on_gpu
 from ._device import Device, resolve
 from ._options import BIT_NAMES, Bits, choice, element_type, flag, integer, width
 
+ALGORITHMS = {"direct": 0, "winograd": 1}
+_FLOAT_FILTER = 4
 _SCALE_DTYPES = {"float32": 1, "bfloat16": 4}
 _Self = TypeVar("_Self", bound="_Stored")
 
@@ -83,16 +85,23 @@ class PackedFilter(_Stored):
     """From `pack_filter` or `load`. It never changes, and any thread may use it."""
 
     @property
+    def algorithm(self) -> str | None:
+        """For floats, "direct" or "winograd". None for codes."""
+        return list(ALGORITHMS)[self._algorithm] if self._kind == _FLOAT_FILTER else None
+
+    @property
     def weight_bits(self) -> Bits:
-        """1, 2, 4, 8 or "ternary"."""
+        """1, 2, 4, 8 or "ternary"; or 0 for floats."""
         return BIT_NAMES.get(self._bits, self._bits)
 
     @property
     def activation_bits(self) -> int:
-        """The width of the codes that `conv2d` takes with it."""
+        """The width of the codes that `conv2d` takes with it, or 0 for floats."""
         return self._activation_bits
 
     def __repr__(self) -> str:
+        if self.algorithm is not None:
+            return f"<lanewise.PackedFilter of shape {self.shape}, algorithm={self.algorithm!r}>"
         return (
             f"<lanewise.PackedFilter of shape {self.shape}, "
             f"weight_bits={self.weight_bits!r}, activation_bits={self.activation_bits}>"
@@ -103,7 +112,7 @@ def _open(device: Device, memory: npt.NDArray[np.uint8], verify: bool) -> _Store
     if device.name != "cpu":
         memory = device.put(memory)
     kind = _core.Packed(device, memory, verify)._kind
-    return (PackedWeights, QuantizedWeights, PackedFilter)[kind - 1](device, memory, False)
+    return {1: PackedWeights, 2: QuantizedWeights}.get(kind, PackedFilter)(device, memory, False)
 
 
 def _from_bytes(data: bytes, device: Device | None = None) -> _Stored:

@@ -1,8 +1,8 @@
-"""Stand-ins for CompressAI's entropy coders: the same calls, and lanewise's stream.
+"""CompressAI's models on lanewise, so that a stream decodes to the same pixels on any machine.
 
-`patch(model)` switches a model over. A stream decodes on another machine only if the network gives
-the same parameters there, which PyTorch does not promise. If they differ, decoding raises
-ValueError rather than giving a wrong image.
+`patch(model)` switches a model over. The coder classes stand in for CompressAI's, with the same
+calls and lanewise's stream. A stream whose parameters differ raises ValueError, and never gives a
+wrong image.
 """
 
 from ._compressai_coders import BufferedRansEncoder, RansDecoder, RansEncoder

@@ -1,8 +1,12 @@
 // Calling the library from Python.
 #pragma once
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <array>
 
 #include "array.h"
 #include "device.h"
@@ -49,9 +53,21 @@ inline int64_t BroadcastExtent(const lw_tensor& a, const lw_tensor& b, int i) {
   return FromEnd(a, i) == 1 ? FromEnd(b, i) : FromEnd(a, i);
 }
 
+/// The windows along an axis. Zero where the library is about to refuse the options.
+inline int64_t CountWindows(int64_t padded, int64_t taps, int64_t stride, int64_t dilation) {
+  const int64_t room = padded - dilation * (std::min<int64_t>(taps, INT32_MAX) - 1) - 1;
+  return room < 0 || stride < 1 || dilation < 1 ? 0 : room / stride + 1;
+}
+
+/// The shape of a convolution's output, likewise.
+std::array<int64_t, 4> ConvolvedShape(const lw_tensor& x, const lw_tensor& filter,
+                                      const Conv2dOptions& options, bool transposed = false);
+
 void DefineGemm(nb::module_& module);
+void DefineImages(nb::module_& module);
 void DefineLowBit(nb::module_& module);
 void DefineRans(nb::module_& module);
+void DefineReduce(nb::module_& module);
 void DefineRows(nb::module_& module);
 void DefineMath(nb::module_& module);
 

@@ -1,8 +1,4 @@
-// Quantised weights, filters and convolution.
-#include <nanobind/stl/array.h>
-
-#include <array>
-
+// Quantised weights, filters, and convolution of codes.
 #include "call.h"
 #include "packed.h"
 
@@ -63,26 +59,19 @@ nb::object QuantizeFilter(const AnyDevice& device, nb::handle weights_object, lw
 
 nb::object PackFilter(const AnyDevice& device, nb::handle codes_object, lw_bits weight_bits,
                       lw_bits activation_bits, const Levels& weight_levels,
-                      const Levels& activation_levels, nb::handle zero_object) {
+                      const Levels& activation_levels, nb::handle zero_object,
+                      lw_conv_algorithm algorithm) {
   const Array codes = Array::Input(device, "codes", codes_object, LW_I8);
   const Array zero = Array::Optional(device, "zero_point", zero_object, codes->dtype);
   const FilterOptions options = {.weight_bits = weight_bits,
                                  .activation_bits = activation_bits,
                                  .weight_levels = DataOf(weight_levels),
                                  .activation_levels = DataOf(activation_levels),
-                                 .zero_point = zero.get()};
+                                 .zero_point = zero.get(),
+                                 .algorithm = algorithm};
   return PackBytes(device, [&](auto... to) {
     return Call(lw_pack_filter, device, codes.get(), to..., &options);
   });
-}
-
-/// Zero where the library is about to refuse the options.
-int64_t OutputExtent(const lw_tensor& x, const lw_tensor& filter, const Conv2dOptions& o, int i) {
-  const int64_t room = x.shape[i + 1] + o.padding[i] + o.padding[i + 2] -
-                       o.dilation[i] * (filter.shape[i + 1] - 1) - 1;
-  return x.rank != 4 || filter.rank != 4 || room < 0 || o.stride[i] < 1 || o.dilation[i] < 1
-             ? 0
-             : room / o.stride[i] + 1;
 }
 
 /// The numbers are strides, dilations, padding, groups, and the three zero points. The arrays are
@@ -102,9 +91,7 @@ nb::object Conv2d(const AnyDevice& device, nb::handle x_object, const Packed& fi
                            .code_levels = DataOf(code_levels),
                            .code_scale = code_scale,
                            .code_zero_point = n[11]};
-  const int64_t shape[] = {x->shape[0], OutputExtent(*x.get(), filter.tensor(), options, 0),
-                           OutputExtent(*x.get(), filter.tensor(), options, 1),
-                           filter.tensor().shape[0]};
+  const auto shape = ConvolvedShape(*x.get(), filter.tensor(), options);
   const Array scale = Array::Optional(device, "scale", arrays[0], LW_F32),
               residual = Array::Optional(device, "residual", arrays[2], LW_F32);
   const Array residual_scale = Array::Optional(device, "residual_scale", arrays[3], LW_F32);
@@ -144,7 +131,7 @@ void DefineLowBit(nb::module_& module) {
              "levels"_a.none());
   module.def("pack_filter", PackFilter, "device"_a, "codes"_a.none(), "weight_bits"_a,
              "activation_bits"_a, "weight_levels"_a.none(), "activation_levels"_a.none(),
-             "zero_point"_a.none());
+             "zero_point"_a.none(), "algorithm"_a);
   module.def("conv2d", Conv2d, "device"_a, "x"_a.none(), "filter"_a, "numbers"_a, "activation"_a,
              "code_bits"_a, "code_scale"_a, "code_levels"_a.none(), "arrays"_a);
 }

@@ -51,6 +51,11 @@ nb::tuple SinCos(const AnyDevice& device, nb::handle object, nb::handle first, n
   return nb::make_tuple(sine.Result(), cosine.Result());
 }
 
+nb::object Clip(const AnyDevice& device, nb::handle x, double min, double max, nb::handle out) {
+  return Map(lw_clip, device, Array::Input(device, "x", x, LW_F64), out,
+             ClipOptions{.min = min, .max = max});
+}
+
 nb::object Convert(const AnyDevice& device, nb::handle object, nb::handle dtype, nb::handle out) {
   const Array x = Array::Input(device, "x", object, LW_F64);
   const Array y = TypedOutput(device, out, dtype, x->dtype, x.shape(), "out", {x.get()});
@@ -98,6 +103,18 @@ void DefineMath(nb::module_& module) {
   DefineBinary(module, "hypot", lw_hypot);
   DefineBinary(module, "fmod", lw_fmod);
   DefineBinary(module, "ieee_remainder", lw_remainder);
+  DefineUnary(module, "relu", lw_relu, LW_F64);
+  DefineUnary(module, "round", lw_round, LW_F64);
+  DefineUnary(module, "floor", lw_floor, LW_F64);
+  DefineUnary(module, "ceil", lw_ceil, LW_F64);
+  DefineBinary(module, "add", lw_add);
+  DefineBinary(module, "subtract", lw_subtract);
+  DefineBinary(module, "multiply", lw_multiply);
+  DefineBinary(module, "divide", lw_divide);
+  DefineBinary(module, "maximum", lw_maximum);
+  DefineBinary(module, "minimum", lw_minimum);
+  DefineBinary(module, "leaky_relu", lw_leaky_relu, "x", "slope");
+  module.def("clip", Clip, "device"_a, "x"_a.none(), "min"_a, "max"_a, "out"_a.none());
   module.def("sincos", SinCos, "device"_a, "x"_a.none(), "sine"_a.none(), "cosine"_a.none());
   module.def("convert", Convert, "device"_a, "x"_a.none(), "dtype"_a.none(), "out"_a.none());
 }

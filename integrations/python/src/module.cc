@@ -61,8 +61,10 @@ NB_MODULE(_core, module) {
   DefineGpuArray(module);
   DefinePacked(module);
   DefineGemm(module);
+  DefineImages(module);
   DefineLowBit(module);
   DefineRans(module);
+  DefineReduce(module);
   DefineRows(module);
   DefineMath(module);
 }

@@ -77,6 +77,7 @@ void DefinePacked(nb::module_& module) {
       .def_prop_ro("_bits", [](const Packed& packed) { return packed.info().bits; })
       .def_prop_ro("_activation_bits",
                    [](const Packed& packed) { return packed.info().activation_bits; })
+      .def_prop_ro("_algorithm", [](const Packed& packed) { return packed.info().algorithm; })
       .def_prop_ro("_group", [](const Packed& packed) { return packed.info().group; })
       .def_prop_ro(
           "shape", [](const Packed& packed) { return ShapeOf(packed.tensor()); },
