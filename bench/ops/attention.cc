@@ -43,6 +43,7 @@ Workload Describe(const Case& c) {
     const Buffer y = Zeros(c, FloatType(c), {heads, queries, width});
     const Buffer mask = MaskOf(c, has_mask ? queries : 0, keys, window);
     std::vector<std::pair<Buffer, Buffer>> caches;
+    caches.reserve(static_cast<size_t>(copies));
     for (int64_t i = 0; i < copies; ++i)
       caches.emplace_back(Cache(c, heads, keys, width, 2), Cache(c, heads, keys, width, 3));
     return Instance{y, OnAnyDevice([=](DeviceRef device) {

@@ -154,10 +154,10 @@ Run FloatConv(const FloatConvProblem& p, bool blocked) {
           : plan_for.operator()<dnnl::convolution_forward>(dnnl::algorithm::convolution_auto);
   if (blocked && plan.src_desc(0) == x.get_desc() && plan.dst_desc(0) == y.get_desc()) return {};
   const memory result = blocked ? memory(plan.dst_desc(0), Engine()) : y;
-  const Run run = Bind(plan, {{DNNL_ARG_SRC, blocked ? copy(x, {plan.src_desc(0), Engine()}) : x},
-                              {DNNL_ARG_WEIGHTS, copy(w, {plan.weights_desc(0), Engine()})},
-                              {DNNL_ARG_BIAS, bias},
-                              {DNNL_ARG_DST, result}});
+  Run run = Bind(plan, {{DNNL_ARG_SRC, blocked ? copy(x, {plan.src_desc(0), Engine()}) : x},
+                        {DNNL_ARG_WEIGHTS, copy(w, {plan.weights_desc(0), Engine()})},
+                        {DNNL_ARG_BIAS, bias},
+                        {DNNL_ARG_DST, result}});
   if (!blocked) return run;
   return [=, converts = std::make_shared<bool>(true)] {
     run();

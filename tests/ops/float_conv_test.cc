@@ -129,7 +129,7 @@ Layer AnyLayer(Random& random, uint64_t seed, bool transposed) {
                          : seed % 8 >= 4 ? random.Int(2, 3)
                                          : 1;
   const int64_t inputs = is_depthwise ? 1 : random.Int(1, seed % 3 == 0 ? 70 : 6);
-  const int64_t outputs = is_depthwise ? 1 + seed % 3 / 2
+  const int64_t outputs = is_depthwise ? (seed % 3 == 2 ? 2 : 1)
                           : is_usual   ? 16 * random.Int(1, groups > 1 ? 1 : 5)
                                        : random.Int(1, 21);
   const auto type = [&] { return is_usual ? LW_F32 : kFloats[random.Int(0, 2)]; };
@@ -193,7 +193,7 @@ TEST(ConvOfFloats, TakesSignalsEmptyWindowsAndWindowsOfSeveralChains) {
 
 TEST(ConvOfFloats, TakesWideImagesWithFewOutputs) {
   ForEachSeed(8, [](Random& random, uint64_t seed) {
-    const int64_t groups = 1 + seed % 3 / 2, inputs = seed % 4 < 2 ? 35 : 2;
+    const int64_t groups = seed % 3 == 2 ? 2 : 1, inputs = seed % 4 < 2 ? 35 : 2;
     Layer layer =
         RandomLayer(random, {2, random.Int(1, 3), random.Int(17, 40), groups * inputs},
                     {groups * static_cast<int64_t>(seed + 1), 3, 3, inputs}, kFloats[seed % 3]);
@@ -227,7 +227,7 @@ TEST(ConvOfFloats, AppliesSmoothActivationsAsTheirOwnOpsDo) {
   Random random(3);
   Layer layer = RandomLayer(random, {1, 6, 7, 3}, {16, 2, 2, 3});
   layer.residual = RandomValues(random, layer.OutputShape(), LW_F32);
-  const Array before = layer.Reference().Floats(), want = before;
+  const Array before = layer.Reference().Floats(), want = Array::Filled(before.shape, 0);
   for (const auto& [activation, function] :
        {std::pair{LW_GELU, &gelu}, {LW_GELU_TANH, gelu_tanh}, {LW_SILU, silu}}) {
     ASSERT_TRUE(Ok(function({}, before.tensor(), want.tensor(), {})));

@@ -177,7 +177,8 @@ TEST(Gemm, RefusesTypesAndOptionsThatDoNotFit) {
   EXPECT_TRUE(Refused(gemm({}, f64, x, y), "b is f32 but must be f64", LW_UNSUPPORTED));
   EXPECT_TRUE(Refused(gemm({}, x, x, i32), "c is i32", LW_UNSUPPORTED));
   EXPECT_TRUE(Refused(gemm({}, i32, i32, y), "a is i32", LW_UNSUPPORTED));
-  EXPECT_TRUE(Refused(gemm({}, x, x, y, {.activation = 6}), "activation is 6"));
+  EXPECT_TRUE(Refused(gemm({}, x, x, y, {.activation = 7}), "activation is 7"));
+  EXPECT_TRUE(Refused(gemm({}, x, x, y, {.activation = LW_LEAKY_RELU}), "only convolution"));
   EXPECT_TRUE(Refused(gemm({}, x, x, y, {.precision = 2}), "precision is 2"));
   EXPECT_TRUE(Refused(gemm({}, x, x, y, {.max = 6}), "not a clamp"));
   EXPECT_TRUE(

@@ -55,7 +55,7 @@ void ExpectPooling(const Typed& x, const Pool2dOptions& o, bool averages, uint64
           window.push_back(static_cast<float>(At(x, image, down, across, channel)));
       }
     }
-    want[i] = window.empty() ? -INFINITY : std::ranges::max(window);
+    want[i] = window.empty() ? -HUGE_VAL : std::ranges::max(window);
     if (!averages) return;
     float total = 0;
     ASSERT_TRUE(Ok(sum({}, Tensor(window.data(), {std::ssize(window)}), Tensor(&total, Shape()))));

@@ -72,7 +72,7 @@ TEST(Reduce, MatchesDoublePrecisionOverAnyAxes) {
 
 TEST(Reduce, GivesAResultTheSameBitsAloneAndInEitherDirection) {
   Random random(1);
-  for (const int64_t length : {64, 65, 300, 1025, 16400}) {
+  for (const int64_t length : {64, 65, 300, 1060, 16400}) {
     const Typed x = RandomValues(random, {3, length}, LW_F32);
     const std::vector<double> want = Reduce("sum", x, {1});
     EXPECT_EQ(Reduce("sum", Transposed(x), {0}), want);

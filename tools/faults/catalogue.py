@@ -101,6 +101,21 @@ FAULTS = [
          "{0x1.555554p-2f, -0x1.000324p-2f"),
     ),
     *within(
+        "ops/conv/fp", "ConvOfFloats*",
+        ("float-conv-padding-read-in-place", "patch.h",
+         "lowest_ + span_ > axis_.inputs;", "lowest_ + span_ > axis_.inputs + 1;"),
+        ("float-conv-planar-dropped-chain", "direct.cc",
+         "p.accumulates = true", "p.accumulates = false"),
+        ("winograd-no-rescue", "winograd-inl.h",
+         "return AllBelow(FromBits(flaws), 1);", "return true;"),
+    ),
+    *within(
+        "ops/reduce", "Reduce*:Pool*",
+        ("reduce-short-last-block", "worker.cc",
+         "length_ > kShortSum);", "batch.count > kShortSum);"),
+        ("reduce-last-of-equal-maxima", "across-inl.h", "hn::Le(v, best)", "hn::Lt(v, best)"),
+    ),
+    *within(
         "core", "Overlap*:Tensor*:Host*",
         ("overlap-of-unequal-types", "overlap.cc",
          "equation.AddTerm(1, 1 - ElementBytes(b.dtype),", "equation.AddTerm(1, 0,"),

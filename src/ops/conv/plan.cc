@@ -96,7 +96,9 @@ int64_t TasksFor(const Device& device, const Problem& p, const Scheme& scheme, i
   const int64_t cost =
       p.filter.taps() / scheme.merged * scheme.steps * (scheme.per_lane ? 32 : 16) / lanes + 32;
   const int64_t pixels = p.pixels() + kExpansionPixels;
-  return TaskCount(device, SaturatingProduct(pixels * p.filter.outputs, cost),
+  // Wider vectors do not hasten reading the filter, which takes about four for each byte.
+  const int64_t reading = 4 * BodyBytes(p.filter);
+  return TaskCount(device, Max(SaturatingProduct(pixels * p.filter.outputs, cost), reading),
                    device.tuning->task_work);
 }
 

@@ -97,12 +97,16 @@ bool DecodeIn(const Tables tables, const int32_t* rows, int64_t count, Reader& r
   return true;
 }
 
+int64_t IndexesToCheck(const Model& model) {
+  const bool one_row = model.indexes.IsVector() && model.indexes.stride() == 0;
+  return one_row ? Min(model.count, 1) : model.count;
+}
+
 }  // namespace
 
 lw_status FindTableFault(const char* op, const Model& model) {
   RowChecker checker(op, model.tables);
-  const bool one_row = model.indexes.IsVector() && model.indexes.stride() == 0;
-  const int64_t end = one_row ? Min(model.count, 1) : model.count;
+  const int64_t end = IndexesToCheck(model);
   int32_t buffer[kBlock];
   for (int64_t first = 0; first < end; first += kBlock) {
     const int64_t count = Min(kBlock, end - first);
@@ -120,7 +124,7 @@ lw_status FindTableFault(const char* op, const Model& model) {
 
 lw_status CheckTables(const Call& call, const Model& model) {
   const Tables& tables = model.tables;
-  std::atomic<bool> sound = tables.count * tables.length <= model.count;
+  std::atomic<bool> sound = tables.count * tables.length <= IndexesToCheck(model);
   if (!sound) return FindTableFault(call.op(), model);
   ForEachRange(call.device(), tables.count, Max(tables.length, 1), [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {

@@ -68,7 +68,7 @@ LW_INLINE float SumEvery(const Read& read, int64_t first, int64_t end, int step)
 template <class Read>
 LW_INLINE Total ExtremeOfEvery(Kind kind, const Read& read, int64_t first, int64_t end, int step) {
   Total total = {TotalOfNone(kind).value, first};
-  for (int64_t i = first; i < end; i += step) total = Combine(kind, total, {read(i), i});
+  for (int64_t i = first; i < end; i += step) total = Combine(kind, total, {double{read(i)}, i});
   return total;
 }
 

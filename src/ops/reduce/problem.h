@@ -53,7 +53,7 @@ LW_ANYWHERE Total Combine(Kind kind, const Total& earlier, const Total& later) {
 /// Step 3, for the `sum` of elements [first, end), which are `read(i)`.
 template <class Read>
 LW_ANYWHERE double Rescued(float sum, int64_t first, int64_t end, const Read& read) {
-  if (IsFinite(sum)) return sum;
+  if (IsFinite(sum)) return double{sum};
   double wide = 0;
   for (int64_t i = first; i < end; ++i) wide += double{read(i)};
   return wide;

@@ -139,7 +139,7 @@ void Worker::TotalPart(const Group& group, int64_t begin, int64_t count, Total* 
     const int64_t last = Min(first + kSumBlock, end);
     if (!along_) RunKernel(group, first, last - first, 1, results), at = 0;
     for (int64_t col = 0; col < group.cols; ++col, ++at) {
-      Total block = {results[at],
+      Total block = {double{results[at]},
                      p_.kind == Kind::kArgmax ? first + static_cast<int64_t>(places[at]) : 0};
       if (p_.kind == Kind::kSum)
         block.value = Rescue(results[at], group.x + col * x_step_, first, last);

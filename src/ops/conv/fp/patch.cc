@@ -31,7 +31,7 @@ void CopyRun(const floats::Kernels& copies, const Layer& layer, const Pixel& pix
     // Backwards, so that each value is read before its place is taken.
     for (int64_t source = distinct, stop = c.count; source-- > 0;) {
       const int64_t start = Max((first + source) * c.repeats - c.first, 0);
-      std::fill(values + start, values + std::exchange(stop, start), float{values[source]});
+      std::fill(values + start, values + std::exchange(stop, start), values[source]);
     }
   }
 }

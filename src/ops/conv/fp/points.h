@@ -10,7 +10,7 @@ inline constexpr float kNear = 0.6875f, kFar = 1.5f, kNear2 = kNear * kNear, kFa
 
 /// Three taps become six points, each with its Lagrange factor.
 LW_ANYWHERE void TransformTaps(double g0, double g1, double g2, double* out) {
-  constexpr double kA = kNear, kB = kFar, kA2 = kNear2, kB2 = kFar2;
+  constexpr double kA = double{kNear}, kB = double{kFar}, kA2 = kA * kA, kB2 = kB * kB;
   constexpr double kOfNear = 0.5 / (kA2 * (kA2 - kB2)), kOfFar = 0.5 / (kB2 * (kB2 - kA2));
   out[0] = g0 * (1 / (kA2 * kB2));
   out[1] = (g0 + g2 * kA2 + g1 * kA) * kOfNear;
