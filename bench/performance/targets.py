@@ -164,6 +164,8 @@ TARGETS = {
         Target("A mask's time over the option's", ".*,(mask|added)", over_plain, most=1.1),
         Target("Its scratch for each thread, MiB", ".*x32768x64", scratch_mib, most=2),
     ],
+    "vit": [Target("ViT", ".*", over("PyTorch", "ONNX Runtime"), each=1.15, headline="ViT")],
+    "minilm": [Target("MiniLM", ".*", over("ONNX Runtime"), each=1)],
     "images": [
         Target("Direct and transposed convolution", "conv(2d_f32|_transpose2d)/.*", onednn, 1.05,
                0.9, headline="float convolution"),
@@ -182,8 +184,6 @@ TARGETS = {
         Target("cheng2020, with `winograd`", ".*/cheng2020,winograd", stock, each=4),
         Target("Their peak memory, over stock's", ".*", itemgetter("memory"), most=1),
     ],
-    "vit": [Target("ViT", ".*", over("PyTorch", "ONNX Runtime"), each=1.15, headline="ViT")],
-    "minilm": [Target("MiniLM", ".*", over("ONNX Runtime"), each=1)],
     "calls": [
         OneThread("16 elements from C, ns", ".*,C", lambda row: 1e9 * row["seconds"], most=40),
         OneThread("From Python, time over NumPy's exp", ".*,Python",

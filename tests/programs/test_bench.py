@@ -58,7 +58,7 @@ def test_every_op_runs_with_each_of_its_options(run, bench):
     for line in run("lanewise", "bench", "--list").stdout.splitlines()[1:]:
         op, sizes, options = line[:19].strip(), line[19:64].split(" x "), line[87:]
         if len(sizes) > 1 or op in ("pow", "sincos", "convert"):
-            shape = "x".join(["6", "3", "5", "5", "3"][: len(sizes)])
+            shape = "x".join(["6", "4", "6", "4", "3"][: len(sizes)])
             choices = ["unaligned", *options.replace("|", " ").replace("N", "2").split()]
             cases += [f"{op}/{shape},{choice}" for choice in choices]
     rows = bench("--sweep", *cases)["results"]

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # For tools/dev: the stages that measure each target, and the page that shows them.
 
-stages=(gemm everyday tasks low-bit rows math rans attention images codecs vit minilm calls compilers)
+stages=(gemm everyday tasks low-bit rows math rans attention vit minilm images codecs calls compilers)
 measurements=$root/build/bench/performance
 
 performance_usage() {
