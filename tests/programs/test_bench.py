@@ -58,8 +58,9 @@ def test_every_op_runs_with_each_of_its_options(run, bench):
     for line in run("lanewise", "bench", "--list").stdout.splitlines()[1:]:
         op, sizes, options = line[:19].strip(), line[19:64].split(" x "), line[87:]
         if len(sizes) > 1 or op in ("pow", "sincos", "convert"):
-            shape = "x".join(["6", "4", "6", "4", "3"][: len(sizes)])
+            shape = "x".join(["6", "6", "6", "6", "3"][: len(sizes)])
             choices = ["unaligned", *options.replace("|", " ").replace("N", "2").split()]
+            choices = [f"causal,{x}" if x in ("mask", "added") else x for x in choices]
             cases += [f"{op}/{shape},{choice}" for choice in choices]
     rows = bench("--sweep", *cases)["results"]
     assert [f"{row['op']}/{row['shape']}" for row in rows] == cases
