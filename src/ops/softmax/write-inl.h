@@ -37,19 +37,19 @@ inline void PrepareEpilogue(const Problem& problem, int64_t rows, const PerRow& 
   }
 }
 
-template <bool kAcross, class T, class Finish>
-LW_INLINE void WriteLines(const Tile tile, const Epilogue& epilogue, T* y, int64_t y_pitch,
-                          const Finish& finish) {
+template <int kUnroll, class T, class Finish>
+LW_INLINE void WriteLines(const Tile tile, bool across, const Epilogue& epilogue, T* y,
+                          int64_t y_pitch, const Finish& finish) {
   for (int64_t line = 0; line < tile.lines; ++line) {
     const float* from = tile.logits + line * tile.logits_pitch;
     T* to = y + line * y_pitch;
-    const F32 first = Splat(kAcross ? 0 : epilogue.first.of[line]);
-    const F32 second = Splat(kAcross ? 0 : epilogue.second.of[line]);
-    MapVectors<kAcross ? 1 : 2>(
+    const F32 first = Splat(across ? 0 : epilogue.first.of[line]);
+    const F32 second = Splat(across ? 0 : epilogue.second.of[line]);
+    MapVectors<kUnroll>(
         tile.width,
         [&](int64_t i, auto width) LW_INLINE_LAMBDA {
-          return finish(Load(from, i, width), kAcross ? Load(epilogue.first.of, i, width) : first,
-                        kAcross ? Load(epilogue.second.of, i, width) : second);
+          return finish(Load(from, i, width), across ? Load(epilogue.first.of, i, width) : first,
+                        across ? Load(epilogue.second.of, i, width) : second);
         },
         [&](F32 v, int64_t i, auto width) LW_INLINE_LAMBDA { Store(v, to, i, width); });
   }
@@ -58,8 +58,10 @@ LW_INLINE void WriteLines(const Tile tile, const Epilogue& epilogue, T* y, int64
 inline void Write(const Tile& tile, const Epilogue& epilogue, const Lines& y) {
   WithFloatType(y.dtype, y.data, [&](auto* data) LW_INLINE_LAMBDA {
     const auto write = [&](const auto& finish) LW_INLINE_LAMBDA {
-      if (tile.across) return WriteLines<true>(tile, epilogue, data, y.pitch, finish);
-      WriteLines<false>(tile, epilogue, data, y.pitch, finish);
+      // The portable build spends its time on exponentials, so it saves the second loop's code.
+      if (tile.across || kEmulatesFma)
+        return WriteLines<1>(tile, tile.across, epilogue, data, y.pitch, finish);
+      WriteLines<2>(tile, false, epilogue, data, y.pitch, finish);
     };
     if (epilogue.logarithm) {
       write([](F32 logit, F32 max, F32 log) LW_INLINE_LAMBDA { return Sub(Sub(logit, max), log); });
