@@ -14,6 +14,7 @@ constexpr Tuning FromCaches(const char* name, int64_t l1, int64_t l2) {
           .far_bytes = l2,
           .block_bytes = l2 / 2,
           .thin_block_bytes = std::clamp(256 * kKiB, l2 / 4, l2 / 2),
+          .winograd_bytes = std::clamp(l2 * 3 / 32, 48 * kKiB, 96 * kKiB),
           .float_conv_pixels = l2 / 2560};
 }
 
@@ -32,9 +33,9 @@ constexpr Tuning kTable[] = {
      .block_bytes = 640 * kKiB,
      .thin_block_bytes = 320 * kKiB,
      .float_conv_pixels = 500},
+    FromCaches("zen4", 32 * kKiB, 1024 * kKiB),
 
     // From published cache sizes alone. Virtual machines often report others.
-    FromCaches("zen4", 32 * kKiB, 1024 * kKiB),
     FromCaches("zen5", 48 * kKiB, 1024 * kKiB),
     FromCaches("skylake", 32 * kKiB, 1024 * kKiB),
     FromCaches("sapphire", 48 * kKiB, 2048 * kKiB),
