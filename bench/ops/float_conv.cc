@@ -5,10 +5,16 @@
 namespace lanewise::bench {
 namespace {
 
+/// The side of Winograd's tiles, or 1.
+int64_t TileOf(const Case& c) {
+  return c.op->name == "conv2d_winograd" ? 4 : c.op->name == "conv2d_winograd2" ? 2 : 1;
+}
+
 Call Prepare(DeviceRef owner, const Case& c, const FloatConvProblem& p, const Buffer& x,
              const Buffer& weights, const Buffer& bias, const Buffer& y) {
-  const FilterOptions packing = {.algorithm =
-                                     c.op->name == "conv2d_winograd" ? LW_WINOGRAD : LW_DIRECT};
+  const FilterOptions packing = {.algorithm = TileOf(c) == 4   ? LW_WINOGRAD
+                                              : TileOf(c) == 2 ? LW_WINOGRAD_2X2
+                                                               : LW_DIRECT};
   const Buffer filter = c.Has("plain") ? weights : Buffer([&](auto&&... to) {
     return pack_filter(owner, weights, to..., packing);
   });
@@ -67,13 +73,13 @@ Workload Describe(const Case& c) {
       };
     return instance;
   };
-  const bool is_winograd = c.op->name == "conv2d_winograd";
+  const int64_t tile = TileOf(c), points = (tile + 2) * (tile + 2);
   return {.flops = 2 * weights * (shape.transposed ? shape.height * shape.width : height * width),
-          .peak = is_winograd ? 4.0 : 1.0,
+          .peak = static_cast<double>(9 * tile * tile) / static_cast<double>(points),
           .outputs = outputs,
           .bytes_read = (shape.height * shape.width * shape.inputs + weights) * SizeOf(type),
           .bytes_written = outputs * SizeOf(type),
-          .prepared_bytes = (is_winograd ? 20 : 4) * weights,
+          .prepared_bytes = 4 * (weights + (tile > 1 ? weights / 9 * points : 0)),
           .instantiate = instantiate};
 }
 
@@ -86,7 +92,7 @@ Op DescribeFloatConv(std::string_view name) {
            .usual = {"32x48x128x128x5,stride2", "16x24x192x128x5,stride2", "8x12x192x288x5,stride2",
                      "64x96x192x192x5,stride2", "128x192x128x3x5,stride2"},
            .describe = Describe};
-  if (name == "conv2d_winograd") {
+  if (name.starts_with("conv2d_winograd")) {
     op.sizes.pop_back();
     op.options = {"f16|bf16"};
     op.usual = {"28x28x128x128", "56x56x64x64", "14x14x256x256", "7x7x512x512", "64x96x192x192"};

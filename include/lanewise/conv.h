@@ -55,6 +55,10 @@ LW_API lw_status lw_quantize_filter(const lw_device* device, const lw_tensor* we
 /// 600 (min(k, 256) + k / 256 + 24) 2^-24 times the sum, over the k input channels, of the largest
 /// weight times the largest of the tile's 6x6 inputs, in magnitude. A sum that is not finite is
 /// taken again directly.
+///
+/// `LW_WINOGRAD_2X2` is the same with tiles of 2x2, 4/9 of the multiplications and 25/9 of the
+/// memory. Its error is typically within 1.5 times `LW_DIRECT`'s, and the bound's factor is
+/// 65 (min(k, 128) + k / 128 + 8) 2^-24.
 LW_API lw_status lw_pack_filter(const lw_device* device, const lw_tensor* codes, void* buffer,
                                 size_t* bytes, lw_tensor* packed, const lw_filter_options* options);
 
@@ -124,7 +128,7 @@ LW_API lw_status lw_conv2d(const lw_device* device, const lw_tensor* x, const lw
 /// (extent - 1) stride + dilation (kernel - 1) + 1 - padding + output_padding, as in ONNX.
 ///
 /// A pixel's window is the taps that land on it, in the filter's order. Inputs beyond `x` count as
-/// zeros. The filter is not `LW_WINOGRAD`'s.
+/// zeros. The filter is `LW_DIRECT`'s, if it is packed.
 LW_API lw_status lw_conv_transpose2d(const lw_device* device, const lw_tensor* x,
                                      const lw_tensor* filter, const lw_tensor* y,
                                      const lw_conv2d_options* options);

@@ -52,7 +52,7 @@ enum {
 
 /// How a float filter is applied; see `lanewise/conv.h`.
 typedef int64_t lw_conv_algorithm;
-enum { LW_DIRECT = 0, LW_WINOGRAD = 1 };
+enum { LW_DIRECT = 0, LW_WINOGRAD = 1, LW_WINOGRAD_2X2 = 2 };
 
 /// Members that do not apply to the kind are zero.
 typedef struct lw_packed_info {

@@ -65,14 +65,14 @@ int64_t BodyBytes(const FilterLayout& f) {
 }
 
 int64_t BodyBytes(const FloatFilterLayout& f) {
-  const bool is_winograd = f.algorithm == LW_WINOGRAD && f.height == 3 && f.width == 3;
+  const bool is_winograd = f.tile() != 0 && f.height == 3 && f.width == 3;
   if (!IsFloat(f.dtype) || f.zero != 0 || (f.algorithm != LW_DIRECT && !is_winograd) ||
       f.outputs < 0 || f.height < 1 || f.width < 1 || f.inputs < 0 ||
       SaturatingProduct(int64_t{f.height} * f.width, Max(f.inputs, 1)) > INT32_MAX ||
       !IsSize({f.outputs + FloatFilterLayout::kWidth, f.height, f.width, f.inputs + int64_t{1}})) {
     return -1;
   }
-  const int64_t points = is_winograd ? FloatFilterLayout::kWinogradPoints : 0;
+  const int64_t points = is_winograd ? (f.tile() + 2) * (f.tile() + 2) : 0;
   return f.transformed_offset() + f.panels() * points * f.inputs * FloatFilterLayout::kLineBytes;
 }
 

@@ -97,16 +97,20 @@ struct FilterLayout {
 };
 
 /// Panels of 16 outputs in f32, with a line for each tap and input. Winograd's transform of the
-/// filter follows, laid out as a 6x6 filter would be.
+/// filter follows, laid out as a 6x6 or 4x4 filter would be.
 struct FloatFilterLayout {
   static constexpr lw_packed_kind kKind = LW_PACKED_FLOAT_FILTER;
-  static constexpr int64_t kWidth = 16, kLineBytes = 4 * kWidth, kWinogradPoints = 36;
+  static constexpr int64_t kWidth = 16, kLineBytes = 4 * kWidth;
 
   int32_t outputs, height, width, inputs;
   lw_dtype dtype;  // Before packing.
   int32_t zero;
   lw_conv_algorithm algorithm;
 
+  /// The side of Winograd's tiles of outputs, or zero for any other algorithm.
+  constexpr int64_t tile() const {
+    return algorithm == LW_WINOGRAD ? 4 : algorithm == LW_WINOGRAD_2X2 ? 2 : 0;
+  }
   LW_ANYWHERE int64_t panels() const { return CeilDiv(outputs, kWidth); }
   LW_ANYWHERE int64_t transformed_offset() const {
     return panels() * height * width * inputs * kLineBytes;

@@ -46,8 +46,8 @@ struct Tuning {
   int64_t float_conv_pixels = 200;
   int64_t float_conv_nc = 256;
   int64_t float_patch_bytes = 2 << 20;  // A block's inputs, copied or transformed.
-  int64_t winograd_tiles = 48;
-  int64_t winograd_nc = 64;  // The outputs whose 36 products are transformed together.
+  int64_t winograd_tiles = 48;          // Of 4x4; it takes twice as many of 2x2.
+  int64_t winograd_nc = 64;             // The outputs whose products are transformed together.
 
   // Attention. More rows share each packing of keys; their queries and outputs take this much.
   int64_t attention_rows_bytes = 1 << 20;

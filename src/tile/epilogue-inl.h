@@ -81,6 +81,13 @@ LW_OUTLINE void Activate(T* values, int64_t count) {
   }
 }
 
+template <class T>
+LW_OUTLINE void ActivateBy(lw_activation activation, T* values, int64_t count) {
+  if (activation == LW_GELU) Activate<LW_GELU>(values, count);
+  if (activation == LW_GELU_TANH) Activate<LW_GELU_TANH>(values, count);
+  if (activation == LW_SILU) Activate<LW_SILU>(values, count);
+}
+
 /// The matrix that takes codes, if any does.
 LW_INLINE Role CodesRole(const Sums& s) { return s.of[kC].element() == 1 ? kC : kCodes; }
 
@@ -152,9 +159,7 @@ LW_OUTLINE void FinishByRows(const Sums& s, int64_t col, int64_t count, bool fro
   // Rows that touch are one run, so that narrow ones fill the vectors.
   const int64_t run_rows = s.values.row_stride == count * int64_t{sizeof(T)} ? s.rows : 1;
   for (int64_t row = 0; e.activation >= LW_GELU && row < s.rows; row += run_rows) {
-    if (e.activation == LW_GELU) Activate<LW_GELU>(values(row), run_rows * count);
-    if (e.activation == LW_GELU_TANH) Activate<LW_GELU_TANH>(values(row), run_rows * count);
-    if (e.activation == LW_SILU) Activate<LW_SILU>(values(row), run_rows * count);
+    ActivateBy(e.activation, values(row), run_rows * count);
     if constexpr (sizeof(T) == 4) {
       const auto leak = [&](V x) LW_INLINE_LAMBDA { return math::LeakyRelu(x, Splat(e.slope)); };
       if (e.activation == LW_LEAKY_RELU) Update(values(row), run_rows * count, leak);
@@ -390,6 +395,6 @@ inline int64_t SumBytes(const char* bytes, int64_t count, uint8_t flip) {
   return static_cast<int64_t>(hn::ReduceSum(Tag<uint64_t>(), sums));
 }
 
-inline constexpr Kernels kKernels = {Finish, SumBytes};
+inline constexpr Kernels kKernels = {Finish, SumBytes, ActivateBy<float>};
 
 }  // namespace lw_internal::tile::epilogue::inline LW_ISA

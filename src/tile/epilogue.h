@@ -76,6 +76,8 @@ struct Kernels {
   void (*finish)(const Sums&);
   /// The sum of the bytes, each after an exclusive or with `flip`.
   int64_t (*sum_bytes)(const char* bytes, int64_t count, uint8_t flip);
+  /// A GELU or SiLU, in place.
+  void (*activate)(lw_activation activation, float* values, int64_t count);
 };
 
 extern const Build<Kernels>* const kBuilds[];

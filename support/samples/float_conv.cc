@@ -22,7 +22,9 @@ auto FunctionOf(std::string_view op) {
 }
 
 FilterOptions PackingOf(std::string_view op) {
-  return {.algorithm = op == "conv2d_winograd" ? LW_WINOGRAD : LW_DIRECT};
+  return {.algorithm = op == "conv2d_winograd"    ? LW_WINOGRAD
+                       : op == "conv2d_winograd2" ? LW_WINOGRAD_2X2
+                                                  : LW_DIRECT};
 }
 
 void DigestLayer(std::string_view op, const Layer& layer, DeviceRef device, Random& random,
@@ -59,7 +61,8 @@ void DigestFloatConv(std::string_view op, DeviceRef device, Digest& digest) {
                                {LW_BF16, 4, 6, 20, 1, 2, 1, LW_SILU},
                                {LW_F32, 6, 48, 48, 3, 48, 2, LW_NO_ACTIVATION}};
   Random random(11);
-  for (const Layer& layer : std::span(kLayers, op == "conv2d_winograd" ? 2 : std::size(kLayers)))
+  for (const Layer& layer :
+       std::span(kLayers, op.starts_with("conv2d_winograd") ? 2 : std::size(kLayers)))
     DigestLayer(op, layer, device, random, digest);
 }
 
@@ -89,7 +92,7 @@ Samples SampleFloatConv(std::string_view op) {
     return sample;
   };
   Samples samples = {{layer("", 3, 5, 16, 1, true)}, {layer("", 12, 64, 64, 1, true)}};
-  if (packing.algorithm == LW_WINOGRAD) return samples;
+  if (packing.algorithm != LW_DIRECT) return samples;
   samples.small.push_back(layer("plain", 3, 4, 6, 2, false));
   samples.large.push_back(layer("depthwise", 24, 128, 128, 128, false));
   return samples;

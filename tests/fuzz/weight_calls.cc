@@ -75,8 +75,9 @@ Packer FilterPacker(Arena& arena, const Shape& shape, const lw_filter_options& o
 
 /// Winograd's makes `shape` 3x3.
 Packer FloatFilterPacker(Choices& c, Arena& arena, Shape& shape) {
-  const auto options = c.Sized<lw_filter_options>({.algorithm = c.Usually(c.Sometimes())});
-  if (options.algorithm == LW_WINOGRAD && !c.Rarely()) shape[1] = shape[2] = 3;
+  const auto options =
+      c.Sized<lw_filter_options>({.algorithm = c.Usually(c.Sometimes() ? c.Int(1, 2) : 0)});
+  if (options.algorithm != LW_DIRECT && !c.Rarely()) shape[1] = shape[2] = 3;
   const lw_tensor* weights = arena.In(c.FloatType(), shape);
   return [=](const lw_device* device, auto... to) {
     return lw_pack_filter(device, weights, to..., &options);

@@ -36,7 +36,7 @@ AnyLayout ValidLayout(Choices& c) {
     const auto side = [&] { return c.Usually32(is_winograd ? 3 : c.Int(1, 3)); };
     return AnyLayout::Of(FloatFilterLayout{static_cast<int32_t>(n), side(), side(),
                                            static_cast<int32_t>(k), c.FloatType(), 0,
-                                           is_winograd ? LW_WINOGRAD : LW_DIRECT});
+                                           is_winograd ? c.Int(LW_WINOGRAD, LW_WINOGRAD_2X2) : 0});
   }
   FilterLayout f = {static_cast<int32_t>(n),
                     c.Usually32(c.Int(1, 3)),

@@ -10,7 +10,7 @@ namespace {
 
 constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
 
-enum class Form { kPlain, kPacked, kWinograd };
+enum class Form { kPlain, kPacked, kWinograd, kSmallTiles };
 
 struct Layer {
   Typed x, w;
@@ -36,7 +36,9 @@ struct Layer {
     const GuardedTensor weights = Place(w);
     return Packed([&](auto&&... to) {
       return pack_filter({}, weights.tensor(), to...,
-                         {.algorithm = form == Form::kWinograd ? LW_WINOGRAD : LW_DIRECT});
+                         {.algorithm = form == Form::kWinograd     ? LW_WINOGRAD
+                                       : form == Form::kSmallTiles ? LW_WINOGRAD_2X2
+                                                                   : LW_DIRECT});
     });
   }
 
@@ -187,7 +189,7 @@ TEST(ConvOfFloats, TakesSignalsEmptyWindowsAndWindowsOfSeveralChains) {
   Layer empty = RandomLayer(random, {1, 4, 4, 0}, {16, 3, 3, 0});
   empty.options.groups = 1;
   empty.bias = RandomValues(random, {16}, LW_F32);
-  for (const Form form : {Form::kPlain, Form::kPacked, Form::kWinograd})
+  for (const Form form : {Form::kPlain, Form::kPacked, Form::kWinograd, Form::kSmallTiles})
     EXPECT_TRUE(SameValues(empty.Run(form), empty.Reference()));
 }
 
@@ -237,33 +239,36 @@ TEST(ConvOfFloats, AppliesSmoothActivationsAsTheirOwnOpsDo) {
 }
 
 /// Within the header's bound; and near direct sums in the mean, which that bound alone would miss.
-void ExpectWinograd(const Layer& layer, const Typed& got) {
+void ExpectWinograd(const Layer& layer, Form form, const Typed& got) {
   const Typed direct = layer.Reference();
   const Shape& y = got.shape;
   const auto k = static_cast<double>(layer.w.shape[3]);
+  const bool is_small = form == Form::kSmallTiles;
+  const double factor = is_small ? 65 * (std::min(k, 128.0) + k / 128 + 8)
+                                 : 600 * (std::min(k, 256.0) + k / 256 + 24);
   double ours = 0, theirs = 0;
   for (int64_t i = 0; i < Count(y); ++i) {
     double exact = 0;
     layer.ForEachProduct(y, i, [&](double a, double w) { exact += a * w; });
     // No weight or input is above 1.
-    ASSERT_LE(std::abs(got.values[i] - exact),
-              600 * (std::min(k, 256.0) + k / 256 + 24) * 0x1p-24 * k);
+    ASSERT_LE(std::abs(got.values[i] - exact), factor * 0x1p-24 * k);
     ours += std::abs(got.values[i] - exact);
     theirs += std::abs(direct.values[i] - exact);
   }
-  EXPECT_LT(ours, 8 * theirs);
+  EXPECT_LT(ours, (is_small ? 1.5 : 8) * theirs);
 }
 
 TEST(ConvOfFloats, WinogradStaysWithinItsError) {
-  ForEachSeed(12, [](Random& random, uint64_t seed) {
-    const int64_t inputs = seed == 1 ? 270 : random.Int(8, 40), side = seed == 1 ? 5 : 13;
+  ForEachSeed(24, [](Random& random, uint64_t seed) {
+    const Form form = seed < 12 ? Form::kWinograd : Form::kSmallTiles;
+    const int64_t inputs = seed % 12 == 1 ? 270 : random.Int(8, 40), side = inputs == 270 ? 5 : 13;
     Layer layer =
         RandomLayer(random, {random.Int(1, 2), random.Int(3, side), random.Int(3, side), inputs},
                     {seed % 2 == 0 ? 16 * random.Int(1, 3) : random.Int(8, 30), 3, 3, inputs},
                     seed % 4 == 3 ? LW_F16 : LW_F32);
     for (int64_t& padding : layer.options.padding) padding = random.Int(0, 2);
-    const Typed got = layer.Run(Form::kWinograd, seed);
-    if (layer.x.dtype == LW_F32) ExpectWinograd(layer, got);
+    const Typed got = layer.Run(form, seed);
+    if (layer.x.dtype == LW_F32) ExpectWinograd(layer, form, got);
 
     // The last image has the same bits alone, in f32, and before an epilogue.
     const int64_t each = Count(got.shape) / got.shape[0];
@@ -276,7 +281,7 @@ TEST(ConvOfFloats, WinogradStaysWithinItsError) {
     for (int64_t i = 0; i < each; ++i)
       want.values[i] =
           std::max(want.values[i] + static_cast<float>(got.values.end()[i - each]), 0.0f);
-    EXPECT_TRUE(SameValues(layer.Run(Form::kWinograd, seed), want));
+    EXPECT_TRUE(SameValues(layer.Run(form, seed), want));
   });
 }
 
@@ -285,10 +290,13 @@ TEST(ConvOfFloats, WinogradKeepsInfinitiesAndOverflowsWithinTheirWindows) {
   for (const double value : {double{INFINITY}, double{NAN}, double{FLT_MAX}}) {
     Layer layer = RandomLayer(random, {1, 7, 7, 33}, {20, 3, 3, 33});
     layer.x.values[(2 * 7 + 2) * 33 + 5] = value;
-    const Typed got = layer.Run(Form::kWinograd), want = layer.Reference();
-    for (size_t i = 0; i < got.values.size(); ++i) {
-      ASSERT_EQ(std::isfinite(got.values[i]), std::isfinite(want.values[i])) << value;
-      ASSERT_EQ(std::isnan(got.values[i]), std::isnan(want.values[i])) << value;
+    const Typed want = layer.Reference();
+    for (const Form form : {Form::kWinograd, Form::kSmallTiles}) {
+      const Typed got = layer.Run(form);
+      for (size_t i = 0; i < got.values.size(); ++i) {
+        ASSERT_EQ(std::isfinite(got.values[i]), std::isfinite(want.values[i])) << value;
+        ASSERT_EQ(std::isnan(got.values[i]), std::isnan(want.values[i])) << value;
+      }
     }
   }
 }
@@ -296,8 +304,9 @@ TEST(ConvOfFloats, WinogradKeepsInfinitiesAndOverflowsWithinTheirWindows) {
 TEST(ConvOfFloats, OpensFrozenFiltersAndPacksThemAgain) {
   Random random(5);
   Layer layer = RandomLayer(random, {1, 5, 6, 2}, {17, 3, 3, 2}, LW_F16);
-  for (const auto& [form, name] :
-       {std::pair{Form::kPacked, "direct"}, {Form::kWinograd, "winograd"}}) {
+  for (const auto& [form, name] : {std::pair{Form::kPacked, "direct"},
+                                   {Form::kWinograd, "winograd"},
+                                   {Form::kSmallTiles, "winograd-2x2"}}) {
     std::ifstream file(std::string(LW_FROZEN_DIR "/filter-v1-") + name + ".bin", std::ios::binary);
     const std::vector<uint8_t> bytes(std::istreambuf_iterator<char>(file), {});
     for (int i = 0; i < 17 * 18; ++i) layer.w.values[i] = (i * 7 % 251 - 125) / 64.0;
@@ -347,7 +356,9 @@ TEST(ConvOfFloatsAtScale, GivesTheSameBitsInEveryOrderAndBlocking) {
     Layer layer = RandomLayer(random, x, w);
     std::ranges::fill(layer.options.padding, 1);
     EXPECT_TRUE(SameValues(layer.Run(Form::kPacked, 0, RunInEveryOrder), layer.Reference()));
-    if (w[3] == 8) ExpectWinograd(layer, layer.Run(Form::kWinograd, 0, RunInEveryOrder));
+    if (w[3] != 8) continue;
+    for (const Form form : {Form::kWinograd, Form::kSmallTiles})
+      ExpectWinograd(layer, form, layer.Run(form, 0, RunInEveryOrder));
   }
 }
 
@@ -370,8 +381,10 @@ TEST(ConvOfFloatsAtScale, NeedsUnder8MiBOfScratchAtAnySize) {
       if (kernel != 3) continue;
       size_t bytes = 0;
       Tensor filter;
-      ASSERT_TRUE(Ok(pack_filter(planner, w, nullptr, bytes, filter, {.algorithm = LW_WINOGRAD})));
-      EXPECT_TRUE(Ok(conv2d(planner, x, filter, x, options)));
+      for (const lw_conv_algorithm tiles : {LW_WINOGRAD, LW_WINOGRAD_2X2}) {
+        ASSERT_TRUE(Ok(pack_filter(planner, w, nullptr, bytes, filter, {.algorithm = tiles})));
+        EXPECT_TRUE(Ok(conv2d(planner, x, filter, x, options)));
+      }
     }
   }
   EXPECT_LT(report.workspace_bytes, 8 << 20);

@@ -37,6 +37,9 @@ def test_conv2d_takes_plain_packed_and_saved_filters(tmp_path):
     tiled = pickle.loads(pickle.dumps(lw.pack_filter(W, algorithm="winograd")))
     assert "winograd" in repr(tiled)
     np.testing.assert_allclose(lw.conv2d(X, tiled, padding=1), convolve(X, W, 1), atol=1e-4)
+    small = lw.pack_filter(W, algorithm="winograd_2x2")
+    assert small.algorithm == "winograd_2x2"
+    np.testing.assert_allclose(lw.conv2d(X, small, padding=1), convolve(X, W, 1), atol=2e-5)
 
 
 def test_conv_transpose2d_is_a_convolution_of_the_spread_image():

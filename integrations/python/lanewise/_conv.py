@@ -48,7 +48,7 @@ def pack_filter(
     zero_point: Input | None = None,
     weight_levels: Levels = None,
     activation_levels: Levels = None,
-    algorithm: Literal["direct", "winograd"] = "direct",
+    algorithm: Literal["direct", "winograd", "winograd_2x2"] = "direct",
     device: Device | None = None,
 ) -> PackedFilter:
     """Packs floats or int8 codes, of shape (out, kh, kw, in / groups), for `conv2d`.
@@ -56,6 +56,7 @@ def pack_filter(
     Floats take only `algorithm`. "direct" gives a plain filter's bits. "winograd" is for 3x3
     filters with a stride, a dilation and groups of 1. It is about twice as fast, with five times
     the memory and 3 to 6 times the error, and a pixel's bits depend on its place in a 4x4 tile.
+    "winograd_2x2" gains less, with under three times the memory and about the same error.
 
     Codes are -1 or 1 for 1 bit, -1 to 1 for "ternary", -2 to 1 for 2 bits and -8 to 7 for 4. For 8
     they are any int8 or uint8. `zero_point`, one or one for each output, is subtracted from them.

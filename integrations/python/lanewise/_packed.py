@@ -12,7 +12,7 @@ from ._arrays import Input, Output, Result, aligned_bytes, indices, on_gpu
 from ._device import Device, resolve
 from ._options import BIT_NAMES, Bits, choice, element_type, flag, integer, width
 
-ALGORITHMS = {"direct": 0, "winograd": 1}
+ALGORITHMS = {"direct": 0, "winograd": 1, "winograd_2x2": 2}
 _FLOAT_FILTER = 4
 _SCALE_DTYPES = {"float32": 1, "bfloat16": 4}
 _Self = TypeVar("_Self", bound="_Stored")
@@ -86,7 +86,7 @@ class PackedFilter(_Stored):
 
     @property
     def algorithm(self) -> str | None:
-        """For floats, "direct" or "winograd". None for codes."""
+        """For floats, the one that `pack_filter` was given. None for codes."""
         return list(ALGORITHMS)[self._algorithm] if self._kind == _FLOAT_FILTER else None
 
     @property

@@ -51,10 +51,14 @@ LW_INLINE void ExpandValues(const Scheme& scheme, const FilterBlock& block) {
   const int bits = scheme.weight_bits;
   const bool subtracts = scheme.method == kDepthwise && HasZeroPoints(block.problem.filter);
   const int32_t* zero_points = block.problem.Column(FilterLayout::kZeroPoint) + block.first;
+  const auto block_bytes = static_cast<uintptr_t>(block.steps * channels * kPanelWidth);
   const auto value = [&](const char* lines, int64_t channel) LW_INLINE_LAMBDA {
     if (channel >= inputs) return hn::Zero(U8Tag());
-    if (bits == 8) return Xor(LoadBytes(lines + channel * kPanelWidth), 0x80);
-    return Lookup16(scheme.weights, Field(lines, channel * bits, bits));
+    if (bits < 8) return Lookup16(scheme.weights, Field(lines, channel * bits, bits));
+    // A network reads each filter from memory. This fetches the next block's line.
+    const char* line = lines + channel * kPanelWidth;
+    Prefetch<2>(reinterpret_cast<uintptr_t>(line) + block_bytes);
+    return Xor(LoadBytes(line), 0x80);
   };
   const auto sign = [](U8 v) LW_INLINE_LAMBDA {
     return AsBytes(hn::VecFromMask(Tag<int8_t>(), Lt(hn::BitCast(Tag<int8_t>(), v), 0)));

@@ -171,10 +171,11 @@ Plan::Plan(const Device& device, const Problem& p)
   if (outputs * fold == 1) operands[kC].col_stride = operands[kC].element();  // Dense is quicker.
   sums_are_y = operands[kC].dtype == LW_I32 && operands[kC].has_dense_rows() &&
                p.epilogue.activation != LW_RELU && !sums_windows;
-  if (operands[kBias].dtype == LW_I32) operands[kBias] = {};  // The sums start from it.
   if (sums_windows && !device.dry_run)
     operands[kBZero] = {const_cast<char*>(p.body) + p.filter.ColumnOffset(FilterLayout::kZeroPoint),
                         0, 4, LW_I32};
+  std::ranges::copy(operands, operands_with_bias);
+  if (operands[kBias].dtype == LW_I32) operands[kBias] = {};  // The sums start from it.
 
   ShareOut(p, tasks, *this);
   ++pixels;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/conv/kernel.h"
+#include "ops/conv/scheme.h"
 #include "tile/partition.h"
 
 namespace lw_internal::conv {
@@ -32,7 +33,7 @@ struct PixelBlock {
 struct Held {
   int64_t patch;
   int64_t outputs;  // The first, if their weights are one block of steps.
-  bool fits;        // Their sums stay within i32.
+  Room room;        // For their sums.
 };
 
 struct PlanesInScratch {
@@ -69,7 +70,7 @@ struct Plan {
   bool sums_windows;  // For the weights' zero points.
   bool sums_are_y;
   /// The epilogue's. Their rows are pixels, which have offsets instead of a stride.
-  Matrix operands[kRoles];
+  Matrix operands[kRoles], operands_with_bias[kRoles];
   alignas(kAlignment) char repeated[kRoles][4 * kPanelWidth];  // Per-channel ones, for a fold.
 
   /// The index of a pixel of the patch.

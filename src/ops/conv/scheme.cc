@@ -109,6 +109,19 @@ void FillRows(const Problem& p, const Scheme& r, int64_t channels, uint64_t* tab
   }
 }
 
+Room RoomFor(const Problem& p, int64_t first, int64_t count) {
+  if (p.of[kC].dtype == LW_I32) return Room::kForAll;  // It wraps.
+  if (p.window() > kProductsInI32) return Room::kPerhapsNone;
+  const int32_t *positive = p.Column(FilterLayout::kPositiveSums),
+                *negative = p.Column(FilterLayout::kNegativeSums);
+  for (int64_t i = first; i < first + count; ++i) {
+    const int64_t weights = p.window() * std::abs(p.WeightZero(i)) + positive[i] - negative[i];
+    if (255 * Min(weights, 255 * p.window()) + std::abs(int64_t{p.IntegerBias(i)}) > INT32_MAX)
+      return Room::kForProducts;
+  }
+  return Room::kForAll;
+}
+
 }  // namespace
 
 Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuning, int64_t pixels,
@@ -171,7 +184,7 @@ void FillConstants(const Problem& p, const Scheme& r, uint64_t* table, uint16_t*
   if (r.method == kShorts) std::fill_n(padding, r.inputs, r.zero);
 }
 
-bool FillStarts(const Problem& p, const Scheme& r, int64_t first, int64_t count, uint32_t* starts) {
+Room FillStarts(const Problem& p, const Scheme& r, int64_t first, int64_t count, uint32_t* starts) {
   const auto column = [&](FilterLayout::Column which) {
     return reinterpret_cast<const uint32_t*>(p.Column(which)) + first;
   };
@@ -184,14 +197,13 @@ bool FillStarts(const Problem& p, const Scheme& r, int64_t first, int64_t count,
   // Depthwise weights have already lost their zero points.
   const bool centred = r.method == kDepthwise && HasZeroPoints(p.filter);
   const auto window = static_cast<uint32_t>(centred ? p.window() : 0);
-  int64_t largest_bias = 0;
+  const Room room = RoomFor(p, first, count);
   for (int64_t i = 0; i < count; ++i) {
-    const int64_t bias = p.IntegerBias(first + i);
-    largest_bias = Max(largest_bias, std::abs(bias));
+    const int64_t bias = room == Room::kForProducts ? 0 : p.IntegerBias(first + i);
     starts[i] = static_cast<uint32_t>(bias) + lift * negative[i] -
                 zero * (positive[i] + negative[i] - window * zero_points[i]);
   }
-  return 255 * 255 * p.window() + largest_bias <= INT32_MAX;
+  return room;
 }
 
 }  // namespace lw_internal::conv

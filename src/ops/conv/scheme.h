@@ -23,8 +23,12 @@ Scheme SchemeOfValues(const Problem& p, const Kernels& kernels, const Tuning& tu
 void FillConstants(const Problem& problem, const Scheme& scheme, uint64_t* table,
                    uint16_t* padding);
 
-/// What the sums of some outputs start at: an i32 bias, and whatever cancels the scheme's offsets.
-/// Returns whether they are sure to end within i32.
-bool FillStarts(const Problem& p, const Scheme& r, int64_t first, int64_t count, uint32_t* starts);
+/// What i32 is sure to hold of some outputs' sums. Quantisers give a dead channel a bias at the end
+/// of its range, so the second is common.
+enum class Room { kForAll, kForProducts, kPerhapsNone };
+
+/// What the sums of some outputs start at: whatever cancels the scheme's offsets, and an i32 bias,
+/// which for `kForProducts` is left to the epilogue instead.
+Room FillStarts(const Problem& p, const Scheme& r, int64_t first, int64_t count, uint32_t* starts);
 
 }  // namespace lw_internal::conv

@@ -145,7 +145,7 @@ class Worker {
     const bool writes_y = plan_.sums_are_y && cols % plan_.tile.lanes == 0;
     const int64_t outputs = plan_.fold > 1 ? p_.filter.outputs : cols;
     if (!loaded) {
-      held_.fits = FillStarts(p_, plan_.scheme, first, outputs, At<uint32_t>(plan_.starts));
+      held_.room = FillStarts(p_, plan_.scheme, first, outputs, At<uint32_t>(plan_.starts));
       Repeat(At<int32_t>(plan_.starts), 1);
     }
     const int64_t step_bytes = plan_.scheme.method == kTable ? kPanelWidth : 16 * plan_.tile.lanes;
@@ -181,7 +181,7 @@ class Worker {
 
   void RunTiles(int64_t first, int64_t cols) {
     const bool writes_y = plan_.sums_are_y && cols % plan_.tile.lanes == 0;
-    held_.fits = FillStarts(p_, plan_.scheme, first, cols, At<uint32_t>(plan_.starts));
+    held_.room = FillStarts(p_, plan_.scheme, first, cols, At<uint32_t>(plan_.starts));
     const Tiles tiles(plan_, block_, scratch_);
     tiles.Multiply(first, cols);
     const auto* starts = At<int32_t>(plan_.starts);
@@ -203,7 +203,8 @@ class Worker {
     epilogue::Sums all = {&p_.epilogue, plan_.operands, kNoBatch, row_offsets_, 0,
                           at.col,       at.rows,        at.cols,  sums};
     if (plan_.sums_windows) all.a_sums = At<int32_t>(plan_.window_sums) + at.row;
-    for (int64_t i = 0; !held_.fits && p_.of[kC].dtype != LW_I32 && i < at.rows; ++i) {
+    if (held_.room == Room::kForProducts) all.of = plan_.operands_with_bias;
+    for (int64_t i = 0; held_.room == Room::kPerhapsNone && i < at.rows; ++i) {
       SumAsFloats(at.row + i, at.col, at.cols, reinterpret_cast<int32_t*>(sums.At(i, 0)));
       all.values.dtype = LW_F32;
     }

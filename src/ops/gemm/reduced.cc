@@ -8,7 +8,7 @@ namespace lw_internal::gemm {
 namespace {
 
 /// A side is worth a look only if this many rows or columns of the other will read it.
-constexpr int64_t kLeastUses = 32;
+constexpr int64_t kLeastUses = 12;
 
 /// Most data that fails does so in its first piece.
 bool IsReduced(const Device& device, Matrix m, int64_t rows, int64_t cols, uint8_t offset) {

@@ -116,13 +116,13 @@ struct Chained {
   }
 };
 
-template <class T>
+template <class T, int64_t kChain = kChainLength>
 struct Floats {
   using Word = T;
   using Partial = T;
   using Total = T;
   using Large = std::conditional_t<sizeof(T) == 4, LargeTile, SquareTile>;
-  static constexpr int64_t kChainSteps = kChainLength, kMostSteps = kMaxSpan;
+  static constexpr int64_t kChainSteps = kChain, kMostSteps = kMaxSpan;
 
   template <class Shape>
   struct Sums : Chained<T, Shape, kChainSteps> {

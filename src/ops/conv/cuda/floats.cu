@@ -76,15 +76,16 @@ lw_status RunPhase(const Call& call, const Layer& layer, const Phase& phase) {
 }  // namespace
 
 lw_status RunOnCuda(const Call& call, const Layer& layer) {
-  if (layer.is_winograd) return RunWinogradOnCuda(call, layer);
+  if (layer.tile != 0) return RunWinogradOnCuda(call, layer);
   for (int64_t i = 0; i < layer.phases(); ++i) LW_TRY(RunPhase(call, layer, layer.PhaseAt(i)));
   return LW_OK;
 }
 
 lw_status PackOnCuda(const Call& call, const Filter& plain, const FloatFilterLayout& layout,
                      char* body) {
-  const Filter packed = PackedFilter(layout, body), transformed = Transformed(packed);
-  const bool transforms = layout.algorithm == LW_WINOGRAD;
+  const Filter packed = PackedFilter(layout, body),
+               transformed = Transformed(packed, layout.tile());
+  const bool transforms = layout.tile() != 0;
   const int64_t outputs = layout.panels() * kPanel;
   return ForEachOnGpu(call, outputs * plain.inputs, [=] __device__(int64_t i) {
     const int64_t output = i % outputs, input = i / outputs;
@@ -93,7 +94,7 @@ lw_status PackOnCuda(const Call& call, const Filter& plain, const FloatFilterLay
       *reinterpret_cast<float*>(packed.At(output, row, col, input)) =
           plain.Weight(output, row, col, input);
     }
-    if (transforms) TransformWeights(packed, transformed, output, input);
+    if (transforms) TransformWeights<1>(packed, transformed, output, input);
   });
 }
 

@@ -1,4 +1,5 @@
-// Winograd's tiles, a slab of them at a time: a transform, 36 products, and another transform.
+// Winograd's tiles, a slab of them at a time: a transform, a product for each point, and another
+// transform.
 #include "ops/conv/cuda/direct.h"
 #include "ops/conv/fp/transforms.h"
 #include "tile/cuda/tiles.h"
@@ -9,15 +10,16 @@ namespace {
 constexpr int64_t kSlabBytes = 128 << 20;
 
 /// A batch is a point, a row is a tile, and a step is an input channel.
+template <int kSide>
 struct Slab {
-  using Arithmetic = Floats<float>;
+  using Arithmetic = Floats<float, Tiling<kSide>::kChain>;
   static const bool a_along_steps = true, b_along_steps = false;
 
   Layer layer;
   int64_t first, m;
-  int64_t batches = kPoints, n = layer.filter.outputs, steps = layer.filter.inputs;
+  int64_t batches = Tiling<kSide>::kPoints, n = layer.filter.outputs, steps = layer.filter.inputs;
   Phase phase = layer.PhaseAt(0);
-  Filter transformed = Transformed(layer.filter);
+  Filter transformed = Transformed(layer.filter, kSide);
   float *inputs = nullptr, *sums = nullptr;  // [points, tiles, channels]
 
   LW_INLINE auto A(int64_t point, int64_t tile) const {
@@ -47,18 +49,21 @@ struct Slab {
 
   /// The first output of a tile.
   LW_INLINE Pixel CornerOf(int64_t tile) const {
-    const Pixel at = PixelAt(TilesOf(layer.rows), TilesOf(layer.cols), first + tile);
-    return {at.image, at.row * kTileSide, at.col * kTileSide};
+    const Pixel at = PixelAt(TilesOf(layer.rows, kSide), TilesOf(layer.cols, kSide), first + tile);
+    return {at.image, at.row * kSide, at.col * kSide};
   }
 };
 
-lw_status TransformTiles(const Call& call, const Slab& s) {
+template <int kSide>
+lw_status TransformTiles(const Call& call, const Slab<kSide>& s) {
   return ForEachOnGpu(call, s.m * s.steps, [=] __device__(int64_t i) {
+    constexpr int kPointsSide = Tiling<kSide>::kPointsSide;
     const Pixel corner = s.CornerOf(i / s.steps);
     F32 half_done[kPointsSide][kPointsSide];
 #pragma unroll
     for (int col = 0; col < kPointsSide; ++col) {
       TransformInputs(
+          Tiling<kSide>(),
           [&](int row) {
             return Splat(s.layer.Input(s.phase.Input(corner, row, col), i % s.steps));
           },
@@ -66,32 +71,37 @@ lw_status TransformTiles(const Call& call, const Slab& s) {
     }
 #pragma unroll
     for (int row = 0; row < kPointsSide; ++row) {
-      TransformInputs([&](int col) { return half_done[row][col]; },
-                      [&](int col, F32 v) {
-                        s.inputs[(row * kPointsSide + col) * s.m * s.steps + i] = v.value;
-                      });
+      TransformInputs(
+          Tiling<kSide>(), [&](int col) { return half_done[row][col]; },
+          [&](int col, F32 v) {
+            s.inputs[(row * kPointsSide + col) * s.m * s.steps + i] = v.value;
+          });
     }
   });
 }
 
-lw_status FinishTiles(const Call& call, const Slab& s) {
+template <int kSide>
+lw_status FinishTiles(const Call& call, const Slab<kSide>& s) {
   return ForEachOnGpu(call, s.m * s.n, [=] __device__(int64_t i) {
-    F32 half_done[kTileSide][kPointsSide];
-    Packet<float, kTileSide * kTileSide> sums = {};
+    constexpr int kPointsSide = Tiling<kSide>::kPointsSide;
+    F32 half_done[kSide][kPointsSide];
+    Packet<float, kSide * kSide> sums = {};
 #pragma unroll
     for (int col = 0; col < kPointsSide; ++col) {
       TransformSums(
+          Tiling<kSide>(),
           [&](int row) { return Splat(s.sums[(row * kPointsSide + col) * s.m * s.n + i]); },
           [&](int row, F32 v) { half_done[row][col] = v; });
     }
 #pragma unroll
-    for (int row = 0; row < kTileSide; ++row)
-      TransformSums([&](int col) { return half_done[row][col]; },
-                    [&](int, F32 v) { sums.Push(v.value); });
+    for (int row = 0; row < kSide; ++row)
+      TransformSums(
+          Tiling<kSide>(), [&](int col) { return half_done[row][col]; },
+          [&](int, F32 v) { sums.Push(v.value); });
     const Pixel corner = s.CornerOf(i / s.n);
 #pragma unroll 1
-    for (int at = 0; at < kTileSide * kTileSide; ++at, sums.Push(0)) {
-      const Pixel pixel = {corner.image, corner.row + at / kTileSide, corner.col + at % kTileSide};
+    for (int at = 0; at < kSide * kSide; ++at, sums.Push(0)) {
+      const Pixel pixel = {corner.image, corner.row + at / kSide, corner.col + at % kSide};
       if (pixel.row >= s.layer.rows.outputs || pixel.col >= s.layer.cols.outputs) continue;
       const float sum = sums.of[0];
       FinishOutput(s.layer, pixel, i % s.n,
@@ -100,22 +110,29 @@ lw_status FinishTiles(const Call& call, const Slab& s) {
   });
 }
 
-}  // namespace
-
-lw_status RunWinogradOnCuda(const Call& call, const Layer& layer) {
-  const int64_t tiles = layer.batch * TilesOf(layer.rows).outputs * TilesOf(layer.cols).outputs;
+template <int kSide>
+lw_status RunTiles(const Call& call, const Layer& layer) {
+  constexpr int64_t kPoints = Tiling<kSide>::kPoints;
+  const int64_t tiles =
+      layer.batch * TilesOf(layer.rows, kSide).outputs * TilesOf(layer.cols, kSide).outputs;
   const int64_t tile_bytes = 4 * kPoints * (layer.filter.inputs + layer.filter.outputs);
   const int64_t most = CeilDiv(kSlabBytes, tile_bytes);
   for (int64_t first = 0; first < tiles; first += most) {
-    const Slab slab = {layer, first, Min(most, tiles - first)};
-    const auto prepare = [&](Slab& s, char* scratch) {
+    const Slab<kSide> slab = {layer, first, Min(most, tiles - first)};
+    const auto prepare = [&](Slab<kSide>& s, char* scratch) {
       s.inputs = reinterpret_cast<float*>(scratch);
       s.sums = s.inputs + kPoints * s.m * s.steps;
       return TransformTiles(call, s);
     };
-    LW_TRY(MultiplyInTiles(call, slab, slab.m * tile_bytes, prepare, FinishTiles));
+    LW_TRY(MultiplyInTiles(call, slab, slab.m * tile_bytes, prepare, FinishTiles<kSide>));
   }
   return LW_OK;
+}
+
+}  // namespace
+
+lw_status RunWinogradOnCuda(const Call& call, const Layer& layer) {
+  return layer.tile == 2 ? RunTiles<2>(call, layer) : RunTiles<4>(call, layer);
 }
 
 }  // namespace lw_internal::conv::fp

@@ -28,7 +28,7 @@ lw_status ReadFilter(const Call& call, const lw_tensor* tensor, Packed& packed, 
     return LW_INVALID(call.op(), "filter was not packed from a filter of floats");
   const auto layout = packed.layout.As<FloatFilterLayout>();
   layer.filter = PackedFilter(layout, packed.body);
-  layer.is_winograd = layout.algorithm == LW_WINOGRAD;
+  layer.tile = layout.tile();
   return LW_OK;
 }
 
@@ -42,13 +42,13 @@ lw_status CheckOptions(const Call& call, const lw_conv2d_options& o, const Layer
     return LW_INVALID(op, "there is no residual for its scale");
   if (o.activation < LW_NO_ACTIVATION || o.activation > LW_LEAKY_RELU)
     return LW_INVALID(op, "activation is %d, which names none", o.activation);
-  if (layer.is_winograd && layer.is_transposed)
+  if (layer.tile != 0 && layer.is_transposed)
     return LW_INVALID(op, "filter is Winograd's, which only conv2d takes");
   const char* name = o.stride[0] != 1 || o.stride[1] != 1       ? "stride"
                      : o.dilation[0] != 1 || o.dilation[1] != 1 ? "dilation"
                      : o.groups != 1                            ? "groups"
                                                                 : nullptr;
-  if (layer.is_winograd && name != nullptr)
+  if (layer.tile != 0 && name != nullptr)
     return LW_INVALID(op, "filter is Winograd's, so %s must be 1", name);
   return CheckActivation(call, o);
 }
@@ -108,7 +108,7 @@ lw_status Convolve(const Call& call, const lw_tensor* x_tensor, const lw_tensor*
   for (size_t role = 0; role < kRoles; ++role) layer.of[role] = ImageOf(of[role]);
   layer.epilogue = EpilogueOf(options);
   if (const Backend* backend = call.backend()) return backend->float_conv(call, layer);
-  return layer.is_winograd ? RunWinograd(call, layer) : RunDirect(call, layer);
+  return layer.tile != 0 ? RunWinograd(call, layer) : RunDirect(call, layer);
 }
 
 lw_status PackFilter(const Call& call, const lw_tensor* tensor, const lw_filter_options& o,
@@ -121,11 +121,11 @@ lw_status PackFilter(const Call& call, const lw_tensor* tensor, const lw_filter_
                          : o.zero_point != nullptr                    ? "zero_point"
                                                                       : nullptr)
     return LW_INVALID(call.op(), "%s is set, but the weights are floats", name);
-  LW_TRY(CheckRange(call.op(), "algorithm", o.algorithm, LW_DIRECT, LW_WINOGRAD));
+  LW_TRY(CheckRange(call.op(), "algorithm", o.algorithm, LW_DIRECT, LW_WINOGRAD_2X2));
   Operand w;
   LW_TRY(packer.Input("weights", tensor, tensor->dtype, w));
   LW_TRY(CheckExtents(call, w));
-  if (o.algorithm == LW_WINOGRAD && (w->shape[1] != 3 || w->shape[2] != 3)) {
+  if (o.algorithm != LW_DIRECT && (w->shape[1] != 3 || w->shape[2] != 3)) {
     return LW_INVALID(call.op(), "weights is %s, but Winograd's algorithm is for 3x3 kernels",
                       ShapeText(*tensor).c_str());
   }

@@ -109,16 +109,14 @@ void PackOnCpu(const Device& device, const Filter& plain, const FloatFilterLayou
                      packed.At(col, 0, 0, 0) + k * kLineBytes, 0);
         }
       });
-  if (layout.algorithm != LW_WINOGRAD) return;
-  const Filter transformed = Transformed(packed);
-  ForEachRange(device, layout.panels() * plain.inputs, 4 * kPoints * kPanel,
-               [&](int64_t begin, int64_t end) {
-                 for (int64_t line = begin; line < end; ++line) {
-                   const int64_t first = line / plain.inputs * kPanel, input = line % plain.inputs;
-                   for (int64_t i = 0; i < kPanel; ++i)
-                     TransformWeights(packed, transformed, first + i, input);
-                 }
-               });
+  if (layout.tile() == 0) return;
+  const Filter transformed = Transformed(packed, layout.tile());
+  const int64_t line_work = 4 * transformed.height * transformed.width * kPanel;
+  ForEachRange(device, layout.panels() * plain.inputs, line_work, [&](int64_t begin, int64_t end) {
+    for (int64_t line = begin; line < end; ++line)
+      TransformWeights<kPanel>(packed, transformed, line / plain.inputs * kPanel,
+                               line % plain.inputs);
+  });
 }
 
 }  // namespace lw_internal::conv::fp

@@ -59,6 +59,20 @@ struct Planes {
 /// That many more pixels may be read and written.
 inline constexpr int64_t kSparePixels = 64;
 
+/// Winograd's tiles are read and written by *squares* of 4x4 outputs: one large tile, or up to four
+/// small ones.
+inline constexpr int64_t kSquare = 4, kSquareInputs = kSquare + 2;
+
+struct Transforms {
+  /// From a tile's pixels, among those of its square, to its points. Those are `pitch` floats apart
+  /// and padded to vectors.
+  void (*inputs)(const float* const* pixels, int64_t channels, float* points, int64_t pitch);
+  /// From the points' sums to a tile's pixels, whose rows are `width` pixels apart. Any beyond that
+  /// land in the next row. Returns whether all are finite.
+  bool (*sums)(const float* points, int64_t pitch, int64_t cols, int64_t width,
+               const Outputs& outputs);
+};
+
 struct Kernels {
   int64_t (*lanes)();
   /// Rows by pointer, and panels of 16. Meanwhile it prefetches each next panel, and then `next`.
@@ -67,14 +81,7 @@ struct Kernels {
   void (*multiply_planes)(const Planes& planes);
   /// Runs the fused epilogue on finished sums.
   void (*finish)(const Outputs& outputs, int64_t rows, int64_t cols);
-
-  /// From a tile's 6x6 pixels to its points, which are `pitch` floats apart and padded to vectors.
-  void (*transform_inputs)(const float* const* pixels, int64_t channels, float* points,
-                           int64_t pitch);
-  /// From the points' sums to a tile's 4x4 pixels, `width` of them to a row of the tile; later
-  /// rows replace any beyond that. Returns whether all are finite.
-  bool (*transform_sums)(const float* points, int64_t pitch, int64_t cols, int64_t width,
-                         const Outputs& outputs);
+  Transforms tiles[2];  ///< Of 2x2 outputs, and of 4x4.
 };
 
 extern const Build<Kernels>* const kBuilds[];

@@ -51,10 +51,10 @@ inline Filter PackedFilter(const FloatFilterLayout& f, const char* body) {
   return InPanels(body, f.outputs, f.height, f.width, f.inputs);
 }
 /// Winograd's transform of a packed filter, which follows it.
-inline Filter Transformed(const Filter& f) {
+inline Filter Transformed(const Filter& f, int64_t tile) {
   const char* data = f.weights.data;
   if (data != nullptr) data += CeilDiv(f.outputs, kPanel) * f.weights.strides[0];
-  return InPanels(data, f.outputs, 6, 6, f.inputs);
+  return InPanels(data, f.outputs, tile + 2, tile + 2, f.inputs);
 }
 
 /// A phase's windows along one axis. Its output i and tap t are the layer's `Output(i)` and
@@ -96,7 +96,8 @@ inline PhaseAxis TransposedPhase(const Axis& a, int64_t index) {
 struct Layer {
   int64_t batch = 0, groups = 1;
   Axis rows = {}, cols = {};
-  bool is_transposed = false, is_winograd = false;
+  bool is_transposed = false;
+  int64_t tile = 0;  // The side of Winograd's, if the filter is for those.
   Filter filter = {};
   Image of[kRoles] = {};  // x is a, and y is c.
   Epilogue epilogue = {};

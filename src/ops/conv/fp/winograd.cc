@@ -1,5 +1,5 @@
 // Convolution by Winograd's tiles. A unit transforms some tiles' inputs once. Then, for a few
-// outputs at a time, it takes one product for each of the 36 points, and transforms their sums.
+// outputs at a time, it takes one product for each of their points, and transforms their sums.
 #include <algorithm>
 
 #include "core/call.h"
@@ -11,43 +11,48 @@
 namespace lw_internal::conv::fp {
 namespace {
 
-constexpr int64_t kTilePixels = kTileSide * kTileSide;
+constexpr int64_t kSquarePixels = kSquare * kSquare, kSquareArea = kSquareInputs * kSquareInputs;
 
-Partition PartitionOf(const Device& device, const Layer& layer, int64_t tiles) {
+Partition PartitionOf(const Device& device, const Layer& layer, int64_t squares) {
   const Tuning& tuning = *device.tuning;
   const Filter& f = layer.filter;
-  const int64_t most = std::clamp<int64_t>(
-      tuning.float_patch_bytes / (4 * kPoints * OddLines(f.inputs)), 1, tuning.winograd_tiles);
-  const int64_t work = SaturatingProduct(tiles * f.outputs, kPoints * (f.inputs + 1));
+  const int64_t points = layer.tile == 2 ? 4 * Tiling<2>::kPoints : Tiling<4>::kPoints;
+  const int64_t most =
+      std::clamp<int64_t>(tuning.float_patch_bytes / (4 * points * OddLines(f.inputs)), 1,
+                          tuning.winograd_tiles * layer.tile / kSquare);
+  const int64_t work = SaturatingProduct(squares * f.outputs, points * (f.inputs + 1));
   const int64_t tasks = TaskCount(device, work, tuning.task_work);
-  // Cutting the tiles streams the filter again, and cutting the outputs transforms x again.
-  const Side rows = {tiles, most >= 12 ? 6 : 1, CeilDiv(tiles, most)};
+  // Cutting the squares streams the filter again, and cutting the outputs transforms x again.
+  const Side rows = {squares, most < 12 ? 1 : layer.tile == 2 ? 3 : 6, CeilDiv(squares, most)};
   return Divide(1, rows, {f.outputs, kPanel}, tasks,
-                tiles >= 24 * tasks ? Prefer::kRows : Prefer::kColumns);
+                squares >= 6 * layer.tile * tasks ? Prefer::kRows : Prefer::kColumns);
 }
 
 struct TilePlan {
   TilePlan(const Device& device, const Layer& layer)
       : helpers(device),
-        down(TilesOf(layer.rows)),
-        across(TilesOf(layer.cols)),
+        down(TilesOf(layer.rows, kSquare)),
+        across(TilesOf(layer.cols, kSquare)),
         partition(PartitionOf(device, layer, layer.batch * down.outputs * across.outputs)),
+        points((layer.tile + 2) * (layer.tile + 2)),
+        tiles(partition.mc * kSquarePixels / (layer.tile * layer.tile)),
         nc(Min(partition.nc, device.tuning->winograd_nc)),
         inputs_pitch(OddLines(layer.filter.inputs)),
-        inputs_plane(OddLines(partition.mc * inputs_pitch)),
-        products_plane(OddLines((partition.mc + kSpareRows) * nc)),
-        writer(scratch, kTilePixels, nc),
-        inputs(scratch.Take(4 * kPoints * inputs_plane)),
-        products(scratch.Take(4 * kPoints * products_plane)),
-        patch(scratch.Take(4 * kPoints * inputs_pitch)),
+        inputs_plane(OddLines(tiles * inputs_pitch)),
+        products_plane(OddLines((tiles + kSpareRows) * nc)),
+        writer(scratch, kSquarePixels, nc),
+        inputs(scratch.Take(4 * points * inputs_plane)),
+        products(scratch.Take(4 * points * products_plane)),
+        patch(scratch.Take(4 * kSquareArea * inputs_pitch)),
         zeros(scratch.Take(4 * inputs_pitch)),
         offsets(scratch.Take(8 * kChainLength)),
-        pointers(scratch.Take(8 * (Max(partition.mc, kTilePixels) + kSpareRows))),
-        direct(scratch.Take(4 * (kTilePixels + kSpareRows) * nc)) {}
+        pointers(scratch.Take(8 * (Max(tiles, kSquarePixels) + kSpareRows))),
+        direct(scratch.Take(4 * (kSquarePixels + kSpareRows) * nc)) {}
 
   Helpers helpers;
   Axis down, across;
-  Partition partition;  // Its rows are tiles.
+  Partition partition;    // Its rows are squares.
+  int64_t points, tiles;  // Of a tile, and the most in a unit.
   int64_t nc;
   int64_t inputs_pitch, inputs_plane, products_plane;  // Floats between tiles, and between points.
   ScratchLayout scratch;
@@ -61,21 +66,24 @@ class TileUnit {
       : layer_(layer),
         plan_(plan),
         kernels_(plan.helpers.kernels),
+        transforms_(kernels_.tiles[layer.tile / 4]),
         scratch_(scratch),
         block_(plan.partition.At(unit, true)),
         channels_(layer.filter.inputs),
         phase_(layer.PhaseAt(0)),
-        transformed_(Transformed(layer.filter)),
+        transformed_(Transformed(layer.filter, layer.tile)),
         writer_(plan.helpers, layer, plan.writer, scratch) {}
 
   void Run() {
     std::fill_n(Part<float>(plan_.zeros), channels_, 0);
-    for (int64_t i = 0; i < block_.rows; ++i) TransformInputs(i);
+    int64_t tiles = 0;
+    for (int64_t i = 0; i < block_.rows; ++i) TransformInputs(SquareAt(i), tiles);
     for (int64_t done = 0; done < block_.cols; done += plan_.nc) {
       const int64_t first = block_.col + done, count = Min(plan_.nc, block_.cols - done);
-      MultiplyPoints(first, count);
+      MultiplyPoints(tiles, first, count);
       writer_.SetChannels(first, count);
-      for (int64_t i = 0; i < block_.rows; ++i) FinishTile(i, first, count);
+      for (int64_t i = 0, tile = 0; i < block_.rows; ++i)
+        FinishSquare(SquareAt(i), tile, first, count);
     }
   }
 
@@ -84,32 +92,50 @@ class TileUnit {
   T* Part(int64_t offset) const {
     return reinterpret_cast<T*>(scratch_ + offset);
   }
-  Pixel TileAt(int64_t i) const { return PixelAt(plan_.down, plan_.across, block_.row + i); }
+  Pixel SquareAt(int64_t i) const { return PixelAt(plan_.down, plan_.across, block_.row + i); }
+  Pixel ExtentsOf(const Pixel& square) const {
+    return {1, Min(kSquare, layer_.rows.outputs - square.row * kSquare),
+            Min(kSquare, layer_.cols.outputs - square.col * kSquare)};
+  }
 
-  const float* CopyTile(const Pixel& tile) const {
-    CopyPatch(plan_.helpers.copies, layer_, tile.image, 1, {plan_.down, tile.row, 1},
-              {plan_.across, tile.col, 1}, {0, channels_, 1, plan_.inputs_pitch},
+  /// Calls `body(row, col)` with the first output of each tile that a square needs. It goes from
+  /// right to left, so that what overhangs a row is replaced.
+  template <class Body>
+  void ForEachTile(const Pixel& extents, const Body& body) const {
+    const int64_t side = layer_.tile;
+    for (int64_t row = 0; row < extents.row; row += side) {
+      for (int64_t col = (extents.col - 1) & -side; col >= 0; col -= side) body(row, col);
+    }
+  }
+
+  const float* CopySquare(const Pixel& square) const {
+    CopyPatch(plan_.helpers.copies, layer_, square.image, 1, {plan_.down, square.row, 1},
+              {plan_.across, square.col, 1}, {0, channels_, 1, plan_.inputs_pitch},
               Part<float>(plan_.patch));
     return Part<float>(plan_.patch);
   }
 
-  void TransformInputs(int64_t i) const {
+  /// `tile` counts the unit's.
+  void TransformInputs(const Pixel& square, int64_t& tile) const {
     const Image& x = layer_.of[kA];
-    const Pixel tile = TileAt(i);
-    const float* const patch = x.dtype == LW_F32 && x.strides[3] == 4 ? nullptr : CopyTile(tile);
-    const float* pixels[kPoints];
-    for (int64_t row = 0, at = 0; row < kPointsSide; ++row) {
-      for (int64_t col = 0; col < kPointsSide; ++col, ++at) {
-        const Pixel pixel = {tile.image, plan_.down.Input(tile.row, row),
-                             plan_.across.Input(tile.col, col)};
+    const float* const patch =
+        x.dtype == LW_F32 && x.strides[3] == 4 ? nullptr : CopySquare(square);
+    const float* pixels[kSquareArea];
+    for (int64_t row = 0, at = 0; row < kSquareInputs; ++row) {
+      for (int64_t col = 0; col < kSquareInputs; ++col, ++at) {
+        const Pixel pixel = {square.image, plan_.down.Input(square.row, row),
+                             plan_.across.Input(square.col, col)};
         pixels[at] = patch != nullptr ? patch + at * plan_.inputs_pitch
                      : plan_.down.Has(pixel.row) && plan_.across.Has(pixel.col)
                          ? reinterpret_cast<const float*>(x.data + x.Offset(pixel))
                          : Part<float>(plan_.zeros);
       }
     }
-    kernels_.transform_inputs(pixels, channels_, Part<float>(plan_.inputs) + i * plan_.inputs_pitch,
-                              plan_.inputs_plane);
+    ForEachTile(ExtentsOf(square), [&](int64_t row, int64_t col) {
+      transforms_.inputs(pixels + row * kSquareInputs + col, channels_,
+                         Part<float>(plan_.inputs) + tile++ * plan_.inputs_pitch,
+                         plan_.inputs_plane);
+    });
   }
 
   /// Lists `rows` rows of a, with `at(row)` as each one's address.
@@ -121,22 +147,23 @@ class TileUnit {
     return list;
   }
 
-  void MultiplyPoints(int64_t first, int64_t count) const {
+  void MultiplyPoints(int64_t tiles, int64_t first, int64_t count) const {
+    const int64_t chain = layer_.tile == 2 ? Tiling<2>::kChain : Tiling<4>::kChain;
     auto* const offsets = Part<int64_t>(plan_.offsets);
-    for (int64_t i = 0; i < Min(channels_, kChainLength); ++i) offsets[i] = 4 * i;
+    for (int64_t i = 0; i < Min(channels_, chain); ++i) offsets[i] = 4 * i;
     Product product = {};
-    product.rows = block_.rows;
+    product.rows = tiles;
     product.step_offsets = offsets;
     product.b = {transformed_.At(first, 0, 0, 0), count, kLineBytes,
                  transformed_.weights.strides[0]};
-    for (int64_t point = 0; point < kPoints; ++point) {
+    for (int64_t point = 0; point < plan_.points; ++point) {
       const float* const inputs = Part<float>(plan_.inputs) + point * plan_.inputs_plane;
       float* const sums = Part<float>(plan_.products) + point * plan_.products_plane;
       if (channels_ == 0) std::fill_n(sums, plan_.products_plane, 0);
-      for (int64_t k = 0; k < channels_; k += kChainLength) {
-        product.steps = Min(kChainLength, channels_ - k);
+      for (int64_t k = 0; k < channels_; k += chain) {
+        product.steps = Min(chain, channels_ - k);
         product.a_rows =
-            ListRows(block_.rows, [&](int64_t i) { return inputs + i * plan_.inputs_pitch + k; });
+            ListRows(tiles, [&](int64_t i) { return inputs + i * plan_.inputs_pitch + k; });
         const char* const next = product.b.data + product.steps * kLineBytes;
         kernels_.multiply(product, {sums, plan_.nc, k > 0, nullptr}, next);
         product.b.data = next;
@@ -144,23 +171,27 @@ class TileUnit {
     }
   }
 
-  void FinishTile(int64_t i, int64_t first, int64_t count) {
-    const Pixel tile = TileAt(i), corner = {tile.image, tile.row * kTileSide, tile.col * kTileSide};
-    const int64_t width = Min(kTileSide, layer_.cols.outputs - corner.col);
-    writer_.SetPixels(phase_, corner, {1, Min(kTileSide, layer_.rows.outputs - corner.row), width});
+  void FinishSquare(const Pixel& square, int64_t& tile, int64_t first, int64_t count) {
+    const Pixel extents = ExtentsOf(square);
+    writer_.SetPixels(phase_, {square.image, square.row * kSquare, square.col * kSquare}, extents);
     const Outputs outputs = writer_.For(true, false);
-    if (!kernels_.transform_sums(Part<float>(plan_.products) + i * plan_.nc, plan_.products_plane,
-                                 count, width, outputs))
-      Rescue(tile, width, first, count, outputs);
+    bool is_finite = true;
+    ForEachTile(extents, [&](int64_t row, int64_t col) {
+      Outputs part = outputs;
+      part.sums += (row * extents.col + col) * part.pitch;
+      is_finite &= transforms_.sums(Part<float>(plan_.products) + tile++ * plan_.nc,
+                                    plan_.products_plane, count, extents.col, part);
+    });
+    if (!is_finite) Rescue(square, extents.col, first, count, outputs);
     writer_.FinishSums();
   }
 
   /// Replaces the sums that are not finite with direct ones.
-  void Rescue(const Pixel& tile, int64_t width, int64_t first, int64_t count,
+  void Rescue(const Pixel& square, int64_t width, int64_t first, int64_t count,
               const Outputs& outputs) const {
-    const float* const patch = CopyTile(tile);
+    const float* const patch = CopySquare(square);
     const auto place = [&](int64_t index, int64_t side) {
-      return (index / side * kPointsSide + index % side) * plan_.inputs_pitch;
+      return (index / side * kSquareInputs + index % side) * plan_.inputs_pitch;
     };
     auto* const offsets = Part<int64_t>(plan_.offsets);
     auto* const direct = Part<float>(plan_.direct);
@@ -185,6 +216,7 @@ class TileUnit {
   const Layer& layer_;
   const TilePlan& plan_;
   const Kernels& kernels_;
+  const Transforms& transforms_;
   char* scratch_;
   Block block_;
   int64_t channels_;

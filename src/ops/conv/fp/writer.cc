@@ -49,7 +49,6 @@ void Writer::SetChannels(int64_t first, int64_t count) {
   const Epilogue& e = layer_.epilogue;
   const bool leaks = e.activation == LW_LEAKY_RELU, has_residual = of[kResidual].dtype != 0;
   is_fused_ = count % helpers_.kernels.lanes() == 0 && IsDenseF32(of[kC]) &&
-              (e.activation < LW_GELU || leaks) &&
               (!has_residual || (IsDenseF32(of[kResidual]) && of[kResidualScale].dtype == 0));
   if (!is_fused_) return;
   const auto by_column = [&](Role role, float* buffer) -> const float* {
@@ -81,6 +80,17 @@ void Writer::SetPixels(const Phase& phase, const Pixel& corner, const Pixel& ext
   ListOffsets(layer_.of[kC], phase, corner, extents, y_offsets_);
   if (layer_.of[kResidual].dtype != 0)
     ListOffsets(layer_.of[kResidual], phase, corner, extents, residual_offsets_);
+}
+
+void Writer::ActivateInY() const {
+  const lw_activation activation = layer_.epilogue.activation;
+  if (activation < LW_GELU || activation == LW_LEAKY_RELU) return;
+  // Rows that touch are one run.
+  for (int64_t row = 0, end = 0; row < rows_; row = end) {
+    for (++end; end < rows_ && y_offsets_[end] == y_offsets_[end - 1] + 4 * count_;) ++end;
+    helpers_.epilogue.activate(activation, reinterpret_cast<float*>(fused_.y + y_offsets_[row]),
+                               (end - row) * count_);
+  }
 }
 
 void Writer::FinishInEngine() const {

@@ -43,16 +43,17 @@ class Writer {
   Outputs For(bool is_first, bool is_last) const {
     return {sums_, pitch_, !is_first, is_last && is_fused_ ? &fused_ : nullptr};
   }
-  void Finish() const {
-    if (!is_fused_) FinishInEngine();
-  }
+  void Finish() const { is_fused_ ? ActivateInY() : FinishInEngine(); }
 
   /// For sums that no kernel has given to the epilogue.
   void FinishSums() const {
-    is_fused_ ? helpers_.kernels.finish(For(false, true), rows_, count_) : FinishInEngine();
+    if (is_fused_) helpers_.kernels.finish(For(false, true), rows_, count_);
+    Finish();
   }
 
  private:
+  /// The activations that are too long for the fused epilogue follow it, while y is in cache.
+  void ActivateInY() const;
   void FinishInEngine() const;
 
   const Helpers& helpers_;
