@@ -96,3 +96,7 @@ if(NOT LANEWISE_SHARED AND LANEWISE_SYMBOL_PREFIX STREQUAL "lw_")
   add_test(NAME Library.IsAGoodGuest COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_archive.sh
     ${CMAKE_NM} $<TARGET_FILE:lanewise>)
 endif()
+
+if(LANEWISE_BUILD_ONNXRUNTIME)
+  add_subdirectory(onnx_models)
+endif()

@@ -13,7 +13,7 @@ ManyTasks = partial(Target, threads=(64,))
 of_limit, scaling = itemgetter("share_of_limit"), itemgetter("over_one_thread")
 blas, onednn = over_all("OpenBLAS"), over_all("oneDNN")
 frameworks = over("oneDNN", "PyTorch", "ONNX Runtime")
-stock = over_all("CompressAI")
+stock, runtime = over_all("CompressAI"), over("ONNX Runtime")
 
 
 def onednn_in_any_layout(row: Row) -> float:
@@ -165,13 +165,30 @@ TARGETS = {
         Target("Its scratch for each thread, MiB", ".*x32768x64", scratch_mib, most=2),
     ],
     "vit": [Target("ViT", ".*", over("PyTorch", "ONNX Runtime"), each=1.15, headline="ViT")],
-    "minilm": [Target("MiniLM", ".*", over("ONNX Runtime"), each=1)],
+    "onnxruntime": [
+        Target("ResNet-50", "resnet50/.*", runtime, each=1.25,
+               headline="ResNet-50 in ONNX Runtime"),
+        Target("ResNet-18", "resnet18/.*", runtime, each=1.5),
+        Target("MiniLM", "minilm/.*", runtime, each=1.15),
+        Target("dinov2-small", "dinov2/.*", runtime, each=1.15),
+        Target("whisper-tiny's encoder", "whisper-encoder/.*", runtime, each=1.15),
+        Target("MiniLM at 4 bits", "minilm-4bit/.*", runtime, each=1.6),
+        Target("The same with f32 activations", "minilm-4bit-f32/.*", runtime, each=1.6),
+        Target("Int8 MiniLM", "minilm-int8/.*", runtime, each=1.15),
+        Target("Int8 ResNet-50", "resnet50-int8/.*", runtime, each=1.15),
+        Target("A piper voice", "piper/.*", runtime, each=1.2),
+        Target("Other models", "(minilm-qdq|whisper-decoder|mobile|efficient|convnext).*", runtime,
+               each=0.97),
+        OneThread("Peak memory, over stock's", ".*", itemgetter("memory"), most=1.1),
+        OneThread("Time to open, over stock's", ".*", itemgetter("opening"), most=1.5),
+    ],
     "images": [
         Target("Direct and transposed convolution", "conv(2d_f32|_transpose2d)/.*", onednn, 1.05,
                0.9, headline="float convolution"),
         Target("Winograd, from 14x14", "conv2d_winograd/(?!7x).*", onednn_in_any_layout, 1.7),
         Target("The same, over ncnn", "conv2d_winograd/(?!7x).*", over("ncnn"), each=1,
                where=lambda row: "ncnn" in row["speed_ups"]),
+        Target("Winograd's 2x2 tiles", "conv2d_winograd2/.*", onednn_in_any_layout, each=1),
         Target("Pooling", ".*_pool2d/.*", over("PyTorch"), each=1),
         Target("Arithmetic", r"(?!conv|sum|max/|argmax|\w+_pool).*", over("PyTorch"), each=1),
         Target("Reductions", "(sum|max|argmax)/.*", over("PyTorch"), each=1),

@@ -18,17 +18,24 @@ if(NOT EXISTS ${headers}/onnxruntime_ep_c_api.h)
 endif()
 
 add_library(lanewise_onnxruntime MODULE
-  array.cc attend.cc constants.cc factory.cc graph.cc kernel.cc leave.cc partition.cc probe.cc
-  product.cc provider.cc settings.cc shapes.cc weights.cc
-  patterns/attention.cc patterns/gelu.cc patterns/gemm.cc patterns/layer_norm.cc
-  patterns/operand.cc patterns/softmax.cc
-  steps/attention.cc steps/elementwise.cc steps/product.cc steps/rows.cc steps/steps.cc
-  steps/transpose.cc)
+  array.cc call.cc catalogue.cc factory.cc kernel.cc nest.cc probe.cc program.cc provider.cc
+  settings.cc shapes.cc slabs.cc view.cc
+  graph/builder.cc graph/evaluate.cc graph/exact.cc graph/graph.cc graph/regions.cc
+  patterns/attention.cc patterns/chain.cc patterns/convolution.cc patterns/norms.cc
+  patterns/patterns.cc patterns/product.cc
+  rewrites/activations.cc rewrites/codes.cc rewrites/formulas.cc rewrites/fused.cc
+  rewrites/integers.cc rewrites/lower.cc rewrites/qdq.cc rewrites/weights.cc
+  steps/attend.cc steps/attention.cc steps/convolution.cc steps/copies.cc steps/elementwise.cc
+  steps/pack.cc steps/pooling.cc steps/product.cc steps/quantize.cc steps/random.cc steps/reduce.cc
+  steps/resize.cc steps/rows.cc steps/views.cc steps/window.cc)
 # At -O2, GCC vectorises a loop of unknown length only when asked.
 target_compile_options(lanewise_onnxruntime PRIVATE -ftree-vectorize)
 target_link_libraries(lanewise_onnxruntime PRIVATE lanewise::lanewise)
 target_include_directories(lanewise_onnxruntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(lanewise_onnxruntime SYSTEM PRIVATE ${headers})
-target_precompile_headers(lanewise_onnxruntime PRIVATE runtime.h)
 set_target_properties(lanewise_onnxruntime PROPERTIES INSTALL_RPATH $ORIGIN)
 lanewise_export_only(lanewise_onnxruntime CreateEpFactories ReleaseEpFactory)
+
+if(SKBUILD)
+  install(TARGETS lanewise_onnxruntime DESTINATION lanewise/lib)
+endif()

@@ -2,55 +2,59 @@
 #ifndef LANEWISE_ONNXRUNTIME_CALL_H_
 #define LANEWISE_ONNXRUNTIME_CALL_H_
 
-#include <algorithm>
+#include <functional>
+#include <vector>
 
-#include "array.h"
-#include "lanewise/device.h"
+#include "context.h"
 
 namespace lanewise::ort {
 
-/// Indexes count through the inputs and outputs of the node or the match.
-class Call {
- public:
-  virtual const lw_device* device() const = 0;
-  /// The same without threads, for use within a task.
-  virtual const lw_device* serial_device() const = 0;
-  virtual lw_parallel_for threads() const = 0;
-  /// Null if it is left out. Its shape may be any at all, whatever the model says.
-  virtual const Array* input(size_t index) const = 0;
-  /// Allocates an output. Null if nothing reads it, which is never so for the first.
-  virtual const Array* output(size_t index, const Shape& shape) = 0;
-  /// The packed form of `view`, which is of input `index`. Null unless that is a constant matrix.
-  virtual const Tensor* Packed(size_t index, const Tensor& view) = 0;
-
-  /// Calls `body(begin, end)`, which must not throw, over ranges that cover `count` items. Threads
-  /// share the work if there is enough of it, given how many `elements` each item reads.
-  template <class Body>
-  void ForEachRange(int64_t count, int64_t elements, const Body& body) const {
-    constexpr int64_t kElementsPerTask = 1 << 16;  // They take longer than waking a thread does.
-    const lw_parallel_for pool = threads();
-    const int64_t tasks = std::max<int64_t>(
-        std::min({count, count * elements / kElementsPerTask, static_cast<int64_t>(pool.threads)}),
-        1);
-    if (tasks == 1) return body(int64_t{0}, count);
-    auto share = [&](int64_t task) { body(count * task / tasks, count * (task + 1) / tasks); };
-    const lw_task run = [](void* context, size_t task) {
-      (*static_cast<decltype(share)*>(context))(static_cast<int64_t>(task));
-    };
-    pool.run(pool.pool, static_cast<size_t>(tasks), run, &share);
-  }
-
-  /// The same, with `body(i)` for each item.
-  template <class Body>
-  void ForEach(int64_t count, int64_t elements, const Body& body) const {
-    ForEachRange(count, elements, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) body(i);
-    });
-  }
-
- protected:
-  ~Call() = default;
+/// Where a call's values are. A run keeps those that are alive in a few *registers*.
+struct Wiring {
+  struct Input {
+    const Array* constant = nullptr;
+    std::optional<size_t> held = {};  ///< Its register. With neither, it is left out.
+    bool is_last_use = false;
+  };
+  struct Output {
+    std::optional<size_t> held = {};  ///< None if it is left out.
+    lw_dtype dtype = 0;
+    std::optional<size_t> place = {};  ///< Among the program's outputs.
+  };
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
 };
+
+/// Indexes count through the inputs and outputs of the node or the match.
+class Call : public Context {
+ public:
+  Call(const Context& context, const Wiring& wiring, Array* registers)
+      : Context(context), wiring_(wiring), registers_(registers) {}
+
+  size_t inputs() const { return wiring_.inputs.size(); }
+  /// Null if it is left out. Its shape may be any at all, whatever the model says.
+  const Array* input(size_t index) const;
+  /// For an input that the op requires.
+  const Array& operator[](size_t index) const;
+
+  size_t outputs() const { return wiring_.outputs.size(); }
+  bool has_output(size_t index) const { return index < outputs() && wiring_.outputs[index].held; }
+  lw_dtype output_type(size_t index) const { return wiring_.outputs[index].dtype; }
+  /// Allocates an output, which may be left out only if it is not the first.
+  const Array& output(size_t index, const Shape& dims, const Order& layout = {});
+  /// The same for the first, but in the memory of input `spare` if that fits and is needed no more.
+  const Array& output_over(size_t spare, const Shape& dims, const Order& layout);
+  /// For an output that is a view, or that is already made.
+  void set_output(size_t index, Array array);
+
+ private:
+  const Wiring& wiring_;
+  Array* registers_;
+};
+
+/// Computes one node, for any shapes that ONNX allows. It outlives the graph, and many threads may
+/// call it at once.
+using Step = std::function<void(Call&)>;
 
 }  // namespace lanewise::ort
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string_view>
 
+#include "lanewise/base.h"
 #include "provider.h"
 #include "runtime.h"
 

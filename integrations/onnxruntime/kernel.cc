@@ -1,22 +1,16 @@
 #include "kernel.h"
 
-#include <map>
-#include <memory>
-#include <memory_resource>
-#include <string>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "check.h"
+#include "nest.h"
+#include "rewrites/rewrites.h"
 #include "view.h"
 
 namespace lanewise::ort {
 namespace {
-
-std::optional<size_t> IndexOf(const Value* value, const std::vector<Ort::ConstValueInfo>& list) {
-  for (size_t i = 0; i < list.size(); ++i) {
-    if (list[i] && list[i].GetName() == value->name) return i;
-  }
-  return std::nullopt;
-}
 
 void RunOnPool(void* kernel_context, size_t count, lw_task task, void* context) {
   const Ort::Status status(Ort::GetApi().KernelContext_ParallelFor(
@@ -25,135 +19,125 @@ void RunOnPool(void* kernel_context, size_t count, lw_task task, void* context) 
   for (size_t i = 0; !status.IsOK() && i < count; ++i) task(context, i);
 }
 
-}  // namespace
-
-class Kernel::Run final : public Call {
+// The session's own arena, so that its settings hold and its memory serves other nodes too.
+class SessionMemory final : public Memory {
  public:
-  Run(Kernel& kernel, OrtKernelContext* context)
-      : kernel_(kernel),
-        context_(context),
-        threads_{.run = RunOnPool, .pool = context, .threads = kernel.threads_},
-        device_(kernel.device_) {
-    if (threads_.threads > 1) {
-      const lw_borrow_options options = {.parallel_for = threads_};
-      Check(lw_device_borrow(kernel.device_, &options, &storage_, &device_));
-    }
-    arrays_.reserve(kernel.slots_.size());
-    values_.reserve(kernel.slots_.size());
-    for (const Slot& slot : kernel.slots_) {
-      const Array* value = slot.kept ? &slot.kept->array : nullptr;
-      if (slot.input) {
-        value = &arrays_.emplace_back(View(context_.GetInput(*slot.input), slot.dtype));
-      }
-      values_.push_back(value);
-    }
+  SessionMemory(Ort::KernelContext context, const OrtMemoryInfo& host)
+      : context_(context), host_(host) {}
+
+  std::shared_ptr<void> Allocate(size_t bytes) override {
+    if (!allocator_) allocator_ = Ort::Allocator(context_.GetAllocator(host_));
+    OrtAllocator* const allocator = allocator_;
+    void* const memory = allocator->Alloc(allocator, bytes);
+    if (!memory) throw std::bad_alloc();
+    return {memory, [allocator](void* block) { allocator->Free(allocator, block); }};
   }
 
-  void Compute() {
-    wiring_ = &kernel_.fused_wiring_;
-    if (MayFuse() && kernel_.fused_(*this)) return;
-    for (const auto& [step, wiring] : kernel_.steps_) {
-      wiring_ = &wiring;
-      step(*this);
-    }
-  }
-
-  const lw_device* device() const override { return device_; }
-  const lw_device* serial_device() const override { return kernel_.device_; }
-  lw_parallel_for threads() const override { return threads_; }
-
-  const Array* input(size_t index) const override { return values_[At(wiring_->inputs, index)]; }
-
-  const Array* output(size_t index, const Shape& shape) override {
-    const size_t slot = At(wiring_->outputs, index);
-    if (slot == kAbsent) return nullptr;
-    void* memory = nullptr;
-    if (const auto& place = kernel_.slots_[slot].output) {
-      memory = context_.GetOutput(*place, shape.begin(), shape.size()).GetTensorMutableRawData();
-    } else {
-      const auto count = static_cast<size_t>(Count(shape));
-      memory = inner_.emplace_back(std::make_unique_for_overwrite<float[]>(count)).get();
-    }
-    return values_[slot] = &arrays_.emplace_back(memory, LW_F32, shape);
-  }
-
-  const Tensor* Packed(size_t index, const Tensor& view) override {
-    const Slot& slot = kernel_.slots_[At(wiring_->inputs, index)];
-    if (slot.kept && slot.kept->packed) return &*slot.kept->packed;
-    return kernel_.weights_ && slot.constant && view.rank == 2
-               ? kernel_.weights_->For(view, device_)
-               : nullptr;
+  void* Place(size_t output, const Shape& dims) override {
+    return context_.GetOutput(output, dims.begin(), dims.size()).GetTensorMutableRawData();
   }
 
  private:
-  static size_t At(const std::vector<size_t>& slots, size_t index) {
-    return index < slots.size() ? slots[index] : kAbsent;
-  }
-
-  bool MayFuse() const {
-    const auto unchanged = [&](const Scalar& scalar) {
-      const Array& given = *values_[scalar.slot];
-      return given.rank == scalar.rank && given.count() == 1 && *given.floats() == scalar.value;
-    };
-    return kernel_.fused_ && std::ranges::all_of(kernel_.scalars_, unchanged) &&
-           std::ranges::all_of(values_,
-                               [](const Array* value) { return !value || value->rank >= 0; });
-  }
-
-  Kernel& kernel_;
   Ort::KernelContext context_;
-  lw_parallel_for threads_;
-  lw_device_storage storage_;
-  const lw_device* device_;
-  const Wiring* wiring_ = nullptr;  // Of what is running.
-  std::byte room_[8192];            // For the next two, which seldom need more.
-  std::pmr::monotonic_buffer_resource arena_{room_, sizeof room_};
-  std::pmr::vector<Array> arrays_{&arena_};         // It never grows, so pointers stay valid.
-  std::pmr::vector<const Array*> values_{&arena_};  // One for each slot; null until it is made.
-  std::vector<std::unique_ptr<float[]>> inner_;     // What passes between steps.
+  const OrtMemoryInfo& host_;
+  Ort::Allocator allocator_{nullptr};
 };
 
-Kernel::Kernel(const Graph& graph, const Match& match, Ort::ConstNode fused,
-               const lw_device* device, const Settings& settings, Constants& constants)
-    : OrtNodeComputeInfo{}, device_(device), threads_(settings.threads), fused_(match.fused) {
-  if (settings.packs_weights) weights_.emplace(device);
-
-  const auto inputs = fused.GetInputs(), outputs = fused.GetOutputs();
-  std::map<const Value*, size_t> known;
-  const auto slot_of = [&](const Value* value) -> size_t {
-    if (!IsRead(value)) return kAbsent;
-    const auto [entry, is_new] = known.try_emplace(value, slots_.size());
-    if (!is_new) return entry->second;
-    Slot& slot =
-        slots_.emplace_back(Slot{value->dtype, value->constant != nullptr, IndexOf(value, inputs),
-                                 IndexOf(value, outputs), nullptr});
-    if (!slot.input && !value->producer) {
-      if (!value->constant) throw std::logic_error("the fused node does not take " + value->name);
-      slot.kept = constants.Keep(*value, match);
-    } else if (const auto number = value->Scalar()) {
-      scalars_.push_back({entry->second, value->rank(), *number});
+std::string Describe(const std::vector<Match>& matches) {
+  std::string text;
+  for (const Match& match : matches) {
+    for (const Node* node : match.nodes) {
+      if (!text.empty()) text += node == match.nodes[0] ? ' ' : '+';
+      text += node->op;
     }
-    return entry->second;
+  }
+  return text;
+}
+
+}  // namespace
+
+Kernel::Kernel(Graph& graph, Ort::ConstNode fused, const Settings& settings, Constants& constants)
+    : OrtNodeComputeInfo{}, device_(graph.context().device()), threads_(settings.threads) {
+  std::map<const Value*, size_t> inputs;
+  for (const auto& input : fused.GetInputs()) {
+    const Value* value = input ? graph.Find(input.GetName()) : nullptr;
+    inputs[value] = input_types_.size();
+    input_types_.push_back(value ? value->dtype : 0);
+  }
+  Lower(graph, settings);
+  Values outputs;
+  for (const auto& output : fused.GetOutputs()) outputs.push_back(graph.Find(output.GetName()));
+
+  std::vector<Match> first, each;
+  for (Match& match : FindMatches(graph)) {
+    const bool is_settled = match.nodes.back()->settled() == Settled::kInFirstRun;
+    (is_settled ? first : each).push_back(std::move(match));
+  }
+  calls_ = Describe(each);
+
+  const auto outside = [&](const Value& value) -> Program::Source {
+    if (const auto input = inputs.find(&value); input != inputs.end()) return input->second;
+    if (!constants.contains(value.name)) {
+      constants[value.name] = Owned(graph.context(), Evaluate(value));
+    }
+    return constants[value.name];
   };
-  const auto wire = [&](const auto& source) {
-    Wiring wiring;
-    for (const Value* value : source.inputs) wiring.inputs.push_back(slot_of(value));
-    for (const Value* value : source.outputs) wiring.outputs.push_back(slot_of(value));
-    return wiring;
-  };
-  for (const Node& node : graph.nodes()) steps_.emplace_back(MakeStep(node), wire(node));
-  fused_wiring_ = wire(match);
+  Values settled;
+  each_run_ = std::make_unique<Program>(each, outputs, [&](const Value& value) -> Program::Source {
+    if (value.is_known() || !value.producer) return outside(value);
+    if (std::ranges::count(settled, &value) == 0) settled.push_back(&value);
+    return input_types_.size() +
+           static_cast<size_t>(std::ranges::find(settled, &value) - settled.begin());
+  });
+  first_run_ = std::make_unique<Program>(first, settled, outside);
+  settled_.resize(settled.size());
+  is_settled_ = settled.empty();
 
   ort_version_supported = kApiVersion;
   CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
-    if (static_cast<Kernel*>(self)->returns_memory_) ReturnFreedMemory();
+#ifdef __GLIBC__
+    if (static_cast<Kernel*>(self)->returns_memory_) malloc_trim(0);
+#endif
     *state = self;
     return nullptr;
   };
   Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
-    return Guard([&] { Run(*static_cast<Kernel*>(self), context).Compute(); });
+    return Guard([&] { static_cast<Kernel*>(self)->Run(context); });
   };
   ReleaseState = [](OrtNodeComputeInfo*, void*) {};
+}
+
+void Kernel::Run(OrtKernelContext* source) {
+  const Ort::KernelContext kernel(source);
+  const lw_parallel_for threads = {.run = RunOnPool, .pool = source, .threads = threads_};
+  lw_device_storage storage;
+  const lw_device* device = device_;
+  if (threads_ > 1) {
+    const lw_borrow_options options = {.parallel_for = threads};
+    Check(lw_device_borrow(device_, &options, &storage, &device));
+  }
+  const auto load = [&](size_t input) {
+    return input < input_types_.size() ? View(kernel.GetInput(input), input_types_[input])
+                                       : settled_[input - input_types_.size()];
+  };
+
+  if (!is_settled_.load(std::memory_order_acquire)) {
+    const std::scoped_lock lock(settling_);
+    Memory heap;
+    const Context context(heap, device_, device, threads);
+    if (!is_settled_.load(std::memory_order_relaxed)) {
+      first_run_->Run(context, load,
+                      [&](size_t output, const Array& y) { settled_[output] = Owned(context, y); });
+    }
+    is_settled_.store(true, std::memory_order_release);
+  }
+
+  SessionMemory memory(kernel, *static_cast<const OrtMemoryInfo*>(host_));
+  const Context context(memory, device_, device, threads);
+  each_run_->Run(context, load, [&](size_t output, const Array& y) {
+    const Array placed(memory.Place(output, y.dims), y.dtype, y.dims, StepsOf(y.dims));
+    if (placed.data != y.data) Copy(context, y, placed);
+  });
 }
 
 }  // namespace lanewise::ort

@@ -15,7 +15,8 @@ std::string_view After(std::string_view text, std::string_view label) {
 }
 
 // The message reads: Session Options { ... optimized_model_filepath:"" ...
-// intra_op_param:OrtThreadPoolParams { thread_pool_size: 2 ... } use_per_session_threads:1 ... }
+// graph_optimization_level:4 intra_op_param:OrtThreadPoolParams { thread_pool_size: 2 ... }
+// use_per_session_threads:1 ... }
 void Parse(void* result, OrtLoggingLevel /*level*/, const char* /*category*/, const char* /*id*/,
            const char* /*place*/, const char* message) noexcept {
   const std::string_view text = After(message, "Session Options {");
@@ -23,6 +24,8 @@ void Parse(void* result, OrtLoggingLevel /*level*/, const char* /*category*/, co
   LoggedOptions& logged = *static_cast<LoggedOptions*>(result);
   const std::string_view path = After(text, " optimized_model_filepath:\"");
   logged.saves_model = !path.empty() && !path.starts_with('"');
+  const std::string_view level = After(text, " graph_optimization_level:");
+  std::from_chars(std::to_address(level.begin()), std::to_address(level.end()), logged.level);
   if (!After(text, " use_per_session_threads:").starts_with('1')) return;
   const std::string_view size = After(After(text, " intra_op_param:"), " thread_pool_size: ");
   std::from_chars(std::to_address(size.begin()), std::to_address(size.end()), logged.pool_size);

@@ -11,6 +11,7 @@ namespace lanewise::ort {
 struct LoggedOptions {
   bool saves_model = false;  ///< `optimized_model_filepath` is set.
   size_t pool_size = 0;      ///< `intra_op_num_threads`; zero for the default or a global pool.
+  int level = 4;  ///< Of optimisation: 0 for none, 1 for basic, 2 for extended and so on.
 };
 
 /// Every session begins by logging its options. So this starts one on a copy of `options`, with a

@@ -2,11 +2,11 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "check.h"
 #include "kernel.h"
-#include "leave.h"
-#include "partition.h"
 
 namespace lanewise::ort {
 namespace {
@@ -14,14 +14,16 @@ namespace {
 // Before this version, the runtime gives fused nodes in different graphs of a model the same names,
 // and then refuses them.
 constexpr int kNestedGraphs = 25;
+// With fewer elements kept, giving memory back to the system is not worth its time.
+constexpr int64_t kManyElements = 1 << 20;
 
 }  // namespace
 
 Provider::Provider(Ort::ConstSessionOptions options, const OrtLogger* logger, int runtime)
-    : OrtEp{}, runtime_(runtime), settings_(options), added_(options) {
+    : OrtEp{}, logger_(logger), settings_(ReadSettings(options, runtime)), added_(options) {
   const std::string& isa = settings_.isa;
   const Status status = device_.create({.isa = isa.empty() ? nullptr : isa.c_str()});
-  if (!status.ok()) throw std::invalid_argument(status.message());
+  if (!status.ok()) Refuse(status.message());
   if (const char* option = settings_.forbids_compiling) {
     Log(logger, ORT_LOGGING_LEVEL_WARNING,
         std::string("serves no node of this session, since it sets ") + option +
@@ -31,63 +33,94 @@ Provider::Provider(Ort::ConstSessionOptions options, const OrtLogger* logger, in
 
   ort_version_supported = kApiVersion;
   GetName = [](const OrtEp*) noexcept { return kName; };
-  GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* claims) noexcept {
-    return Guard([&] { static_cast<Provider*>(self)->Claim(graph, claims); });
+  GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* support) noexcept {
+    return Guard([&] { static_cast<Provider*>(self)->Claim(graph, support); });
   };
   Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused, size_t count,
                OrtNodeComputeInfo** kernels, OrtNode** /*context_nodes*/) noexcept {
     return Guard([&] { static_cast<Provider*>(self)->MakeKernels(graphs, fused, count, kernels); });
+  };
+  // The last resort of a strict session, if opening it could not be made to fail.
+  OnRunStart = [](OrtEp* self, const OrtRunOptions*) noexcept {
+    return Guard([provider = static_cast<Provider*>(self)] {
+      if (!provider->settings_.strict) return;
+      if (provider->has_failed_) Refuse("a graph could not be read, and was left to the runtime");
+      provider->ReportVarying();
+    });
   };
   ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** kernels, size_t count) noexcept {
     for (size_t i = 0; i < count; ++i) delete static_cast<Kernel*>(kernels[i]);
   };
 }
 
-void Provider::Claim(const OrtGraph* source, OrtEpGraphSupportInfo* claims) {
-  if (settings_.forbids_compiling) return;
-  if (runtime_ < kNestedGraphs && Ort::ConstGraph(source).GetParentNode()) return;
-  OrtNodeFusionOptions options{};
-  options.ort_version_supported = kApiVersion;
-  Graph graph(source);
-  LeaveToRuntime(graph, runtime_);
-  for (const Match& match : Partition(graph)) {
-    options.drop_constant_initializers = KeepsConstants(match);
-    std::vector<const OrtNode*> nodes;
-    nodes.reserve(match.nodes.size());
-    for (const Node* node : match.nodes) nodes.push_back(node->source);
-    Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(claims, nodes.data(),
+// Only a run shows an initializer that the session has replaced.
+Settled Provider::Settles(const Value& value) {
+  if (value.initializer && !added_.Contains(value.name)) return Settled::kAtOpening;
+  const bool is_invariant = value.initializer || invariant_.contains(value.name);
+  return is_invariant && settings_.packs_weights ? Settled::kInFirstRun : Settled::kInEachRun;
+}
+
+// A region keeps all its constants or none.
+bool Provider::KeepsConstants(const std::vector<const Node*>& region) {
+  const auto is_replaced = [](const Value* x) { return x && x->initializer && !x->is_known(); };
+  return settings_.packs_weights && std::ranges::none_of(region, [&](const Node* node) {
+           return std::ranges::any_of(node->inputs, is_replaced);
+         });
+}
+
+void Provider::Claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) {
+  const bool had_failed = std::exchange(has_failed_, true);
+  if (has_seen_model_) varying_.clear();
+  has_seen_model_ = !Ort::ConstGraph(source).GetParentNode();
+  invariant_.clear();
+  const Graph graph(source, std::bind_front(&Provider::Settles, this), Opening());
+  const bool serves =
+      !settings_.forbids_compiling && (has_seen_model_ || settings_.runtime >= kNestedGraphs);
+  Claims claims = FindClaims(graph, settings_, serves);
+  invariant_ = std::move(claims.invariant);
+  for (const Node* node : claims.varying) varying_ += "\n  " + node->Title();
+
+  // The report waits until the runtime wants kernels. It also asks for claims before it inlines a
+  // model's functions, and only logs an error from here. So a strict session claims something.
+  if (claims.regions.empty() && has_seen_model_ && !varying_.empty()) {
+    const auto is_free = [](const Node* node) { return node->provider.empty(); };
+    const auto node = std::ranges::find_if(graph.nodes(), is_free);
+    if (settings_.strict && node != graph.nodes().end()) claims.regions = {{*node}};
+    if (!settings_.strict) ReportVarying();
+  }
+  for (const auto& region : claims.regions) {
+    const OrtNodeFusionOptions options = {kApiVersion, KeepsConstants(region)};
+    std::vector<const OrtNode*> nodes(region.size());
+    std::ranges::transform(region, nodes.begin(), &Node::source);
+    Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, nodes.data(),
                                                                         nodes.size(), &options));
   }
+  has_failed_ = had_failed;
 }
 
-// A group keeps all its constants or none, and only a run shows one that the session has replaced.
-bool Provider::KeepsConstants(const Match& match) {
-  if (!settings_.packs_weights) return false;
-  for (const Node* node : match.nodes) {
-    for (const Value* input : node->inputs) {
-      if (input && input->constant && added_.Contains(input->name)) return false;
-    }
-  }
-  return true;
+void Provider::ReportVarying() {
+  if (!has_seen_model_ || varying_.empty()) return;
+  const std::string text =
+      "the runtime is left with these nodes, whose bits may depend on the machine:" + varying_;
+  if (settings_.strict) Refuse(text);
+  Log(logger_, ORT_LOGGING_LEVEL_INFO, text);
 }
 
-// Each graph is one group that was claimed. Matching it again keeps no state between the two steps.
+// Each graph is one region that was claimed.
 void Provider::MakeKernels(const OrtGraph** graphs, const OrtNode** fused, size_t count,
                            OrtNodeComputeInfo** results) {
+  ReportVarying();
   std::vector<std::unique_ptr<Kernel>> kernels;
-  const lw_device* device = DeviceRef(device_).handle();
-  Constants constants(device);
+  Constants constants;
   for (size_t i = 0; i < count; ++i) {
-    const Ort::ConstNode node(fused[i]);
-    Graph graph(graphs[i]);
-    const std::vector<Match> matches = Partition(graph);
-    if (matches.size() != 1 || matches[0].nodes.size() != graph.nodes().size()) {
-      throw std::logic_error(node.GetName() + " is not a group that was claimed");
-    }
+    Graph graph(graphs[i], std::bind_front(&Provider::Settles, this), Opening());
     kernels.push_back(
-        std::make_unique<Kernel>(graph, matches[0], node, device, settings_, constants));
+        std::make_unique<Kernel>(graph, Ort::ConstNode(fused[i]), settings_, constants));
+    Log(logger_, ORT_LOGGING_LEVEL_INFO, "calls = " + kernels.back()->calls());
   }
-  if (constants.AreLarge()) kernels.back()->ReturnMemoryAtSetUp();
+  int64_t elements = 0;
+  for (const auto& [name, array] : constants) elements += std::min(array.count(), kManyElements);
+  if (elements >= kManyElements) kernels.back()->ReturnMemoryAtSetUp();
   for (size_t i = 0; i < count; ++i) results[i] = kernels[i].release();
 }
 

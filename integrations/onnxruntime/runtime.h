@@ -5,12 +5,11 @@
 #define ORT_API_MANUAL_INIT  // The entry point is handed the table of functions.
 #include <onnxruntime_cxx_api.h>
 
-#include <cstdio>
 #include <exception>
 #include <stdexcept>
 #include <string>
 
-#include "lanewise/tensor.h"
+#include "settings.h"
 
 static_assert(ORT_API_VERSION >= 24, "the plug-in needs the headers of ONNX Runtime 1.24 or later");
 
@@ -18,18 +17,14 @@ namespace lanewise::ort {
 
 /// The oldest runtime that has everything used here, whichever headers are.
 inline constexpr uint32_t kApiVersion = 24;
-inline constexpr const char* kName = "lanewise";
-
-/// Zero for the types that are not served.
-inline lw_dtype DtypeOf(ONNXTensorElementDataType type) {
-  if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT) return LW_F32;
-  return type == ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL ? LW_BOOL : 0;
-}
 
 inline OrtStatus* Failure(OrtErrorCode code, const char* cause) noexcept {
-  char text[2 * LW_MAX_MESSAGE];
-  std::snprintf(text, sizeof text, "%s: %s", kName, cause);
-  return Ort::GetApi().CreateStatus(code, text);
+  const OrtApi& api = Ort::GetApi();
+  try {
+    return api.CreateStatus(code, (std::string(kName) + ": " + cause).c_str());
+  } catch (const std::bad_alloc&) {
+    return api.CreateStatus(code, cause);
+  }
 }
 
 inline void Log(const OrtLogger* logger, OrtLoggingLevel level, const std::string& text) {

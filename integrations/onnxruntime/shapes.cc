@@ -1,12 +1,10 @@
 #include "shapes.h"
 
 #include <algorithm>
-#include <numeric>
-#include <stdexcept>
-#include <string>
+
+#include "check.h"
 
 namespace lanewise::ort {
-namespace {
 
 std::string Text(const Shape& shape) {
   std::string text = "[";
@@ -17,14 +15,29 @@ std::string Text(const Shape& shape) {
   return text + "]";
 }
 
-}  // namespace
-
-void RefuseBroadcast(const Shape& from, const Shape& to) {
-  throw std::invalid_argument(Text(from) + " does not broadcast to " + Text(to));
+void CheckShape(const Shape& shape) {
+  int64_t bytes = sizeof(int64_t);
+  for (const int64_t extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(bytes, std::max<int64_t>(extent, 1), &bytes)) {
+      Refuse("no tensor can have the shape " + Text(shape));
+    }
+  }
 }
 
-Shape ShapeOf(const Tensor& tensor, int32_t dropped) {
-  return {tensor.shape, tensor.shape + std::max(tensor.rank - dropped, 0)};
+size_t Axis(int64_t axis, size_t rank) {
+  const auto axes = static_cast<int64_t>(rank);
+  if (axis < -axes || axis >= axes) {
+    Refuse("a tensor of rank " + std::to_string(rank) + " has no axis " + std::to_string(axis));
+  }
+  return static_cast<size_t>(axis < 0 ? axis + axes : axis);
+}
+
+void RefuseBroadcast(const Shape& from, const Shape& to) {
+  Refuse(Text(from) + " does not broadcast to " + Text(to));
+}
+
+Shape Leading(const Shape& shape, size_t dropped) {
+  return {shape.begin(), shape.end() - std::min(dropped, shape.size())};
 }
 
 Shape WithMatrix(Shape batch, int64_t rows, int64_t columns) {
@@ -44,46 +57,69 @@ Shape Broadcast(const Shape& a, const Shape& b) {
   return result;
 }
 
+bool Broadcasts(const Shape& from, const Shape& to) {
+  return from.size() <= to.size() &&
+         std::equal(from.begin(), from.end(), to.end() - from.size(),
+                    [](int64_t a, int64_t b) { return a == b || a == 1; });
+}
+
+Shape Requested(const Shape& from, Shape request, bool zero_copies) {
+  Shape result = request;
+  int64_t* inferred = nullptr;
+  for (size_t i = 0; i < result.size(); ++i) {
+    if (result[i] == 0 && zero_copies) result[i] = from[Axis(static_cast<int64_t>(i), from.size())];
+    if (result[i] == -1 && !inferred) *(inferred = &result[i]) = 1;
+  }
+  CheckShape(result);
+  if (inferred) {
+    // Beside an extent of zero, it is inferred from the extents that are not.
+    const auto product = [](const Shape& shape) {
+      const auto times = [](int64_t a, int64_t b) { return a * std::max<int64_t>(b, 1); };
+      return std::accumulate(shape.begin(), shape.end(), int64_t{1}, times);
+    };
+    *inferred = Count(result) == 0 ? product(from) / product(result) : Count(from) / Count(result);
+  }
+  if (Count(result) != Count(from)) Refuse("cannot reshape " + Text(from) + " to " + Text(request));
+  return result;
+}
+
 Tensor Expand(const Tensor& tensor, const Shape& shape) {
+  const Shape from(tensor.shape, tensor.shape + std::max(tensor.rank, 0));
+  if (shape.size() > LW_MAX_RANK || !Broadcasts(from, shape)) RefuseBroadcast(from, shape);
   Tensor result = tensor;
   result.rank = static_cast<int32_t>(shape.size());
-  if (result.rank < tensor.rank || result.rank > LW_MAX_RANK)
-    RefuseBroadcast(ShapeOf(tensor), shape);
   for (int32_t i = 0; i < result.rank; ++i) {
     const int32_t axis = i - (result.rank - tensor.rank);
-    const bool kept = axis >= 0 && tensor.shape[axis] == shape[i];
-    if (!kept && axis >= 0 && tensor.shape[axis] != 1) RefuseBroadcast(ShapeOf(tensor), shape);
     result.shape[i] = shape[i];
-    result.strides[i] = kept ? tensor.strides[axis] : 0;
+    result.strides[i] = axis >= 0 && tensor.shape[axis] == shape[i] ? tensor.strides[axis] : 0;
   }
   return result;
 }
 
-Order Unchanged(int64_t rank) {
-  Order order(static_cast<size_t>(std::max<int64_t>(rank, 0)));
+Order Unchanged(size_t rank) {
+  Order order(rank);
   std::iota(order.begin(), order.end(), 0);
   return order;
 }
 
-Order Reversed(int64_t rank) {
+Order Moving(size_t from, size_t to, size_t rank) {
   Order order = Unchanged(rank);
-  std::ranges::reverse(order);
+  int64_t* const axes = order.begin();
+  from < to ? std::rotate(axes + from, axes + from + 1, axes + to + 1)
+            : std::rotate(axes + to, axes + from, axes + from + 1);
   return order;
 }
 
-Order Inverse(const Order& order) {
-  Order inverse(order.size());
-  for (size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<int64_t>(i);
-  return inverse;
-}
-
-Tensor Permute(const Tensor& tensor, const Order& order) {
-  Tensor result = tensor;
-  for (size_t i = 0; i < order.size(); ++i) {
-    result.shape[i] = tensor.shape[order[i]];
-    result.strides[i] = tensor.strides[order[i]];
+Shape StepsOf(const Shape& shape, const Order& layout) {
+  CheckShape(shape);
+  Shape steps(shape.size());
+  int64_t step = 1;
+  for (size_t i = shape.size(); i-- > 0;) {
+    const size_t axis = layout.empty() ? i : static_cast<size_t>(layout[i]);
+    steps[axis] = step;
+    step *= std::max<int64_t>(shape[axis], 1);
   }
-  return result;
+  return steps;
 }
 
 }  // namespace lanewise::ort

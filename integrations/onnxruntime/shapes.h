@@ -1,54 +1,61 @@
-// Broadcasting, for shapes that are known only when a model runs.
+// Arithmetic on shapes that are known only when a model runs. It throws if they do not fit.
 #ifndef LANEWISE_ONNXRUNTIME_SHAPES_H_
 #define LANEWISE_ONNXRUNTIME_SHAPES_H_
 
 #include <cstdint>
 #include <functional>
 #include <numeric>
-#include <vector>
+#include <string>
 
 #include "shape.h"
 
 namespace lanewise::ort {
 
-/// As Transpose's `perm`: axis i of the result is axis order[i] of the input. An empty one changes
-/// nothing.
-using Order = std::vector<int64_t>;
+/// As Transpose's `perm`: axis i of the result is axis order[i] of the input.
+using Order = Shape;
 
 /// The number of elements.
 inline int64_t Count(Tensor::Dims shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
 }
 
-/// The shape of `tensor`, without its last `dropped` axes.
-Shape ShapeOf(const Tensor& tensor, int32_t dropped = 0);
+/// Such as "[2, 3]".
+std::string Text(const Shape& shape);
+
+/// Throws unless an array could have this shape.
+void CheckShape(const Shape& shape);
+
+/// An axis of an array of `rank` axes. Negative ones count from the end.
+size_t Axis(int64_t axis, size_t rank);
+
+/// `shape` without its last `dropped` axes.
+Shape Leading(const Shape& shape, size_t dropped);
 
 /// `batch`, followed by the axes of a matrix.
 Shape WithMatrix(Shape batch, int64_t rows, int64_t columns);
 
-/// The shape that both broadcast to. Throws if there is none.
+/// The shape that both broadcast to.
 Shape Broadcast(const Shape& a, const Shape& b);
 
-/// A view that repeats `tensor` to fill `shape`. Throws if it does not broadcast to that.
+bool Broadcasts(const Shape& from, const Shape& to);
+
+/// What Reshape makes of `from`. In `request`, -1 is inferred, and 0 may copy an extent.
+Shape Requested(const Shape& from, Shape request, bool zero_copies);
+
+/// A view that repeats `tensor` to fill `shape`.
 Tensor Expand(const Tensor& tensor, const Shape& shape);
 
 [[noreturn]] void RefuseBroadcast(const Shape& from, const Shape& to);
 
-/// 0, 1 and so on; empty if `rank` is negative.
-Order Unchanged(int64_t rank);
+/// 0, 1 and so on.
+Order Unchanged(size_t rank);
 
-/// That order backwards, which is a Transpose's default.
-Order Reversed(int64_t rank);
+/// The order that takes axis `from` to the place `to`, and keeps the others in their order.
+Order Moving(size_t from, size_t to, size_t rank);
 
-/// The order that undoes `order`.
-Order Inverse(const Order& order);
-
-inline bool Fits(const Order& order, const Tensor& tensor) {
-  return order.empty() || std::ssize(order) == tensor.rank;
-}
-
-/// A view of `tensor` with its axes in `order`, which fits it.
-Tensor Permute(const Tensor& tensor, const Order& order);
+/// The strides of an array without gaps. `layout` lists its axes from the outermost in memory to
+/// the innermost; an empty one is row-major.
+Shape StepsOf(const Shape& shape, const Order& layout = {});
 
 }  // namespace lanewise::ort
 

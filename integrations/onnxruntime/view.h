@@ -1,3 +1,4 @@
+// The runtime's tensors, as arrays.
 #ifndef LANEWISE_ONNXRUNTIME_VIEW_H_
 #define LANEWISE_ONNXRUNTIME_VIEW_H_
 
@@ -6,16 +7,15 @@
 
 namespace lanewise::ort {
 
-/// The elements of one of the runtime's tensors. Throws unless their type is `dtype`.
-inline Array View(Ort::ConstValue value, lw_dtype dtype) {
-  ONNXTensorElementDataType type{};
-  const int64_t* shape = nullptr;
-  size_t rank = 0;
-  Ort::ThrowOnError(
-      Ort::GetApi().GetTensorElementTypeAndShapeDataReference(value, &type, &shape, &rank));
-  if (DtypeOf(type) != dtype) throw std::invalid_argument("an input's type is not the model's");
-  return {value.GetTensorRawData(), dtype, {shape, rank}};
-}
+/// Zero for the types that are not served.
+lw_dtype DtypeOf(ONNXTensorElementDataType type);
+
+/// `LW_I8` or `LW_U8` for the 4-bit integers, and otherwise zero.
+lw_dtype WidenedNibbles(ONNXTensorElementDataType type);
+
+/// The elements of `value`; a copy, with a byte for each, if they have 4 bits. Throws unless their
+/// type is `dtype`.
+Array View(Ort::ConstValue value, lw_dtype dtype);
 
 }  // namespace lanewise::ort
 

@@ -71,16 +71,12 @@ def random_feeds(rng, rank):
     return feeds
 
 
-def quiet(options):
-    options.log_severity_level = 4
-
-
 @pytest.mark.skipif(MINOR_VERSION < 32, reason="older runtimes run shapes that do not fit")
 @pytest.mark.parametrize("noted", [True, False])
 @pytest.mark.parametrize(("opset", "rank", "nodes"), GRAPHS, ids=range(len(GRAPHS)))
 def test_any_shapes_give_the_stock_result(opset, rank, nodes, noted):
     model = model_of(opset, rank if noted else None, nodes)
-    ours, stock = (session(model, each, optimize=False, configure=quiet) for each in ({}, None))
+    ours, stock = (session(model, each, optimize=False) for each in ({}, None))
     if noted:
         assert "lanewise" in [part.ep_name for part in ours.get_provider_graph_assignment_info()]
     compared = 0

@@ -35,11 +35,11 @@ def test_weights_are_held_once_however_many_nodes_read_them(external, tmp_path):
     ("nodes", "groups"),
     [
         ("p = Gemm<transB=1>(x, w) y = MatMul(p, w)", ["Gemm", "MatMul"]),
-        ("p = MatMul(w, w) y = MatMul(x, p)", ["MatMul", "MatMul"]),
-        ("t = Transpose(w) p = MatMul(x, t) y = MatMul(p, w)", ["Transpose MatMul", "MatMul"]),
-        ("n = Neg(w) p = MatMul(n, w) s = Add(p, w) y = MatMul(x, s)", ["MatMul Add", "MatMul"]),
-        ("n = Neg(w) p = Gemm(n, w, w) y = MatMul(x, p)", ["Gemm", "MatMul"]),
-        ("p = Softmax(w) y = MatMul(x, p)", ["Softmax", "MatMul"]),
+        ("p = MatMul(w, w) y = MatMul(x, p)", ["MatMul"]),
+        ("t = Transpose(w) p = MatMul(x, t) y = MatMul(p, w)", ["MatMul", "MatMul"]),
+        ("n = Neg(w) p = MatMul(n, w) s = Add(p, w) y = MatMul(x, s)", ["MatMul"]),
+        ("n = Neg(w) p = Gemm(n, w, w) y = MatMul(x, p)", ["MatMul"]),
+        ("p = Softmax(w) y = MatMul(x, p)", ["MatMul"]),
     ],
 )
 def test_a_constant_may_be_read_in_several_ways(nodes, groups):

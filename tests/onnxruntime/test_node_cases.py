@@ -1,44 +1,67 @@
-"""The ONNX project's operator cases, from the folder that LANEWISE_TEST_DATA names."""
+"""The ONNX project's own operator cases, as its package makes them."""
 
-import os
-from pathlib import Path
+import warnings
 
+import numpy as np
 import onnx
 import pytest
-from plugin import SERVES_MASKED_ATTENTION, assert_close, run
+from onnx.backend.test.case import node as node_cases
+from plugin import anchored, left, session
 
-if "LANEWISE_TEST_DATA" not in os.environ:
-    pytest.skip("LANEWISE_TEST_DATA is not set", allow_module_level=True)
-CASES = Path(os.environ["LANEWISE_TEST_DATA"], "onnx-node")
+OPS = """Abs Acos Acosh Add Asin Asinh Atan Atanh Attention AveragePool BatchNormalization Cast Ceil
+    Celu Clip Concat ConstantOfShape Conv ConvInteger ConvTranspose Cos Cosh DequantizeLinear Div
+    DynamicQuantizeLinear Elu Erf Exp Expand Flatten Floor Gather Gelu Gemm GlobalAveragePool
+    GlobalMaxPool GroupNormalization HardSigmoid HardSwish Identity InstanceNormalization IsNaN
+    LayerNormalization LeakyRelu Log LogSoftmax LpNormalization MatMul MatMulInteger Max MaxPool
+    Mean Min Mish Mul Neg PRelu Pad Pow QLinearConv QLinearMatMul QuantizeLinear RMSNormalization
+    Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin
+    ReduceProd ReduceSum ReduceSumSquare Relu Reshape Resize Round Selu Shape Sigmoid Sin Sinh Slice
+    Softmax Softplus Softsign Split Sqrt Squeeze Sub Sum Swish Tan Tanh Transpose Unsqueeze Upsample
+    Where"""
 
 
-def tensors(case, kind):
-    paths = sorted(case.glob(f"test_data_set_0/{kind}_*.pb"))
-    return [onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+@pytest.fixture(scope="module")
+def cases():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return [x for x in node_cases.collect_testcases() if len(x.model.graph.node) == 1]
+
+
+def array(value):
+    return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
 
 
 @pytest.mark.parametrize("constants", [False, True])
-@pytest.mark.parametrize(
-    "name", ["attention", "gelu", "gemm", "layer_normalization", "matmul", "softmax"]
-)
-def test_each_case_runs_on_lanewise(name, constants, subtests):
-    cases = sorted(CASES.glob(f"test_{name}_*"))
-    assert cases
-    for case in cases:
+@pytest.mark.parametrize("op", OPS.split())
+def test_each_case_that_is_taken_gives_onnxs_result(cases, op, constants, subtests):
+    taken = 0
+    for case in (x for x in cases if x.model.graph.node[0].op_type == op):
+        if not all(x.type.HasField("tensor_type") for x in case.model.graph.output):
+            continue
+        ((inputs, outputs),) = case.data_sets
+        model = anchored(case.model)
+        for opset in model.opset_import:
+            opset.version = min(opset.version, 28)  # The newest that the plug-in knows.
+        feeds = {
+            x.name: np.asarray(array(v)) for x, v in zip(model.graph.input, inputs, strict=True)
+        }
+        if constants:
+            model.ir_version = max(model.ir_version, 4)  # Before that, all are inputs.
+            for name in list(feeds)[1:]:
+                model.graph.initializer.append(onnx.numpy_helper.from_array(feeds.pop(name), name))
+            del model.graph.input[1:]
+        try:
+            ours = session(model, {}, optimize=False)
+        except Exception as error:
+            assert "lanewise:" not in str(error), case.name  # The runtime lacks its opset or types.
+            continue
+        if left(ours):
+            continue
+        taken += 1
         with subtests.test(case.name):
-            model = onnx.load(case / "model.onnx")
-            (node,) = model.graph.node
-            masked = len(node.input) > 3 or any(a.name == "is_causal" for a in node.attribute)
-            if name == "attention" and masked and not SERVES_MASKED_ATTENTION:
-                continue
-            names = [value.name for value in model.graph.input]
-            feeds = dict(zip(names, tensors(case, "input"), strict=True))
-            if constants:
-                del model.graph.input[1:]
-                model.ir_version = max(model.ir_version, 4)  # Before that, all are inputs.
-                for key in names[1:]:
-                    tensor = onnx.numpy_helper.from_array(feeds.pop(key), key)
-                    model.graph.initializer.append(tensor)
-            outputs, groups = run(model, feeds)
-            assert groups == {node.op_type: 1}
-            assert_close(outputs, tensors(case, "output"))
+            for got, want in zip(ours.run(None, feeds), map(array, outputs), strict=False):
+                assert (got.dtype, got.shape) == (want.dtype, want.shape)
+                np.testing.assert_allclose(
+                    got, want, rtol=case.rtol * (got.dtype.kind == "f"), atol=1e-5
+                )
+    assert taken > 0

@@ -2,7 +2,18 @@
 
 import numpy as np
 import pytest
-from plugin import SERVES_MASKED_ATTENTION, SERVES_NESTED_GRAPHS, build, check, normal, session
+from plugin import (
+    SERVES_MASKED_ATTENTION,
+    SERVES_NESTED_GRAPHS,
+    build,
+    check,
+    group,
+    normal,
+    run,
+    session,
+)
+
+import lanewise as lw
 
 W = normal(8, 6) / 4
 GELU = {"root": 2**0.5, "inverse": 0.5**0.5, "one": 1.0, "half": 0.5}
@@ -15,7 +26,7 @@ LINEAR = "(float[a,b,8] x) => (float[a,b,6] y) {{ p = MatMul(x, w) {} }}"
         ("y = Add(bias, p)", "Add"),
         ("y = Relu(p)", "Relu"),
         ("s = Add(p, bias) y = Gelu(s)", "Add Gelu"),
-        ('g = Gelu<approximate="tanh">(p) y = Add(g, bias)', "Gelu Add"),
+        ('g = Gelu<approximate="tanh">(p) y = Add(g, bias)', "GeluTanh Add"),
         ("s = Add(p, bias) g = Relu(s) y = Add(bias, g)", "Add Relu Add"),
     ],
 )
@@ -32,9 +43,9 @@ def test_an_addend_may_broadcast_the_product():
     check(model, ["Gemm Add"], x=normal(1, 8), r=normal(3, 4, 1))
 
 
-def test_an_add_that_may_widen_one_column_is_left():
+def test_an_add_may_widen_one_column():
     model = build(LINEAR.format("y = Add(p, bias)"), w=normal(8, 1), bias=normal(6))
-    check(model, ["MatMul"], x=normal(2, 5, 8))
+    check(model, ["MatMul Add"], x=normal(2, 5, 8))
 
 
 def test_two_products_share_no_add():
@@ -43,7 +54,11 @@ def test_two_products_share_no_add():
 
 
 def test_a_value_that_is_read_elsewhere_ends_the_group():
-    check(build(LINEAR.format("r = Relu(p) y = Add(r, p)"), w=W), ["MatMul"], x=normal(2, 5, 8))
+    check(
+        build(LINEAR.format("r = Relu(p) y = Add(r, p)"), w=W),
+        ["MatMul", "Relu Add"],
+        x=normal(2, 5, 8),
+    )
     text = "(float[5,8] x) => (float[5,6] p, float[5,6] y) { p = MatMul(x, w) y = Gelu(p) }"
     check(build(text, 20, w=W), ["MatMul", "Gelu"], x=normal(5, 8))
 
@@ -54,7 +69,7 @@ def test_nested_graphs_are_served_and_see_outer_values():
         z = If(flag) <
             then_branch = a () => (float[5,6] t) { q = MatMul(x, w) t = Add(q, p) },
             else_branch = b () => (float[5,6] e) { e = Neg(p) }> }"""
-    groups = ["MatMul", "MatMul Add"] if SERVES_NESTED_GRAPHS else ["MatMul"]
+    groups = ["MatMul", "Relu", *["MatMul Add"] * SERVES_NESTED_GRAPHS]
     check(build(text, w=W), groups, x=normal(5, 8), flag=np.array(True))
 
 
@@ -75,19 +90,18 @@ def test_weights_that_an_input_may_replace_are_not_packed():
 )
 def test_gelu_is_found_in_its_formula(start, end):
     formula = f"d = {start} e = Erf(d) s = Add(e, one) {end}"
-    ops = f"{start[:3]} Erf Add Mul Mul"
-    check(build(f"(float[n] p) => (float[n] y) {{ {formula} }}", **GELU), [ops], p=normal(40))
-    check(build(LINEAR.format(formula), w=W, **GELU), [f"MatMul {ops}"], x=normal(2, 5, 8))
+    check(build(f"(float[n] p) => (float[n] y) {{ {formula} }}", **GELU), ["Gelu"], p=normal(40))
+    check(build(LINEAR.format(formula), w=W, **GELU), ["MatMul Gelu"], x=normal(2, 5, 8))
 
 
 @pytest.mark.parametrize(
     ("gelu", "ops"),
     [
         ("y = Gelu(p)", "Gelu"),
-        ('y = Gelu<approximate="tanh">(p)', "Gelu"),
+        ('y = Gelu<approximate="tanh">(p)', "GeluTanh"),
         (
             "d = Div(p, root) e = Erf(d) s = Add(e, one) h = Mul(p, s) y = Mul(h, half)",
-            "Div Erf Add Mul Mul",
+            "Gelu",
         ),
     ],
 )
@@ -104,10 +118,10 @@ def test_gelu_takes_its_bias_and_keeps_its_bits(gelu, ops, shape):
 
 
 @pytest.mark.parametrize("wrong", [{"root": 1.414}, {"one": 2.0}, {"half": 0.25}])
-def test_a_formula_that_only_resembles_gelu_is_left(wrong):
+def test_a_formula_that_only_resembles_gelu_runs_as_it_is_written(wrong):
     text = """(float[n] x) => (float[n] y) {
         d = Div(x, root) e = Erf(d) s = Add(e, one) h = Mul(x, s) y = Mul(h, half) }"""
-    check(build(text, **GELU | wrong), [], x=normal(40))
+    check(build(text, **GELU | wrong), ["Div Erf Add Mul Mul"], x=normal(40))
 
 
 def layer_norm(axis=-1, **changes):
@@ -123,16 +137,75 @@ def test_layer_norm_is_found_in_its_formula():
     core, x = "ReduceMean Sub Pow ReduceMean Add Sqrt Div", normal(5, 8)
     check(layer_norm(), [f"{core} Mul Add"], x=x)
     check(layer_norm(), [f"{core} Mul Add"], x=normal(5, 1))
-    check(layer_norm(weight=normal(5, 1)), [core], x=x)
-    check(layer_norm(axis=0), [], x=x)
-    check(layer_norm(two=4.0), [], x=x)
+    check(layer_norm(weight=normal(5, 1)), [core, "Mul Add"], x=x)
+    apart = ["ReduceMean", "Sub", "Pow", "ReduceMean", "Add Sqrt Div Mul Add"]
+    check(layer_norm(axis=0), apart, x=x)
+    check(layer_norm(two=4.0), apart, x=x)
+
+
+@pytest.mark.parametrize("square", ["Pow(x, two)", "Mul(x, x)"])
+@pytest.mark.parametrize(
+    ("division", "ops"), [("z = Div(x, r)", "Div"), ("i = Reciprocal(r) z = Mul(x, i)", "Div Mul")]
+)
+def test_rms_norm_is_found_in_its_formula(square, division, ops):
+    text = f"""(float[a,8] x) => (float[a,8] y) {{
+        s = {square} v = ReduceMean(s, last) e = Add(v, eps) r = Sqrt(e) {division}
+        y = Mul(weight, z) }}"""
+    model = build(text, 18, two=2.0, eps=0.1, last=np.array([-1]), weight=normal(8))
+    check(model, [f"{square[:3]} ReduceMean Add Sqrt {ops} Mul"], x=normal(5, 8))
+
+
+@pytest.mark.parametrize("other", [(70,), (1, 1), (301, 1), (301, 70), (3, 1, 70), (3, 301, 70)])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_chain_has_the_bits_of_its_nodes(other, threads):
+    text = """(float[] x, float[] r) => (float[] y) {
+        a = Add(x, r) b = Tanh(a) c = Mul(a, b) d = Sub(c, x) y = Div(d, b) }"""
+    x, r = normal(3, 301, 70), normal(*other)
+    (y,), groups = run(build(text), {"x": x, "r": r}, threads=threads)
+    assert groups == {group("Add Tanh Mul Sub Div"): 1}
+    np.testing.assert_array_equal(y, ((x + r) * lw.tanh(x + r) - x) / lw.tanh(x + r))
+
+
+@pytest.mark.parametrize("shape", [(2, 5, 6), (4, 15)])
+def test_a_gemm_takes_its_ending_through_a_reshape(shape):
+    text = """(float[10,8] x, float[] r) => (float[] y) {
+        p = Gemm(x, w, bias) s = Reshape(p, shape) g = Relu(s) y = Add(g, r) }"""
+    model = build(text, w=W, bias=normal(6), shape=np.array(shape))
+    check(model, ["Gemm Reshape Relu Add"], x=normal(10, 8), r=normal(*shape))
+
+
+def test_attention_weights_may_be_reshaped_on_their_way_or_as_an_output():
+    text = """(float[6,5,4] q, float[6,4,5] k) => (float[6,5,4] y {}) {{
+        t = MatMul(q, k) p = Softmax(t) s = Reshape(p, heads) u = Reshape(s, flat)
+        y = MatMul(u, q) }}"""
+    shapes = {"heads": np.array([2, 3, 5, 5]), "flat": np.array([6, 5, 5])}
+    feeds = {"q": normal(6, 5, 4), "k": normal(6, 4, 5)}
+    check(build(text.format(""), **shapes), ["MatMul Softmax Reshape Reshape MatMul"], **feeds)
+    shown = build(text.format(", float[2,3,5,5] s"), **shapes)
+    check(shown, ["MatMul", "Softmax Reshape", "MatMul"], **feeds)
+
+
+@pytest.mark.parametrize("perm", [[0, 1, 3, 2], [1, 2, 0, 3], [3, 2, 1, 0]])
+def test_a_product_takes_scalings_on_either_side_of_a_transpose(perm):
+    text = f"""(float[3,3,3,3] a, float[3,3,3,3] b) => (float[3,3,3,3] y) {{
+        h = Mul(half, a) at = Transpose<perm={perm}>(h) bt = Transpose(b) s = Mul(bt, half)
+        p = MatMul(at, s) y = Div(p, three) }}"""
+    a = normal(3, 3, 3, 3)
+    check(build(text, half=0.5, three=3.0), ["Mul Mul MatMul Div"], a=a, b=a + 1)
+
+
+def test_constant_matrices_around_a_softmax_stay_packed_products():
+    text = "(float[5,8] x) => (float[5,8] y) { t = MatMul(x, w) p = Softmax(t) y = MatMul(p, w) }"
+    check(build(text, w=normal(8, 8) / 4), ["MatMul", "Softmax", "MatMul"], x=normal(5, 8))
 
 
 def test_layer_norm_gives_only_the_statistics_that_are_read():
     text = "(float[5,8] x) => ({}) {{ y, mean, inverse = LayerNormalization(x, w) }}"
     model = build(text.format("float[5,1] inverse, float[5,8] y"), w=normal(8))
     check(model, ["LayerNormalization"], x=normal(5, 8))
-    check(build(text.format("float[5,1] mean"), w=normal(8)), [], x=normal(5, 8))
+    check(
+        build(text.format("float[5,1] mean"), w=normal(8)), ["LayerNormalization"], x=normal(5, 8)
+    )
 
 
 ATTENTION = """(float[a,b,c,d] q, float[e,f,g,h] k, float[i,j,l,m] v, float[n,o,r,s] mask)
@@ -161,7 +234,7 @@ MASKED = "t = MatMul(qt, kt) u = Div(t, three) logits = Add(mask, u)"
 def test_attention_is_found_around_softmax(logits, ops, shapes):
     feeds = {name: normal(*s) for name, s in zip(["q", "k", "v", "mask"], shapes, strict=True)}
     model = build(ATTENTION.format("", logits), three=3.0, half=0.5)
-    check(model, [f"{'Transpose ' * 4} MatMul Softmax MatMul {ops}"], **feeds)
+    check(model, [f"MatMul Softmax MatMul {ops}"], **feeds)
 
 
 @pytest.mark.parametrize("zero", [0.0, 0.5])
@@ -170,7 +243,10 @@ def test_attention_takes_the_guard_that_zeroes_hidden_rows(zero):
         t = MatMul(q, k) u = Add(t, mask) p = Softmax(u)
         n = IsNaN(p) w = Where(n, zero, p) y = MatMul(w, q) }"""
     mask = np.triu(np.full((5, 5), -np.inf, np.float32))
-    whole, parts = ["MatMul Add Softmax IsNaN Where MatMul"], ["MatMul Add", "Softmax", "MatMul"]
+    whole, parts = (
+        ["MatMul Add Softmax IsNaN Where MatMul"],
+        ["MatMul Add", "Softmax", "IsNaN Where", "MatMul"],
+    )
     feeds = {"q": normal(2, 5, 4), "k": normal(2, 4, 5), "mask": mask}
     check(build(text, zero=zero), parts if zero else whole, **feeds)
 
@@ -178,7 +254,7 @@ def test_attention_takes_the_guard_that_zeroes_hidden_rows(zero):
 def test_attention_whose_weights_are_read_runs_in_parts():
     model = build(ATTENTION.format(", float[?,?,?,?] p", MASKED), three=3.0)
     x = normal(2, 5, 3, 4)
-    check(model, ["MatMul Div", "Softmax", "MatMul"], q=x, k=-x, v=x, mask=normal(2, 1, 1, 5))
+    check(model, ["MatMul Div Add", "Softmax", "MatMul"], q=x, k=-x, v=x, mask=normal(2, 1, 1, 5))
 
 
 def test_the_attention_operator_splits_heads():
@@ -194,7 +270,6 @@ def test_the_attention_operator_splits_heads():
         (23, "y", "y = Attention<softcap=2.0>(x, x, x)"),
         (23, "y z", "y, z, u = Attention(x, x, x, , x, x)"),
         (23, "y z", "y, t, u, z = Attention(x, x, x)"),
-        (11, "y", "y = Softmax<axis=1>(x)"),
         (17, "y", "d = Cast<to=11>(x) p = MatMul(d, d) y = Cast<to=1>(p)"),
         (17, "y", "d = Cast<to=6>(x) p = MatMul(d, d) y = Cast<to=1>(p)"),
     ],
@@ -206,10 +281,10 @@ def test_what_is_not_served_falls_back(opset, outputs, nodes):
     )
 
 
-def test_a_rank_that_is_too_high_falls_back():
+def test_any_rank_is_served():
     shape = [1] * 8 + [4]
     text = "(float{0} x) => (float{0} y) {{ y = Softmax(x) }}"
-    check(build(text.format(shape)), [], x=normal(*shape))
+    check(build(text.format(shape)), ["Softmax"], x=normal(*shape))
 
 
 @pytest.mark.parametrize(
@@ -225,8 +300,8 @@ def test_an_unknown_rank_is_served(x, r):
 @pytest.mark.parametrize(
     ("node", "shape", "cause"),
     [
-        ("MatMul(x, w)", (), "0 and 2 axes"),
-        ("Gemm(x, w)", (2, 5, 8), "3 and 2 axes"),
+        ("MatMul(x, w)", (), r"\[\] by \[8, 6\]"),
+        ("Gemm(x, w)", (2, 5, 8), r"\[2, 5, 8\] by \[8, 6\]"),
         ("LayerNormalization<axis=2>(x, w)", (8, 6), "no axis 2"),
         ("Softmax<axis=2>(x)", (8, 6), "no axis 2"),
     ],

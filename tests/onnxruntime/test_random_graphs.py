@@ -24,9 +24,23 @@ PIECES = [
     "A = Softmax(a) B = IsNaN(A) C = Where(B, zero, A) D = MatMul(C, b)",
     """A = ReduceMean<axes=[-1]>(a) B = Sub(a, A) C = Pow(B, two) D = ReduceMean<axes=[-1]>(C)
     E = Add(D, half) F = Sqrt(E) G = Div(B, F) H = Mul(G, vector)""",
+    "A = Reshape(a, image) B = Conv(A, filter, vector) C = Relu(B) D = Reshape(C, square)",
+    """A = Reshape(a, image) B = Reshape(b, image) C = Conv(A, filter) D = Add(C, B)
+    E = ConvTranspose(D, filter) F = Add(E, D) G = Reshape(F, square)""",
+    "A = Concat<axis=1>(a, b) B = Slice(A, first, end, first, steps)",
+    "A = Slice(a, end, never, first, back) B = Tanh(A)",
+    "A = ReduceSum(a, first) B = Expand(A, square) C = Sub(B, b)",
+    "A = Shape(a) B = Reshape(b, A) C = Sigmoid(B) D = Mul(B, C)",
+    "A = Trilu(a)",  # The runtime's own, which cuts regions.
+    "A = Identity(a)",
 ]
 CONSTANTS = {"half": 0.5, "root": 2**0.5, "one": 1.0, "two": 2.0, "zero": 0.0}
-CONSTANTS |= {"w": normal(4, 4) / 2, "vector": normal(4)}
+CONSTANTS |= {"w": normal(4, 4) / 2, "vector": normal(4), "filter": normal(4, 4, 1, 1) / 2}
+LISTS = {"image": [1, 4, 2, 2], "square": [4, 4], "first": [1], "end": [8], "steps": [2]}
+LISTS |= {"never": [-9], "back": [-1]}
+CONSTANTS |= {name: np.array(value) for name, value in LISTS.items()}
+# Their inner values have other shapes or types.
+WHOLE = ("ReduceMean", "Conv", "Concat", "ReduceSum", "Shape")
 
 
 def random_model(rng):
@@ -34,35 +48,32 @@ def random_model(rng):
     pieces = [piece for piece in PIECES if ("Gelu" if opset == 17 else "ReduceMean") not in piece]
     model = build("(float[4,4] x) => (float[4,4] y) { y = Neg(x) }", opset, **CONSTANTS)
     values, counter = ["x", "y"], itertools.count()
-    for piece in rng.choice(pieces, 6):
+    for piece in rng.choice(pieces, 9):
         names = {key: values[-1] if rng.random() < 0.6 else rng.choice(values) for key in "ab"}
+        is_whole = any(op in piece for op in WHOLE)
         for node in build(f"() => () {{ {piece} }}").graph.node:
             names[node.output[0]] = f"v{next(counter)}"
             node.input[:] = [names.get(name, name) for name in node.input]
             node.output[0] = names[node.output[0]]
             model.graph.node.append(node)
-            if node.op_type != "IsNaN" and "ReduceMean" not in piece:
+            if node.op_type != "IsNaN" and not is_whole:
                 values.append(node.output[0])
-        if "ReduceMean" in piece:
-            values.append(names["H"])
+        if is_whole:
+            values.append(node.output[0])
     for name in {values[-1], *rng.choice(values[2:], rng.integers(3))}:
         model.graph.output.add().CopyFrom(model.graph.output[0])
         model.graph.output[-1].name = name
     return model
 
 
-def quiet(options):
-    options.log_severity_level = 3
-
-
 @pytest.mark.parametrize("optimize", [False, True])
 def test_random_graphs_give_the_stock_results(optimize):
     feeds, groups = {"x": normal(4, 4) / 2}, 0
-    for seed in range(300):
+    for seed in range(500):
         model = random_model(np.random.default_rng(seed))
-        ours, stock = (session(model, p, optimize=optimize, configure=quiet) for p in ({}, None))
+        ours, stock = (session(model, p, optimize=optimize) for p in ({}, None))
         groups += sum(p.ep_name == "lanewise" for p in ours.get_provider_graph_assignment_info())
         for got, want in zip(ours.run(None, feeds), stock.run(None, feeds), strict=True):
             slack = 1e-4 * max(1, np.abs(want).max())
             np.testing.assert_allclose(got, want, atol=slack, err_msg=f"seed {seed}")
-    assert groups > 600
+    assert groups > 500

@@ -27,7 +27,7 @@ def saving(path, level=ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED):
 @pytest.mark.parametrize("name", ["saved.onnx", "saved.ort", '"a name".onnx'])
 def test_it_saves_a_model_that_needs_no_plugin(name, threads, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    ours = session(MODEL, {}, threads=threads, configure=saving(name))
+    ours = session(MODEL, {}, threads=threads, configure=saving(name), log=2)
     assert "serves no node of this session, since it sets optimized_model" in capfd.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == [name]
     expected = session(MODEL).run(None, FEEDS)
@@ -77,6 +77,8 @@ def test_reading_the_options_leaves_no_file_and_logs_nothing(threads, tmp_path, 
     def configure(options):
         options.execution_mode = ort.ExecutionMode.ORT_PARALLEL
 
-    session(MODEL, {}, threads=threads, profile=tmp_path / "p", configure=configure).end_profiling()
+    session(
+        MODEL, {}, threads=threads, profile=tmp_path / "p", configure=configure, log=2
+    ).end_profiling()
     assert len(list(tmp_path.iterdir())) == 1
     assert not capfd.readouterr().err

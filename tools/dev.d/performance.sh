@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # For tools/dev: the stages that measure each target, and the page that shows them.
 
-stages=(gemm everyday tasks low-bit rows math rans attention vit minilm images codecs calls compilers)
+stages=(gemm everyday tasks low-bit rows math rans attention vit onnxruntime images codecs calls compilers)
 measurements=$root/build/bench/performance
 
 performance_usage() {
@@ -15,7 +15,7 @@ With no stage it runs them all, in this order. Each keeps its JSON in build/benc
   tasks       each op's work and tasks for 64 threads
   low-bit rows math rans attention images
               those families, beside native peers and Python's
-  codecs vit minilm
+  codecs vit onnxruntime
               whole models
   calls       the cost of a call, from C and from Python
   compilers   the g++ build beside the clang build
@@ -51,7 +51,7 @@ measure() {
     rans) dev_compressai bench "${flags[@]}" ;;
     codecs) dev_codecs "${flags[@]}" ;;
     vit) dev_vit-check bench "${flags[@]}" ;;
-    minilm) dev_onnxruntime bench "${flags[@]}" ;;
+    onnxruntime) dev_onnxruntime bench "${flags[@]}" ;;
     calls)
       build default lanewise_benchmarks
       need_package bench

@@ -1,102 +1,113 @@
-// The nodes that reduce along an axis.
+// Softmax and the norms.
+#include "steps/rows.h"
+
+#include "catalogue.h"
 #include "check.h"
 #include "lanewise/norm.h"
 #include "lanewise/softmax.h"
-#include "steps/steps.h"
+#include "nest.h"
 
 namespace lanewise::ort {
 namespace {
 
-/// An axis, and the counts of elements that the axes before it, itself and those after it span.
-struct Split {
-  size_t axis;
-  int64_t outer, extent, inner;
+// The axes before `axis`, and the rest, each as one.
+Shape AsRows(const Shape& dims, size_t axis) {
+  return {Count(Tensor::Dims(dims).first(axis)), Count(Tensor::Dims(dims).subspan(axis))};
+}
+
+Step Softmax(const Node& node) {
+  return [axis = SoftmaxAxis(node), flattens = node.version < kSingleAxisSoftmax,
+          softmax = node.op == "Softmax" ? lw_softmax : lw_log_softmax](Call& call) {
+    const Shape& dims = call[0].dims;
+    if (call[0].count() == 0) return void(call.output(0, dims));
+    const size_t at = Axis(axis, dims.size());
+    lw_softmax_options options = {.axis = static_cast<int32_t>(at)};
+    if (!flattens && !call[0].IsDense() && call[0].rank >= 0) {
+      return Check(
+          softmax(call.device(), &call[0], &call.output(0, dims, call[0].Layout()), &options));
+    }
+    // Rows take less setting up as a matrix.
+    Shape shape = AsRows(dims, at);
+    if (!flattens && shape[1] != dims[at]) shape = {shape[0], dims[at], shape[1] / dims[at]};
+    const Array x = Reshaped(call, call[0], shape), y = Reshaped(call, call.output(0, dims), shape);
+    options.axis = 1;
+    Check(softmax(call.device(), &x, &y, &options));
+  };
+}
+
+// Layer norm and RMS norm. The statistics follow the result, with the inverse deviation last.
+Step Normalize(const Node& node) {
+  return [axis = node.Int("axis", -1), eps = node.Float("epsilon", 1e-5f),
+          centres = node.op == "LayerNormalization"](Call& call) {
+    const Shape& dims = call[0].dims;
+    const size_t at = Axis(axis, dims.size());
+    Shape statistics = dims;
+    std::fill(statistics.begin() + at, statistics.end(), 1);
+    // With too many axes, everything is seen as a matrix.
+    const bool is_flat = call[0].rank < 0;
+    const auto seen = [&](const Array* x, const Shape& whole) -> std::optional<Array> {
+      if (!x) return std::nullopt;
+      return is_flat ? Reshaped(call, x->Expanded(whole), AsRows(whole, at)) : *x;
+    };
+    const auto statistic = [&](size_t i) {
+      return seen(call.has_output(i) ? &call.output(i, statistics) : nullptr, statistics);
+    };
+    const auto x = seen(&call[0], dims), weight = seen(call.input(1), dims);
+    const auto bias = seen(call.input(2), dims), first = statistic(1), second = statistic(2);
+    const auto y = seen(&call.output(0, dims, is_flat ? Order() : call[0].Layout()), dims);
+    const auto of = [](const std::optional<Array>& array) { return array ? &*array : nullptr; };
+    const int32_t row = is_flat ? 1 : static_cast<int32_t>(at);
+    const lw_layer_norm_options layer = {.weight = of(weight),
+                                         .bias = of(bias),
+                                         .axis = row,
+                                         .eps = eps,
+                                         .mean = of(first),
+                                         .inv_std = of(second)};
+    const lw_rms_norm_options rms = {
+        .weight = of(weight), .axis = row, .eps = eps, .inv_rms = of(first)};
+    Check(centres ? lw_layer_norm(call.device(), of(x), of(y), &layer)
+                  : lw_rms_norm(call.device(), of(x), of(y), &rms));
+  };
+}
+
+// Instance norm has a group for each channel. Before opset 21, group norm had a weight for each
+// group.
+Step NormalizeGroups(const Node& node) {
+  return [given = node.Int("num_groups", 0), eps = node.Float("epsilon", 1e-5f)](Call& call) {
+    const Shape& dims = call[0].dims;
+    const int64_t channels = dims[Axis(1, dims.size())], groups = given != 0 ? given : channels;
+    if (call[0].count() == 0) return void(call.output(0, dims));
+    if (channels % groups != 0)
+      Refuse(std::to_string(groups) + " groups do not divide " + Text(dims));
+    const Shape rows = {dims[0], groups, channels / groups, AsRows(dims, 2)[1]};
+    const auto by_channel = [&](const Array& x) {
+      return Reshaped(call, x, {groups, x.count() == groups ? 1 : rows[2], 1});
+    };
+    const Array x = Reshaped(call, Compact(call, call[0]), rows);
+    const Array y = Reshaped(call, call.output(0, dims), rows);
+    const Array weight = by_channel(call[1]), bias = by_channel(call[2]);
+    const lw_layer_norm_options options = {.weight = &weight, .bias = &bias, .axis = 2, .eps = eps};
+    Check(lw_layer_norm(call.device(), &x, &y, &options));
+  };
+}
+
+bool TakesNorm(const Node& node) {
+  return Floats(node) && node.Int("stash_type", 1) == 1 && IsEpsilon(node.Float("epsilon", 0)) &&
+         node.Int("num_groups", 1) > 0;
+}
+
+constexpr Op kOps[] = {
+    {"GroupNormalization", TakesNorm, NormalizeGroups},
+    {"InstanceNormalization", TakesNorm, NormalizeGroups},
+    {"LayerNormalization", TakesNorm, Normalize},
+    {"LogSoftmax", Floats, Softmax},
+    {"RMSNormalization", TakesNorm, Normalize},
+    {"SimplifiedLayerNormalization", TakesNorm, Normalize},
+    {"Softmax", Floats, Softmax},
 };
-
-Split SplitAt(const char* op, const Shape& shape, int64_t axis) {
-  if (axis < -std::ssize(shape) || axis >= std::ssize(shape)) {
-    throw std::invalid_argument(std::string(op) + ": x has no axis " + std::to_string(axis));
-  }
-  const auto at = static_cast<size_t>(axis < 0 ? axis + std::ssize(shape) : axis);
-  const Tensor::Dims dims = shape;
-  return {at, Count(dims.first(at)), shape[at], Count(dims.subspan(at + 1))};
-}
-
-void Normalize(Call& call, int64_t axis, float eps) {
-  const Array& x = *call.input(0);
-  const Split split = SplitAt("layer_norm", x.dims, axis);
-  Shape statistics = x.dims;
-  std::ranges::fill(std::span(statistics).subspan(split.axis), 1);
-  const Array& y = *call.output(0, x.dims);
-  const Array *mean = call.output(1, statistics), *inv_std = call.output(2, statistics);
-  lw_layer_norm_options options = {.weight = call.input(1),
-                                   .bias = call.input(2),
-                                   .axis = static_cast<int32_t>(split.axis),
-                                   .eps = eps,
-                                   .mean = mean,
-                                   .inv_std = inv_std};
-  if (x.rank >= 0) return Check(lw_layer_norm(call.device(), &x, &y, &options));
-
-  // With too many axes, everything is seen as a matrix.
-  const Tensor::DimList matrix = {split.outer, split.extent * split.inner};
-  const std::vector<float> weights = Repeated(*call.input(1), x.dims);
-  const auto biases = options.bias ? Repeated(*call.input(2), x.dims) : std::vector<float>();
-  const Tensor from = x.As(matrix), to = y.As(matrix);
-  const Tensor weight(weights.data(), matrix), bias(biases.data(), matrix);
-  const Tensor means = mean ? mean->As({split.outer}) : Tensor();
-  const Tensor inv_stds = inv_std ? inv_std->As({split.outer}) : Tensor();
-  options = {.weight = &weight,
-             .bias = options.bias ? &bias : nullptr,
-             .eps = eps,
-             .mean = mean ? &means : nullptr,
-             .inv_std = inv_std ? &inv_stds : nullptr};
-  Check(lw_layer_norm(call.device(), &from, &to, &options));
-}
 
 }  // namespace
 
-Step LayerNormStep(const Node& node) {
-  return [axis = node.Int("axis", -1), eps = node.Float("epsilon", 1e-5f)](Call& call) {
-    Normalize(call, axis, eps);
-  };
-}
-
-// Patterns take it only with one axis, which it keeps.
-Step MeanStep(const Node& node) {
-  return [axis = node.Ints("axes").at(0)](Call& call) {
-    const Array& x = *call.input(0);
-    if (x.dims.empty()) {
-      *call.output(0, {})->floats() = *x.floats();
-      return;
-    }
-    const Split split = SplitAt("mean", x.dims, axis);
-    Shape shape = x.dims;
-    shape[split.axis] = 1;
-    float* y = call.output(0, shape)->floats();
-    call.ForEach(split.outer * split.inner, split.extent, [&](int64_t i) {
-      const float* row =
-          x.floats() + i / split.inner * split.extent * split.inner + i % split.inner;
-      double sum = 0;
-      for (int64_t j = 0; j < split.extent; ++j) sum += static_cast<double>(row[j * split.inner]);
-      y[i] = static_cast<float>(sum / static_cast<double>(split.extent));
-    });
-  };
-}
-
-Step SoftmaxStep(const Node& node) {
-  return [axis = SoftmaxAxis(node), flattens = node.version < kSingleAxisSoftmax](Call& call) {
-    const Array& input = *call.input(0);
-    const Array& output = *call.output(0, input.dims);
-    if (input.count() == 0) return;
-    const auto [at, outer, extent, inner] = SplitAt("softmax", input.dims, axis);
-    // Rows take less setting up as a matrix.
-    const bool has_rows = flattens || inner == 1;
-    const int64_t extents[] = {outer, has_rows ? extent * inner : extent, inner};
-    const Tensor::Dims shape(extents, has_rows ? 2 : 3);
-    const Tensor x(input.floats(), shape), y(output.floats(), shape);
-    const lw_softmax_options options = {.axis = 1};
-    Check(lw_softmax(call.device(), &x, &y, &options));
-  };
-}
+Ops NormOps() { return kOps; }
 
 }  // namespace lanewise::ort

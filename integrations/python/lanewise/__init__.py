@@ -4,7 +4,7 @@ Arrays are NumPy's or anything with DLPack, with any strides, and are not copied
 NumPy array, or `out` if that is given. Refusals raise ValueError or TypeError.
 """
 
-from . import _core, compressai, rans
+from . import _core, compressai, onnxruntime, rans
 from ._arithmetic import (
     add,
     ceil,
@@ -143,6 +143,7 @@ __all__ = [
     "min",
     "minimum",
     "multiply",
+    "onnxruntime",
     "pack",
     "pack_filter",
     "pack_quantized",
