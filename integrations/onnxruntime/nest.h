@@ -73,7 +73,8 @@ void WithBits(lw_dtype dtype, const Body& body) {
   const int64_t bytes = BytesOf(dtype);
   if (bytes == 8) return body(uint64_t());
   if (bytes == 4) return body(uint32_t());
-  bytes == 2 ? body(uint16_t()) : body(uint8_t());
+  if (bytes == 2) return body(uint16_t());
+  body(uint8_t());
 }
 
 /// `from` broadcasts to `to`, and has its type. They may be different parts of one array.

@@ -63,7 +63,7 @@ bool Broadcasts(const Shape& from, const Shape& to) {
                     [](int64_t a, int64_t b) { return a == b || a == 1; });
 }
 
-Shape Requested(const Shape& from, Shape request, bool zero_copies) {
+Shape Requested(const Shape& from, const Shape& request, bool zero_copies) {
   Shape result = request;
   int64_t* inferred = nullptr;
   for (size_t i = 0; i < result.size(); ++i) {

@@ -40,7 +40,7 @@ Shape Broadcast(const Shape& a, const Shape& b);
 bool Broadcasts(const Shape& from, const Shape& to);
 
 /// What Reshape makes of `from`. In `request`, -1 is inferred, and 0 may copy an extent.
-Shape Requested(const Shape& from, Shape request, bool zero_copies);
+Shape Requested(const Shape& from, const Shape& request, bool zero_copies);
 
 /// A view that repeats `tensor` to fill `shape`.
 Tensor Expand(const Tensor& tensor, const Shape& shape);

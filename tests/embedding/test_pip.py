@@ -44,7 +44,7 @@ def install(shell, without_conda, tmp_path):
     "CI" in os.environ, reason="it repeats the build below, which CI has no time for"
 )
 def test_pip_installs_from_git(install):
-    install("venv/bin/pip install --quiet git+file://$SOURCE", "$QUICK")
+    install("venv/bin/pip install --quiet git+file://$SOURCE onnx onnxruntime", "$QUICK")
 
 
 def test_a_wheel_from_the_sdist_passes_the_packages_tests(shell, install, tmp_path):

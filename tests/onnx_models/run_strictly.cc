@@ -22,7 +22,9 @@ int main(int count, char** arguments) try {
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(2);
   options.AddConfigEntry("optimization.disable_specified_optimizers", "ConstantFolding");
-  options.AppendExecutionProvider_V2(env, devices, {{"strict", "1"}});
+  Ort::KeyValuePairs settings;
+  settings.Add("strict", "1");
+  options.AppendExecutionProvider_V2(env, devices, settings);
   Ort::Session session(env, arguments[3], options);
 
   const std::string first = session.GetOutputNames()[0];

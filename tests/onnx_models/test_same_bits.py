@@ -20,7 +20,7 @@ BUILDS = Path(os.environ["LANEWISE_BUILDS"])
 MACHINES = {
     "Nehalem": ("default", "qemu-x86_64 -cpu Nehalem,check=off"),
     "Haswell": ("default", "qemu-x86_64 -cpu Haswell,check=off"),
-    "Neoverse N1": ("aarch64", "qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu neoverse-n1"),
+    "Neoverse N1": ("aarch64", "qemu-aarch64 -L arm -cpu neoverse-n1"),
 }
 SIZES = {
     "resnet18": (40,),
@@ -32,6 +32,22 @@ SIZES = {
 } | {f"minilm{kind}": (1, 5) for kind in ("", "-4bit", "-4bit-f32", "-int8", "-qdq")}
 
 
+def make_arm_root(folder):
+    """The runtime learns its CPU from /proc/cpuinfo, where qemu would show it this machine's."""
+    core = """processor : {}
+Features : fp asimd atomics fphp asimdhp asimdrdm asimddp
+CPU implementer : 0x41
+CPU architecture : 8
+CPU variant : 0x4
+CPU part : 0xd0c
+CPU revision : 1
+
+"""
+    (folder / "proc").mkdir(parents=True)
+    (folder / "proc/cpuinfo").write_text("".join(map(core.format, range(os.cpu_count()))))
+    (folder / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
+
+
 @pytest.mark.parametrize("name", SIZES)
 def test_every_machine_gives_this_ones_bits(name, tmp_path, subtests):
     feeds = onnx_models.feeds(name, *SIZES[name])
@@ -41,6 +57,7 @@ def test_every_machine_gives_this_ones_bits(name, tmp_path, subtests):
     model = onnx.load(onnx_models.path(name))
     model.graph.initializer.extend(onnx.numpy_helper.from_array(x, key) for key, x in feeds.items())
     onnx.save(model, tmp_path / "model.onnx")
+    make_arm_root(tmp_path / "arm")
     for machine, (preset, emulator) in MACHINES.items():
         build = BUILDS / preset
         (runtime,) = build.glob("wheel/onnxruntime/capi/libonnxruntime.so*")

@@ -113,8 +113,10 @@ need_package() (
   if [[ ! -e $wheels/built ]] || package_changed_since "$wheels/built"; then
     step "Building the package"
     rm -rf "$wheels" && mkdir "$wheels" && touch "$wheels/begun"
-    "$venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$wheels" \
-      --config-settings=build-dir="$root/build/venv/wheel" .
+    # With the default build's compiler, flags and depth of folder, ccache has its kernels.
+    CXX=${CXX:-c++} "$venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$wheels" \
+      -Cbuild-dir="$root/build/wheel" -Ccmake.define.LANEWISE_WERROR="${CI:-OFF}" \
+      -Ccmake.define.LANEWISE_DOWNLOADS="$root/build/downloads" .
     mv "$wheels/begun" "$wheels/built"
   fi
   [[ ! $venv/.package -nt $wheels/built ]] || return 0

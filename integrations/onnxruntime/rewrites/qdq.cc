@@ -91,7 +91,8 @@ const Value* OnCodes(const Node& node, Builder& b, const Result& y) {
 const Value* WithQuantizedWeights(bool rounds, const Node& node, Builder& b) {
   const Node* right = node.Is("MatMul") ? Dequantizer(node.input(1)) : nullptr;
   const Value* codes = right ? right->input(0) : nullptr;
-  if (!codes || !right->output()->is_known() || codes->rank() != 2 || Count(*codes->shape) <= 0) {
+  if (!codes || !right->output()->is_known() || codes->rank() != 2 ||
+      std::min(codes->extent(-1), codes->extent(-2)) <= 0) {
     return nullptr;
   }
   const int64_t block = right->Int("block_size", 0), axis = right->Int("axis", 1);

@@ -65,7 +65,7 @@ Array AsFilter(const Context& context, const Array& w, bool is_transposed, int64
   if (w.dims.size() < 3 || w.dims.size() > 4 || w.dims[0] % groups != 0) {
     Refuse(Text(w.dims) + " are not the weights of " + std::to_string(groups) + " groups");
   }
-  const Array filter = AsImage(w);
+  Array filter = AsImage(w);
   if (!is_transposed) return filter;
   // It is [inputs, height, width, outputs in a group].
   const int64_t inputs = filter.dims[0] / groups, height = filter.dims[1], width = filter.dims[2];

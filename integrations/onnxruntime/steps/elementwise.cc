@@ -71,7 +71,8 @@ Elementwise WithNumber(lw_dtype dtype, const Body& body) {
   if (dtype == LW_F32) return body(float());
   if (dtype == kI64) return body(int64_t());
   if (dtype == LW_I32) return body(int32_t());
-  return dtype == LW_I8 ? body(int8_t()) : body(uint8_t());
+  if (dtype == LW_I8) return body(int8_t());
+  return body(uint8_t());
 }
 
 // ONNX leaves a float that does not fit undefined, and CPUs differ. This gives what x86 does.

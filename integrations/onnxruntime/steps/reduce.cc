@@ -58,7 +58,7 @@ Array Reduced(const Context& context, const Reduction& reduction, const Array& x
     Check(reduction.over_axes(context.device(), &x, &y, &options));
   } else {
     Order order = Unchanged(kept.size());
-    std::ranges::stable_partition(order, [&](int64_t axis) { return kept[axis] == x.dims[axis]; });
+    std::ranges::sort(order, {}, [&](int64_t i) { return std::pair(kept[i] != x.dims[i], i); });
     const Array rows = Reshaped(context, x.Permuted(order), {y.count(), x.count() / y.count()});
     if (reduction.over_axes) {
       return Reshaped(context, Reduced(context, reduction, rows, {y.count(), 1}), kept);
