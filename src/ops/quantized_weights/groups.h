@@ -83,10 +83,17 @@ LW_ANYWHERE const char* CopyGroup(const Source& from, const QuantizedLayout& lay
   const int64_t* strides = from.codes.strides;
   const char* codes =
       static_cast<const char*>(from.codes.data) + col * strides[0] + group * strides[1];
-  for (int64_t k = 0; k < Min(layout.group, layout.k - group * layout.group); ++k) {
-    const int code = Field(codes, strides[2], k, to.bits);
-    if (code == 0 && layout.bits == LW_TERNARY) return "codes include 0, which is not ternary";
-    SetCode(to, k, code);
+  const int64_t count = Min(layout.group, layout.k - group * layout.group), stride = strides[2];
+  const bool is_ternary = layout.bits == LW_TERNARY;
+  const uint32_t bits = to.bits;
+  for (int64_t k = 0; k < count; k += 4) {
+    uint32_t four = 0;
+    for (int64_t i = 0; i < Min(4, count - k); ++i) {
+      const int code = Field(codes, stride, k + i, bits);
+      if (code == 0 && is_ternary) return "codes include 0, which is not ternary";
+      four |= static_cast<uint32_t>(code) << 8 * i;
+    }
+    *to.WordAt(k) |= four << to.Shift(k);
   }
   return nullptr;
 }
