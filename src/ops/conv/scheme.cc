@@ -116,7 +116,7 @@ Room RoomFor(const Problem& p, int64_t first, int64_t count) {
                 *negative = p.Column(FilterLayout::kNegativeSums);
   for (int64_t i = first; i < first + count; ++i) {
     const int64_t weights = p.window() * std::abs(p.WeightZero(i)) + positive[i] - negative[i];
-    if (255 * Min(weights, 255 * p.window()) + std::abs(int64_t{p.IntegerBias(i)}) > INT32_MAX)
+    if (255 * Min(weights, 255 * p.window()) + std::abs(p.IntegerBias(i)) > INT32_MAX)
       return Room::kForProducts;
   }
   return Room::kForAll;
