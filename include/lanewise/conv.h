@@ -58,7 +58,7 @@ LW_API lw_status lw_quantize_filter(const lw_device* device, const lw_tensor* we
 ///
 /// `LW_WINOGRAD_2X2` is the same with tiles of 2x2, 4/9 of the multiplications and 25/9 of the
 /// memory. Its error is typically within 1.5 times `LW_DIRECT`'s, and the bound's factor is
-/// 65 (min(k, 128) + k / 128 + 8) 2^-24.
+/// 65 (min(k, 64) + k / 64 + 8) 2^-24.
 LW_API lw_status lw_pack_filter(const lw_device* device, const lw_tensor* codes, void* buffer,
                                 size_t* bytes, lw_tensor* packed, const lw_filter_options* options);
 

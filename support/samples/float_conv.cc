@@ -64,6 +64,9 @@ void DigestFloatConv(std::string_view op, DeviceRef device, Digest& digest) {
   for (const Layer& layer :
        std::span(kLayers, op.starts_with("conv2d_winograd") ? 2 : std::size(kLayers)))
     DigestLayer(op, layer, device, random, digest);
+  // Only f32 results show how long the chains over the channels are.
+  if (op.starts_with("conv2d_winograd"))
+    DigestLayer(op, {LW_F32, 5, 270, 9, 3, 1, 1, LW_NO_ACTIVATION}, device, random, digest);
 }
 
 Samples SampleFloatConv(std::string_view op) {

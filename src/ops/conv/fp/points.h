@@ -10,7 +10,7 @@ template <int kSide>
 struct Tiling {
   static constexpr int kPointsSide = kSide + 2, kPoints = kPointsSide * kPointsSide;
   /// A point's sum over the channels has chains of this length. Small tiles are for accuracy.
-  static constexpr int64_t kChain = kSide == 2 ? kChainLength / 2 : kChainLength;
+  static constexpr int64_t kChain = kSide == 2 ? kChainLength / 4 : kChainLength;
 };
 
 inline constexpr float kNear = 0.6875f, kFar = 1.5f, kNear2 = kNear * kNear, kFar2 = kFar * kFar;
