@@ -244,8 +244,8 @@ void ExpectWinograd(const Layer& layer, Form form, const Typed& got) {
   const Shape& y = got.shape;
   const auto k = static_cast<double>(layer.w.shape[3]);
   const bool is_small = form == Form::kSmallTiles;
-  const double factor = is_small ? 65 * (std::min(k, 64.0) + k / 64 + 8)
-                                 : 600 * (std::min(k, 256.0) + k / 256 + 24);
+  const double factor =
+      is_small ? 65 * (std::min(k, 64.0) + k / 64 + 8) : 600 * (std::min(k, 256.0) + k / 256 + 24);
   double ours = 0, theirs = 0;
   for (int64_t i = 0; i < Count(y); ++i) {
     double exact = 0;
