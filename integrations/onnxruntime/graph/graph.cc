@@ -65,6 +65,13 @@ std::optional<float> Value::Scalar() const {
   return *array.as<float>();
 }
 
+bool Value::IsZero() const {
+  if (!initializer || !is_known()) return false;
+  const Array array = Evaluate(*this);
+  const char* bytes = array.as<char>();
+  return std::all_of(bytes, bytes + array.count() * BytesOf(dtype), std::logical_not());
+}
+
 bool Node::Is(std::string_view kind) const {
   const auto is_float = [](const Value* value) { return value && value->dtype == LW_F32; };
   return !taken && op == kind && is_float(input(0)) && is_float(output());

@@ -58,6 +58,8 @@ struct Value {
   }
   /// The number, if this is a known f32 that holds one and has at most one axis.
   std::optional<float> Scalar() const;
+  /// Whether this is a known initializer whose bits are all zero.
+  bool IsZero() const;
 };
 
 /// The elements of a known value. Its nodes run on lanewise, once.

@@ -12,22 +12,16 @@ const Value* Tidy(Builder& b, const Value* value) {
 
 // Zero points that are known to be zero cost nothing.
 const Value* Zero(Builder& b, const Value* zero) {
-  if (zero && zero->initializer && zero->is_known()) {
-    const Array all = Evaluate(*zero);
-    if (std::all_of(all.as<char>(), all.as<char>() + all.count(), std::logical_not()))
-      return nullptr;
-  }
-  return Tidy(b, zero);
+  return zero && zero->IsZero() ? nullptr : Tidy(b, zero);
 }
 
-// It is rounded as the runtime's is, so that both give the same codes.
+}  // namespace
+
 const Value* Multiplier(Builder& b, const Codes& x, const Codes& w, const Result& y) {
   if (!x.scale) return nullptr;
   const Value* both = b("Mul", {Tidy(b, x.scale), Tidy(b, w.scale)});
   return y.scale ? b("Div", {both, Tidy(b, y.scale)}) : both;
 }
-
-}  // namespace
 
 const Value* MultiplyCodes(Builder& b, const Codes& x, const Codes& w, const Value* bias,
                            const Result& y) {

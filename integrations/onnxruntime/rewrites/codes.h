@@ -22,6 +22,10 @@ inline bool IsSingle(const Value* value) {
   return !value || value->rank() == 0 || value->shape == Shape{1};
 }
 
+/// What the sums are multiplied by; null if `x` has no scale. It is rounded as the runtime's is, so
+/// that both give the same codes.
+const Value* Multiplier(Builder& b, const Codes& x, const Codes& w, const Result& y);
+
 /// `x` has one scale, and `w` one or one for each output. `bias` may be null, i32 or f32.
 const Value* MultiplyCodes(Builder& b, const Codes& x, const Codes& w, const Value* bias,
                            const Result& y);

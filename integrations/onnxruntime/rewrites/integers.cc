@@ -43,8 +43,7 @@ const Value* QGemm(const Node& node, Builder& b) {
 // These two go back to the nodes that the runtime made them from.
 const Value* ScaledProduct(Builder& b, const Codes& x, const Codes& w, const Value* bias) {
   const Value* sums = b("MatMulInteger", {x.values, w.values, x.zero, w.zero}, {}, LW_I32);
-  const auto tidy = [&](const Value* scale) { return IsSingle(scale) ? b.AsScalar(scale) : scale; };
-  const Value* scale = b("Mul", {tidy(x.scale), tidy(w.scale)});
+  const Value* scale = Multiplier(b, x, w, {LW_F32});
   return b.Plus(b("Mul", {b("Cast", {sums}, {}, LW_F32), scale}), bias);
 }
 

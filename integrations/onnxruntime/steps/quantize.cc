@@ -80,12 +80,8 @@ bool TakesQuantize(const Node& node) {
 
 // The zero points of i32 should be zero, but the runtime does not insist.
 bool TakesDequantize(const Node& node) {
-  if (!NoHalves(node)) return false;
   const Value* zero = node.input(2);
-  if (!zero || IsCode(zero)) return true;
-  if (!zero->initializer || !zero->is_known()) return false;
-  const Array zeros = Evaluate(*zero);
-  return std::all_of(zeros.as<int32_t>(), zeros.as<int32_t>() + zeros.count(), std::logical_not());
+  return NoHalves(node) && (!zero || IsCode(zero) || zero->IsZero());
 }
 
 const Value* TidyDequantize(const Node& node, Builder& b) {
