@@ -16,6 +16,18 @@ if(LANEWISE_BUILD_ONNXRUNTIME)
   add_subdirectory(onnxruntime)
 endif()
 
+if(LANEWISE_BUILD_GGML OR LANEWISE_BUILD_PYTHON)
+  find_package(Threads REQUIRED)
+  add_library(lanewise_pool OBJECT pool/pool.cc)
+  target_include_directories(lanewise_pool PUBLIC pool)
+  target_link_libraries(lanewise_pool PUBLIC lanewise::lanewise Threads::Threads)
+  set_target_properties(lanewise_pool PROPERTIES CXX_VISIBILITY_PRESET hidden)
+endif()
+
+if(LANEWISE_BUILD_GGML)
+  add_subdirectory(ggml)
+endif()
+
 if(LANEWISE_BUILD_PYTHON)
   add_subdirectory(python)
 endif()

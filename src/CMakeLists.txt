@@ -22,6 +22,7 @@ lanewise_add_kernels(lanewise tile/thin tile::thin ${LANEWISE_NARROW_ISAS})
 lanewise_add_kernels(lanewise tile/bytes tile::bytes ${LANEWISE_BYTE_ISAS})
 lanewise_add_kernels(lanewise tile/fast tile::fast ${LANEWISE_FAST_ISAS})
 lanewise_add_kernels(lanewise tile/quantized tile::quantized ${LANEWISE_BYTE_ISAS})
+lanewise_add_kernels(lanewise tile/gguf tile::gguf ${LANEWISE_BYTE_ISAS})
 lanewise_add_kernels(lanewise tile/epilogue tile::epilogue ${LANEWISE_FLOAT_ISAS})
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS core/ops.def)

@@ -33,9 +33,20 @@ typedef struct lw_attention_options {
   /// infinity there then gives NaN, as the formula does when it is written out. Finite values give
   /// the same bits either way, and those that the other options hide stay hidden.
   int64_t propagate_nan LW_DEFAULT(0);
+  /// i32, [batch, count] or [count]. Each sequence then has count `page_size` keys, and `k` and `v`
+  /// are a cache of slots: key j is in slot pages[j / page_size] page_size + j % page_size. With a
+  /// page size of 1, this lists each key's slot. Masks, ranges and bits all follow j, not the slot.
+  /// A page that `key_ranges` leaves out may be anything. Any other that is not wholly within the
+  /// cache gives `LW_INVALID_DATA`.
+  const lw_tensor* pages LW_DEFAULT(nullptr);
+  int64_t page_size LW_DEFAULT(1);
+  /// f32, f16 or bf16, [heads]: the logit of one more key for each head, whose value is zero.
+  const lw_tensor* sinks LW_DEFAULT(nullptr);
+  /// If not zero, s = scale q k' becomes cap tanh(s / cap), before any mask. It is rounded to f32.
+  double soft_cap LW_DEFAULT(0.0);
 } lw_attention_options;
 #define LW_ATTENTION_OPTIONS_INIT \
-  {sizeof(lw_attention_options), NULL, NULL, NAN, 0, LW_ALIGN_ENDS, 0, NULL, 0}
+  {sizeof(lw_attention_options), NULL, NULL, NAN, 0, LW_ALIGN_ENDS, 0, NULL, 0, NULL, 1, NULL, 0.0}
 
 /// y = softmax(scale q k' + mask) v, without storing the scores. Each tensor is f32, f16 or bf16:
 ///
@@ -44,6 +55,9 @@ typedef struct lw_attention_options {
 ///
 /// All four may leave out the first axis, or the first two. The batch of `k` and `v` may be 1. Key
 /// heads must divide heads; each serves that many consecutive ones.
+///
+/// `k` and `v` may each be u8 instead, with rows in Q8_0: 34 bytes for each 32 of the width, as
+/// `lw_quantize_q8_0` writes them. The bits are those that their values would give in f32.
 ///
 /// A query's bits depend only on the keys that it sees, and on their places counted from its
 /// sequence's first key. So they are the same in a prefill as when it is decoded alone, and nothing

@@ -103,6 +103,11 @@ LW_API lw_status lw_gelu(LW_UNARY_PARAMETERS);
 /// x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2. It differs from `lw_gelu` by up to 4.8e-4.
 LW_API lw_status lw_gelu_tanh(LW_UNARY_PARAMETERS);
 
+/// Gated activations: `b`, times what `lw_silu`, `lw_gelu` or `lw_gelu_tanh` gives for `a` in f32.
+LW_API lw_status lw_swiglu(LW_BINARY_PARAMETERS);
+LW_API lw_status lw_geglu(LW_BINARY_PARAMETERS);
+LW_API lw_status lw_geglu_tanh(LW_BINARY_PARAMETERS);
+
 /// Correctly rounded.
 LW_API lw_status lw_add(LW_BINARY_PARAMETERS);
 LW_API lw_status lw_subtract(LW_BINARY_PARAMETERS);

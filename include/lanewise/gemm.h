@@ -39,10 +39,12 @@ typedef struct lw_gemm_options {
   double min LW_DEFAULT(-HUGE_VAL);
   double max LW_DEFAULT(HUGE_VAL);
 
-  // For integer products alone. A zero point has the type of its matrix.
+  // All but `scale` are for integer products alone. A zero point has the type of its matrix.
   const lw_tensor* a_zero_point LW_DEFAULT(nullptr);  ///< One value, or [..., m, 1].
   const lw_tensor* b_zero_point LW_DEFAULT(nullptr);  ///< One value, [n], or [..., 1, n].
-  const lw_tensor* scale LW_DEFAULT(nullptr);         ///< f32, f16 or bf16.
+  /// f32, f16 or bf16, unless `a` is f64. It multiplies (a b) first. A gated layer is thus two calls:
+  /// one with the activation, and one with that result here. It may be `c`, unless `a` is 8-bit.
+  const lw_tensor* scale LW_DEFAULT(nullptr);
   const lw_tensor* c_zero_point LW_DEFAULT(nullptr);  ///< For an 8-bit `c`.
 
   /// For a quantised `b`. If not zero, `a` stays in f32, and the bits are those that the result of
@@ -85,6 +87,24 @@ typedef struct lw_gemm_options {
 ///   as zero, `beta` must be zero, and the activation sees v before the zero point is added.
 LW_API lw_status lw_gemm(const lw_device* device, const lw_tensor* a, const lw_tensor* b,
                          const lw_tensor* c, const lw_gemm_options* options);
+
+typedef struct lw_gemm_experts_options {
+  size_t size LW_DEFAULT(sizeof(lw_gemm_experts_options));
+} lw_gemm_experts_options;
+#define LW_GEMM_EXPERTS_OPTIONS_INIT {sizeof(lw_gemm_experts_options)}
+
+/// c[t, p] = a[t, p] b[ids[t, p]], with the bits of `lw_gemm`, as in a mixture of experts.
+///
+///     a    [tokens, picks, k]; or [tokens, 1, k] or [tokens, k], which all picks share
+///     ids  [tokens, picks], in i32        c  [tokens, picks, n]
+///
+/// `a` and `c` are f32, f16 or bf16. So is a plain `b`, which is [experts, k, n]. Quantised weights
+/// have their experts side by side, as [k, experts n], where n is a multiple of 16; that is how a
+/// GGUF file holds them. An id of -1 gives zeros. Any other that names no expert gives
+/// `LW_INVALID_DATA`.
+LW_API lw_status lw_gemm_experts(const lw_device* device, const lw_tensor* a, const lw_tensor* b,
+                                 const lw_tensor* ids, const lw_tensor* c,
+                                 const lw_gemm_experts_options* options);
 
 LW_END_C
 

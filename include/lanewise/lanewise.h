@@ -19,6 +19,7 @@
 #include "lanewise/elementwise.h"
 #include "lanewise/files.h"
 #include "lanewise/gemm.h"
+#include "lanewise/gguf.h"
 #include "lanewise/image.h"
 #include "lanewise/norm.h"
 #include "lanewise/packed.h"
@@ -26,6 +27,7 @@
 #include "lanewise/quantized_weights.h"
 #include "lanewise/rans.h"
 #include "lanewise/reduce.h"
+#include "lanewise/rope.h"
 #include "lanewise/softmax.h"
 #include "lanewise/tensor.h"
 

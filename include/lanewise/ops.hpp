@@ -13,7 +13,9 @@ using AttentionOptions = lw_attention_options;
 using Conv2dOptions = lw_conv2d_options;
 using DequantizeOptions = lw_dequantize_options;
 using FilterOptions = lw_filter_options;
+using GemmExpertsOptions = lw_gemm_experts_options;
 using GemmOptions = lw_gemm_options;
+using GgufOptions = lw_gguf_options;
 using LayerNormOptions = lw_layer_norm_options;
 using OpenOptions = lw_open_options;
 using PackOptions = lw_pack_options;
@@ -23,7 +25,9 @@ using QuantizeLinearOptions = lw_quantize_linear_options;
 using ReduceOptions = lw_reduce_options;
 using Resize2dOptions = lw_resize2d_options;
 using RmsNormOptions = lw_rms_norm_options;
+using RopeOptions = lw_rope_options;
 using SoftmaxOptions = lw_softmax_options;
+using TopKOptions = lw_top_k_options;
 using WeightOptions = lw_weight_options;
 
 inline Status softmax(DeviceRef device, const Tensor& x, const Tensor& y,
@@ -56,9 +60,18 @@ inline Status attention(DeviceRef device, const Tensor& q, const Tensor& k, cons
   return Status(lw_attention(device.handle(), &q, &k, &v, &y, &options));
 }
 
+inline Status rope(DeviceRef device, const Tensor& x, const Tensor& positions, const Tensor& y,
+                   const RopeOptions& options = {}) {
+  return Status(lw_rope(device.handle(), &x, &positions, &y, &options));
+}
+
 inline Status gemm(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& c,
                    const GemmOptions& options = {}) {
   return Status(lw_gemm(device.handle(), &a, &b, &c, &options));
+}
+
+inline Status gemm_experts(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& ids, const Tensor& c, const GemmExpertsOptions& options = {}) {
+  return Status(lw_gemm_experts(device.handle(), &a, &b, &ids, &c, &options));
 }
 
 inline Status pack(DeviceRef device, const Tensor& b, void* buffer, size_t& bytes, Tensor& packed,
@@ -108,6 +121,18 @@ inline Status pack_quantized(DeviceRef device, const Tensor& codes, const Tensor
 inline Status dequantize(DeviceRef device, const Tensor& packed, const Tensor& y,
                          const DequantizeOptions& options = {}) {
   return Status(lw_dequantize(device.handle(), &packed, &y, &options));
+}
+
+inline Status from_gguf(DeviceRef device, const Tensor& data, lw_bits format, void* buffer, size_t& bytes, Tensor& packed, const GgufOptions& options = {}) {
+  return Status(lw_from_gguf(device.handle(), &data, format, buffer, &bytes, &packed, &options));
+}
+
+inline Status to_gguf(DeviceRef device, const Tensor& packed, const Tensor& data, const GgufOptions& options = {}) {
+  return Status(lw_to_gguf(device.handle(), &packed, &data, &options));
+}
+
+inline Status quantize_q8_0(DeviceRef device, const Tensor& x, const Tensor& y, const GgufOptions& options = {}) {
+  return Status(lw_quantize_q8_0(device.handle(), &x, &y, &options));
 }
 
 inline Status quantize_filter(DeviceRef device, const Tensor& weights, const Tensor& codes,
@@ -175,6 +200,11 @@ inline Status(min)(DeviceRef device, const Tensor& x, const Tensor& y,
 inline Status argmax(DeviceRef device, const Tensor& x, const Tensor& y,
                      const ReduceOptions& options = {}) {
   return Status(lw_argmax(device.handle(), &x, &y, &options));
+}
+
+/// `values` may be null.
+inline Status top_k(DeviceRef device, const Tensor& x, const Tensor* values, const Tensor& indices, const TopKOptions& options = {}) {
+  return Status(lw_top_k(device.handle(), &x, values, &indices, &options));
 }
 
 }  // namespace lanewise::inline lw_abi

@@ -37,6 +37,19 @@ LW_API lw_status lw_argmax(LW_REDUCE_PARAMETERS);
 
 #undef LW_REDUCE_PARAMETERS
 
+typedef struct lw_top_k_options {
+  size_t size LW_DEFAULT(sizeof(lw_top_k_options));
+  int32_t axis LW_DEFAULT(-1);     ///< Negative axes count from the last.
+  int32_t smallest LW_DEFAULT(0);  ///< If not zero, the smallest are taken, in rising order.
+} lw_top_k_options;
+#define LW_TOP_K_OPTIONS_INIT {sizeof(lw_top_k_options), -1, 0}
+
+/// The k largest elements along an axis, in falling order. Of equal ones the first comes first.
+/// Zeros are equal, and NaN is above all else. `indices` is i32, and has the shape of `x` but for k
+/// along that axis. `values` has that shape and the type of `x`, and may be null.
+LW_API lw_status lw_top_k(const lw_device* device, const lw_tensor* x, const lw_tensor* values,
+                          const lw_tensor* indices, const lw_top_k_options* options);
+
 LW_END_C
 
 #endif  // LANEWISE_REDUCE_H_

@@ -125,6 +125,14 @@ class Call {
                       ShapeText(shape.begin(), static_cast<int>(shape.size())).c_str());
   }
 
+  /// The same, with the shape of `wanted`.
+  lw_status ShapeLike(const Operand& operand, const lw_tensor& wanted) const {
+    if (std::equal(wanted.shape, wanted.shape + wanted.rank, operand->shape, operand->shape + operand->rank))
+      return LW_OK;
+    return LW_INVALID(op_, "%s is %s but must be %s", operand.name,
+                      ShapeText(*operand.tensor).c_str(), ShapeText(wanted).c_str());
+  }
+
   /// Checks that `result` has the shape of `x` with axes [first, last) reduced to 1 or left out,
   /// and gives its stride along each axis of `x`.
   lw_status Reduces(const Operand& result, const Operand& x, int first, int last,

@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "core/call.h"
+#include "core/gguf.h"
 
 namespace lw_internal {
 namespace {
@@ -44,11 +45,19 @@ int64_t BodyBytes(const MatrixLayout& m) {
 }
 
 int64_t BodyBytes(const QuantizedLayout& q) {
+  if (q.width != QuantizedLayout::kWidth || !IsSize({q.k}) || !IsSize({q.n}) ||
+      !IsSize({q.k + 32, q.n + q.width})) {
+    return -1;
+  }
+  if (gguf::IsGguf(q.bits)) {
+    const gguf::Format& f = gguf::FormatOf(q.bits);
+    const bool is_valid = f.length != 0 && q.group == f.length && q.k % f.length == 0 &&
+                          q.scale_dtype == 0 && q.zero_type == 0;
+    return is_valid ? RoundUp(q.n, q.width) * q.GroupOf(q.k) * f.bytes : -1;
+  }
   if (!IsAmong(q.bits, {2, 4, 8, LW_TERNARY, LW_NF4}) || q.group < 16 ||
       !std::has_single_bit(static_cast<uint32_t>(q.group)) || !IsFloat(q.scale_dtype) ||
-      !IsAmong(q.zero_type, {0, LW_U8, LW_F32}) || (q.zero_type != 0 && q.bits > 8) ||
-      q.width != QuantizedLayout::kWidth || !IsSize({q.k}) || !IsSize({q.n}) ||
-      !IsSize({q.k + 32, q.n + q.width})) {
+      !IsAmong(q.zero_type, {0, LW_U8, LW_F32}) || (q.zero_type != 0 && q.bits > 8)) {
     return -1;
   }
   return CeilDiv(q.n, q.width) * q.panel_bytes();

@@ -35,6 +35,9 @@ struct MatrixLayout {
 
 /// Panels of 16 columns, each a run of groups: scales, zero points, then lines of codes. A line has
 /// a 32-bit word for each column. One layout suits every ISA, and reads as a single stream.
+///
+/// In one of GGUF's formats, a group is one of its blocks, and `core/gguf.h` says where its parts
+/// lie. There are no types for scales and zero points, and the sizes below do not apply.
 struct QuantizedLayout {
   static constexpr lw_packed_kind kKind = LW_PACKED_QUANTIZED;
   static constexpr int64_t kWidth = 16;
@@ -48,6 +51,7 @@ struct QuantizedLayout {
 
   /// How many k share one scale of the activations. Columns are padded to whole blocks.
   LW_ANYWHERE int64_t block() const { return Min(group, 32); }
+  LW_ANYWHERE int64_t blocks() const { return group == 16 ? CeilDiv(k, 16) : CeilDiv(k, 32); }
   LW_ANYWHERE int64_t groups() const { return GroupOf(k + group - 1); }
   LW_ANYWHERE int64_t GroupOf(int64_t row) const {
 #ifdef __CUDA_ARCH__

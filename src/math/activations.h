@@ -86,4 +86,17 @@ LW_INLINE V Gelu(V x) {
   return CopySign(Fnma(tail, 0x1p-64, AtLeast(x, 0)), x);
 }
 
+template <class V>
+LW_INLINE V Swiglu(V gate, V x) {
+  return Mul(Silu(gate), x);
+}
+template <class V>
+LW_INLINE V Geglu(V gate, V x) {
+  return Mul(Gelu(gate), x);
+}
+template <class V>
+LW_INLINE V GegluTanh(V gate, V x) {
+  return Mul(GeluTanh(gate), x);
+}
+
 }  // namespace lw_internal::math::inline LW_ISA

@@ -46,33 +46,56 @@ struct RowSums {
   float* sums;
 };
 
+/// The sums of some rounded rows, likewise. They are padded to whole tiles.
+struct Strip {
+  const QuantizedLayout* layout;
+  const char* body;
+  const void* blocks;
+  int64_t rows, col, cols;
+  Matrix sums;
+  char* buffer;
+};
+
+struct Tiling {
+  int64_t mr, nr, wide_nr;  // As in `TileShape`, but in whole panels.
+  int64_t block_bytes;      // Of the rounded activations.
+  int64_t buffer_bytes;     // For a strip.
+};
+
+/// Calls `body(first, rows)` for each tile of rows.
+template <class Body>
+[[gnu::always_inline]] inline void ForEachTile(int64_t rows, int64_t mr, const Body& body) {
+  for (int64_t row = 0, count = mr; row < rows; row += count) {
+    while (count > rows - row) count /= 2;
+    body(row, count);
+  }
+}
+
+/// These serve GGUF's formats too, from a build of their own.
 struct Kernels {
-  /// Each takes all of k and whole tiles of columns, with the layout as its context.
-  MicroKernel two_bits, four_bits, nf4, eight_bits;
+  Tiling (*tiling)(const QuantizedLayout&);
 
   /// The first row of `a` becomes every `step`-th block. Unless `outliers` is null, it gets a bit
   /// for each k of those blocks, set for outliers. Returns whether there are any.
-  bool (*quantize_row)(const QuantizedLayout&, const Matrix& a, Block* blocks, int64_t step,
+  bool (*quantize_row)(const QuantizedLayout&, const Matrix& a, void* blocks, int64_t step,
                        uint16_t* outliers);
+  void (*multiply)(const Strip&);
   void (*add_outliers)(const RowSums&, const uint16_t* outliers);
   void (*mend_overflows)(const RowSums&);
 
   void (*dequantize)(const Dequantizing&);
-  /// The sums that a float GEMM with those weights would give. k is a multiple of 16.
+  /// The sums that a float GEMM with those weights would give. k is a multiple of 16. It may be
+  /// null.
   void (*multiply_row)(const RowSums&);
   /// Writes up to 256 floats to the first row of `to`.
   void (*store_row)(const float* from, const Matrix& to, int64_t count);
-
-  const MicroKernel& For(lw_bits bits) const {
-    return bits == 4 ? four_bits : bits == 8 ? eight_bits : bits == LW_NF4 ? nf4 : two_bits;
-  }
 };
 
 extern const Build<Kernels>* const kBuilds[];
 
-/// `kBuilds`, or null in a program that can neither make nor open quantised weights. GEMM has a
+/// The `kBuilds` for these weights; or null in a program that can neither make nor open quantised weights. GEMM has a
 /// weak definition that returns null, so that it does not link these kernels itself. The real one
 /// comes with `LinkQuantizedKernels`.
-const Build<Kernels>* const* LinkedBuilds();
+const Build<Kernels>* const* LinkedBuilds(lw_bits bits);
 
 }  // namespace lw_internal::tile::quantized

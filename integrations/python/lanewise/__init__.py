@@ -19,11 +19,11 @@ from ._arithmetic import (
     round,
     subtract,
 )
-from ._attention import attention
+from ._attention import attention, rope
 from ._conv import conv2d, conv_transpose2d, pack_filter, quantize_filter
 from ._core import GpuArray
 from ._device import Device, devices, isas
-from ._gemm import gemm
+from ._gemm import gemm, gemm_experts
 from ._image import avg_pool2d, max_pool2d, resize2d
 from ._math import (
     arccos,
@@ -45,6 +45,8 @@ from ._math import (
     exp10,
     expm1,
     fmod,
+    geglu,
+    geglu_tanh,
     gelu,
     gelu_tanh,
     hypot,
@@ -63,6 +65,7 @@ from ._math import (
     sinpi,
     softplus,
     sqrt,
+    swiglu,
     tan,
     tanh,
 )
@@ -70,13 +73,14 @@ from ._packed import (
     PackedFilter,
     PackedWeights,
     QuantizedWeights,
+    from_gguf,
     load,
     pack,
     pack_quantized,
     quantize,
 )
-from ._quantize import dequantize_linear, quantize_linear
-from ._reduce import argmax, max, mean, min, sum
+from ._quantize import dequantize_linear, quantize_linear, quantize_q8_0
+from ._reduce import argmax, max, mean, min, sum, top_k
 from ._rows import layer_norm, log_softmax, logsumexp, rms_norm, softmax
 from ._threads import get_num_threads, set_num_threads
 
@@ -115,14 +119,18 @@ __all__ = [
     "erf",
     "erfc",
     "exp",
-    "exp2",
     "exp10",
+    "exp2",
     "expm1",
     "floor",
     "fmod",
+    "from_gguf",
+    "geglu",
+    "geglu_tanh",
     "gelu",
     "gelu_tanh",
     "gemm",
+    "gemm_experts",
     "get_num_threads",
     "hypot",
     "ieee_remainder",
@@ -131,9 +139,9 @@ __all__ = [
     "leaky_relu",
     "load",
     "log",
+    "log10",
     "log1p",
     "log2",
-    "log10",
     "log_softmax",
     "logsumexp",
     "max",
@@ -152,10 +160,12 @@ __all__ = [
     "quantize",
     "quantize_filter",
     "quantize_linear",
+    "quantize_q8_0",
     "rans",
     "relu",
     "resize2d",
     "rms_norm",
+    "rope",
     "round",
     "set_num_threads",
     "sigmoid",
@@ -169,6 +179,8 @@ __all__ = [
     "sqrt",
     "subtract",
     "sum",
+    "swiglu",
     "tan",
     "tanh",
+    "top_k",
 ]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _torch
-from ._arrays import Input, Result
+from ._arrays import Input, Result, indices, on_gpu
 from ._bfloat16 import shareable
 from ._cpus import allowed_threads
 from ._options import integer, positive
@@ -105,3 +105,8 @@ def resolve(device: Device | None) -> Device:
     if not isinstance(device, Device):
         raise TypeError(f"device must be a lanewise.Device, not {type(device).__name__}")
     return device
+
+
+def put_indices(device: Device, name: str, value: Input | None) -> Input | None:
+    """Integers of any type as int32, in the device's memory."""
+    return value if value is None or on_gpu(value) else device.put(indices(name, value))

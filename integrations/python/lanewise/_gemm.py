@@ -6,9 +6,9 @@ import numpy.typing as npt
 
 from . import _core
 from ._arrays import Input, Output, Result
-from ._device import Device, resolve
-from ._options import ACTIVATIONS, activation_of, choice, element_type, flag, real
-from ._packed import PackedWeights
+from ._device import Device, put_indices, resolve
+from ._options import ACTIVATIONS, activation_of, choice, element_type, flag, positive, real
+from ._packed import PackedWeights, QuantizedWeights
 
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu"] | tuple[float, float] | None
 
@@ -38,8 +38,9 @@ def gemm(
     """activation(alpha * (a @ b) + beta * out + bias) + residual.
 
     Vectors and batches work as in `a @ b`, and the other arrays broadcast to the result. `out` is
-    read only if `beta` is not zero, and may be `residual` but no other input. An activation of
-    (low, high) is a clamp.
+    read only if `beta` is not zero, and may be `residual` or a float product's `scale`, but no other
+    input. An activation of (low, high) is a clamp. `scale` multiplies a @ b first, so a gated layer
+    is `gemm(a, up, scale=gemm(a, gate, activation="silu"))`.
 
     Floats are all float64, or any mix of float32, float16 and bfloat16, which is summed in float32.
     The result has the type of `a` and `b`, or float32 if they differ, unless `dtype` or `out` says
@@ -78,3 +79,24 @@ def gemm(
     )
     arrays = bias, residual, scale, a_zero_point, b_zero_point, out_zero_point
     return _core.gemm(resolve(device), a, b, out, element_type("dtype", dtype), *options, *arrays)
+
+
+def gemm_experts(
+    a: Input,
+    b: Input | QuantizedWeights,
+    ids: Input,
+    *,
+    experts: int | None = None,
+    dtype: npt.DTypeLike | None = None,
+    out: Output = None,
+    device: Device | None = None,
+) -> Result:
+    """out[t, p] = a[t, p] @ b[ids[t, p]], with the bits of `gemm`. An id of -1 gives zeros.
+
+    `ids` is (tokens, picks). `a` is (tokens, picks, k), or (tokens, k) if the picks share a row.
+    `b` is (experts, k, n); or quantised weights of (k, experts * n), which need `experts`, and
+    whose n is a multiple of 16.
+    """
+    on = resolve(device)
+    options = positive("experts", experts, 64), out, element_type("dtype", dtype)
+    return _core.gemm_experts(on, a, b, put_indices(on, "ids", ids), *options)

@@ -70,6 +70,30 @@ gelu = _activation("gelu", "x (1 + erf(x / sqrt 2)) / 2")
 gelu_tanh = _activation("gelu_tanh", "GELU's tanh form")
 
 
+class Gated(Protocol):
+    def __call__(
+        self, gate: Input, x: Input, *, out: Output = None, device: Device | None = None
+    ) -> Result: ...
+
+
+def _gated(name: str, activation: str) -> Gated:
+    kernel = getattr(_core, name)
+
+    def function(
+        gate: Input, x: Input, *, out: Output = None, device: Device | None = None
+    ) -> Result:
+        return kernel(resolve(device), gate, x, out)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"{activation}(gate) * x, in float32. The arguments broadcast."
+    return function
+
+
+swiglu = _gated("swiglu", "silu")
+geglu = _gated("geglu", "gelu")
+geglu_tanh = _gated("geglu_tanh", "gelu_tanh")
+
+
 def pow(x: Input, y: Input, *, out: Output = None, device: Device | None = None) -> Result:
     """x^y, within 1 ULP.
 

@@ -1,5 +1,6 @@
 """Weights that are rearranged once, and their files."""
 
+import enum
 import os
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,12 +9,32 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core
-from ._arrays import Input, Output, Result, aligned_bytes, indices, on_gpu
-from ._device import Device, resolve
+from ._arrays import Input, Output, Result, aligned_bytes
+from ._device import Device, put_indices, resolve
 from ._options import BIT_NAMES, Bits, choice, element_type, flag, integer, width
 
 ALGORITHMS = {"direct": 0, "winograd": 1, "winograd_2x2": 2}
 _FLOAT_FILTER = 4
+_GGUF = 0x1000
+# GGUF's number for each format, and the bytes in one of its blocks.
+_GGUF_FORMATS = {
+    "Q4_0": (2, 18),
+    "Q4_1": (3, 20),
+    "Q5_0": (6, 22),
+    "Q5_1": (7, 24),
+    "Q8_0": (8, 34),
+    "Q2_K": (10, 84),
+    "Q3_K": (11, 110),
+    "Q4_K": (12, 144),
+    "Q5_K": (13, 176),
+    "Q6_K": (14, 210),
+    "IQ4_NL": (20, 18),
+    "IQ4_XS": (23, 136),
+    "TQ2_0": (35, 66),
+    "MXFP4": (39, 17),
+}
+_GGUF_BITS = {name: _GGUF + number for name, (number, _) in _GGUF_FORMATS.items()}
+_GGUF_NAMES = {bits: name for name, bits in _GGUF_BITS.items()}
 _SCALE_DTYPES = {"float32": 1, "bfloat16": 4}
 _Self = TypeVar("_Self", bound="_Stored")
 
@@ -48,12 +69,12 @@ class PackedWeights(_Stored):
 
 
 class QuantizedWeights(PackedWeights):
-    """A low-bit matrix from `quantize`, `pack_quantized` or `load`."""
+    """A low-bit matrix from `quantize`, `pack_quantized`, `from_gguf` or `load`."""
 
     @property
-    def bits(self) -> Bits:
-        """2, 4, 8, "ternary" or "nf4"."""
-        return BIT_NAMES.get(self._bits, self._bits)
+    def bits(self) -> int | str:
+        """2, 4, 8, "ternary" or "nf4"; or one of GGUF's formats, such as "Q4_K"."""
+        return _GGUF_NAMES.get(self._bits) or BIT_NAMES.get(self._bits, self._bits)
 
     @property
     def group(self) -> int:
@@ -70,9 +91,15 @@ class QuantizedWeights(PackedWeights):
     ) -> Result:
         """The weights as floats, of shape (k, n); or only these columns, for tied embeddings."""
         on = resolve(device)
-        if columns is not None and not on_gpu(columns):
-            columns = on.put(indices("columns", columns))
+        columns = put_indices(on, "columns", columns)
         return _core.dequantize(on, self, columns, out, element_type("dtype", dtype))
+
+    def to_gguf(self, *, out: Output = None, device: Device | None = None) -> Result:
+        """The bytes that `from_gguf` was given, with a row for each column."""
+        if self._bits not in _GGUF_NAMES:
+            raise TypeError("to_gguf: these weights did not come from from_gguf")
+        row_bytes = self.shape[0] // self.group * _GGUF_FORMATS[_GGUF_NAMES[self._bits]][1]
+        return _core.to_gguf(resolve(device), self, row_bytes, out)
 
     def __repr__(self) -> str:
         return (
@@ -173,6 +200,22 @@ def pack_quantized(
     return QuantizedWeights(
         on, _core.pack_quantized(on, codes, scales, zero_points, *options), False
     )
+
+
+def from_gguf(
+    data: Input, format: str | enum.Enum, *, device: Device | None = None
+) -> QuantizedWeights:
+    """Takes a tensor of a GGUF file, as uint8 of shape (n, bytes of a row). Its shape is (k, n).
+
+    `format` is the `gguf` package's type or its name: Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q2_K to Q6_K,
+    IQ4_NL, IQ4_XS, MXFP4 or TQ2_0. The weights keep their size and their exact values. A NumPy array
+    of (experts, n, bytes) gives (k, experts * n), for `gemm_experts`.
+    """
+    on = resolve(device)
+    bits = choice("format", format.name if isinstance(format, enum.Enum) else format, _GGUF_BITS)
+    if isinstance(data, np.ndarray) and data.ndim == 3:
+        data = data.reshape(data.shape[0] * data.shape[1], data.shape[2])
+    return QuantizedWeights(on, _core.from_gguf(on, data, bits), False)
 
 
 def load(

@@ -58,3 +58,8 @@ def dequantize_linear(
     """
     options = _options(dtype, axis, bits, levels)
     return _core.dequantize_linear(resolve(device), x, scale, zero_point, out, *options)
+
+
+def quantize_q8_0(x: Input, *, out: Output = None, device: Device | None = None) -> Result:
+    """Rounds rows to GGUF's Q8_0, for `attention` or `from_gguf`: 34 bytes for each 32 elements."""
+    return _core.quantize_q8_0(resolve(device), x, out)

@@ -58,3 +58,24 @@ min = _reduction("min", "The smallest element. NaN passes through")
 argmax = _reduction(
     "argmax", "The row-major int32 index of the first NaN, or else of the first largest element"
 )
+
+
+def top_k(
+    x: Input,
+    k: int,
+    axis: int = -1,
+    *,
+    smallest: bool = False,
+    out: tuple[Output, Output] | None = None,
+    device: Device | None = None,
+) -> tuple[Result, Result]:
+    """The `k` largest elements along an axis, in falling order, and their int32 indices.
+
+    Of equal elements the first comes first, and NaN is above all else.
+    """
+    if (count := integer("k", k, 64)) < 0:
+        raise ValueError(f"top_k: k is {k} but must not be negative")
+    values, places = (None, None) if out is None else out
+    options = integer("axis", axis), flag("smallest", smallest)
+    result: tuple[Result, Result] = _core.top_k(resolve(device), x, count, *options, values, places)
+    return result

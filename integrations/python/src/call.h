@@ -65,6 +65,7 @@ std::array<int64_t, 4> ConvolvedShape(const lw_tensor& x, const lw_tensor& filte
 
 void DefineGemm(nb::module_& module);
 void DefineImages(nb::module_& module);
+void DefineLanguage(nb::module_& module);
 void DefineLowBit(nb::module_& module);
 void DefineRans(nb::module_& module);
 void DefineReduce(nb::module_& module);

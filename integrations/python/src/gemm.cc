@@ -78,7 +78,7 @@ nb::object Gemm(const AnyDevice& device, nb::handle a_object, nb::handle b_objec
   Array all[] = {IsByte(a.dtype) ? Array::IntegersOr(device, "bias", extras.bias, LW_I32, added)
                                  : Array::Optional(device, "bias", extras.bias, added),
                  Array::Optional(device, "residual", extras.residual, added),
-                 Array::Optional(device, "scale", extras.scale, LW_F32),
+                 Array::Optional(device, "scale", extras.scale, c.dtype == LW_F64 ? LW_F64 : LW_F32),
                  Array::Optional(device, "a_zero_point", extras.a_zero_point, a.dtype),
                  Array::Optional(device, "b_zero_point", extras.b_zero_point, b_type),
                  Array::Optional(device, "out_zero_point", extras.out_zero_point, c.dtype)};

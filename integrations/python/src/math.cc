@@ -18,15 +18,15 @@ void DefineUnary(nb::module_& module, const char* name, decltype(&lw_exp) functi
 }
 
 void DefineBinary(nb::module_& module, const char* name, decltype(&lw_pow) function,
-                  const char* a_name = "x", const char* b_name = "y") {
+                  const char* a_name = "x", const char* b_name = "y", lw_dtype plain = LW_F64) {
   const auto call = [=](const AnyDevice& device, nb::handle first, nb::handle second,
                         nb::handle out) {
     Array a, b;
     if (IsPlain(first) && !IsPlain(second)) {
-      b = Array::Input(device, b_name, second, LW_F64);
+      b = Array::Input(device, b_name, second, plain);
       a = Array::Beside(device, a_name, first, b->dtype);
     } else {
-      a = Array::Input(device, a_name, first, LW_F64);
+      a = Array::Input(device, a_name, first, plain);
       b = Array::Beside(device, b_name, second, a->dtype);
     }
     // Shapes that do not broadcast are the library's to refuse, so any result will do for them.
@@ -100,6 +100,9 @@ void DefineMath(nb::module_& module) {
   DefineUnary(module, "gelu_tanh", lw_gelu_tanh, LW_F32);
   DefineBinary(module, "pow", lw_pow);
   DefineBinary(module, "arctan2", lw_atan2, "y", "x");
+  DefineBinary(module, "swiglu", lw_swiglu, "gate", "x", LW_F32);
+  DefineBinary(module, "geglu", lw_geglu, "gate", "x", LW_F32);
+  DefineBinary(module, "geglu_tanh", lw_geglu_tanh, "gate", "x", LW_F32);
   DefineBinary(module, "hypot", lw_hypot);
   DefineBinary(module, "fmod", lw_fmod);
   DefineBinary(module, "ieee_remainder", lw_remainder);

@@ -52,7 +52,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   ImportNumpy();
   WatchDaemonThreads();
-  WatchForks();
+  lanewise::WatchForks();
   module.attr("version") = lw_version();
   module.def("isa", lw_cpu_isa);
   module.def("count_gpus", CountGpus);
@@ -62,6 +62,7 @@ NB_MODULE(_core, module) {
   DefinePacked(module);
   DefineGemm(module);
   DefineImages(module);
+  DefineLanguage(module);
   DefineLowBit(module);
   DefineRans(module);
   DefineReduce(module);

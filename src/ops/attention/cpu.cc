@@ -27,12 +27,24 @@ lw_status CheckRanges(const Problem& p, int64_t index) {
                  keys ? "keys" : "queries");
 }
 
+lw_status CheckPages(const Problem& p, int64_t index) {
+  const Range used = p.PagesOf(p.SequenceAt(index).keys);
+  for (int64_t i = used.first; i < used.end; ++i) {
+    if (p.IsPage(p.PageAt(index, i))) continue;
+    return LW_FAIL(LW_INVALID_DATA, "attention", "page %" PRId64 " of sequence %" PRId64 " is %d, but the cache has %" PRId64,
+                   i, index, p.PageAt(index, i), p.cache_pages);
+  }
+  return LW_OK;
+}
+
 }  // namespace
 
 lw_status RunOnCpu(const Device& device, const Problem& problem) {
   if (!device.dry_run && (problem.key_ranges.present() || problem.query_ranges.present())) {
     for (int64_t i = 0; i < problem.batch; ++i) LW_TRY(CheckRanges(problem, i));
   }
+  for (int64_t i = 0; !device.dry_run && problem.pages.present() && i < problem.batch; ++i)
+    LW_TRY(CheckPages(problem, i));
   // Few rows are bound by reading, and each logit's exponential costs about as much as 32 of width.
   const int64_t logits =
       SaturatingProduct(problem.batch * problem.key_heads * (problem.rows() + 6), problem.keys);

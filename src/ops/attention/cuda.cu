@@ -1,7 +1,5 @@
 // A block takes 32 rows of one key head, four in each warp. For the logits a warp's lanes are keys,
 // which pass through shared memory. For the outputs they are columns of the values.
-#include <cfloat>
-
 #include "cuda/entries.h"
 #include "cuda/launch.h"
 #include "ops/attention/ratio.h"
@@ -41,15 +39,25 @@ LW_RARE void RescueRow(const Problem& p, int64_t sequence, int64_t head, int64_t
   if (rescue.FindMaximum()) rescue.Mend<kCols>(col, kWarp);
 }
 
+LW_RARE float ReadSlowly(const Problem& p, tile::Matrix slots, int64_t sequence, int64_t key, int64_t col) {
+  return ElementOf(slots.From(p.SlotOf(sequence, key), 0), col);
+}
+
 struct Tile {
   const Problem& p;
   Shared& shared;
   int64_t sequence, head, first_row, first_col;
   int overflows = 0;  // A bit for each row that may need a rescue.
-  float maxima[kRows] = {-FLT_MAX, -FLT_MAX, -FLT_MAX, -FLT_MAX}, sums[kRows] = {};
+  float maxima[kRows] = {}, sums[kRows] = {};
   Outputs out = {};
 
   LW_INLINE void Run(const Sequence& all) {
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      const Start start = p.StartOf(head, Row(i));
+      maxima[i] = start.max;
+      sums[i] = start.sum;
+    }
     const Range seen = {p.SeenBy(first_row, all).first,
                         p.SeenBy(Min(first_row + kTileRows, p.rows()) - 1, all).end};
     for (int64_t first = seen.first - (seen.first - all.keys.first) % kKeyBlock; first < seen.end;
@@ -84,8 +92,18 @@ struct Tile {
   LW_INLINE int64_t Row(int i) const { return first_row + WarpIndex() * kRows + i; }
   LW_INLINE int64_t Col(int j) const { return first_col + j * kWarp + LaneIndex(); }
 
+  /// Calls `body` with a function that reads (key, column) of a cache, from key `first` on.
+  template <class Body>
+  LW_INLINE void WithCache(const Heads& heads, int64_t first, const Body& body) const {
+    const tile::Matrix slots = heads.Of(sequence, head);
+    if (p.pages.present() || slots.dtype == LW_U8)
+      return body([&](int key, int64_t col) { return ReadSlowly(p, slots, sequence, first + key, col); });
+    WithFloatType(slots.dtype, slots.data, [&]<class T>(const T*) {
+      body([&](int key, int64_t col) { return Widen(*reinterpret_cast<const T*>(slots.At(first + key, col))); });
+    });
+  }
+
   LW_INLINE void Score(int64_t first, int count, float (&scores)[kRows][kKeys]) {
-    const tile::Matrix keys = p.k.Of(sequence, head).From(first, 0);
     const float scale = p.Scale();
     for (int64_t done = 0; done < p.width; done += kWarp) {
       const auto depth = static_cast<int>(Min(kWarp, p.width - done));
@@ -97,11 +115,10 @@ struct Tile {
           shared.queries[LaneIndex()][WarpIndex()].of[i] =
               LoadFloat(query.At(0, done + LaneIndex()), query.dtype) * scale;
         }
-        WithFloatType(keys.dtype, keys.At(0, done + LaneIndex()), [&]<class T>(const T* column) {
+        WithCache(p.k, first, [&](const auto& read) {
 #pragma unroll 8
           for (int key = WarpIndex(); key < count; key += kWarps)
-            shared.keys[key][LaneIndex()] =
-                Widen(column[key * (keys.row_stride / int64_t{sizeof(T)})]);
+            shared.keys[key][LaneIndex()] = read(key, done + LaneIndex());
         });
       }
       __syncthreads();
@@ -129,6 +146,7 @@ struct Tile {
       const int64_t key = first + j * kWarp + LaneIndex();
       const float added = key < seen.first || key >= seen.end ? -INFINITY : MaskAt(mask, key);
       if (added != -INFINITY && scores[j] == -INFINITY) overflows |= 1 << i;
+      if (p.soft_cap != 0) scores[j] = CappedIfFinite(F32{scores[j]}, p.soft_cap).value;
       scores[j] = added == -INFINITY ? added : scores[j] + added;
       max = fmaxf(max, scores[j]);
     }
@@ -147,16 +165,15 @@ struct Tile {
   }
 
   LW_INLINE void Accumulate(int64_t first, int count, const float (&ratios)[kRows]) {
-    const tile::Matrix values = p.v.Of(sequence, head).From(first, 0);
     float chains[kRows][kCols] = {};
-    WithFloatType(values.dtype, values.data, [&]<class T>(const T*) {
+    WithCache(p.v, first, [&](const auto& read) {
 #pragma unroll 2
       for (int key = 0; key < count; ++key) {
         const Quad<float> terms = shared.terms[WarpIndex()][key];
 #pragma unroll
         for (int j = 0; j < kCols; ++j) {
           if (Col(j) >= p.value_width) break;
-          const float value = Widen(*reinterpret_cast<const T*>(values.At(key, Col(j))));
+          const float value = read(key, Col(j));
           for (int i = 0; i < kRows; ++i)
             chains[i][j] =
                 IsSkipped(terms.of[i]) ? chains[i][j] : fmaf(terms.of[i], value, chains[i][j]);
@@ -195,6 +212,14 @@ lw_status RunOnCuda(const Call& call, const Problem& p) {
       ambiguous(call,
                 "key_ranges[%llu] ends early, so its queries could be padded on either side; "
                 "give query_ranges or causal_offset");
+  if (p.pages.present()) {
+    const Fault page(call, "a page of sequence %llu is outside the cache");
+    const int64_t count = p.keys / p.page_size;
+    LW_TRY(ForEachOnGpu(call, p.batch * count, [=] __device__(int64_t i) {
+      const Range own = p.SequenceAt(i / count).keys, used = own.IsWithin(p.keys) ? p.PagesOf(own) : Range();
+      if (i % count >= used.first && i % count < used.end && !p.IsPage(p.PageAt(i / count, i % count))) page.Report(i / count);
+    }));
+  }
   return Launch(call, Attend, units, kThreads, Work{p, {keys, queries, ambiguous}});
 }
 

@@ -8,6 +8,7 @@
 #include "ops/attention/ratio.h"
 #include "ops/attention/rescue.h"
 #include "simd/bundle.h"
+#include "simd/bytes.h"
 #include "simd/reduce.h"
 #include "simd/stage.h"
 
@@ -24,6 +25,42 @@ LW_INLINE void ForEachRun(int64_t width, const Body& body) {
 /// Such a row needs no staging, which would take as long as the work on a short one.
 LW_INLINE bool IsDenseF32(const tile::Matrix& row) {
   return row.dtype == LW_F32 && row.col_stride == 4;
+}
+
+/// `count` elements of a row in Q8_0, from `first` on. Both are multiples of its blocks.
+LW_INLINE void ExpandCodes(const tile::Matrix& row, int64_t first, int64_t count, float* to) {
+  alignas(kAlignment) int8_t dense[kCodes];
+  for (tile::Matrix block = row.From(0, first / kCodes * kBlockBytes); count > 0;
+       count -= kCodes, to += kCodes, block = block.From(0, kBlockBytes)) {
+    const F32 scale = FromF16(hn::Set(HalfTag(), ScaleBits(block)));
+    const auto* codes = reinterpret_cast<const int8_t*>(block.At(0, 2));
+    if (row.col_stride != 1) [[unlikely]] {
+      CopyStrided(codes, row.col_stride, dense, 1, kCodes, 1);
+      codes = dense;
+    }
+    LW_UNROLL_LANES
+    for (int64_t i = 0; i < kCodes; i += Lanes())
+      Store(Mul(LoadAsFloats(codes + i, Whole()), scale), to, i, Whole());
+  }
+}
+
+inline void GatherRows(const Cache& cache, Range keys, int64_t width, const tile::Matrix& to) {
+  constexpr int64_t kAhead = 16;
+  const bool has_codes = cache.slots.dtype == LW_U8, is_dense = cache.slots.has_dense_rows();
+  const int64_t bytes = has_codes ? width / kCodes * kBlockBytes : to.row_stride;
+  for (int64_t key = keys.first; key < keys.end; ++key) {
+    const auto next = reinterpret_cast<uintptr_t>(cache.RowOf(Min(key + kAhead, cache.p.keys - 1)).data);
+    for (int64_t line = 0; is_dense && line < bytes; line += 64) Prefetch(next + static_cast<uintptr_t>(line));
+    const tile::Matrix row = cache.RowOf(key);
+    char* const own = to.At(key - keys.first, 0);
+    if (has_codes) {
+      ExpandCodes(row, 0, width, reinterpret_cast<float*>(own));
+    } else if (is_dense && bytes % Lanes<uint8_t>() == 0) {
+      for (int64_t i = 0; i < bytes; i += Lanes<uint8_t>()) StoreBytes(LoadBytes(row.data + i), own + i);
+    } else {
+      CopyStrided(row.data, row.step(), own, 1, width, row.element());
+    }
+  }
 }
 
 inline void ReadQuery(const tile::Matrix& row, int64_t width, float scale, float* to) {
@@ -83,11 +120,21 @@ LW_INLINE bool HasMinusInfinity(const Scores& s) {
   return !hn::AllFalse(F32Tag(), Eq(AtMost(even, odd), kMaskedLogit));
 }
 
+LW_OUTLINE void ApplyCap(const Scores& s) {
+  for (int64_t row = 0; row < s.rows; ++row) {
+    float* scores = s.scores + row * kScorePitch;
+    ForEachVector(0, s.keys, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
+      Store(CappedIfFinite(Load(scores, i, part), s.soft_cap), scores, i, Whole());
+    });
+  }
+}
+
 inline void FindMaxima(Scores& s) {
   LW_ASSUME(s.rows <= kPadding && s.keys <= kKeyBlock);
   const int64_t lanes = Lanes(), rows = s.rows, padded = (s.keys + lanes - 1) & -lanes;
   alignas(kAlignment) float folded[kPadding * kMaxLanes];
   const bool overflowed = HasMinusInfinity(s);
+  if (s.soft_cap != 0) ApplyCap(s);
   // ISAs differ on whether a NaN wins, but it spoils the sum anyway.
   const auto larger = [](F32 a, F32 b) LW_INLINE_LAMBDA { return hn::Max(a, b); };
   for (int64_t row = 0; row < rows; ++row) {
@@ -137,16 +184,17 @@ inline bool Weigh(Scores& s) {
 }
 
 /// One row's chains again, without the values that it must not see.
-LW_OUTLINE void ChainWithoutHidden(const Scores& s, int64_t row, const tile::Matrix& values,
+LW_OUTLINE void ChainWithoutHidden(const Scores& s, int64_t row, const Cache& values,
                                    int64_t width, float* chains) {
   alignas(kAlignment) float buffer[kStageLength];
   for (int64_t i = 0; i < width; i += Lanes()) Store(Splat(0), chains, i, Whole());
   const float* terms = s.scores + row * kScorePitch;
   for (int64_t key = s.seen[row].first; key < s.seen[row].end; ++key) {
     if (terms[key] == 0 && !s.propagates_nan) continue;
+    const tile::Matrix own = values.RowOf(s.first_key + key);
     ForEachRun(width, [&](int64_t first, int64_t count) LW_INLINE_LAMBDA {
-      const float* value =
-          Staged(values.At(key, first), values.dtype, values.step(), count, buffer);
+      if (own.dtype == LW_U8) ExpandCodes(own, first, count, buffer);
+      const float* value = own.dtype == LW_U8 ? buffer : Staged(own.At(0, first), own.dtype, own.step(), count, buffer);
       ForEachVector(0, count, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
         Store(Fma(Load(value, i, part), terms[key], Load(chains + first, i, Whole())),
               chains + first, i, Whole());
@@ -155,7 +203,7 @@ LW_OUTLINE void ChainWithoutHidden(const Scores& s, int64_t row, const tile::Mat
   }
 }
 
-inline void Accumulate(const Scores& s, const tile::Matrix& values, const Outputs& out) {
+inline void Accumulate(const Scores& s, const Cache& values, const Outputs& out) {
   const int64_t width = out.width;
   ForEachVector(0, s.rows, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
     Store(Fma(Load(out.sum, i, part), Load(s.ratios, i, Whole()), Load(s.sums, i, part)), out.sum,
@@ -199,6 +247,6 @@ inline void RescueRow(const Problem& p, int64_t sequence, int64_t key_head, int6
   for (int64_t col = 0; col < p.value_width; col += kCols) rescue.Mend<kCols>(col, 1);
 }
 
-inline constexpr Kernels kKernels = {ReadQuery, FindMaxima, Weigh, Accumulate, Write, RescueRow};
+inline constexpr Kernels kKernels = {GatherRows, ReadQuery, FindMaxima, Weigh, Accumulate, Write, RescueRow};
 
 }  // namespace lw_internal::attention::inline LW_ISA

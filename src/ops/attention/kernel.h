@@ -19,6 +19,7 @@ struct Scores {
   tile::Matrix mask;            // Its strides and type.
   const char* masks[kPadding];  // Null for a row that it leaves as it is.
   bool propagates_nan;
+  float soft_cap;
   float* max;        // So far.
   bool* overflowed;  // Set for each row, if any has a product of -inf.
   alignas(kAlignment) float new_max[kPadding], ratios[kPadding], sums[kPadding];
@@ -30,14 +31,24 @@ struct Outputs {
   int64_t width, pitch;
 };
 
+/// One head's keys or values.
+struct Cache {
+  const Problem& p;
+  int64_t sequence;
+  tile::Matrix slots;
+
+  LW_ANYWHERE tile::Matrix RowOf(int64_t key) const { return slots.From(p.SlotOf(sequence, key), 0); }
+};
+
 struct Kernels {
+  /// Copies the rows of `keys` to the dense ones of `to`. Q8_0 becomes f32.
+  void (*gather)(const Cache&, Range keys, int64_t width, const tile::Matrix& to);
   void (*read_query)(const tile::Matrix& row, int64_t width, float scale, float* to);
-  /// Applies the mask and the ranges, and sets `new_max`.
+  /// Applies any cap, the mask and the ranges, and sets `new_max`.
   void (*find_maxima)(Scores&);
   /// Makes the terms, and moves `max` on. Returns false if the block changes nothing.
   bool (*weigh)(Scores&);
-  /// `values` starts at the scores' first key.
-  void (*accumulate)(const Scores&, const tile::Matrix& values, const Outputs&);
+  void (*accumulate)(const Scores&, const Cache& values, const Outputs&);
   /// Returns whether all that it wrote is finite.
   bool (*write)(float* so_far, float sum, int64_t width, const tile::Matrix& row);
   /// See `rescue.h`.

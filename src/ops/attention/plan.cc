@@ -17,6 +17,11 @@ bool IsOneRun(const tile::Matrix& rows, int64_t width) {
   return rows.has_dense_rows() && rows.row_stride == width * rows.element();
 }
 
+/// What the kernels must be able to read. Any that takes the cache's floats takes gathered ones.
+tile::Matrix AsRead(const Heads& cache, int64_t width) {
+  return cache.first.dtype == LW_U8 ? Gathered(cache, width) : cache.first;
+}
+
 /// Null if these keys must be copied. With few rows, that would cost as much as the product.
 const tile::MicroKernel* KernelInPlace(const Device& device, const tile::Matrix& keys) {
   const tile::MicroKernel& kernel =
@@ -27,7 +32,7 @@ const tile::MicroKernel* KernelInPlace(const Device& device, const tile::Matrix&
 tile::Partition ChooseBlocks(const Device& device, const Problem& p, int64_t tasks, bool shares,
                              int64_t row_floats) {
   const int64_t heads = p.batch * p.key_heads, rows = p.rows();
-  const tile::MicroKernel* in_place = shares ? KernelInPlace(device, p.k.first) : nullptr;
+  const tile::MicroKernel* in_place = shares ? KernelInPlace(device, AsRead(p.k, p.width)) : nullptr;
   const int64_t mr = (in_place != nullptr ? *in_place : FloatsOf(device).f32).shape().mr;
   if (shares || rows <= mr) return {heads, rows, 1, Min(rows, mr), 1, CeilDiv(rows, mr), 1, tasks};
   const int64_t most_rows =
@@ -69,13 +74,15 @@ Plan::Plan(const Device& device, const Problem& p, int64_t tasks, bool shares)
       query_pitch(RoundUp(p.width + 1, kPadding)),
       out_pitch(RoundUp(p.value_width, kPadding)),
       partition(ChooseBlocks(device, p, tasks, shares, query_pitch + out_pitch)),
-      keys(ReadingOfKeys(device, p.k.first, partition.mc)),
-      values(ReadingOfValues(device, p.v.first, p.value_width, partition.mc)),
-      is_far(keys.in_place && values.in_place && IsOneRun(p.v.first, p.value_width) &&
+      keys(ReadingOfKeys(device, AsRead(p.k, p.width), partition.mc)),
+      values(ReadingOfValues(device, AsRead(p.v, p.value_width), p.value_width, partition.mc)),
+      is_far(keys.in_place && values.in_place && !MayGather(p, p.k) && !MayGather(p, p.v) && IsOneRun(p.v.first, p.value_width) &&
              p.value_width >= kWidthToPrefetch &&
              SaturatingProduct(p.batch * p.key_heads * p.keys, p.v.first.row_stride) >
                  device.tuning->far_bytes) {
   const int64_t rows = partition.mc, block = Min(p.keys, kKeyBlock), mr = Min(rows, keys.tile.mr);
+  gathered_keys = scratch.Take(MayGather(p, p.k) ? block * Gathered(p.k, p.width).row_stride : 0);
+  gathered_values = scratch.Take(MayGather(p, p.v) ? block * Gathered(p.v, p.value_width).row_stride : 0);
   key_panels = scratch.Take(keys.BufferBytes(p.width, block));
   value_panels = scratch.Take(values.BufferBytes(block, p.value_width));
   queries = scratch.Take(4 * rows * query_pitch);

@@ -14,6 +14,17 @@ struct Surveyed {
   Range keys;
 };
 
+/// Whether a block's rows may have to be gathered: from pages, or from Q8_0.
+inline bool MayGather(const Problem& p, const Heads& cache) {
+  return p.pages.present() || cache.first.dtype == LW_U8;
+}
+
+/// The layout of gathered rows.
+inline tile::Matrix Gathered(const Heads& cache, int64_t width, char* data = nullptr) {
+  const lw_dtype dtype = cache.first.dtype == LW_U8 ? LW_F32 : cache.first.dtype;
+  return {data, width * ElementBytes(dtype), ElementBytes(dtype), dtype};
+}
+
 struct Plan {
   /// With `shares`, each block is one tile of rows, whose keys several tasks will share.
   Plan(const Device& device, const Problem& p, int64_t tasks, bool shares);
@@ -24,7 +35,7 @@ struct Plan {
   tile::Reading keys, values;
   bool is_far;  // They are read in place, from beyond L2, and each head is one run.
   tile::ScratchLayout scratch{sizeof(Surveyed)};
-  int64_t key_panels, value_panels, queries, so_far, maxima, sums, overflows, sights, scores,
+  int64_t gathered_keys, gathered_values, key_panels, value_panels, queries, so_far, maxima, sums, overflows, sights, scores,
       chains;  // Offsets in it.
 };
 

@@ -8,13 +8,15 @@
 //
 // The result is (out + 0) / sum. Adding zero erases the sign of a zero, which is all that a hidden
 // key could change. So devices are free to skip hidden keys or not, so long as they skip NaN.
-// `rescue.h` then mends any row that overflowed.
+// `rescue.h` then mends any row that overflowed. A sink is a key that comes before the first block.
 #pragma once
 
+#include <cfloat>
 #include <cstdint>
 
 #include "core/device.h"
 #include "core/integers.h"
+#include "core/scalars.h"
 #include "tile/matrix.h"
 
 namespace lw_internal::attention {
@@ -30,6 +32,27 @@ struct Heads {
     return {first.data + batch * batch_stride + head * head_stride, first.row_stride,
             first.col_stride, first.dtype};
   }
+};
+
+/// Rows of u8 hold Q8_0's blocks: an f16 scale, then 32 codes.
+inline constexpr int64_t kCodes = 32, kBlockBytes = 34;
+
+/// The scale of the block that starts a row.
+LW_ANYWHERE uint16_t ScaleBits(const tile::Matrix& row) {
+  return static_cast<uint16_t>(ReadByte(row.At(0, 0), LW_U8, 0) | ReadByte(row.At(0, 1), LW_U8, 0) << 8);
+}
+
+/// Element `i` of the first row, in any type.
+LW_ANYWHERE float ElementOf(const tile::Matrix& row, int64_t i) {
+  if (row.dtype != LW_U8) return ReadFloat(row.At(0, i), row.dtype, 0);
+  const tile::Matrix block = row.From(0, i / kCodes * kBlockBytes);
+  const uint16_t scale = ScaleBits(block);
+  return ReadFloat(&scale, LW_F16, 0) * static_cast<float>(ReadByte(block.At(0, 2 + i % kCodes), LW_I8, 0));
+}
+
+/// A row's maximum and sum before its first block.
+struct Start {
+  float max = -FLT_MAX, sum = 0;
 };
 
 struct Range {
@@ -64,6 +87,37 @@ struct Problem {
   bool causal, aligns_ends;
   int64_t offset, window;
   bool propagates_nan;  // Values whose terms are zero count, if the row sees them but for the mask.
+  tile::Matrix pages, sinks;
+  int64_t page_size, cache_pages;
+  float soft_cap;
+
+  LW_ANYWHERE int32_t PageAt(int64_t sequence, int64_t index) const {
+    return *reinterpret_cast<const int32_t*>(pages.At(sequence, index));
+  }
+  LW_ANYWHERE bool IsPage(int32_t page) const { return page >= 0 && page < cache_pages; }
+  /// The pages that hold any of these keys.
+  LW_ANYWHERE Range PagesOf(Range range) const {
+    if (range.first >= range.end) return {};
+    return {range.first / page_size, CeilDiv(range.end, page_size)};
+  }
+  /// It is within the cache even if the page is not.
+  LW_ANYWHERE int64_t SlotOf(int64_t sequence, int64_t key) const {
+    if (!pages.present()) return key;
+    const int64_t index = page_size == 1 ? key : key / page_size;  // Division is slow.
+    const int32_t page = PageAt(sequence, index);
+    return ((IsPage(page) ? page : 0) - index) * page_size + key;
+  }
+
+  /// -inf if there is none.
+  LW_ANYWHERE float SinkOf(int64_t key_head, int64_t row) const {
+    if (!sinks.present()) return kMaskedLogit;
+    return ElementOf(sinks, key_head * group + row % group);
+  }
+  LW_ANYWHERE Start StartOf(int64_t key_head, int64_t row) const {
+    const float sink = SinkOf(key_head, row);
+    if (sink == kMaskedLogit) return {};
+    return IsFinite(sink) ? Start{sink, 2} : Start{-FLT_MAX, sink - sink};
+  }
 
   LW_ANYWHERE int64_t rows() const { return queries * group; }
 

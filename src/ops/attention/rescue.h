@@ -1,7 +1,8 @@
 // The rare row whose f32 arithmetic overflowed on the way to a finite result is found again in f64.
 // This is scalar code that sums in order, so every device gives the same bits.
 //
-// A logit is the f64 sum of products, scaled, masked and then rounded to f32. A term is
+// A logit is the f64 sum of products, scaled, masked and then rounded to f32; a soft cap sees the
+// scaled sum in f32. A term is
 // TwiceExp(logit - the row's maximum) in f32, and the weighted mean of the values is taken in f64.
 // It replaces each output that is not finite. It replaces them all if a key that has weight was
 // lost, because its f32 logit overflowed to -inf. Any other output keeps its bits, so a device may
@@ -14,6 +15,7 @@
 #include "core/scalars.h"
 #include "math/exp.h"
 #include "ops/attention/problem.h"
+#include "ops/attention/ratio.h"
 
 namespace lw_internal::attention::inline LW_ISA {
 
@@ -28,6 +30,8 @@ class Rescue {
  public:
   LW_INLINE Rescue(const Problem& p, int64_t sequence, int64_t key_head, int64_t row)
       : p_(p),
+        sequence_(sequence),
+        sink_(p.SinkOf(key_head, row)),
         seen_(p.SeenBy(row, p.SequenceAt(sequence))),
         query_(p.RowOf(p.q, sequence, key_head, row)),
         keys_(p.k.Of(sequence, key_head)),
@@ -42,17 +46,19 @@ class Rescue {
       if (!(logit <= FLT_MAX)) return false;
       if (logit > max_) max_ = logit;
     }
-    return max_ != kMaskedLogit;
+    if (max_ == kMaskedLogit || !(sink_ <= FLT_MAX)) return false;
+    if (sink_ > max_) max_ = sink_;
+    return true;
   }
 
   /// Mends up to `kCols` elements of y, which has been written, `step` apart from column `first`.
   template <int kCols>
   LW_INLINE void Mend(int64_t first, int64_t step) const {
     const int64_t cols = Min(kCols, CeilDiv(p_.value_width - first, step));
-    double sum = 0, outputs[kCols] = {};
+    double sum = Term(sink_), outputs[kCols] = {};
     bool lost = false;
     for (int64_t key = seen_.first; key < seen_.end; ++key) {
-      const auto term = static_cast<double>(FirstLane(math::TwiceExp(Splat(Logit(key) - max_))));
+      const double term = Term(Logit(key));
       if (term == 0 && !p_.propagates_nan) continue;
       lost = lost || (term != 0 && NarrowProduct(key) == kMaskedLogit);
       sum += term;
@@ -60,14 +66,17 @@ class Rescue {
         outputs[i] += term * static_cast<double>(Read(values_, key, first + i * step));
     }
     for (int64_t i = 0; i < cols; ++i) {
-      if (const int64_t col = first + i * step; lost || !IsFinite(Read(y_, 0, col)))
+      if (const int64_t col = first + i * step; lost || !IsFinite(ElementOf(y_, col)))
         WriteFloat(static_cast<float>(outputs[i] / sum), y_.At(0, col), y_.dtype, 0);
     }
   }
 
  private:
-  LW_INLINE static float Read(const tile::Matrix& matrix, int64_t row, int64_t col) {
-    return ReadFloat(matrix.At(row, col), matrix.dtype, 0);
+  LW_INLINE float Read(const tile::Matrix& cache, int64_t key, int64_t col) const {
+    return ElementOf(cache.From(p_.SlotOf(sequence_, key), 0), col);
+  }
+  LW_INLINE double Term(float logit) const {
+    return static_cast<double>(FirstLane(math::TwiceExp(Splat(logit - max_))));
   }
 
   LW_INLINE float Logit(int64_t key) const {
@@ -75,8 +84,9 @@ class Rescue {
     if (added == kMaskedLogit) return kMaskedLogit;
     double sum = 0;
     for (int64_t i = 0; i < p_.width; ++i)
-      sum += static_cast<double>(Read(query_, 0, i)) * static_cast<double>(Read(keys_, key, i));
+      sum += static_cast<double>(ElementOf(query_, i)) * static_cast<double>(Read(keys_, key, i));
     if (p_.width > 0) sum *= static_cast<double>(p_.Scale());
+    if (p_.soft_cap != 0) sum = static_cast<double>(FirstLane(Capped(Splat(static_cast<float>(sum)), p_.soft_cap)));
     return static_cast<float>(sum + static_cast<double>(added));
   }
 
@@ -85,11 +95,13 @@ class Rescue {
     const float scale = p_.Scale();
     F32 chain = Splat(0);
     for (int64_t i = 0; i < p_.width; ++i)
-      chain = Fma(Splat(Read(query_, 0, i) * scale), Read(keys_, key, i), chain);
+      chain = Fma(Splat(ElementOf(query_, i) * scale), Read(keys_, key, i), chain);
     return FirstLane(chain);
   }
 
   const Problem& p_;
+  int64_t sequence_;
+  float sink_;
   Range seen_;
   tile::Matrix query_, keys_, values_, mask_, y_;
   float max_ = kMaskedLogit;

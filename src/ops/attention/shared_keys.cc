@@ -104,7 +104,7 @@ class SharedKeys {
   void Weigh(Unit& unit, int64_t index, Range blocks) const {
     unit.Survey(blocks);
     float max[kPadding];
-    std::fill_n(max, kPadding, -FLT_MAX);
+    for (int64_t row = 0; row < unit.rows(); ++row) max[row] = unit.StartOf(row).max;
     for (int64_t block = 0; block < blocks.end; ++block) {
       Kept& kept = *At(index, block);
       if (!kept.is_seen) continue;

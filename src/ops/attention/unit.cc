@@ -1,7 +1,6 @@
 #include "ops/attention/unit.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <cstring>
 
 namespace lw_internal::attention {
@@ -54,8 +53,18 @@ inline tile::Matrix Unit::RowOf(const Heads& heads, int64_t row) const {
   return p_.RowOf(heads, sequence_, head_, first_row_ + row);
 }
 
-inline tile::Matrix Unit::FromKey(const Heads& heads, int64_t key) const {
-  return heads.Of(sequence_, head_).From(key, 0);
+inline tile::Matrix Unit::BlockOf(const Heads& heads, int64_t width, int64_t offset) const {
+  const Cache cache = CacheOf(heads);
+  const auto follow_each_other = [&] {
+    const auto [first, end] = p_.PagesOf(block_);
+    int64_t page = first + 1;
+    while (page < end && p_.PageAt(sequence_, page) - int64_t{p_.PageAt(sequence_, first)} == page - first) ++page;
+    return page == end;
+  };
+  if (heads.first.dtype != LW_U8 && (!p_.pages.present() || follow_each_other())) return cache.RowOf(block_.first);
+  const tile::Matrix rows = Gathered(heads, width, scratch_ + offset);
+  plan_.kernels.gather(cache, block_, width, rows);
+  return rows;
 }
 
 /// body(row, RowOf(heads, row)) for each of the unit's rows, by addition alone.
@@ -116,8 +125,11 @@ void Unit::ReadQueries() const {
 
 void Unit::Begin() const {
   std::fill_n(Floats(plan_.so_far), rows_ * plan_.out_pitch, 0.0f);
-  std::fill_n(Floats(plan_.maxima), rows_, -FLT_MAX);
-  std::fill_n(Floats(plan_.sums), rows_, 0.0f);
+  for (int64_t row = 0; row < rows_; ++row) {
+    const Start start = StartOf(row);
+    Floats(plan_.maxima)[row] = start.max;
+    Floats(plan_.sums)[row] = start.sum;
+  }
   std::fill_n(Overflows(), rows_, false);
 }
 
@@ -129,12 +141,12 @@ bool Unit::TurnTo(int64_t block) {
 
 void Unit::PrepareKeys() {
   keys_ =
-      plan_.keys.Prepare({FromKey(p_.k, block_.first).Transposed()},
+      plan_.keys.Prepare({BlockOf(p_.k, p_.width, plan_.gathered_keys).Transposed()},
                          {0, p_.width, 0, block_.end - block_.first}, scratch_ + plan_.key_panels);
 }
 
 void Unit::PrepareValues() {
-  values_ = plan_.values.Prepare({FromKey(p_.v, block_.first)},
+  values_ = plan_.values.Prepare({BlockOf(p_.v, p_.value_width, plan_.gathered_values)},
                                  {0, block_.end - block_.first, 0, p_.value_width},
                                  scratch_ + plan_.value_panels);
 }
@@ -148,6 +160,7 @@ bool Unit::Frame(int64_t row, int64_t rows, Scores& scores) const {
   scores.keys = keys.end - keys.first;
   scores.mask = p_.mask.first;
   scores.propagates_nan = p_.propagates_nan;
+  scores.soft_cap = p_.soft_cap;
   for (int64_t i = 0; i < rows; ++i) {
     const Sight& sight = Sights()[row + i];
     const Range own = Within(sight.keys, keys);
@@ -201,7 +214,7 @@ tile::Prefetcher Unit::Ahead(const Heads& of, Range keys, int64_t heads, bool du
   const int64_t count = keys.end - keys.first,
                 width = heads * (&of == &p_.k ? p_.width : p_.value_width);
   if (count <= 0) return {};
-  const tile::Matrix first = FromKey(of, keys.first);
+  const tile::Matrix first = CacheOf(of).RowOf(keys.first);
   tile::Prefetcher next = plan_.values.Runs({first}, {0, count, 0, width});
   // A turn of the keys' kernel takes 16 bytes of each of its columns.
   const tile::TileShape& tile = plan_.values.tile;
@@ -215,7 +228,7 @@ tile::Prefetcher Unit::Ahead(const Heads& of, Range keys, int64_t heads, bool du
 }
 
 void Unit::Accumulate(int64_t row, const Scores& scores, float* chains) const {
-  plan_.kernels.accumulate(scores, FromKey(p_.v, scores.first_key),
+  plan_.kernels.accumulate(scores, CacheOf(p_.v),
                            {Floats(plan_.so_far) + row * plan_.out_pitch, Floats(plan_.sums) + row,
                             chains, p_.value_width, plan_.out_pitch});
 }

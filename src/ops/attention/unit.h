@@ -18,6 +18,7 @@ class Unit {
   /// Finds what each row sees of these blocks, and returns those that any row does.
   Range Survey(Range blocks);
   void ReadQueries() const;
+  Start StartOf(int64_t row) const { return p_.StartOf(head_, first_row_ + row); }
   void Begin() const;
   /// Makes it the current block, and returns whether any row sees it.
   bool TurnTo(int64_t block);
@@ -49,7 +50,9 @@ class Unit {
   Unit(const Problem& p, const Plan& plan, const tile::Block& block, char* scratch);
 
   tile::Matrix RowOf(const Heads& heads, int64_t row) const;
-  tile::Matrix FromKey(const Heads& heads, int64_t key) const;
+  Cache CacheOf(const Heads& heads) const { return {p_, sequence_, heads.Of(sequence_, head_)}; }
+  /// The current block's rows: where they lie, or else gathered at that offset in the scratch.
+  tile::Matrix BlockOf(const Heads& heads, int64_t width, int64_t offset) const;
   void ForEachRow(const Heads& heads, const auto& body) const;
   Sight* Sights() const { return reinterpret_cast<Sight*>(scratch_ + plan_.sights); }
   void FindSights(Range keys) const;

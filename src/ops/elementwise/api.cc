@@ -13,7 +13,7 @@ struct Argument {
 };
 
 #define LW_IS(name, tested) function == Function::k##tested ||
-constexpr bool HasF64(Function function) { return !(LW_ACTIVATIONS(LW_IS) false); }
+constexpr bool HasF64(Function function) { return !(LW_ACTIVATIONS(LW_IS) LW_GATES(LW_IS) false); }
 #undef LW_IS
 
 /// `Call::FloatType`, with f64 too if the function has that form.
@@ -153,6 +153,7 @@ using namespace lw_internal::elementwise;
 
 LW_UNARY_FUNCTIONS(LW_DEFINE_UNARY)
 LW_ACTIVATIONS(LW_DEFINE_UNARY)
+LW_GATES(LW_DEFINE_BINARY)
 LW_BINARY_FUNCTIONS(LW_DEFINE_BINARY)
 LW_UNARY_ARITHMETIC(LW_DEFINE_UNARY)
 LW_BINARY_ARITHMETIC(LW_DEFINE_BINARY)

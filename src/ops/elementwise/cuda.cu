@@ -124,6 +124,7 @@ __global__ void __launch_bounds__(kThreads, kInputs == 1 ? 4 : 2) Map(LW_PARAMET
   LW_STEP(function, c = math::function(One<T>{a}, One<T>{b}).value)
 LW_UNARY_FUNCTIONS(LW_UNARY_STEP)
 LW_ACTIVATIONS(LW_UNARY_STEP)
+LW_GATES(LW_BINARY_STEP)
 LW_BINARY_FUNCTIONS(LW_BINARY_STEP)
 LW_UNARY_ARITHMETIC(LW_UNARY_STEP)
 LW_BINARY_ARITHMETIC(LW_BINARY_STEP)
@@ -159,9 +160,10 @@ lw_status RunIn(const Call& call, Work& w) {
 #define LW_BINARY_KERNEL(name, function) Map<T, 2, 3, function##Step>,
   // Activations have no f64, so that table just repeats the other's.
 #define LW_ACTIVATION_KERNEL(name, function) Map<float, 1, 2, function##Step>,
+#define LW_GATE_KERNEL(name, function) Map<float, 2, 3, function##Step>,
   // clang-format off
   void (*const kernels[])(Work) = {
-      LW_UNARY_FUNCTIONS(LW_UNARY_KERNEL) LW_ACTIVATIONS(LW_ACTIVATION_KERNEL)
+      LW_UNARY_FUNCTIONS(LW_UNARY_KERNEL) LW_ACTIVATIONS(LW_ACTIVATION_KERNEL) LW_GATES(LW_GATE_KERNEL)
       LW_BINARY_FUNCTIONS(LW_BINARY_KERNEL) Map<T, 1, 3, SinCosStep>, Map<T, 1, 2, ConvertStep>,
       LW_UNARY_ARITHMETIC(LW_UNARY_KERNEL) LW_BINARY_ARITHMETIC(LW_BINARY_KERNEL)
       Map<T, 1, 2, ClipStep>};

@@ -13,6 +13,7 @@
 // These have no f64 form.
 #define LW_ACTIVATIONS(X) \
   X(sigmoid, Sigmoid) X(silu, Silu) X(softplus, Softplus) X(gelu, Gelu) X(gelu_tanh, GeluTanh)
+#define LW_GATES(X) X(swiglu, Swiglu) X(geglu, Geglu) X(geglu_tanh, GegluTanh)
 
 #define LW_BINARY_FUNCTIONS(X) \
   X(pow, Pow) X(atan2, Atan2) X(hypot, Hypot) X(fmod, Fmod) X(remainder, Remainder)

@@ -68,10 +68,10 @@ inline constexpr Loops<T> kLoops = [] {
   // clang-format off
   if constexpr (sizeof(T) == 4) {
     return Loops<T>{{LW_UNARY_FUNCTIONS(LW_UNARY_LOOP) LW_ACTIVATIONS(LW_UNARY_LOOP)
-                     LW_BINARY_FUNCTIONS(LW_BINARY_LOOP) SinCosLoop<T>}};
+                     LW_GATES(LW_BINARY_LOOP) LW_BINARY_FUNCTIONS(LW_BINARY_LOOP) SinCosLoop<T>}};
   } else {
     return Loops<T>{{LW_UNARY_FUNCTIONS(LW_UNARY_LOOP) LW_ACTIVATIONS(LW_NO_LOOP)
-                     LW_BINARY_FUNCTIONS(LW_BINARY_LOOP) SinCosLoop<T>}};
+                     LW_GATES(LW_NO_LOOP) LW_BINARY_FUNCTIONS(LW_BINARY_LOOP) SinCosLoop<T>}};
   }
   // clang-format on
 }();

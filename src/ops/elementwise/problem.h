@@ -9,7 +9,7 @@ namespace lw_internal::elementwise {
 #define LW_ENUMERATOR(name, function) k##function,
 // clang-format off
 enum class Function {
-  LW_UNARY_FUNCTIONS(LW_ENUMERATOR) LW_ACTIVATIONS(LW_ENUMERATOR)
+  LW_UNARY_FUNCTIONS(LW_ENUMERATOR) LW_ACTIVATIONS(LW_ENUMERATOR) LW_GATES(LW_ENUMERATOR)
   LW_BINARY_FUNCTIONS(LW_ENUMERATOR) kSinCos,
   kConvert,  // From here on they have no loop in `kLoops`, so this is the length of that table.
   LW_UNARY_ARITHMETIC(LW_ENUMERATOR) LW_BINARY_ARITHMETIC(LW_ENUMERATOR) kClip,

@@ -13,9 +13,6 @@ using namespace lw_internal::gemm;
 
 namespace {
 
-/// Beyond any memory, and small enough that every thread's quantised row has a size.
-constexpr int64_t kMaxK = int64_t{1} << 40;
-
 int64_t Rows(const Operand& matrix) { return matrix->shape[matrix->rank - 2]; }
 int64_t Cols(const Operand& matrix) { return matrix->shape[matrix->rank - 1]; }
 
@@ -102,7 +99,7 @@ lw_status CheckExtra(const Call& call, Role role, const lw_tensor* tensor, const
   constexpr const char kNames[][13] = {"bias",         "residual",     "scale",
                                        "a_zero_point", "b_zero_point", "c_zero_point"};
   const char* name = kNames[role - kBias];
-  if (role >= kScale && !problem.is_integer()) {
+  if (role > kScale && !problem.is_integer()) {
     return LW_INVALID(call.op(), "%s is for integer products, but a is %s", name,
                       DtypeName(problem.of[kA].dtype));
   }
@@ -124,7 +121,8 @@ lw_status CheckExtra(const Call& call, Role role, const lw_tensor* tensor, const
     return LW_INVALID(call.op(), "%s is %s, but may vary only between %s", name,
                       ShapeText(*tensor).c_str(), role == kAZero ? "rows: [m, 1]" : "columns");
   }
-  return role == kResidual ? call.SameOrDisjoint(c, extra) : call.Disjoint(c, extra);
+  const bool may_be_c = role == kResidual || (role == kScale && !problem.is_integer());
+  return may_be_c ? call.SameOrDisjoint(c, extra) : call.Disjoint(c, extra);
 }
 
 [[gnu::always_inline]] inline bool IsPlainProduct(const lw_gemm_options& o) {

@@ -7,7 +7,7 @@
 
 namespace lw_internal {
 
-[[gnu::weak]] const Build<tile::quantized::Kernels>* const* tile::quantized::LinkedBuilds() {
+[[gnu::weak]] const Build<tile::quantized::Kernels>* const* tile::quantized::LinkedBuilds(lw_bits) {
   return nullptr;
 }
 
@@ -31,7 +31,7 @@ lw_status RunOnCpu(const Device& device, Problem& problem) {
   Simplify(problem);
   Helpers helpers = {epilogue::kBuilds[device.isa]->kernels, nullptr};
   if (problem.is_quantized()) {
-    const auto* const* builds = quantized::LinkedBuilds();
+    const auto* const* builds = quantized::LinkedBuilds(problem.quantized.bits);
     if (builds == nullptr) {
       return LW_FAIL(LW_UNSUPPORTED, "gemm",
                      "b was quantised by another copy of lanewise; open its bytes with this one's "
@@ -40,7 +40,7 @@ lw_status RunOnCpu(const Device& device, Problem& problem) {
     helpers.quantized = &SelectKernels(device, builds);
     // Float activations use no dot instruction, so the report names the floats' level.
     if (problem.float_activations) SelectKernels(device, floats::kBuilds);
-    if (!problem.float_activations || MultipliesCodesInPlace(problem))
+    if (!problem.float_activations || MultipliesCodesInPlace(problem, *helpers.quantized))
       return RunQuantized(device, helpers, problem);
   }
   if (ShouldSplitK(device, problem)) return RunSplitAlongK(device, helpers, problem);

@@ -11,6 +11,9 @@ namespace lw_internal::gemm {
 
 using namespace tile;
 
+/// Beyond any memory, and small enough that every thread's quantised row has a size.
+inline constexpr int64_t kMaxK = int64_t{1} << 40;
+
 /// The roles that GEMM has. From `kC` on, they broadcast to the shape of c.
 inline constexpr size_t kOwnRoles = kCZero + 1;
 using Batches = Nest<kOwnRoles>;
@@ -39,6 +42,10 @@ struct Problem {
   /// Whether an integer sum goes on to a float, and may not fit in i32 even without its bias.
   LW_ANYWHERE bool needs_i64() const {
     return k > kProductsInI32 && is_integer() && of[kC].dtype != LW_I32;
+  }
+  /// Then sums cannot wait in c.
+  bool may_read_c() const {
+    return epilogue.reads_c || of[kResidual].present() || (of[kScale].present() && !is_integer());
   }
   LW_ANYWHERE bool is_quantized() const { return quantized.bits != 0; }
   LW_ANYWHERE lw_dtype sum_type() const {

@@ -8,8 +8,6 @@
 namespace lw_internal::gemm {
 namespace {
 
-using quantized::kPanelWidth;
-
 /// A task's rounded activations take at most this much, unless one row exceeds it.
 constexpr int64_t kMostActivationBytes = int64_t{4} << 20;
 
@@ -23,13 +21,13 @@ class QuantizedProduct {
       : p_(p),
         helpers_(helpers),
         kernels_(*helpers.quantized),
-        kernel_(kernels_.For(p.quantized.bits)),
-        tile_(kernel_.shape()),
-        blocks_(p.quantized.block() == 16 ? CeilDiv(p.k, 16) : CeilDiv(p.k, 32)) {
-    const int64_t row_bytes = blocks_ * int64_t{sizeof(quantized::Block)};
+        tile_(kernels_.tiling(p.quantized)),
+        blocks_(p.quantized.blocks()) {
+    const int64_t row_bytes = blocks_ * tile_.block_bytes;
     partition_ = ChooseBlocks(device, row_bytes);
     own_.Take(4 * partition_.mc * partition_.nc);
     if (p.float_activations) return;
+    if (p.m > 1) buffer_ = own_.Take(tile_.buffer_bytes);
     rounded_.Take(partition_.mc * row_bytes);
     outliers_ = rounded_.Take(2 * partition_.mc * OutlierWords());
     has_outliers_ = rounded_.Take(partition_.mc);
@@ -74,7 +72,7 @@ class QuantizedProduct {
     const int64_t tasks =
         TaskCount(device, SaturatingProduct(batches * n * cost, p_.k), tuning.task_work);
     const bool is_wide = (m == 1 || p_.float_activations) && n >= Min(tasks, 16) * tile_.wide_nr;
-    const int64_t nr = Max(is_wide ? tile_.wide_nr : tile_.nr, kPanelWidth);
+    const int64_t nr = is_wide ? tile_.wide_nr : tile_.nr;
     if (tasks == 1 && m == 1 && n <= tuning.quantized_nc)
       return {batches, 1, n, 1, (n + nr - 1) & -nr, 1, 1, 1};
 
@@ -92,21 +90,14 @@ class QuantizedProduct {
     return reinterpret_cast<uint16_t*>(strip + outliers_) + row * OutlierWords();
   }
 
-  /// Calls `body(first, rows)` for each tile of rows.
-  template <class Body>
-  void ForEachTile(int64_t rows, const Body& body) const {
-    for (int64_t row = 0, count = 0; row < rows; row += count)
-      body(row, count = PowerOfTwoUpTo(Min(tile_.mr, rows - row)));
-  }
-
   /// Rounds the block's rows from `begin`, up to `end` at most.
   void Round(const Block& block, int64_t begin, int64_t end, char* strip) const {
     const Matrix a = p_.Of(kA, p_.BatchAt(block.batch)).From(block.row, 0);
-    ForEachTile(block.rows, [&](int64_t first, int64_t count) {
+    quantized::ForEachTile(block.rows, tile_.mr, [&](int64_t first, int64_t count) {
       for (int64_t row = Max(first, begin); row < Min(first + count, end); ++row) {
         strip[has_outliers_ + row] = static_cast<char>(kernels_.quantize_row(
             p_.quantized, a.From(row, 0),
-            reinterpret_cast<quantized::Block*>(strip) + first * blocks_ + row - first, count,
+            strip + (first * blocks_ + row - first) * tile_.block_bytes, count,
             p_.int8_activations ? nullptr : Outliers(strip, row)));
       }
     });
@@ -118,8 +109,9 @@ class QuantizedProduct {
                  c = p_.Of(kC, batch).From(block.row, block.col),
                  sums = {own, 4 * partition_.nc, 4, LW_F32};
     const bool only_stores = !p_.has_steps && !p_.epilogue.reads_c && block.cols <= 256;
-    if (!p_.float_activations)
-      Multiply(block, reinterpret_cast<const quantized::Block*>(strip), sums);
+    if (!p_.float_activations) {
+      kernels_.multiply({&p_.quantized, p_.of[kB].data, strip, block.rows, block.col, block.cols, sums, own + buffer_});
+    }
     for (int64_t row = 0; row < block.rows; ++row) {
       const quantized::RowSums each = {&p_.quantized,  p_.of[kB].data,
                                        a.From(row, 0), block.col,
@@ -137,38 +129,14 @@ class QuantizedProduct {
                               block.rows, block.cols, sums});
   }
 
-  void Multiply(const Block& block, const quantized::Block* activations, const Matrix& sums) const {
-    const QuantizedLayout& layout = p_.quantized;
-    Product product = {};
-    product.period = layout.block() / 16;
-    product.steps = blocks_ * product.period;
-    product.context = &layout;
-    product.sums_stride = sums.row_stride;
-    const int64_t panel_bytes = layout.panel_bytes();
-    for (int64_t col = 0; col < block.cols; col += product.b.cols) {
-      const int64_t left = block.cols - col;
-      // A last tile that lacks its second panel reads its first again.
-      product.b = {
-          p_.of[kB].data + (block.col + col) / kPanelWidth * panel_bytes,
-          Max(block.rows == 1 && left >= tile_.wide_nr ? tile_.wide_nr : tile_.nr, kPanelWidth), 0,
-          left > kPanelWidth ? panel_bytes : 0};
-      ForEachTile(block.rows, [&](int64_t row, int64_t count) {
-        product.rows = count;
-        product.a = reinterpret_cast<const char*>(activations + row * blocks_);
-        product.sums = sums.At(row, col);
-        kernel_.multiply(product);
-      });
-    }
-  }
-
   const Problem& p_;
   const Helpers& helpers_;
   const quantized::Kernels& kernels_;
-  const MicroKernel& kernel_;
-  TileShape tile_;
+  quantized::Tiling tile_;
   int64_t blocks_;  // In each row.
   Partition partition_;
   ScratchLayout own_, rounded_;              // A task's sums, and a strip's activations.
+  int64_t buffer_ = 0;  // An offset in the first.
   int64_t outliers_ = 0, has_outliers_ = 0;  // Offsets in the second.
 };
 

@@ -101,7 +101,7 @@ bool TrySmallOnCpu(const Device& device, const SmallProblem& p) {
 
 bool TrySmallOnCpu(const Device& device, const Problem& p) {
   const SmallProblem each = {p.m, p.n, p.k, p.of[kA], p.of[kB], p.of[kC], p.packed_width};
-  if (p.is_quantized() || p.is_dots || p.epilogue.reads_c || p.of[kResidual].present() ||
+  if (p.is_quantized() || p.is_dots || p.may_read_c() ||
       (p.packed_width != 0 && p.packed_k != p.k) || !IsSmall(each)) {
     return false;
   }

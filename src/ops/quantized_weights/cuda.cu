@@ -3,6 +3,7 @@
 #include "cuda/entries.h"
 #include "cuda/launch.h"
 #include "math/codes.h"
+#include "ops/quantized_weights/floats.h"
 #include "ops/quantized_weights/groups.h"
 #include "tile/cuda/computed.h"
 #include "tile/quantized/read.h"
@@ -33,17 +34,19 @@ lw_status ImportOnCuda(const Call& call, const Source& from, const QuantizedLayo
   });
 }
 
-lw_status DequantizeOnCuda(const Call& call, const QuantizedLayout& layout, const char* body,
-                           const tile::Matrix& columns, int64_t count, const tile::Matrix& y) {
+lw_status DequantizeOnCuda(const Call& call, const Unpacking& u) {
   const Fault fault(call, "columns[%llu] is outside the weights");
-  return ForEachOnGpu(call, Max(layout.k, 1) * count, [=] __device__(int64_t index) {
-    const int64_t k = index / count, i = index % count;
-    const int64_t col = columns.present() ? LoadInteger(columns.At(0, i), LW_I32) : i;
-    if (col < 0 || col >= layout.n) return fault.Report(i);
-    if (k >= layout.k) return;
-    const F32 weight = {tile::quantized::WeightAt(layout, body, k, col)};
-    StoreFloat(FirstLane(y.dtype == LW_F32 ? weight : Saturate(weight, layout.bits, y.dtype)),
-               y.At(k, i), y.dtype);
+  const bool has_floats = u.layout.kind == LW_PACKED_MATRIX;
+  const auto matrix = u.layout.As<MatrixLayout>();
+  const auto q = u.layout.As<QuantizedLayout>();  // Both start with the extents.
+  const gguf::Format format = gguf::FormatOf(has_floats ? 0 : q.bits);
+  return ForEachOnGpu(call, Max(q.k, 1) * u.count, [=] __device__(int64_t index) {
+    const int64_t k = index / u.count, i = index % u.count, col = u.ColumnAt(i);
+    if (col < 0 || col >= q.n) return fault.Report(i);
+    if (k >= q.k) return;
+    const F32 weight = {has_floats ? ElementAt(matrix, u.body, k, col) : tile::quantized::WeightAt(q, format, u.body, k, col)};
+    const bool saturates = !has_floats && format.length == 0 && u.y.dtype != LW_F32;
+    StoreFloat(FirstLane(saturates ? Saturate(weight, q.bits, u.y.dtype) : weight), u.y.At(k, i), u.y.dtype);
   });
 }
 

@@ -3,9 +3,11 @@
 #include "core/packed.h"
 #include "core/parallel.h"
 #include "lanewise/quantized_weights.h"
+#include "ops/quantized_weights/floats.h"
 #include "tile/quantized.h"
 
 using namespace lw_internal;
+using namespace lw_internal::quantized_weights;
 using tile::Matrix;
 
 namespace {
@@ -31,6 +33,16 @@ void CopyBlock(const tile::quantized::Kernels& kernels, const Packed& packed, in
   }
 }
 
+void CopyFloats(const Device& device, const Unpacking& u) {
+  const auto layout = u.layout.As<MatrixLayout>();
+  ForEachRange(device, u.count, 4 * layout.k, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      for (int64_t k = 0; k < layout.k; ++k)
+        WriteFloat(ElementAt(layout, u.body, k, u.ColumnAt(i)), u.y.At(k, i), u.y.dtype, 0);
+    }
+  });
+}
+
 }  // namespace
 
 lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const lw_tensor* y_tensor,
@@ -41,8 +53,10 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const 
   Operand b, columns, y;
   Packed packed;
   LW_TRY(OpenPacked(call, "packed", tensor, b, packed));
-  if (packed.layout.kind != LW_PACKED_QUANTIZED)
-    return LW_INVALID(call.op(), "this is %s, not quantised weights", KindText(packed.layout.kind));
+  const bool has_floats = packed.layout.kind == LW_PACKED_MATRIX && IsFloat(packed.layout.As<MatrixLayout>().dtype);
+  if (packed.layout.kind != LW_PACKED_QUANTIZED && !has_floats) {
+    return LW_INVALID(call.op(), "this is %s, not quantised weights or those of f32, f16 or bf16", KindText(packed.layout.kind));
+  }
   const bool chosen = options.columns != nullptr;
   LW_TRY(call.OptionalInput("columns", options.columns, LW_I32, columns));
   if (chosen) LW_TRY(call.Rank(columns, 1));
@@ -57,17 +71,21 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const 
                to = y.count == 0 ? Matrix() : tile::AsMatrix(*y_tensor, 2);
   // An empty y bounds no loop, and a repeated index needs only one check.
   const int64_t count = k == 0 && list.col_stride == 0 ? Min(y->shape[1], 1) : y->shape[1];
-  if (const Backend* backend = call.backend())
-    return backend->dequantize(call, packed.layout.As<QuantizedLayout>(), packed.body, list, count,
-                               to);
-  const tile::quantized::Kernels& kernels = SelectKernels(call.device(), tile::quantized::kBuilds);
+  const Unpacking unpacking = {packed.layout, packed.body, list, count, to};
+  if (const Backend* backend = call.backend()) return backend->dequantize(call, unpacking);
+  LinkQuantizedKernels();
+  const tile::quantized::Kernels& kernels = SelectKernels(call.device(), tile::quantized::LinkedBuilds(has_floats ? 0 : packed.layout.As<QuantizedLayout>().bits));
   if (call.device().dry_run) return LW_OK;
 
-  const auto index = [&](int64_t i) { return *reinterpret_cast<const int32_t*>(list.At(0, i)); };
+  const auto index = [&](int64_t i) { return static_cast<int32_t>(unpacking.ColumnAt(i)); };
   for (int64_t i = 0; chosen && i < count; ++i) {
     if (index(i) >= 0 && index(i) < n) continue;
     return LW_FAIL(LW_INVALID_DATA, call.op(),
                    "columns[%" PRId64 "] is %d but the weights have %" PRId64, i, index(i), n);
+  }
+  if (has_floats) {
+    if (k != 0) CopyFloats(call.device(), unpacking);
+    return LW_OK;
   }
   const int64_t width = chosen ? 1 : kWidth, down = CeilDiv(k, kDepth);
   const auto copy = [&](int64_t begin, int64_t end) {

@@ -6,25 +6,18 @@
 
 namespace lw_internal::tile::quantized::inline LW_ISA {
 
-/// How far the unpacked weights exceed the levels that the sums are defined on.
-LW_INLINE int32_t Excess(const QuantizedLayout& q) {
-  if (q.bits == LW_NF4) return kLargeOffset;
-  const int32_t middle = q.zero_type == 0 ? 1 << (StoredBits(q.bits) - 1) : 0;
-  return q.bits == 8 ? middle + kLargeOffset - 128 : middle;
-}
-
-inline bool QuantizeRow(const QuantizedLayout& q, const Matrix& a, Block* block, int64_t step,
-                        uint16_t* outliers) {
-  const int64_t length = q.block();
-  const int32_t excess = Excess(q);
-  const bool narrow = SumsNarrowly(q.bits);
+/// `Kernels::quantize_row`, for a row of `depth` in blocks of `length`. It writes each block's codes
+/// and scale, and then calls `finish(block, sums)`, where the lanes of `sums` add up to the codes.
+template <class AnyBlock, class Finish>
+LW_INLINE bool RoundRow(int64_t depth, int64_t length, const Matrix& a, AnyBlock* block, int64_t step,
+                        uint16_t* outliers, const Finish& finish) {
   alignas(kAlignment) float buffer[kStageLength], last_peers[32], rest[32];
   const auto stage = [&](int64_t k, int64_t count, float* to) LW_INLINE_LAMBDA {
     return Staged(a.At(0, k), a.dtype, a.step(), count, to);
   };
   uint32_t any = 0;
-  for (int64_t k = 0; k < q.k; k += kStageLength) {
-    const int64_t count = Min(kStageLength, q.k - k);
+  for (int64_t k = 0; k < depth; k += kStageLength) {
+    const int64_t count = Min(kStageLength, depth - k);
     const float* x = stage(k, count, buffer);
     if ((count & (length - 1)) != 0) {
       __builtin_memmove(buffer, x, static_cast<size_t>(count) * sizeof(float));
@@ -36,7 +29,7 @@ inline bool QuantizeRow(const QuantizedLayout& q, const Matrix& a, Block* block,
       F32 most = LargestMagnitude(x, length);
       if (outliers != nullptr) {
         const float* peers =
-            end - x < length && q.k > length ? stage(q.k - length, length, last_peers) : x;
+            end - x < length && depth > length ? stage(depth - length, length, last_peers) : x;
         uint32_t found = 0;
         if (MayHoldOutliers(peers, length, most)) [[unlikely]] {
           found = TakeOutliers(x, peers, length, rest);
@@ -65,10 +58,8 @@ inline bool QuantizeRow(const QuantizedLayout& q, const Matrix& a, Block* block,
           put(i, AtMost(AtLeast(Select(Eq(ratio, ratio), ratio, 0), -127), 127));
         }
       }
-      const int32_t sum = hn::ReduceSum(I32Tag(), sums);
-      block->scale = q.bits == LW_NF4 ? hn::GetLane(scale) / 127 : hn::GetLane(scale);
-      block->sum = static_cast<float>(sum);
-      block->start = narrow ? (-excess * sum) & 0xFFFF : -excess * sum;
+      block->scale = FirstLane(scale);
+      finish(*block, sums);
     }
   }
   return any != 0;

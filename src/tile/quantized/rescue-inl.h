@@ -65,40 +65,17 @@ LW_OUTLINE uint32_t TakeOutliers(const float* x, const float* peers, int64_t len
   }
 }
 
-/// Fuses element `k` of the row, times its row of weights, into the sums.
-LW_INLINE void AddOutlier(const RowSums& row, int64_t k) {
-  LW_ASSUME(row.col % kPanelWidth == 0);
-  const QuantizedLayout q = *row.layout;
-  const Group group(q, Group::PanelOf(q, row.body, row.col), k, 0);
-  const char* head = group.head;
-  const int64_t line = reinterpret_cast<char*>(group.WordAt(k)) - head,
-                panel_bytes = q.panel_bytes();
-  const F32 x = Splat(ReadFloat(row.a.At(0, k), row.a.dtype, 0)),
-            middle = Splat(static_cast<float>(1 << (group.bits - 1)));
-  for (float *sums = row.sums, *end = sums + row.cols; sums < end;
-       sums += kPanelWidth, head += panel_bytes) {
-    LW_UNROLL_LANES
-    for (int64_t col = 0; col < kPanelWidth; col += Lanes()) {
-      const I32 word = Load(reinterpret_cast<const int32_t*>(head + line), col, Whole());
-      const I32 code = And(hn::ShiftRightSame(word, group.Shift(k)), (1 << group.bits) - 1);
-      const F32 zero =
-          q.zero_type == 0 ? middle : LoadParameters(head + q.zeros_offset(), q.zero_type, col);
-      const F32 level = q.bits == LW_NF4 ? GatherFrom16(kNf4Levels, code)
-                                         : Sub(hn::ConvertTo(F32Tag(), code), zero);
-      const F32 weight = Mul(level, LoadParameters(head, q.scale_dtype, col));
-      Store(Fma(x, weight, Load(sums, col, Whole())), sums, col, Whole());
-    }
+/// Calls `body(k)` for each of a row's outliers, in order.
+template <class Body>
+LW_INLINE void ForEachOutlier(int64_t length, const uint16_t* outliers, const Body& body) {
+  for (int64_t first = 0; first < length; first += 16) {
+    for (uint32_t left = *outliers++; left != 0; left &= left - 1) body(first + __builtin_ctz(left));
   }
 }
 
-inline void AddOutliers(const RowSums& row, const uint16_t* outliers) {
-  for (int64_t first = 0; first < row.layout->k; first += 16) {
-    for (uint32_t left = *outliers++; left != 0; left &= left - 1)
-      AddOutlier(row, first + __builtin_ctz(left));
-  }
-}
-
-inline void MendOverflows(const RowSums& row) {
+/// `weight(k, col)` is in f64.
+template <class Weight>
+LW_INLINE void MendOverflowsBy(const RowSums& row, const Weight& weight) {
   // The probe stays zero unless a sum is not finite.
   I32 probe = hn::Zero(I32Tag());
   ForEachVector(0, row.cols, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
@@ -108,7 +85,8 @@ inline void MendOverflows(const RowSums& row) {
   if (hn::AllTrue(I32Tag(), Eq(probe, 0)) || !IsFiniteRow(row.a, row.layout->k)) [[likely]]
     return;
   for (int64_t i = 0; i < row.cols; ++i) {
-    if (!IsFinite(row.sums[i])) row.sums[i] = WideSum(row.a, *row.layout, row.body, row.col + i);
+    if (IsFinite(row.sums[i])) continue;
+    row.sums[i] = WideSum(row.a, row.layout->k, [&](int64_t k) LW_INLINE_LAMBDA { return weight(k, row.col + i); });
   }
 }
 

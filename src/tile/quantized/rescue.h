@@ -34,14 +34,12 @@ LW_INLINE bool IsFiniteRow(const Matrix& row, int64_t count) {
   return true;
 }
 
-/// The row, without rounding, times one column.
-LW_INLINE float WideSum(const Matrix& row, const QuantizedLayout& q, const char* body,
-                        int64_t col) {
+/// The row, without rounding, times one column, whose `weight(k)` is in f64.
+template <class Weight>
+LW_INLINE float WideSum(const Matrix& row, int64_t count, const Weight& weight) {
   double sum = 0;
-  for (int64_t k = 0; k < q.k; ++k) {
-    const auto x = static_cast<double>(ReadFloat(row.At(0, k), row.dtype, 0));
-    sum += x * WeightAt<double>(q, body, k, col);
-  }
+  for (int64_t k = 0; k < count; ++k)
+    sum += static_cast<double>(ReadFloat(row.At(0, k), row.dtype, 0)) * weight(k);
   return static_cast<float>(sum);
 }
 

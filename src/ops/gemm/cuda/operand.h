@@ -26,6 +26,7 @@ struct Lines {
       matrix.col_stride = width * matrix.row_stride;
       panel_bytes = CeilDiv(k, interleave) * matrix.col_stride;
       quantized = p.is_quantized();
+      format = tile::gguf::FormatOf(p.quantized.bits);
     } else {
       along_steps = count == 1 || std::abs(matrix.col_stride) <= std::abs(matrix.row_stride);
       flip = matrix.dtype == LW_U8 ? 0x80808080 : 0;
@@ -49,6 +50,7 @@ struct Lines {
   int64_t width = 0, panel_bytes = 0;
   int interleave = 1;
   uint32_t flip = 0;  // Makes bytes signed.
+  tile::gguf::Format format;
   bool quantized = false, along_steps = false;
   bool vectors = false;  // A whole quad takes one access, or for bytes across lines, four.
 };
@@ -131,7 +133,7 @@ struct Reader {
         return *reinterpret_cast<const Word*>(ElementAt(line, step));
       } else {
         if (kRole == kB && lines.quantized)
-          return quantized::WeightAt(p.quantized, start, step, line);
+          return quantized::WeightAt(p.quantized, lines.format, start, step, line);
         return LoadFloat(ElementAt(line, step), lines.matrix.dtype);
       }
     }

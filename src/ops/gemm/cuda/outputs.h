@@ -1,7 +1,7 @@
 // One batch's outputs, as `tile/cuda/tiles.h` finishes them.
 #pragma once
 
-#include "ops/gemm/problem.h"
+#include "ops/gemm/experts.h"
 #include "tile/cuda/epilogue.h"
 
 namespace lw_internal::gemm::inline LW_ISA {
@@ -29,6 +29,6 @@ struct Outputs {
   }
 };
 
-lw_status MultiplyQuantized(const Call& call, const Problem& problem);
+lw_status MultiplyQuantized(const Call& call, const Problem& problem, const Picks& picks = {});
 
 }  // namespace lw_internal::gemm::inline LW_ISA

@@ -1,6 +1,8 @@
 // GEMM with quantised weights: one kernel rounds the activations, and the matrix engine multiplies.
+// For experts and GGUF's formats, a thread takes each output instead.
 #include "ops/gemm/cuda/outputs.h"
 #include "tile/cuda/tiles.h"
+#include "tile/gguf.h"
 #include "tile/quantized/rescue.h"
 
 namespace lw_internal::gemm::inline LW_ISA {
@@ -24,11 +26,13 @@ struct Product {
   static const int64_t batches = 1;
 
   Problem problem;
+  Picks picks;
   QuantizedLayout q = problem.quantized;
+  tile::gguf::Format format = tile::gguf::FormatOf(q.bits);
   int64_t m = problem.batches.count() * problem.m, n = problem.n;
   int64_t steps = RoundUp(q.k, q.block()) / 4, block_steps = q.block() / 4;
   int64_t depth = RoundUp(q.k, 4 * kWarp);  // Padded to whole quads of the outliers' words.
-  int32_t middle = q.zero_type == 0 ? 1 << (StoredBits(q.bits) - 1) : 0;
+  int32_t middle = q.zero_type == 0 && format.length == 0 ? 1 << (StoredBits(q.bits) - 1) : 0;
   int32_t excess = q.bits == LW_NF4 ? 0 : (q.bits == 8 ? 128 : 0) - middle;
   ByteTable nf4 = Nf4Bytes();
   int8_t* codes = nullptr;
@@ -45,16 +49,19 @@ struct Product {
     };
   }
 
-  /// Four neighbouring columns, as signed bytes.
+  /// Four weights from `k` on, as signed bytes.
+  LW_INLINE uint32_t Bytes(const Group& group, int64_t k) const {
+    const uint32_t word = group.Codes(k);
+    return q.bits == 8 ? word ^ 0x80808080 : q.bits == LW_NF4 ? nf4(word) : word;
+  }
+
+  /// Four neighbouring columns.
   LW_INLINE auto B(int64_t, int64_t col) const {
     return [this, col, panel = PanelOf(col)](int64_t step) {
       Quad<uint32_t> quad = {};
       if (step >= steps || col >= n) return quad;
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const uint32_t word = Group(q, panel, 4 * step, col + i).Codes(4 * step);
-        quad.of[i] = q.bits == 8 ? word ^ 0x80808080 : q.bits == LW_NF4 ? nf4(word) : word;
-      }
+      for (int i = 0; i < 4; ++i) quad.of[i] = Bytes(Group(q, panel, 4 * step, col + i), 4 * step);
       return quad;
     };
   }
@@ -71,18 +78,70 @@ struct Product {
     return problem.Of(kA, problem.batches.At(row / problem.m)).From(row % problem.m, 0);
   }
 
+  /// Null if the row has no expert.
+  LW_INLINE const char* BodyOf(int64_t row) const {
+    if (!picks.ids.present()) return problem.of[kB].data;
+    const int32_t id = picks.At(row / problem.m, row % problem.m);
+    return id >= 0 && id < picks.experts ? problem.of[kB].data + id * picks.expert_bytes : nullptr;
+  }
+
+  /// Adds the block from `k` on to a chain.
+  LW_INLINE float AddBlock(int64_t row, const char* body, int64_t k, int64_t col, float chain) const {
+    const Group group(q, Group::PanelOf(q, body, col), k, col);
+    const auto [scale, sum] = ScaleOfRow(row, k / 4);
+    auto products = static_cast<uint32_t>(excess * sum);
+    for (int64_t i = k; i < k + q.block(); i += 4)
+      products = Dot(*reinterpret_cast<const uint32_t*>(codes + row * depth + i), Bytes(group, i), products);
+    const float zero = q.zero_type == 0 ? 0 : group.zero();
+    return fmaf(fmaf(-zero, static_cast<float>(sum), static_cast<float>(static_cast<int32_t>(products))), group.scale() * scale, chain);
+  }
+
+  /// The same, as `tile/gguf.h` specifies.
+  LW_INLINE float AddGgufBlock(int64_t row, const char* body, int64_t k, int64_t col, float chain) const {
+    const tile::gguf::Column column(format, q, body, k, col);
+    const int first = static_cast<int>(k) & (format.length - 1), centre = tile::gguf::CentreOf(format);
+    const bool has_two = format.group == 16;
+    int32_t s = 0, totals[2] = {};
+    for (int i = 0; i < 32; ++i) {
+      const int code = codes[row * depth + k + i];  // NOLINT(bugprone-signed-char-misuse)
+      s += code * (column.Level(first + i) - centre) * (has_two ? column.Scale(first + i) : 1);
+      totals[i / format.group] += code;
+    }
+    const float scale = ScaleOfRow(row, k / 4).scale,
+                factor = column.d() * static_cast<float>(has_two ? 1 : column.Scale(first));
+    chain = fmaf(static_cast<float>(s), factor * scale, chain);
+    for (int i = 0; format.has_min() && i < 32; i += format.group) {
+      chain = fmaf(fmaf(factor, static_cast<float>(centre), column.Offset(first + i)), scale * static_cast<float>(totals[i / format.group]), chain);
+    }
+    return chain;
+  }
+
+  LW_INLINE void MultiplyAlone(int64_t row, int64_t col) const {
+    const char* body = BodyOf(row);
+    if (body == nullptr) return Store(row, col, 0);
+    float sum = 0;
+    for (int64_t first = 0; first < q.k; first += kChainLength) {
+      float chain = 0;
+      for (int64_t k = first; k < Min(first + kChainLength, q.k); k += q.block())
+        chain = format.length == 0 ? AddBlock(row, body, k, col, chain) : AddGgufBlock(row, body, k, col, chain);
+      sum += chain;
+    }
+    Finish(row, col, sum);
+  }
+
   LW_RARE float AddOutliers(int64_t row, int64_t col, int64_t first, uint32_t bits,
                             float sum) const {
     const Matrix a = RowOfA(row);
     for (; bits != 0; bits &= bits - 1) {
       const int64_t k = first + LowestBit(bits);
-      sum = fmaf(LoadFloat(a.At(0, k), a.dtype), WeightAt(q, problem.of[kB].data, k, col), sum);
+      sum = fmaf(LoadFloat(a.At(0, k), a.dtype), WeightAt(q, format, BodyOf(row), k, col), sum);
     }
     return sum;
   }
 
   LW_RARE float MendOverflow(int64_t row, int64_t col, float sum) const {
-    return IsFiniteRow(RowOfA(row), q.k) ? WideSum(RowOfA(row), q, problem.of[kB].data, col) : sum;
+    if (!IsFiniteRow(RowOfA(row), q.k)) return sum;
+    return WideSum(RowOfA(row), q.k, [&](int64_t k) { return WeightAt<double>(q, format, BodyOf(row), k, col); });
   }
 
   LW_INLINE const Product& OutputsOf(int64_t) const { return *this; }
@@ -94,7 +153,9 @@ struct Product {
         if (words.of[i] != 0) sum = AddOutliers(row, col, k + i * kWarp, words.of[i], sum);
       }
     }
-    if (!IsFinite(sum)) sum = MendOverflow(row, col, sum);
+    Store(row, col, IsFinite(sum) ? sum : MendOverflow(row, col, sum));
+  }
+  LW_INLINE void Store(int64_t row, int64_t col, float sum) const {
     Outputs{problem, problem.batches.At(row / problem.m)}.Finish(row % problem.m, col, sum);
   }
 };
@@ -152,16 +213,21 @@ __global__ void QuantizeRows(LW_PARAMETER Product w) {
 
 }  // namespace
 
-lw_status MultiplyQuantized(const Call& call, const Problem& problem) {
-  const Product p = {problem};
+lw_status MultiplyQuantized(const Call& call, const Problem& problem, const Picks& picks) {
+  Product p = {problem, picks};
   const int64_t count = Min(SaturatingProduct(p.m, p.depth), kMaxSpan);
   const int64_t bytes = count + count / 8 + count / p.q.block() * int64_t{sizeof *p.scales};
-  return MultiplyInTiles(call, p, bytes, [&](Product& product, char* scratch) {
+  const auto round = [&](Product& product, char* scratch) {
     product.codes = reinterpret_cast<int8_t*>(scratch);
     product.outliers = reinterpret_cast<uint32_t*>(scratch + count);
     product.scales = reinterpret_cast<Quantized::RowScale*>(scratch + count + count / 8);
     return Launch(call, QuantizeRows, CeilDiv(count, kThreads), kThreads, product);
-  });
+  };
+  if (p.format.length == 0 && !picks.ids.present()) return MultiplyInTiles(call, p, bytes, round);
+  Scratch scratch(call.op(), call.device());
+  LW_TRY(scratch.Reserve(static_cast<size_t>(bytes)));
+  if (!call.device().dry_run) LW_TRY(round(p, static_cast<char*>(scratch.data())));
+  return ForEachOnGpu(call, p.m * p.n, [=] __device__(int64_t i) { p.MultiplyAlone(i / p.n, i % p.n); });
 }
 
 }  // namespace lw_internal::gemm::inline LW_ISA

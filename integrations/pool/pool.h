@@ -1,6 +1,6 @@
-// The worker threads that all of the process's CPU devices share.
+// The worker threads that the Python package, or the back end for ggml, lends to its CPU devices.
 //
-// A library's pool would not do here. A guest in a Python process must carry on when a thread
+// A library's pool would not do here. A guest in a process must carry on when a thread
 // cannot start, must survive a fork in the middle of a call, and must do nothing at exit.
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include "lanewise/lanewise.hpp"
 
-namespace lanewise::python {
+namespace lanewise {
 
 /// Up to `threads` threads: the caller, and the workers that are free or can be started. There is
 /// at most one worker for each CPU but the first, however many calls are running.
@@ -17,4 +17,4 @@ ParallelFor PoolThreads(size_t threads);
 /// Makes a forked child start workers of its own. Call it once, when the module loads.
 void WatchForks();
 
-}  // namespace lanewise::python
+}  // namespace lanewise

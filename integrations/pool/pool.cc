@@ -13,7 +13,7 @@
 #include <new>
 #include <thread>
 
-namespace lanewise::python {
+namespace lanewise {
 namespace {
 
 /// A semaphore that is polled for a while before its taker sleeps.
@@ -170,4 +170,4 @@ void WatchForks() {
   pthread_atfork(nullptr, nullptr, [] { shared_pool = nullptr; });
 }
 
-}  // namespace lanewise::python
+}  // namespace lanewise

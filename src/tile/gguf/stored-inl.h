@@ -1,0 +1,180 @@
+// Reading a vector of columns from a packed block, where it lies.
+#pragma once
+
+#include "simd/bytes.h"
+#include "simd/stage.h"
+#include "simd/unroll.h"
+#include "tile/arithmetic/quantized-inl.h"
+#include "tile/gguf.h"
+
+namespace lw_internal::tile::gguf::inline LW_ISA {
+
+/// All that the products need to know of a format. Several formats share each.
+template <bool kIsWide, int kGroups, bool kHasMin>
+struct Method {
+  static constexpr bool is_wide = kIsWide;  // Its levels take a whole byte.
+  static constexpr int groups = kGroups;    // In a block of 32.
+  static constexpr bool has_min = kHasMin;
+
+  using Steps = quantized::Quantized<kIsWide ? 8 : 4>;
+  static constexpr bool sums_narrowly = Steps::kNarrow;
+};
+
+LW_INLINE constexpr bool IsWide(const Format& f) { return f.codes.width() == 8 || f.levels[0] < -32; }
+
+/// How far the instructions' operands exceed (level - centre).
+LW_INLINE constexpr int Excess(const Format& f) {
+  if (IsWide(f)) return quantized::kLargeOffset;
+  return f.has_levels ? 16 : f.codes.zero + CentreOf(f);
+}
+
+template <lw_bits kName>
+class Stored {
+ public:
+  static constexpr Format f = Describe(kName);
+  using M = Method<IsWide(f), 32 / f.group, f.has_min()>;
+  static constexpr int64_t kBytes = kPanelWidth * f.bytes;
+
+  /// The 32 weights from `first` on, of the columns from `col` on.
+  LW_INLINE Stored(const char* block, int first, int64_t col)
+      : block_(block), first_(f.length == 32 ? 0 : first), col_(col) {}
+
+  /// The instructions' operand for the weights from 4 `kQuad` on.
+  template <int kQuad>
+  LW_INLINE I32 Operand() const {
+    I32 codes = Four<f.codes.low, kQuad>();
+    if constexpr (f.codes.high.width != 0)
+      codes = Or(codes, Four<f.codes.high, kQuad, f.codes.low.width>());
+    if constexpr (f.has_levels) return AsWords(Lookup16(kOperands.of, AsBytes(codes)));
+    return M::is_wide && Excess(f) != 0 ? Xor(codes, static_cast<int32_t>(0x80808080)) : codes;
+  }
+
+  LW_INLINE F32 Factor() const {
+    if constexpr (M::groups == 2 || f.scales.width() == 0) return D();
+    return Mul(D(), hn::ConvertTo(F32Tag(), Scale(0)));
+  }
+  /// A group of 16's scale, in the form that `Weighted` takes.
+  LW_INLINE I32 Multiplier(int group) const {
+    const I32 scale = Scale(group);
+    if constexpr (!M::sums_narrowly) return SignedBits(hn::ConvertTo(F32Tag(), scale));
+    return AsWords(hn::DupEven(AsHalves(scale)));
+  }
+  LW_INLINE F32 Offset(int group) const {
+    return CentreOf(f) == 0 ? MinOf(group) : Fma(Factor(), CentreOf(f), MinOf(group));
+  }
+
+  /// Calls `take(i, weights)` for each of the 32.
+  template <class Take>
+  LW_INLINE void ForEachWeight(const Take& take) const {
+    alignas(kAlignment) int32_t operands[8][kMaxLanes];
+    Unroll<8>([&]<int kQuad>() LW_INLINE_LAMBDA { Store(Operand<kQuad>(), operands[kQuad], 0, Whole()); });
+    for (int group = 0; group < M::groups; ++group) {
+      const F32 scale = ScaleOf(group), min = MinOf(group);
+      for (int i = group * f.group; i < (group + 1) * f.group; ++i)
+        take(i, WeightOf(Load(operands[i / 4], 0, Whole()), i % 4, scale, min));
+    }
+  }
+
+  /// Weight `i` of the 32.
+  LW_INLINE F32 Weight(int i) const {
+    const I32 code = Value<f.codes>(first_ + i);
+    const F32 level = f.has_levels ? GatherFrom16(kLevels.of, code) : hn::ConvertTo(F32Tag(), code);
+    return Scaled(level, ScaleOf(i / f.group), MinOf(i / f.group));
+  }
+
+ private:
+  template <class T>
+  struct Table {
+    alignas(16) T of[16];
+    constexpr explicit Table(int excess) : of() {
+      for (int i = 0; i < 16; ++i) of[i] = static_cast<T>(f.levels[i] + excess);
+    }
+  };
+  static constexpr Table<uint8_t> kOperands{Excess(f)};
+  static constexpr Table<float> kLevels{0};
+
+  /// Each column's unit, which is of that kind, from its byte `first` on.
+  template <int kUnit>
+  LW_INLINE I32 Units(int first) const {
+    const char* at = block_ + kPanelWidth * first + kUnit * col_;
+    if constexpr (kUnit == 4) return AsWords(LoadBytes(at));
+    if constexpr (kUnit == 1) return LoadBytesAsWords(reinterpret_cast<const uint8_t*>(at));
+    return hn::PromoteTo(I32Tag(), LoadHalves(reinterpret_cast<const uint16_t*>(at), Whole()));
+  }
+
+  /// One plane's bits of four codes, in a byte each, from bit `kUp` on.
+  template <Plane kPlane, int kQuad, int kUp = 0>
+  LW_INLINE I32 Four() const {
+    constexpr int kFurther = kPlane.BitOf(4 * kQuad) - kPlane.BitOf(0),
+                  kMask = ((1 << kPlane.width) - 1) * int{kPlane.width < 8} * 0x01010101;
+    const int bit = kPlane.BitOf(first_);
+    const I32 words = Units<4>((bit >> 3) + kFurther / 8);
+    if constexpr (kPlane.width == 8) {
+      return words;
+    } else if constexpr (f.length == 32 || kPlane.run == 16) {  // The shift is a constant.
+      if constexpr (kFurther % 8 == kUp) return And(words, kMask << kUp);
+      else return And(ShiftLeft<kUp - kFurther % 8>(words), kMask << kUp);
+    } else if constexpr (kUp == 0) {
+      return And(hn::ShiftRightSame(words, bit & 7), kMask);
+    } else {
+      return ShiftLeft<kUp>(And(hn::ShiftRightSame(words, bit & 7), kMask));
+    }
+  }
+
+  /// With one plane's bits of element `i` at the top.
+  template <Plane kPlane>
+  LW_INLINE I32 Raised(int i) const {
+    constexpr int kUnit = f.UnitAt(kPlane.byte), kStart = f.UnitOf(kPlane.byte);
+    const int bit = kPlane.BitOf(i) - 8 * kStart;
+    return hn::ShiftLeftSame(Units<kUnit>(kStart + ((bit >> 3) & -kUnit)),
+                             32 - kPlane.width - (bit & (8 * kUnit - 1)));
+  }
+  template <Field kField>
+  LW_INLINE I32 Value(int i) const {
+    if constexpr (kField.width() == 8) return ShiftRight<24>(Raised<kField.low>(i));
+    const auto bits = [&]<Plane kPlane>() LW_INLINE_LAMBDA {
+      return AsWords(ShiftRight<32 - kPlane.width>(Bits(Raised<kPlane>(i))));
+    };
+    I32 value = bits.template operator()<kField.low>();
+    if constexpr (kField.high.width != 0)
+      value = Or(value, ShiftLeft<kField.low.width>(bits.template operator()<kField.high>()));
+    return kField.zero == 0 ? value : Sub(value, kField.zero);
+  }
+
+  LW_INLINE F32 Half(int byte) const {
+    return Load(reinterpret_cast<const F16*>(block_ + kPanelWidth * byte), col_, Whole());
+  }
+  LW_INLINE F32 D() const {
+    if constexpr (f.unit == 2) return Half(f.d);
+    const I32 exponent = Units<1>(f.d);
+    // The two least exponents give subnormals.
+    return FromBits(hn::Max(ShiftLeft<23>(Sub(exponent, 1)), ShiftLeft<21>(Add(exponent, 1))));
+  }
+  LW_INLINE I32 Scale(int group) const {
+    if constexpr (f.scales.width() == 0) return Const<I32>(1);
+    else return Value<f.scales>(first_ / f.group + group);
+  }
+  LW_INLINE F32 ScaleOf(int group) const {
+    return M::groups == 1 ? Factor() : Mul(D(), hn::ConvertTo(F32Tag(), Scale(group)));
+  }
+  LW_INLINE F32 MinOf(int group) const {
+    if constexpr (f.min_scales.width() == 0) return f.has_min() ? Half(f.min) : Splat(0);
+    else return Mul(Neg(Half(f.min)), hn::ConvertTo(F32Tag(), Value<f.min_scales>(first_ / f.group + group)));
+  }
+
+  LW_INLINE static F32 Scaled(F32 level, F32 scale, F32 min) {
+    return f.has_min() ? Add(Mul(level, scale), min) : Mul(level, scale);
+  }
+  LW_INLINE static F32 WeightOf(I32 operand, int byte, F32 scale, F32 min) {
+    const I32 top = hn::ShiftLeftSame(operand, 24 - 8 * byte);
+    const I32 level = Excess(f) == 0 ? ShiftRight<24>(top)
+                                     : Sub(AsWords(ShiftRight<24>(Bits(top))), Excess(f) - CentreOf(f));
+    return Scaled(hn::ConvertTo(F32Tag(), level), scale, min);
+  }
+
+  const char* block_;
+  int first_;
+  int64_t col_;
+};
+
+}  // namespace lw_internal::tile::gguf::inline LW_ISA
