@@ -24,6 +24,16 @@ struct GemmProblem {
   void* c;
 };
 
+/// Rows of f32 by weights in one of GGUF's formats.
+struct GgufProblem {
+  int64_t m, n, k;
+  int32_t type;    ///< GGUF's number for it.
+  int64_t copies;  ///< A run multiplies by this many copies of the weights in turn.
+  const void* a;
+  const void* b;
+  void* c;
+};
+
 /// One image, padded by half the kernel. Peers take the codes as 8-bit integers.
 struct ConvProblem {
   int64_t height, width, inputs, outputs, kernel, stride, groups;
@@ -98,6 +108,7 @@ struct Peer {
   /// only on one thread.
   std::function<void(size_t)> set_threads = nullptr;
   Prepare<GemmProblem> gemm = [](auto&) { return Run(); };
+  Prepare<GgufProblem> gguf = [](auto&) { return Run(); };
   Prepare<ConvProblem> conv = [](auto&) { return Run(); };
   Prepare<FloatConvProblem> float_conv = [](auto&) { return Run(); };
   Prepare<RansProblem> rans = [](auto&) { return Run(); };

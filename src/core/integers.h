@@ -17,6 +17,12 @@ namespace lw_internal {
   return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
 }
 
+/// Exchanges the bits of `mask` with those that are `shift` higher.
+[[gnu::always_inline]] constexpr uint32_t SwapBits(uint32_t word, uint32_t mask, int shift) {
+  const uint32_t differ = (word ^ word >> shift) & mask;
+  return word ^ (differ | differ << shift);
+}
+
 /// A sum of this many products of bytes, each less a zero point, always fits in i32.
 inline constexpr int64_t kProductsInI32 = 33025;
 

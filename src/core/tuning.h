@@ -29,6 +29,7 @@ struct Tuning {
   // GEMM with quantised weights. Each block of rows reads all the weights again.
   int64_t quantized_mc = 128;
   int64_t quantized_nc = 256;
+  int64_t quantized_row_nc = 2048;  // One row needs long runs of memory.
 
   // Convolution. Each block of pixels expands the filter again, so larger ones are faster.
   int64_t conv_pixels = 128;

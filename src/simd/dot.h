@@ -199,6 +199,17 @@ LW_INLINE V DotPairs(V a, V b, V sum) {
 #endif
 }
 
+/// `AddAfter`, for halves.
+template <class V>
+LW_INLINE V AddHalvesAfter(V halves, [[maybe_unused]] V other, V sum) {
+#if HWY_TARGET == HWY_AVX2
+  asm volatile("vpaddw %1, %0, %0" : "+v"(sum.raw) : "v"(halves.raw), "v"(other.raw));
+  return sum;
+#else
+  return AsWords(Add(AsHalves(sum), AsHalves(halves)));
+#endif
+}
+
 /// Adds each lane's two signed halves.
 template <class V>
 LW_INLINE V SumHalves(V v) {

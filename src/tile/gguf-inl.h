@@ -65,11 +65,13 @@ inline bool QuantizeRow(const QuantizedLayout& q, const Matrix& a, void* to, int
 }
 
 inline quantized::Tiling TilingOf(const QuantizedLayout&) {
-  return {kMr, TileCols(), kRowCols, sizeof(Block), kChainBlocks * TileCols() / Lanes() * int64_t{sizeof(Expanded)}};
+  return {kMr, TileCols(), TileCols(), sizeof(Block), kChainBlocks * TileCols() / Lanes() * int64_t{sizeof(Expanded)}};
 }
 
 inline void Multiply(const quantized::Strip& strip) {
-  MultiplyStrip(strip, FormatOf(strip.layout->bits), BuiltFor(*strip.layout).products);
+  const Products& products = BuiltFor(*strip.layout).products;
+  if (strip.rows == 1) return products.row(strip);
+  StripProduct(strip, FormatOf(strip.layout->bits), products).Run();
 }
 
 inline void AddOutliers(const quantized::RowSums& row, const uint16_t* outliers) {

@@ -11,7 +11,7 @@ namespace {
 
 /// Whether `Convert` takes these.
 bool Converts(const ggml_tensor* from, const ggml_tensor* to) {
-  if (to->type == GGML_TYPE_Q8_0) return IsFloat(from) && ggml_is_contiguous_rows(to);
+  if (to->type == GGML_TYPE_Q8_0) return from->type == GGML_TYPE_F32 && ggml_is_contiguous_rows(to);
   if (HasFormat(from->type)) return IsFloat(to) && ggml_is_contiguous_rows(from);
   return IsFloat(from) && IsFloat(to);
 }

@@ -73,15 +73,17 @@ class QuantizedProduct {
         TaskCount(device, SaturatingProduct(batches * n * cost, p_.k), tuning.task_work);
     const bool is_wide = (m == 1 || p_.float_activations) && n >= Min(tasks, 16) * tile_.wide_nr;
     const int64_t nr = is_wide ? tile_.wide_nr : tile_.nr;
-    if (tasks == 1 && m == 1 && n <= tuning.quantized_nc)
+    const int64_t nc = m == 1 ? tuning.quantized_row_nc : tuning.quantized_nc;
+    if (tasks == 1 && m == 1 && n <= nc)
       return {batches, 1, n, 1, (n + nr - 1) & -nr, 1, 1, 1};
 
     const int64_t mc = PowerOfTwoUpTo(
         std::clamp<int64_t>(kMostActivationBytes / Max(row_bytes, 1), 1, tuning.quantized_mc));
-    // Each task should get several units, so that they finish together.
+    // Each task should get several units, so that they finish together. One row gains more from
+    // long runs.
     Side across = {n, nr};
     across.fewest =
-        Min(Max(CeilDiv(n, tuning.quantized_nc), tasks == 1 ? 1 : 4 * tasks), across.most);
+        Min(Max(CeilDiv(n, nc), tasks == 1 || m == 1 ? tasks : 4 * tasks), across.most);
     return Divide(batches, {m, Min(tile_.mr, mc), CeilDiv(m, mc)}, across, tasks, Prefer::kColumns);
   }
 
@@ -105,10 +107,11 @@ class QuantizedProduct {
 
   void RunUnit(const Block& block, char* strip, char* own) const {
     const Batches::Steps batch = p_.BatchAt(block.batch);
-    const Matrix a = p_.Of(kA, batch).From(block.row, 0),
-                 c = p_.Of(kC, batch).From(block.row, block.col),
-                 sums = {own, 4 * partition_.nc, 4, LW_F32};
-    const bool only_stores = !p_.has_steps && !p_.epilogue.reads_c && block.cols <= 256;
+    const Matrix a = p_.Of(kA, batch).From(block.row, 0), c = p_.Of(kC, batch).From(block.row, block.col);
+    // Kernels write whole tiles.
+    const bool sums_in_c = c.dtype == LW_F32 && c.has_dense_rows() && block.cols % tile_.nr == 0 && !p_.may_read_c();
+    const Matrix sums = sums_in_c ? c : Matrix{own, 4 * partition_.nc, 4, LW_F32};
+    const bool only_stores = !p_.has_steps && !p_.epilogue.reads_c;
     if (!p_.float_activations) {
       kernels_.multiply({&p_.quantized, p_.of[kB].data, strip, block.rows, block.col, block.cols, sums, own + buffer_});
     }
@@ -122,7 +125,8 @@ class QuantizedProduct {
         if (strip[has_outliers_ + row] != 0) kernels_.add_outliers(each, Outliers(strip, row));
         kernels_.mend_overflows(each);
       }
-      if (only_stores) kernels_.store_row(each.sums, c.From(row, 0), block.cols);
+      for (int64_t col = 0; only_stores && !sums_in_c && col < block.cols; col += 256)
+        kernels_.store_row(each.sums + col, c.From(row, col), Min(256, block.cols - col));
     }
     if (only_stores) return;
     helpers_.epilogue.finish({&p_.epilogue, p_.of, batch.data(), nullptr, block.row, block.col,

@@ -14,14 +14,8 @@ using tile::gguf::Column;
 /// Bit 4 q + i of a word moves to 8 i + q, or with `undo` back. That rotates the five bits of its
 /// index, which four exchanges do.
 LW_ANYWHERE uint32_t DealBits(uint32_t word, bool undo) {
-  constexpr uint32_t kMasks[] = {0x22222222, 0x0A0A0A0A, 0x00CC00CC, 0x0000F0F0};
-  constexpr int kShifts[] = {1, 3, 6, 12};
-  for (int turn = 0; turn < 4; ++turn) {
-    const int i = undo ? 3 - turn : turn;
-    const uint32_t differ = (word ^ word >> kShifts[i]) & kMasks[i];
-    word ^= differ | differ << kShifts[i];
-  }
-  return word;
+  if (undo) return SwapBits(SwapBits(SwapBits(SwapBits(word, 0x0000F0F0, 12), 0x00CC00CC, 6), 0x0A0A0A0A, 3), 0x22222222, 1);
+  return SwapBits(SwapBits(SwapBits(SwapBits(word, 0x22222222, 1), 0x0A0A0A0A, 3), 0x00CC00CC, 6), 0x0000F0F0, 12);
 }
 
 /// `bytes` is a dense block. Packing returns whether its scales are finite.

@@ -11,30 +11,49 @@ using namespace lw_internal::gguf;
 
 namespace {
 
+/// Blocks [first, end) of the panel that starts at column `col`. With the format as a constant, a
+/// block is a few loads and stores.
+template <bool kPacks, lw_bits kName>
+void MoveBlocks(const Transfer& t, int64_t col, int64_t first, int64_t end, FirstFault& fault) {
+  static constexpr Format f = Describe(kName);
+  constexpr int64_t kBytes = Column::kWidth * f.bytes;
+  const int64_t cols = Min(Column::kWidth, t.layout.n - col);
+  Column column(f, t.layout, t.body, first * f.length, col);
+  char* const start = column.block;
+  if (kPacks && cols < Column::kWidth) std::fill_n(start, (end - first) * kBytes, 0);
+  for (; column.col < cols; ++column.col) {
+    const tile::Matrix row = t.data.From(col + column.col, 0);
+    for (int64_t i = first; i < end; ++i) {
+      column.block = start + (i - first) * kBytes;
+      if (!MoveBlock<kPacks>(column, row, i) && kPacks) fault.Report((col + column.col) * t.layout.groups() + i);
+    }
+  }
+}
+
+template <bool kPacks>
+auto MoverFor(lw_bits name) {
+  decltype(&MoveBlocks<kPacks, LW_Q4_0>) mover = nullptr;
+#define LW_CASE(format) \
+  if (name == LW_##format) mover = MoveBlocks<kPacks, LW_##format>;
+  LW_GGUF_FORMATS(LW_CASE)
+#undef LW_CASE
+  return mover;
+}
+
 template <bool kPacks>
 lw_status Move(const Call& call, const QuantizedLayout& q, const lw_tensor& data, char* body) {
   const Format& f = FormatOf(q.bits);
-  const tile::Matrix rows = tile::AsMatrix(data, 2);
+  const Transfer transfer = {kPacks, q, f, tile::AsMatrix(data, 2), body};
   if (const Backend* backend = call.backend())
-    return backend->transfer_gguf(call, {kPacks, q, f, rows, body});
+    return backend->transfer_gguf(call, transfer);
+  const auto move = MoverFor<kPacks>(q.bits);
   // An item is a few KiB of one panel.
   const int64_t blocks = q.k / f.length, run = 2048 / f.length, runs = CeilDiv(blocks, run);
   FirstFault fault;
   ForEachRange(call.device(), CeilDiv(q.n, q.width) * runs, run * q.width * f.bytes, [&](int64_t begin, int64_t end) {
     for (int64_t item = begin; item < end; ++item) {
-      const int64_t first = item % runs * run, count = Min(run, blocks - first),
-                    col = item / runs * q.width, cols = Min(q.width, q.n - col);
-      Column column(f, q, body, first * f.length, col);
-      char* const start = column.block;
-      if (kPacks && cols < q.width) std::fill_n(start, count * q.width * f.bytes, 0);
-      for (; column.col < cols; ++column.col) {
-        const tile::Matrix row = rows.From(col + column.col, 0);
-        for (int64_t i = 0; i < count; ++i) {
-          column.block = start + i * q.width * f.bytes;
-          if (!MoveBlock<kPacks>(column, row, first + i) && kPacks)
-            fault.Report((col + column.col) * blocks + first + i);
-        }
-      }
+      const int64_t first = item % runs * run;
+      move(transfer, item / runs * q.width, first, Min(first + run, blocks), fault);
     }
   });
   if (!fault) return LW_OK;

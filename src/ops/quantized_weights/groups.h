@@ -67,13 +67,19 @@ LW_ANYWHERE int Field(const void* bytes, int64_t stride, int64_t index, int64_t 
          ((1 << bits) - 1);
 }
 
+/// A word of codes in order, as a line holds them: each four at the same bits of its bytes.
+LW_ANYWHERE uint32_t DealCodes(uint32_t word, uint32_t bits) {
+  if (bits == 4) return SwapBits(SwapBits(word, 0x0000FF00, 8), 0x00F000F0, 4);
+  return bits == 2 ? SwapBits(SwapBits(word, 0x0000F0F0, 12), 0x00CC00CC, 6) : word;
+}
+
 /// Returns what is wrong with the group, if anything.
 LW_ANYWHERE const char* CopyGroup(const Source& from, const QuantizedLayout& layout, int64_t group,
                                   int64_t col, char* body) {
   const Group to(layout, Group::PanelOf(layout, body, col), group * layout.group, col);
   const tile::Matrix &scales = from.scales, &zeros = from.zeros;
   if (!IsFinite(ReadFloat(scales.At(col, group), scales.dtype, 0))) return "scale is not finite";
-  std::memcpy(to.ScaleAt(), scales.At(col, group), static_cast<size_t>(scales.element()));
+  scales.dtype == LW_F32 ? std::memcpy(to.ScaleAt(), scales.At(col, group), 4) : std::memcpy(to.ScaleAt(), scales.At(col, group), 2);
   if (layout.zero_type == LW_U8) {
     *to.ZeroAt() = static_cast<char>(Field(zeros.At(col, 0), zeros.col_stride, group, to.bits));
   } else if (layout.zero_type == LW_F32) {
@@ -86,7 +92,15 @@ LW_ANYWHERE const char* CopyGroup(const Source& from, const QuantizedLayout& lay
   const int64_t count = Min(layout.group, layout.k - group * layout.group), stride = strides[2];
   const bool is_ternary = layout.bits == LW_TERNARY;
   const uint32_t bits = to.bits;
-  for (int64_t k = 0; k < count; k += 4) {
+  // Whole words go at once. The rest, and any that is at fault, go code by code.
+  const int64_t words = stride == 1 ? count * bits / 32 : 0;
+  int64_t done = 0;
+  for (uint32_t word = 0; done < words; ++done) {
+    std::memcpy(&word, codes + 4 * done, sizeof word);
+    if (is_ternary && (~(word | word >> 1) & 0x55555555) != 0) break;
+    to.words[done * QuantizedLayout::kWidth] = DealCodes(word, bits);
+  }
+  for (int64_t k = done * (bits == 2 ? 16 : bits == 4 ? 8 : 4); k < count; k += 4) {
     uint32_t four = 0;
     for (int64_t i = 0; i < Min(4, count - k); ++i) {
       const int code = Field(codes, stride, k + i, bits);

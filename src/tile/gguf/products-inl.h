@@ -1,7 +1,8 @@
 // The products of `tile/gguf.h`. One row reads the packed blocks where they lie. For more, each
 // chain of a tile's columns is first expanded to a byte for each weight, and stays in L1.
 //
-// These are not the engine's micro-kernel, whose periods cannot nest as groups do within blocks.
+// These are not the engine's micro-kernel. Its periods cannot nest as groups do within blocks, and
+// on Zen 3 its loop over each block's steps takes half as long again.
 #pragma once
 
 #include "tile/gguf/stored-inl.h"
@@ -49,10 +50,16 @@ LW_INLINE void MultiplyBlock(const Block* a, const auto& b, const auto& chain,
       constexpr int kQuad = kGroup * kQuads + kTurn;
       const auto load = [&](int v) LW_INLINE_LAMBDA { return b(v).template Operand<kQuad>(); };
       WithEach<kVectors>(load, [&](auto... weights) LW_INLINE_LAMBDA {
-        ((sum = M::Steps::template Step<kQuad % 4>(
-              reinterpret_cast<const char*>(a[kIndex / kVectors].codes) + kQuad / 4 * 16,
-              Nth<kIndex % kVectors>(weights...), sum, {})),
-         ...);
+        const auto codes = [&](size_t i) LW_INLINE_LAMBDA {
+          return reinterpret_cast<const char*>(a[i / kVectors].codes) + ptrdiff_t{kQuad / 4} * 16;
+        };
+        if constexpr (HWY_TARGET == HWY_AVX2 && M::sums_narrowly && kVectors == 2) {
+          // As for `Arithmetic::kAddsLate`.
+          const auto products = [&](size_t i, auto vector) LW_INLINE_LAMBDA { return MultiplyPairs(vector, SplatWordOfFour<kQuad % 4>(codes(i))); };
+          ((sum = AddHalvesAfter(products(kIndex, Nth<kIndex % 2>(weights...)), products(kIndex, Nth<1>(weights...)), sum)), ...);
+        } else {
+          ((sum = M::Steps::template Step<kQuad % 4>(codes(kIndex), Nth<kIndex % kVectors>(weights...), sum, {})), ...);
+        }
       });
     });
     const auto fold = [&](size_t i, I32 products) LW_INLINE_LAMBDA {
@@ -89,130 +96,178 @@ LW_INLINE void MultiplyBlock(const Block* a, const auto& b, const auto& chain) {
   });
 }
 
-/// Adds a finished chain to its sum, or starts that, and clears it.
-LW_INLINE void EndChain(float* chain, bool is_first, float* sum) {
-  Store(Add(is_first ? Splat(0) : Load(sum, 0, Whole()), Load(chain, 0, Whole())), sum, 0, Whole());
-  Store(Splat(0), chain, 0, Whole());
+/// Calls `body(part)` for each 32 weights of a packed block. Unrolled, each part's shifts and
+/// offsets are constants. Builds that are slow anyway save the compiler that work.
+template <class S, class Body>
+LW_INLINE void ForEachPart(const Body& body) {
+  if constexpr (kEmulatesFma || HWY_HAVE_SCALABLE || HWY_IS_ASAN || HWY_IS_TSAN) {
+    for (int part = 0; part < S::kParts; ++part) body(part);
+  } else {
+    Unroll<S::kParts>([&]<int kPart>() LW_INLINE_LAMBDA {
+      if (kPart != 0) KeepLoadsBelow();
+      body(kPart);
+    });
+  }
 }
 
-/// It spans several panels, since one stream does not keep enough lines in flight from memory.
-inline constexpr int64_t kRowCols = 64;
+LW_INLINE void AddChain(F32 chain, bool is_first, float* sum) {
+  Store(Add(is_first ? Splat(0) : Load(sum, 0, Whole()), chain), sum, 0, Whole());
+}
+
+/// One stream does not keep enough lines in flight from memory. So for one row, the panels are cut
+/// into this many runs, which are read in turns.
+inline constexpr int64_t kStreams = 4;
+
+/// Adds one packed block of one panel to that panel's chains. `ahead(part)` is what to ask for.
+template <class S>
+LW_INLINE void MultiplyPanel(const Block* a, const char* block, const auto& ahead, float* chains) {
+  constexpr int kVectors = HWY_HAVE_SCALABLE || kEmulatesFma || kMaxLanes == 16 ? 1 : 2;
+  for (int64_t col = 0; col < kPanelWidth; col += kVectors * Lanes()) {
+    ForEachPart<S>([&](int part) LW_INLINE_LAMBDA {
+      LW_UNROLL
+      for (uintptr_t line = 0; line < S::kBytes / S::kParts; line += 64) Prefetch<S::kParts == 1 ? 1 : 2>(ahead(part) + line);
+      MultiplyBlock<typename S::M, 1, kVectors>(
+          a + part, [&](int v) LW_INLINE_LAMBDA { return S(block, 32 * part, col + v * Lanes()); },
+          [&](size_t, int v) LW_INLINE_LAMBDA { return chains + col + v * Lanes(); });
+    });
+  }
+}
 
 template <lw_bits kName>
 void MultiplyRow(const quantized::Strip& p) {
   using S = Stored<kName>;
-  constexpr int64_t kParts = S::f.length / 32, kPartBytes = S::kBytes / kParts, kAhead = 1024;
-  const int64_t blocks = p.layout->k / 32, panel_bytes = blocks / kParts * S::kBytes;
-  alignas(kAlignment) float chains[kRowCols] = {};
-  for (int64_t col = 0; col < p.cols; col += kRowCols) {
-    const int64_t cols = RoundUp(Min(kRowCols, p.cols - col), kPanelWidth);
-    const char* const panels = p.body + (p.col + col) / kPanelWidth * panel_bytes;
-    for (int64_t i = 0; i < blocks; ++i) {
-      const Block* a = static_cast<const Block*>(p.blocks) + i;
-      const char* block = panels + i / kParts * S::kBytes;
-      // Near their ends, the streams turn to the next panels.
-      const int64_t ahead = (i * kPartBytes + kAhead + (kParts > 1 ? S::kBytes : 0) < panel_bytes ? 0 : (kRowCols / kPanelWidth - 1) * panel_bytes) +
-                            i % kParts * kPartBytes + kAhead + (kParts > 1 ? S::kBytes : 0);
-      for (float* chain = chains; chain < chains + cols; chain += kPanelWidth, block += panel_bytes) {
-        LW_UNROLL
-        for (int64_t line = 0; line < kPartBytes; line += 64)
-          Prefetch(reinterpret_cast<uintptr_t>(block) + static_cast<uintptr_t>(ahead + line));
-        constexpr int kVectors = HWY_HAVE_SCALABLE || kEmulatesFma || kMaxLanes == 16 ? 1 : 2;
-        for (int64_t at = 0; at < kPanelWidth; at += kVectors * Lanes()) {
-          MultiplyBlock<typename S::M, 1, kVectors>(
-              a, [&](int v) LW_INLINE_LAMBDA { return S(block, static_cast<int>(i % kParts * 32), at + v * Lanes()); },
-              [&](size_t, int v) LW_INLINE_LAMBDA { return chain + at + v * Lanes(); });
+  constexpr int64_t kAhead = Max(768, S::kBytes), kEach = kChainBlocks / S::kParts;
+  const int64_t blocks = p.layout->k / S::f.length, panel_bytes = blocks * S::kBytes,
+                panels = CeilDiv(p.cols, kPanelWidth), run = CeilDiv(panels, kStreams), pitch = run * panel_bytes;
+  const char* first = p.body + p.col / kPanelWidth * panel_bytes;
+  alignas(kAlignment) float chains[kStreams][kPanelWidth] = {};
+  for (int64_t panel = 0; panel < run; ++panel) {
+    const int64_t streams = CeilDiv(panels - panel, run);
+    for (int64_t i = 0; i < blocks; ++i, first += S::kBytes) {
+      for (int64_t s = 0; s < streams; ++s) {
+        // A long block's requests go round the streams, so that all keep flowing.
+        const auto ahead = [&](int64_t part) LW_INLINE_LAMBDA {
+          const int64_t turn = s * S::kParts + part;
+          return reinterpret_cast<uintptr_t>(first) + static_cast<uintptr_t>(kAhead + (turn & (kStreams - 1)) * pitch + (turn >> 2) * (S::kBytes / S::kParts));
+        };
+        MultiplyPanel<S>(static_cast<const Block*>(p.blocks) + i * S::kParts, first + s * pitch, ahead, chains[s]);
+      }
+      if ((i + 1) % kEach != 0 && i + 1 != blocks) continue;
+      for (int64_t s = 0; s < streams; ++s) {
+        float* const sums = reinterpret_cast<float*>(p.sums.data) + (s * run + panel) * kPanelWidth;
+        for (int64_t col = 0; col < kPanelWidth; col += Lanes()) {
+          AddChain(Load(chains[s], col, Whole()), i < kEach, sums + col);
+          Store(Splat(0), chains[s], col, Whole());
         }
       }
-      if ((i + 1) % kChainBlocks != 0 && i + 1 != blocks) continue;
-      for (int64_t at = 0; at < cols; at += Lanes())
-        EndChain(chains + at, i < kChainBlocks, reinterpret_cast<float*>(p.sums.data) + col + at);
     }
   }
 }
-
-/// `count` blocks of 32 from `first` on, for `vectors` vectors of columns from the start of `panel`.
-/// Those beyond `cols` repeat the first. It asks for the same of `next`.
-struct Expansion {
-  const char *panel, *next;
-  int64_t panel_bytes, first, count, cols;
-};
 
 LW_INLINE int64_t TileCols() { return Max(kNr * Lanes(), kPanelWidth); }
 
+/// Expands `count` blocks of 32 for the vector of columns from `col` on, to every `kNr`-th of `to`.
 template <lw_bits kName>
-void Expand(const Expansion& e, Expanded* to) {
+void Expand(const char* block, int64_t col, int64_t count, Expanded* to) {
   using S = Stored<kName>;
-  constexpr int64_t kParts = S::f.length / 32, kPartBytes = S::kBytes / kParts;
-  for (int64_t col = 0, v = 0; col < TileCols(); col += Lanes(), ++v) {
-    const int64_t panel = col < RoundUp(e.cols, kPanelWidth) ? col / kPanelWidth * e.panel_bytes : 0;
-    Expanded* const own = to + v / kNr * kNr * kChainBlocks + v % kNr;
-    for (int64_t i = 0; i < e.count; ++i) {
-      for (int64_t line = col % kPanelWidth / Lanes() * 64; line < kPartBytes; line += kPanelWidth / Lanes() * 64)
-        Prefetch(reinterpret_cast<uintptr_t>(e.next) + static_cast<uintptr_t>(panel + i * kPartBytes + line));
-      own[i * kNr].Fill(S(e.panel + panel + (e.first + i) / kParts * S::kBytes,
-                          static_cast<int>(i % kParts * 32), col % kPanelWidth));
-    }
-  }
+  for (; count > 0; count -= S::kParts, block += S::kBytes, to += S::kParts * kNr)
+    ForEachPart<S>([&](int part) LW_INLINE_LAMBDA { to[part * kNr].Fill(S(block, 32 * part, col)); });
 }
 
-/// One chain of one tile. `a` is its rows' first blocks.
+/// One chain of one tile.
+struct Chain {
+  const Block* a;  // Its rows' first blocks.
+  const Expanded* b;
+  int64_t blocks;
+  bool is_first;
+  float* sums;
+  int64_t pitch;
+};
+
 template <class M, int kRows = kMr>
-[[gnu::noinline]] void MultiplyTile(int64_t rows, const Block* a, const Expanded* b, int64_t count,
-                                    bool is_first, const Matrix& sums) {
+[[gnu::noinline]] void MultiplyTile(int64_t rows, const Chain& given, Prefetcher& next) {
   if constexpr (kRows > 1) {
-    if (rows < kRows) return MultiplyTile<M, kRows / 2>(rows, a, b, count, is_first, sums);
+    if (rows < kRows) return MultiplyTile<M, kRows / 2>(rows, given, next);
   }
-  alignas(kAlignment) float chains[kRows][kNr][kMaxLanes];
-  const auto each = [&](const auto& body) LW_INLINE_LAMBDA {
-    Unroll<kRows * kNr>([&]<int kAt>() LW_INLINE_LAMBDA {
-      body(chains[kAt / kNr][kAt % kNr], reinterpret_cast<float*>(sums.At(kAt / kNr, 0)) + kAt % kNr * Lanes());
-    });
-  };
-  each([](float* chain, float*) LW_INLINE_LAMBDA { Store(Splat(0), chain, 0, Whole()); });
-  for (const Expanded* end = b + count * kNr; b != end; b += kNr, a += kRows) {
-    if (kFewRegisters) asm volatile("" : : "r"(chains) : "memory");
+  alignas(kAlignment) float chains[kRows * kNr][kMaxLanes];
+  Unroll<kRows * kNr>([&]<int kAt>() LW_INLINE_LAMBDA { Store(Splat(0), chains[kAt], 0, Whole()); });
+  const Block* a = given.a;
+  for (const Expanded *b = given.b, *end = b + given.blocks * kNr; b != end; b += kNr, a += kRows) {
+    // The registers are full, so this keeps the chains out of them.
+    asm volatile("" : : "r"(chains) : "memory");
+    if (next.runs > 0) PrefetchMore(next);
     MultiplyBlock<M, kRows, kNr>(
         a, [&](int v) LW_INLINE_LAMBDA -> const Expanded& { return b[v]; },
-        [&](size_t row, int v) LW_INLINE_LAMBDA { return chains[row][v]; });
+        [&](size_t row, int v) LW_INLINE_LAMBDA { return chains[row * kNr + static_cast<size_t>(v)]; });
   }
-  each([&](float* chain, float* sum) LW_INLINE_LAMBDA { EndChain(chain, is_first, sum); });
+  const Chain c = given;  // Stores cannot change a copy.
+  Unroll<kRows * kNr>([&]<int kAt>() LW_INLINE_LAMBDA {
+    AddChain(Load(chains[kAt], 0, Whole()), c.is_first, c.sums + kAt / kNr * c.pitch + kAt % kNr * Lanes());
+  });
 }
 
 struct Products {
   void (*row)(const quantized::Strip&);
-  void (*expand)(const Expansion&, Expanded*);
-  void (*tile)(int64_t, const Block*, const Expanded*, int64_t, bool, const Matrix&);
+  void (*expand)(const char* block, int64_t col, int64_t count, Expanded* to);
+  void (*tile)(int64_t rows, const Chain&, Prefetcher& next);
 };
 
-inline void MultiplyStrip(const quantized::Strip& p, const Format& f, const Products& products) {
-  if (p.rows == 1) return products.row(p);
-  const int64_t blocks = p.layout->k / 32, part_bytes = kPanelWidth * f.bytes * 32 / f.length,
-                panel_bytes = blocks * part_bytes, width = TileCols();
-  // The rows' part of k stays in L2 while the columns pass.
-  constexpr int64_t kRowsBytes = 128 << 10;
-  const int64_t span = Max(kRowsBytes / (p.rows * kChainBlocks * int64_t{sizeof(Block)}), 1) * kChainBlocks;
-  const char* const panels = p.body + p.col / kPanelWidth * panel_bytes;
-  auto* const expanded = reinterpret_cast<Expanded*>(p.buffer);
-  for (int64_t start = 0; start < blocks; start += span) {
-    const int64_t end = Min(start + span, blocks);
-    for (int64_t col = 0; col < p.cols; col += width) {
-      const char* const panel = panels + col / kPanelWidth * panel_bytes;
-      for (int64_t first = start; first < end; first += kChainBlocks) {
-        const int64_t count = Min(kChainBlocks, end - first);
-        const char* const next = first + count < end ? panel + (first + count) * part_bytes
-                                 : col + width < p.cols || span >= blocks ? panel + width / kPanelWidth * panel_bytes + start * part_bytes
-                                 : panels + end * part_bytes;
-        products.expand({panel, next, panel_bytes, first, count, p.cols - col}, expanded);
-        quantized::ForEachTile(p.rows, kMr, [&](int64_t row, int64_t rows) LW_INLINE_LAMBDA {
-          for (int64_t at = 0, v = 0; at < width; at += kNr * Lanes(), v += kNr) {
-            products.tile(rows, static_cast<const Block*>(p.blocks) + row * blocks + first * rows,
-                          expanded + v * kChainBlocks, count, first == 0, p.sums.From(row, col + at));
-          }
-        });
+class StripProduct {
+ public:
+  LW_INLINE StripProduct(const quantized::Strip& p, const Format& f, const Products& products)
+      : p_(p),
+        products_(products),
+        blocks_(p.layout->k / 32),
+        block_bytes_(kPanelWidth * f.bytes * 32 / f.length),
+        panel_bytes_(blocks_ * block_bytes_),
+        panels_(p.body + p.col / kPanelWidth * panel_bytes_) {}
+
+  LW_INLINE void Run() const {
+    // The rows' part of k stays in L2 while the columns pass.
+    constexpr int64_t kRowsBytes = 128 << 10;
+    const int64_t span = Max(kRowsBytes / (p_.rows * kChainBlocks * int64_t{sizeof(Block)}), 1) * kChainBlocks;
+    // Few rows take less time over a chain than memory takes to answer.
+    const int64_t lead = p_.rows < 16 ? 2 * kChainBlocks : kChainBlocks;
+    for (int64_t start = 0; start < blocks_; start += span) {
+      const int64_t end = Min(start + span, blocks_);
+      for (int64_t col = 0; col < p_.cols; col += TileCols()) {
+        for (int64_t first = start; first < end; first += kChainBlocks) {
+          const int64_t over = first + lead - RoundUp(end, kChainBlocks);
+          const bool turns = col + TileCols() >= p_.cols && end < blocks_;
+          RunChain(col, first, over < 0 ? Offset(col, first + lead) : turns ? Offset(0, end + over) : Offset(col + TileCols(), start + over));
+        }
       }
     }
   }
-}
+
+ private:
+  LW_INLINE int64_t Offset(int64_t col, int64_t block) const { return col / kPanelWidth * panel_bytes_ + block * block_bytes_; }
+
+  /// Meanwhile, it asks for the chain at offset `ahead`.
+  LW_INLINE void RunChain(int64_t col, int64_t first, int64_t ahead) const {
+    const int64_t count = Min(kChainBlocks, blocks_ - first), vectors = TileCols() / Lanes();
+    auto* const expanded = reinterpret_cast<Expanded*>(p_.buffer);
+    for (int64_t v = 0; v < vectors; ++v) {
+      // A last tile that lacks its second panel reads its first again.
+      const int64_t own = col + v * Lanes() < RoundUp(p_.cols, kPanelWidth) ? col + v * Lanes() : col;
+      products_.expand(panels_ + Offset(own, first), own % kPanelWidth, count, expanded + v / kNr * kNr * kChainBlocks + v % kNr);
+    }
+    const int64_t panels = TileCols() / kPanelWidth;
+    Prefetcher next = {reinterpret_cast<uintptr_t>(panels_) + static_cast<uintptr_t>(ahead), 0, kChainBlocks * block_bytes_,
+                       panel_bytes_, panels, CeilDiv(panels * block_bytes_, 64) + 1};
+    if (p_.rows >= 4 * kMr) next.rate = CeilDiv(next.rate, 4);
+    quantized::ForEachTile(p_.rows, kMr, [&](int64_t row, int64_t rows) LW_INLINE_LAMBDA {
+      for (int64_t v = 0; v < vectors; v += kNr) {
+        products_.tile(rows, {static_cast<const Block*>(p_.blocks) + row * blocks_ + first * rows, expanded + v * kChainBlocks, count, first == 0,
+                              reinterpret_cast<float*>(p_.sums.At(row, col + v * Lanes())), p_.sums.row_stride / 4}, next);
+      }
+    });
+  }
+
+  const quantized::Strip& p_;
+  const Products& products_;
+  int64_t blocks_, block_bytes_, panel_bytes_;  // Blocks of 32, and their bytes in a panel.
+  const char* panels_;
+};
 
 }  // namespace lw_internal::tile::gguf::inline LW_ISA

@@ -33,6 +33,7 @@ class Stored {
  public:
   static constexpr Format f = Describe(kName);
   using M = Method<IsWide(f), 32 / f.group, f.has_min()>;
+  static constexpr int kParts = f.length / 32;
   static constexpr int64_t kBytes = kPanelWidth * f.bytes;
 
   /// The 32 weights from `first` on, of the columns from `col` on.
@@ -102,42 +103,35 @@ class Stored {
     return hn::PromoteTo(I32Tag(), LoadHalves(reinterpret_cast<const uint16_t*>(at), Whole()));
   }
 
-  /// One plane's bits of four codes, in a byte each, from bit `kUp` on.
-  template <Plane kPlane, int kQuad, int kUp = 0>
-  LW_INLINE I32 Four() const {
-    constexpr int kFurther = kPlane.BitOf(4 * kQuad) - kPlane.BitOf(0),
-                  kMask = ((1 << kPlane.width) - 1) * int{kPlane.width < 8} * 0x01010101;
-    const int bit = kPlane.BitOf(first_);
-    const I32 words = Units<4>((bit >> 3) + kFurther / 8);
-    if constexpr (kPlane.width == 8) {
-      return words;
-    } else if constexpr (f.length == 32 || kPlane.run == 16) {  // The shift is a constant.
-      if constexpr (kFurther % 8 == kUp) return And(words, kMask << kUp);
-      else return And(ShiftLeft<kUp - kFurther % 8>(words), kMask << kUp);
-    } else if constexpr (kUp == 0) {
-      return And(hn::ShiftRightSame(words, bit & 7), kMask);
-    } else {
-      return ShiftLeft<kUp>(And(hn::ShiftRightSame(words, bit & 7), kMask));
-    }
+  /// The `kMask` of each lane's bits from `from` on, moved to bit `kTo`.
+  template <uint32_t kMask, int kTo>
+  LW_INLINE static I32 Moved(I32 units, int from) {
+    const I32 moved = from == kTo ? units : from > kTo ? hn::ShiftRightSame(units, from - kTo) : hn::ShiftLeftSame(units, kTo - from);
+    return And(moved, static_cast<int32_t>(kMask << kTo));
   }
 
-  /// With one plane's bits of element `i` at the top.
-  template <Plane kPlane>
-  LW_INLINE I32 Raised(int i) const {
-    constexpr int kUnit = f.UnitAt(kPlane.byte), kStart = f.UnitOf(kPlane.byte);
-    const int bit = kPlane.BitOf(i) - 8 * kStart;
-    return hn::ShiftLeftSame(Units<kUnit>(kStart + ((bit >> 3) & -kUnit)),
-                             32 - kPlane.width - (bit & (8 * kUnit - 1)));
+  /// One plane's bits of four codes, in a byte each, from bit `kTo` on.
+  template <Plane kPlane, int kQuad, int kTo = 0>
+  LW_INLINE I32 Four() const {
+    const int bit = kPlane.BitOf(first_ + 4 * kQuad);
+    const I32 words = Units<4>(bit >> 3);
+    return kPlane.width == 8 ? words : Moved<((1U << kPlane.width) - 1) * 0x01010101, kTo>(words, bit & 7);
   }
+
+  /// The same for one element. Eight bits have a sign.
+  template <Plane kPlane, int kTo = 0>
+  LW_INLINE I32 One(int i) const {
+    constexpr int kUnit = f.UnitAt(kPlane.byte), kStart = f.UnitOf(kPlane.byte);
+    const int bit = kPlane.BitOf(i) - 8 * kStart, within = bit & (8 * kUnit - 1);
+    const I32 units = Units<kUnit>(kStart + ((bit >> 3) & -kUnit));
+    if constexpr (kPlane.width == 8) return ShiftRight<24>(hn::ShiftLeftSame(units, 24 - within));
+    return Moved<(1U << kPlane.width) - 1, kTo>(units, within);
+  }
+
   template <Field kField>
   LW_INLINE I32 Value(int i) const {
-    if constexpr (kField.width() == 8) return ShiftRight<24>(Raised<kField.low>(i));
-    const auto bits = [&]<Plane kPlane>() LW_INLINE_LAMBDA {
-      return AsWords(ShiftRight<32 - kPlane.width>(Bits(Raised<kPlane>(i))));
-    };
-    I32 value = bits.template operator()<kField.low>();
-    if constexpr (kField.high.width != 0)
-      value = Or(value, ShiftLeft<kField.low.width>(bits.template operator()<kField.high>()));
+    I32 value = One<kField.low>(i);
+    if constexpr (kField.high.width != 0) value = Or(value, One<kField.high, kField.low.width>(i));
     return kField.zero == 0 ? value : Sub(value, kField.zero);
   }
 
