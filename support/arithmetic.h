@@ -23,13 +23,21 @@ inline const ArithmeticOp& FindArithmetic(std::string_view name) {
     }                                                                                \
   }
   static const std::map<std::string_view, ArithmeticOp> kOps = {
-      LW_ENTRY(add, 2, a, b, y),        LW_ENTRY(subtract, 2, a, b, y),
-      LW_ENTRY(multiply, 2, a, b, y),   LW_ENTRY(divide, 2, a, b, y),
-      LW_ENTRY(swiglu, 2, a, b, y), LW_ENTRY(geglu, 2, a, b, y), LW_ENTRY(geglu_tanh, 2, a, b, y),
-      LW_ENTRY(maximum, 2, a, b, y),    LW_ENTRY(minimum, 2, a, b, y),
-      LW_ENTRY(leaky_relu, 2, a, b, y), LW_ENTRY(relu, 1, a, y),
-      LW_ENTRY(round, 1, a, y),         LW_ENTRY(floor, 1, a, y),
-      LW_ENTRY(ceil, 1, a, y),          LW_ENTRY(clip, 1, a, y, {.min = -0.25, .max = 0.5})};
+      LW_ENTRY(add, 2, a, b, y),
+      LW_ENTRY(subtract, 2, a, b, y),
+      LW_ENTRY(multiply, 2, a, b, y),
+      LW_ENTRY(divide, 2, a, b, y),
+      LW_ENTRY(swiglu, 2, a, b, y),
+      LW_ENTRY(geglu, 2, a, b, y),
+      LW_ENTRY(geglu_tanh, 2, a, b, y),
+      LW_ENTRY(maximum, 2, a, b, y),
+      LW_ENTRY(minimum, 2, a, b, y),
+      LW_ENTRY(leaky_relu, 2, a, b, y),
+      LW_ENTRY(relu, 1, a, y),
+      LW_ENTRY(round, 1, a, y),
+      LW_ENTRY(floor, 1, a, y),
+      LW_ENTRY(ceil, 1, a, y),
+      LW_ENTRY(clip, 1, a, y, {.min = -0.25, .max = 0.5})};
 #undef LW_ENTRY
   return kOps.at(name);
 }

@@ -12,9 +12,9 @@ namespace lanewise::support {
 struct GgufFormat {
   std::string_view name;
   lw_bits bits;
-  int64_t length, bytes;     ///< Of a block.
-  int64_t first_scale = 0;   ///< Where its f16 numbers start,
-  int64_t scales = 1;        ///< and how many there are. MXFP4 has an exponent instead.
+  int64_t length, bytes;    ///< Of a block.
+  int64_t first_scale = 0;  ///< Where its f16 numbers start,
+  int64_t scales = 1;       ///< and how many there are. MXFP4 has an exponent instead.
 };
 
 inline constexpr std::array<GgufFormat, 14> kGgufFormats = {{{"q4_0", LW_Q4_0, 32, 18},

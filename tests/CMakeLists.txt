@@ -100,3 +100,7 @@ endif()
 if(LANEWISE_BUILD_ONNXRUNTIME)
   add_subdirectory(onnx_models)
 endif()
+
+if(LANEWISE_BUILD_GGML)
+  add_subdirectory(llama)
+endif()

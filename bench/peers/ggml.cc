@@ -1,4 +1,5 @@
-// ggml's CPU back end, for f16, bf16 and quantised weights. It takes them as models store them, [n, k].
+// ggml's CPU back end, for f16, bf16 and quantised weights. It takes them as models store them, [n,
+// k].
 #include <ggml-alloc.h>
 #include <ggml-cpu.h>
 
@@ -14,9 +15,12 @@ namespace {
 
 using Context = std::shared_ptr<ggml_context>;
 
-Context NewContext(void* library) { return {LW_FIND(ggml_init)({1 << 20, nullptr, true}), LW_FIND(ggml_free)}; }
+Context NewContext(void* library) {
+  return {LW_FIND(ggml_init)({1 << 20, nullptr, true}), LW_FIND(ggml_free)};
+}
 
-Run Computing(void* library, const Context& context, const std::vector<ggml_tensor*>& results, int threads, ggml_threadpool* pool) {
+Run Computing(void* library, const Context& context, const std::vector<ggml_tensor*>& results,
+              int threads, ggml_threadpool* pool) {
   ggml_cgraph* graph = LW_FIND(ggml_new_graph)(context.get());
   for (ggml_tensor* result : results) LW_FIND(ggml_build_forward_expand)(graph, result);
   ggml_cplan plan = LW_FIND(ggml_graph_plan)(graph, threads, pool);
@@ -63,14 +67,19 @@ Run Gguf(void* library, const GgufProblem& p, bool repacks, int threads, ggml_th
   a->data = const_cast<void*>(p.a);
   std::vector<ggml_tensor*> products;
   for (int64_t i = 0; i < p.copies; ++i) {
-    ggml_tensor* b = LW_FIND(ggml_new_tensor_2d)(context.get(), static_cast<ggml_type>(p.type), p.k, p.n);
+    ggml_tensor* b =
+        LW_FIND(ggml_new_tensor_2d)(context.get(), static_cast<ggml_type>(p.type), p.k, p.n);
     products.emplace_back(LW_FIND(ggml_mul_mat)(context.get(), b, a))->data = p.c;
   }
-  ggml_backend_buffer_type_t type = repacks ? RepackingFor(library, products[0]) : LW_FIND(ggml_backend_cpu_buffer_type)();
+  ggml_backend_buffer_type_t type =
+      repacks ? RepackingFor(library, products[0]) : LW_FIND(ggml_backend_cpu_buffer_type)();
   if (type == nullptr) return {};
-  const std::shared_ptr<ggml_backend_buffer> buffer(LW_FIND(ggml_backend_alloc_ctx_tensors_from_buft)(context.get(), type), LW_FIND(ggml_backend_buffer_free));
+  const std::shared_ptr<ggml_backend_buffer> buffer(
+      LW_FIND(ggml_backend_alloc_ctx_tensors_from_buft)(context.get(), type),
+      LW_FIND(ggml_backend_buffer_free));
   for (const ggml_tensor* product : products)
-    LW_FIND(ggml_backend_tensor_set)(product->src[0], p.b, 0, LW_FIND(ggml_nbytes)(product->src[0]));
+    LW_FIND(ggml_backend_tensor_set)(product->src[0], p.b, 0,
+                                     LW_FIND(ggml_nbytes)(product->src[0]));
   return [buffer, run = Computing(library, context, products, threads, pool)] { run(); };
 }
 
@@ -92,11 +101,16 @@ Peer Ggml(const std::string& name, const char* path, bool repacks) {
     }
     return own;
   };
-  return {.name = repacks ? name + ", repacked" : name,
-          .version = LW_FIND(ggml_version)(),
-          .set_threads = [=](size_t count) { threads->count = static_cast<int>(count); },
-          .gemm = [=](const GemmProblem& p) { return repacks ? Run() : Gemm(library, p, threads->count, pool()); },
-          .gguf = [=](const GgufProblem& p) { return Gguf(library, p, repacks, threads->count, pool()); }};
+  return {
+      .name = repacks ? name + ", repacked" : name,
+      .version = LW_FIND(ggml_version)(),
+      .set_threads = [=](size_t count) { threads->count = static_cast<int>(count); },
+      .gemm =
+          [=](const GemmProblem& p) {
+            return repacks ? Run() : Gemm(library, p, threads->count, pool());
+          },
+      .gguf =
+          [=](const GgufProblem& p) { return Gguf(library, p, repacks, threads->count, pool()); }};
 }
 
 }  // namespace

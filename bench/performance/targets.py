@@ -13,6 +13,7 @@ ManyTasks = partial(Target, threads=(64,))
 of_limit, scaling = itemgetter("share_of_limit"), itemgetter("over_one_thread")
 blas, onednn = over_all("OpenBLAS"), over_all("oneDNN")
 frameworks = over("oneDNN", "PyTorch", "ONNX Runtime")
+ggml, llama = over_all("ggml by g++"), over_all("llama.cpp")
 stock, runtime = over_all("CompressAI"), over("ONNX Runtime")
 
 
@@ -181,6 +182,20 @@ TARGETS = {
                each=0.97),
         OneThread("Peak memory, over stock's", ".*", itemgetter("memory"), most=1.1),
         OneThread("Time to open, over stock's", ".*", itemgetter("opening"), most=1.5),
+    ],
+    "gguf": [
+        Target("Q4_K, Q5_K and Q6_K, 128 rows", "gemm_gguf/128x4096.*,q[456]_k", ggml, each=1.5,
+               headline="K-quants of 128 rows"),
+        Target("The same, one row", "gemm_gguf/1x.*,q[456]_k", ggml, each=1.25),
+        Target("The other formats, 1 to 128 rows", "gemm_gguf/.*,(?!q[456]_k).*", ggml, each=1.1),
+    ],
+    "llama": [
+        Target("Prefill of 512 tokens", "prefill/.*", llama, each=2.2,
+               headline="prefill in llama.cpp"),
+        Target("Decoding", "decoding/.*", llama, each=1.5, headline="its decoding"),
+        Target("Decoding at a depth of 4096", "decoding-at-4096/.*", llama, each=2.5),
+        OneThread("Peak memory, over stock's", ".*", itemgetter("memory"), most=1.05),
+        OneThread("KL divergence, over stock's", "prefill/.*", itemgetter("divergence"), most=1),
     ],
     "images": [
         Target("Direct and transposed convolution", "conv(2d_f32|_transpose2d)/.*", onednn, 1.05,

@@ -42,8 +42,9 @@ typedef struct lw_gemm_options {
   // All but `scale` are for integer products alone. A zero point has the type of its matrix.
   const lw_tensor* a_zero_point LW_DEFAULT(nullptr);  ///< One value, or [..., m, 1].
   const lw_tensor* b_zero_point LW_DEFAULT(nullptr);  ///< One value, [n], or [..., 1, n].
-  /// f32, f16 or bf16, unless `a` is f64. It multiplies (a b) first. A gated layer is thus two calls:
-  /// one with the activation, and one with that result here. It may be `c`, unless `a` is 8-bit.
+  /// f32, f16 or bf16, unless `a` is f64. It multiplies (a b) first. A gated layer is thus two
+  /// calls: one with the activation, and one with that result here. It may be `c`, unless `a` is
+  /// 8-bit.
   const lw_tensor* scale LW_DEFAULT(nullptr);
   const lw_tensor* c_zero_point LW_DEFAULT(nullptr);  ///< For an 8-bit `c`.
 

@@ -70,7 +70,8 @@ inline Status gemm(DeviceRef device, const Tensor& a, const Tensor& b, const Ten
   return Status(lw_gemm(device.handle(), &a, &b, &c, &options));
 }
 
-inline Status gemm_experts(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& ids, const Tensor& c, const GemmExpertsOptions& options = {}) {
+inline Status gemm_experts(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& ids,
+                           const Tensor& c, const GemmExpertsOptions& options = {}) {
   return Status(lw_gemm_experts(device.handle(), &a, &b, &ids, &c, &options));
 }
 
@@ -123,15 +124,18 @@ inline Status dequantize(DeviceRef device, const Tensor& packed, const Tensor& y
   return Status(lw_dequantize(device.handle(), &packed, &y, &options));
 }
 
-inline Status from_gguf(DeviceRef device, const Tensor& data, lw_bits format, void* buffer, size_t& bytes, Tensor& packed, const GgufOptions& options = {}) {
+inline Status from_gguf(DeviceRef device, const Tensor& data, lw_bits format, void* buffer,
+                        size_t& bytes, Tensor& packed, const GgufOptions& options = {}) {
   return Status(lw_from_gguf(device.handle(), &data, format, buffer, &bytes, &packed, &options));
 }
 
-inline Status to_gguf(DeviceRef device, const Tensor& packed, const Tensor& data, const GgufOptions& options = {}) {
+inline Status to_gguf(DeviceRef device, const Tensor& packed, const Tensor& data,
+                      const GgufOptions& options = {}) {
   return Status(lw_to_gguf(device.handle(), &packed, &data, &options));
 }
 
-inline Status quantize_q8_0(DeviceRef device, const Tensor& x, const Tensor& y, const GgufOptions& options = {}) {
+inline Status quantize_q8_0(DeviceRef device, const Tensor& x, const Tensor& y,
+                            const GgufOptions& options = {}) {
   return Status(lw_quantize_q8_0(device.handle(), &x, &y, &options));
 }
 
@@ -203,7 +207,8 @@ inline Status argmax(DeviceRef device, const Tensor& x, const Tensor& y,
 }
 
 /// `values` may be null.
-inline Status top_k(DeviceRef device, const Tensor& x, const Tensor* values, const Tensor& indices, const TopKOptions& options = {}) {
+inline Status top_k(DeviceRef device, const Tensor& x, const Tensor* values, const Tensor& indices,
+                    const TopKOptions& options = {}) {
   return Status(lw_top_k(device.handle(), &x, values, &indices, &options));
 }
 

@@ -59,8 +59,8 @@ typedef struct lw_dequantize_options {
 
 /// The weights, computed in f32. `y` is [k, n], in f32, f16 or bf16. A weight that exceeds the
 /// largest f16 or bf16 by no more than quantising can add, 1 part in 2^w - 1, becomes that largest
-/// value, so finite weights come back finite. GGUF's formats are simply rounded, as are the floats of
-/// `lw_pack`, which this reads too.
+/// value, so finite weights come back finite. GGUF's formats are simply rounded, as are the floats
+/// of `lw_pack`, which this reads too.
 LW_API lw_status lw_dequantize(const lw_device* device, const lw_tensor* packed, const lw_tensor* y,
                                const lw_dequantize_options* options);
 

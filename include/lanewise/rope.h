@@ -14,10 +14,11 @@ typedef struct lw_rope_options {
   int64_t interleaved LW_DEFAULT(0);
   /// d, which is even: only the first this many elements of a row turn. Zero means all.
   int64_t rotated LW_DEFAULT(0);
-  /// f32 or f64, [d / 2]. Each divides its pair's frequency, which is how Llama 3, LongRoPE and YaRN
-  /// stretch a context.
+  /// f32 or f64, [d / 2]. Each divides its pair's frequency, which is how Llama 3, LongRoPE and
+  /// YaRN stretch a context.
   const lw_tensor* factors LW_DEFAULT(nullptr);
-  double scale LW_DEFAULT(1.0);  ///< Multiplies the turned elements. It is rounded to f32, and finite.
+  double scale
+      LW_DEFAULT(1.0);  ///< Multiplies the turned elements. It is rounded to f32, and finite.
 } lw_rope_options;
 #define LW_ROPE_OPTIONS_INIT {sizeof(lw_rope_options), 10000.0, 0, 0, NULL, 1.0}
 

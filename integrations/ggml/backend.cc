@@ -28,7 +28,8 @@ bool HasWork(const ggml_tensor* node) {
 bool RunNode(Run& run, const ggml_tensor* node, const ggml_tensor* next) {
   const Op* op = FindOp(node->op);
   if (op == nullptr) throw std::runtime_error(std::string(ggml_op_desc(node)) + " is not served");
-  const bool did_both = op->run_both != nullptr && next != nullptr && HasWork(next) && op->run_both(run, node, next);
+  const bool did_both =
+      op->run_both != nullptr && next != nullptr && HasWork(next) && op->run_both(run, node, next);
   if (!did_both) op->run(run, node);
   run.EndNode();
   return did_both;
@@ -42,7 +43,8 @@ ggml_status Compute(ggml_backend_t handle, ggml_cgraph* graph) {
     Check(device.borrow(backend.device, {.parallel_for = PoolThreads(backend.threads)}).code());
     Run run(device, graph);
     for (int i = 0; i < graph->n_nodes && status == GGML_STATUS_SUCCESS; ++i) {
-      const ggml_tensor *node = graph->nodes[i], *next = i + 1 < graph->n_nodes ? graph->nodes[i + 1] : nullptr;
+      const ggml_tensor *node = graph->nodes[i],
+                        *next = i + 1 < graph->n_nodes ? graph->nodes[i + 1] : nullptr;
       if (!HasWork(node)) continue;
       if (backend.aborts != nullptr && backend.aborts(backend.abort_context)) {
         status = GGML_STATUS_ABORTED;
@@ -58,7 +60,8 @@ ggml_status Compute(ggml_backend_t handle, ggml_cgraph* graph) {
 }  // namespace
 
 ggml_backend_t MakeBackend(ggml_backend_dev_t device) {
-  static ggml_guid guid = {0x6C, 0x61, 0x6E, 0x65, 0x77, 0x69, 0x73, 0x65, 0x9D, 0x41, 0x07, 0xE3, 0x5A, 0xC8, 0x12, 0xB6};
+  static ggml_guid guid = {0x6C, 0x61, 0x6E, 0x65, 0x77, 0x69, 0x73, 0x65,
+                           0x9D, 0x41, 0x07, 0xE3, 0x5A, 0xC8, 0x12, 0xB6};
   ggml_backend_t handle = nullptr;
   Guarded(nullptr, [&] {
     auto backend = std::make_unique<Backend>();
@@ -73,7 +76,9 @@ ggml_backend_t MakeBackend(ggml_backend_dev_t device) {
   return handle;
 }
 
-void SetThreads(ggml_backend_t backend, int threads) { Own(backend).threads = static_cast<size_t>(std::max(threads, 1)); }
+void SetThreads(ggml_backend_t backend, int threads) {
+  Own(backend).threads = static_cast<size_t>(std::max(threads, 1));
+}
 
 void SetAbortCallback(ggml_backend_t backend, ggml_abort_callback callback, void* context) {
   Own(backend).aborts = callback;

@@ -30,7 +30,9 @@ class SavedPositions {
   using Map = std::unordered_map<size_t, int32_t>;
   static constexpr size_t kGeneration = 1 << 19;
 
-  static size_t Hash(std::span<const char> row) { return std::hash<std::string_view>()({row.data(), row.size()}); }
+  static size_t Hash(std::span<const char> row) {
+    return std::hash<std::string_view>()({row.data(), row.size()});
+  }
 
   std::mutex mutex_;
   Map recent_, older_;

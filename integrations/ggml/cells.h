@@ -24,7 +24,8 @@ struct Stamp {
 class Cells {
  public:
   Stamp At(int64_t cell) const {
-    return static_cast<size_t>(cell) < stamps_.size() ? stamps_[static_cast<size_t>(cell)] : Stamp();
+    return static_cast<size_t>(cell) < stamps_.size() ? stamps_[static_cast<size_t>(cell)]
+                                                      : Stamp();
   }
 
   /// A graph wrote these cells. `positions` has one for each, or else they are not known.

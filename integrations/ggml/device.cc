@@ -45,7 +45,9 @@ bool Serves(ggml_backend_dev_t device, const ggml_tensor* node) {
 
 ggml_backend_device_i DeviceCalls() {
   ggml_backend_device_i calls = {};
-  calls.get_name = [](ggml_backend_dev_t device) { return IsMain(device) ? "LANEWISE" : "LANEWISE_EMBEDDINGS"; };
+  calls.get_name = [](ggml_backend_dev_t device) {
+    return IsMain(device) ? "LANEWISE" : "LANEWISE_EMBEDDINGS";
+  };
   calls.get_description = [](ggml_backend_dev_t) { return TheRegistry().description.c_str(); };
   // It has none but the host's.
   calls.get_memory = [](ggml_backend_dev_t, size_t* free, size_t* total) { *free = *total = 0; };
@@ -62,7 +64,9 @@ ggml_backend_device_i DeviceCalls() {
   calls.init_backend = [](ggml_backend_dev_t device, const char*) { return MakeBackend(device); };
   calls.get_buffer_type = [](ggml_backend_dev_t) { return &TheRegistry().buffer_type; };
   calls.supports_op = Serves;
-  calls.supports_buft = [](ggml_backend_dev_t, ggml_backend_buffer_type_t type) { return type == &TheRegistry().buffer_type; };
+  calls.supports_buft = [](ggml_backend_dev_t, ggml_backend_buffer_type_t type) {
+    return type == &TheRegistry().buffer_type;
+  };
   return calls;
 }
 
@@ -72,11 +76,17 @@ Registry::Registry() {
   description = std::string("lanewise " LW_VERSION " on ") + info.isa;
   for (ggml_backend_device& device : devices) device = {DeviceCalls(), &handle, nullptr};
   handle.iface.get_name = [](ggml_backend_reg_t) { return "LANEWISE"; };
-  handle.iface.get_device_count = [](ggml_backend_reg_t) { return std::size(TheRegistry().devices); };
-  handle.iface.get_device = [](ggml_backend_reg_t, size_t index) { return &TheRegistry().devices[index]; };
+  handle.iface.get_device_count = [](ggml_backend_reg_t) {
+    return std::size(TheRegistry().devices);
+  };
+  handle.iface.get_device = [](ggml_backend_reg_t, size_t index) {
+    return &TheRegistry().devices[index];
+  };
   handle.iface.get_proc_address = [](ggml_backend_reg_t, const char* name) -> void* {
-    if (std::string_view(name) == "ggml_backend_set_n_threads") return reinterpret_cast<void*>(SetThreads);
-    if (std::string_view(name) == "ggml_backend_set_abort_callback") return reinterpret_cast<void*>(SetAbortCallback);
+    if (std::string_view(name) == "ggml_backend_set_n_threads")
+      return reinterpret_cast<void*>(SetThreads);
+    if (std::string_view(name) == "ggml_backend_set_abort_callback")
+      return reinterpret_cast<void*>(SetAbortCallback);
     return nullptr;
   };
   WatchForks();
@@ -89,7 +99,8 @@ void CheckHost() {
       std::string_view(ggml_op_name(GGML_OP_UNARY)) != "UNARY" ||
       std::string_view(ggml_op_name(GGML_OP_GLU)) != "GLU" ||
       std::string_view(ggml_unary_op_name(GGML_UNARY_OP_GELU_ERF)) != "GELU_ERF")
-    throw std::runtime_error("it was built for another ggml; build it with LANEWISE_GGML_DIR set to this one's source");
+    throw std::runtime_error(
+        "it was built for another ggml; build it with LANEWISE_GGML_DIR set to this one's source");
 }
 
 }  // namespace

@@ -40,7 +40,8 @@ class Builder {
     const int64_t first = std::max<int64_t>(KeyAt(seen.back()).stamp.position + 1 - count, 0);
     if (listed_.empty()) first_ = first;
     const int64_t skipped = first - first_, shared = std::min(std::ssize(listed_) - skipped, count);
-    if (skipped < 0 || shared < 0 || !std::equal(seen.begin(), seen.begin() + shared, listed_.begin() + skipped))
+    if (skipped < 0 || shared < 0 ||
+        !std::equal(seen.begin(), seen.begin() + shared, listed_.begin() + skipped))
       return false;
     listed_.insert(listed_.end(), seen.begin() + shared, seen.end());
     sights_.push_back({skipped, skipped + count});
@@ -54,17 +55,23 @@ class Builder {
     for (int64_t i = hidden; i > 0; --i)
       list.slots.push_back(std::max(KeyAt(listed_[0]).slot - static_cast<int32_t>(i), 0));
     for (const int32_t key : listed_) list.slots.push_back(KeyAt(key).slot);
-    list.is_one_run = std::ranges::adjacent_find(list.slots, [](int32_t a, int32_t b) { return b != a + 1; }) == list.slots.end();
+    list.is_one_run = std::ranges::adjacent_find(list.slots, [](int32_t a, int32_t b) {
+                        return b != a + 1;
+                      }) == list.slots.end();
 
     const int64_t count = std::ssize(list.slots);
     int64_t causal_end = count - queries;
-    const auto is_causal = [&](Sight sight) { return sight.first == 0 && sight.end == ++causal_end; };
+    const auto is_causal = [&](Sight sight) {
+      return sight.first == 0 && sight.end == ++causal_end;
+    };
     if (!adds_nothing || hidden != 0 || !std::ranges::all_of(sights_, is_causal)) {
       list.mask.assign(static_cast<size_t>(queries * count), kHidden);
       for (int64_t i = 0; i < queries; ++i) {
         const auto [first, last] = sights_[static_cast<size_t>(i)];
-        std::transform(listed_.begin() + first, listed_.begin() + last, list.mask.begin() + i * count + hidden + first,
-                       [&, row = RowOf(list.first_query + i)](int32_t key) { return row[KeyAt(key).column]; });
+        std::transform(
+            listed_.begin() + first, listed_.begin() + last,
+            list.mask.begin() + i * count + hidden + first,
+            [&, row = RowOf(list.first_query + i)](int32_t key) { return row[KeyAt(key).column]; });
       }
     }
     listed_.clear();

@@ -1,6 +1,7 @@
-// Turns ggml's mask over cells into lists of keys in their sequences' order, as `lw_attention` takes
-// them. A key's place in its list is its position, less a multiple of the library's block. So a
-// query's bits do not depend on its batch, on other sequences, or on where the cache put its keys.
+// Turns ggml's mask over cells into lists of keys in their sequences' order, as `lw_attention`
+// takes them. A key's place in its list is its position, less a multiple of the library's block. So
+// a query's bits do not depend on its batch, on other sequences, or on where the cache put its
+// keys.
 #pragma once
 
 #include <cstdint>

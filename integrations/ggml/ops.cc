@@ -7,7 +7,8 @@ namespace lanewise::ggml {
 const Op* FindOp(ggml_op op) {
   static const auto by_op = [] {
     std::array<const Op*, GGML_OP_COUNT> all = {};
-    for (const auto ops : {AttentionOps(), CopyingOps(), ElementwiseOps(), ProductOps(), RopeOps(), RowOps()}) {
+    for (const auto ops :
+         {AttentionOps(), CopyingOps(), ElementwiseOps(), ProductOps(), RopeOps(), RowOps()}) {
       for (const Op& each : ops) all[each.op] = &each;
     }
     return all;
@@ -21,7 +22,8 @@ bool IsView(const ggml_tensor* node) {
 }
 
 const ggml_tensor* OtherOperand(const ggml_tensor* node, const ggml_tensor* next, ggml_op op) {
-  if (next->op != op || next->src[0] != node || next->data != node->data || !ggml_are_same_stride(node, next))
+  if (next->op != op || next->src[0] != node || next->data != node->data ||
+      !ggml_are_same_stride(node, next))
     return nullptr;
   const ggml_tensor* other = next->src[1];
   for (int axis = 0; axis < GGML_MAX_DIMS; ++axis) {

@@ -22,11 +22,13 @@ Causes& AllCauses() {
 }  // namespace
 
 void NoteRefusal(const ggml_tensor* node) {
-  constexpr ggml_op kExact[] = {GGML_OP_GET_ROWS, GGML_OP_CONT, GGML_OP_CONCAT, GGML_OP_REPEAT, GGML_OP_PAD, GGML_OP_ROLL,
-                                GGML_OP_SET, GGML_OP_FILL, GGML_OP_TRI, GGML_OP_DIAG};
+  constexpr ggml_op kExact[] = {GGML_OP_GET_ROWS, GGML_OP_CONT, GGML_OP_CONCAT, GGML_OP_REPEAT,
+                                GGML_OP_PAD,      GGML_OP_ROLL, GGML_OP_SET,    GGML_OP_FILL,
+                                GGML_OP_TRI,      GGML_OP_DIAG};
   if (std::ranges::count(kExact, node->op) != 0) return;
   std::string cause = ggml_op_desc(node);
-  for (const ggml_tensor* tensor : {node, static_cast<const ggml_tensor*>(node->src[0]), static_cast<const ggml_tensor*>(node->src[1])}) {
+  for (const ggml_tensor* tensor : {node, static_cast<const ggml_tensor*>(node->src[0]),
+                                    static_cast<const ggml_tensor*>(node->src[1])}) {
     if (tensor == nullptr || !ggml_is_quantized(tensor->type)) continue;
     cause += std::string(" on ") + ggml_type_name(tensor->type);
     break;
@@ -46,7 +48,9 @@ void ReportRefusals() {
   Causes& causes = AllCauses();
   const std::scoped_lock lock(causes.mutex);
   if (causes.unreported.empty()) return;
-  GGML_LOG_WARN("lanewise: results may vary with the batch, the threads or the CPU, because of %s\n", causes.unreported.c_str());
+  GGML_LOG_WARN(
+      "lanewise: results may vary with the batch, the threads or the CPU, because of %s\n",
+      causes.unreported.c_str());
   causes.unreported.clear();
 }
 

@@ -42,14 +42,17 @@ Tensor Run::Output(const ggml_tensor* tensor) {
 
 const Tensor* Run::Packed(const ggml_tensor* tensor) {
   const ggml_tensor* root = RootOf(tensor);
-  const bool is_whole = tensor == root || (tensor->ne[0] == root->ne[0] && ggml_nrows(tensor) == ggml_nrows(root) && ggml_is_contiguous(tensor));
+  const bool is_whole =
+      tensor == root || (tensor->ne[0] == root->ne[0] && ggml_nrows(tensor) == ggml_nrows(root) &&
+                         ggml_is_contiguous(tensor));
   return is_whole ? PackedRoot(tensor) : nullptr;
 }
 
 void* Run::Temporary(size_t bytes) { return temporaries_.emplace_back(bytes).data(); }
 
 Tensor Run::FloatsLike(const Tensor& like) {
-  const int64_t count = std::reduce(like.shape, like.shape + like.rank, int64_t{1}, std::multiplies());
+  const int64_t count =
+      std::reduce(like.shape, like.shape + like.rank, int64_t{1}, std::multiplies());
   return DenseLike(Temporary(static_cast<size_t>(count) * sizeof(float)), LW_F32, like);
 }
 

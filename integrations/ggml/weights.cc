@@ -5,9 +5,11 @@
 namespace lanewise::ggml {
 namespace {
 
-lw_status TryToPack(DeviceRef device, ggml_type type, const Tensor& rows, void* buffer, size_t& bytes, Tensor& packed) {
+lw_status TryToPack(DeviceRef device, ggml_type type, const Tensor& rows, void* buffer,
+                    size_t& bytes, Tensor& packed) {
   if (ggml_is_quantized(type))
-    return lw_from_gguf(device.handle(), &rows, LW_GGUF + static_cast<int>(type), buffer, &bytes, &packed, nullptr);
+    return lw_from_gguf(device.handle(), &rows, LW_GGUF + static_cast<int>(type), buffer, &bytes,
+                        &packed, nullptr);
   const Tensor b = rows.transposed();
   return lw_pack(device.handle(), &b, buffer, &bytes, &packed, nullptr);
 }
@@ -22,13 +24,15 @@ size_t Measure(ggml_type type, const Tensor& rows) {
 }  // namespace
 
 bool HasFormat(ggml_type type) {
-  return ggml_is_quantized(type) && Measure(type, Tensor(static_cast<uint8_t*>(nullptr), {0, 0})) != 0;
+  return ggml_is_quantized(type) &&
+         Measure(type, Tensor(static_cast<uint8_t*>(nullptr), {0, 0})) != 0;
 }
 
 size_t PackedBytes(const ggml_tensor* tensor) {
   const bool is_half = tensor->type == GGML_TYPE_F16 || tensor->type == GGML_TYPE_BF16;
   // Small matrices are seldom multiplied, and stay in cache if they are.
-  const bool is_worth_it = ggml_is_quantized(tensor->type) || (is_half && ggml_is_matrix(tensor) && tensor->ne[1] >= 64);
+  const bool is_worth_it =
+      ggml_is_quantized(tensor->type) || (is_half && ggml_is_matrix(tensor) && tensor->ne[1] >= 64);
   if (!is_worth_it || tensor->op != GGML_OP_NONE || !ggml_is_contiguous(tensor)) return 0;
   return Measure(tensor->type, AllRows(tensor, nullptr));
 }

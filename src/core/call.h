@@ -127,7 +127,8 @@ class Call {
 
   /// The same, with the shape of `wanted`.
   lw_status ShapeLike(const Operand& operand, const lw_tensor& wanted) const {
-    if (std::equal(wanted.shape, wanted.shape + wanted.rank, operand->shape, operand->shape + operand->rank))
+    if (std::equal(wanted.shape, wanted.shape + wanted.rank, operand->shape,
+                   operand->shape + operand->rank))
       return LW_OK;
     return LW_INVALID(op_, "%s is %s but must be %s", operand.name,
                       ShapeText(*operand.tensor).c_str(), ShapeText(wanted).c_str());

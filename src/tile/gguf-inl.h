@@ -36,12 +36,13 @@ inline void SumCodes(const Format& f, Block* block, int64_t step, int64_t count)
   const bool narrow = quantized::SumsNarrowly(IsWide(f) ? 8 : 4), joins = f.group == 32;
   for (; count > 0; --count, block += step) {
     const auto pairs = [&](int first) LW_INLINE_LAMBDA {
-      return hn::SatWidenMulPairwiseAdd(halves, hn::Set(bytes, 1),
-                                        hn::LoadU(hn::FixedTag<int8_t, 16>(), block->codes + first));
+      return hn::SatWidenMulPairwiseAdd(
+          halves, hn::Set(bytes, 1), hn::LoadU(hn::FixedTag<int8_t, 16>(), block->codes + first));
     };
     const auto fold = [&](auto x, auto y) LW_INLINE_LAMBDA {
-      return Add(hn::BitCast(halves, hn::ConcatEven(words, hn::BitCast(words, y), hn::BitCast(words, x))),
-                 hn::BitCast(halves, hn::ConcatOdd(words, hn::BitCast(words, y), hn::BitCast(words, x))));
+      return Add(
+          hn::BitCast(halves, hn::ConcatEven(words, hn::BitCast(words, y), hn::BitCast(words, x))),
+          hn::BitCast(halves, hn::ConcatOdd(words, hn::BitCast(words, y), hn::BitCast(words, x))));
     };
     // For each group, a word whose halves sum the codes that an accumulator's halves do.
     auto sums = fold(pairs(0), pairs(16));
@@ -49,34 +50,41 @@ inline void SumCodes(const Format& f, Block* block, int64_t step, int64_t count)
     if (joins) sums = fold(sums, sums);
     const auto whole = hn::WidenMulPairwiseAdd(words, sums, hn::Set(halves, 1));
     const hn::FixedTag<float, 4> floats;
-    hn::StoreN(hn::Mul(hn::ConvertTo(floats, whole), hn::Set(floats, block->scale)), floats, block->totals, 2);
-    hn::StoreN(narrow ? hn::BitCast(words, hn::Mul(sums, hn::Set(halves, static_cast<int16_t>(-excess))))
-                      : hn::Mul(whole, hn::Set(words, -excess)),
-               words, block->starts, 2);
+    hn::StoreN(hn::Mul(hn::ConvertTo(floats, whole), hn::Set(floats, block->scale)), floats,
+               block->totals, 2);
+    hn::StoreN(
+        narrow ? hn::BitCast(words, hn::Mul(sums, hn::Set(halves, static_cast<int16_t>(-excess))))
+               : hn::Mul(whole, hn::Set(words, -excess)),
+        words, block->starts, 2);
   }
 }
 
 inline bool QuantizeRow(const QuantizedLayout& q, const Matrix& a, void* to, int64_t step,
                         uint16_t* outliers) {
   auto* const blocks = static_cast<Block*>(to);
-  const bool any = quantized::RoundRow(q.k, 32, a, blocks, step, outliers, [](Block&, I32) LW_INLINE_LAMBDA {});
+  const bool any =
+      quantized::RoundRow(q.k, 32, a, blocks, step, outliers, [](Block&, I32) LW_INLINE_LAMBDA {});
   SumCodes(FormatOf(q.bits), blocks, step, q.k / 32);
   return any;
 }
 
 inline quantized::Tiling TilingOf(const QuantizedLayout&) {
-  return {kMr, TileCols(), TileCols(), sizeof(Block), kChainBlocks * TileCols() / Lanes() * int64_t{sizeof(Expanded)}};
+  return {kMr, TileCols(), TileCols(), sizeof(Block),
+          kChainBlocks * TileCols() / Lanes() * int64_t{sizeof(Expanded)}};
 }
 
 inline void Multiply(const quantized::Strip& strip) {
   const Products& products = BuiltFor(*strip.layout).products;
+  for (int64_t row = 0; strip.layout->k == 0 && row < strip.rows; ++row)
+    __builtin_memset(strip.sums.At(row, 0), 0, static_cast<size_t>(strip.cols) * sizeof(float));
   if (strip.rows == 1) return products.row(strip);
   StripProduct(strip, FormatOf(strip.layout->bits), products).Run();
 }
 
 inline void AddOutliers(const quantized::RowSums& row, const uint16_t* outliers) {
   const auto add = BuiltFor(*row.layout).add_outlier;
-  quantized::ForEachOutlier(row.layout->k, outliers, [&](int64_t k) LW_INLINE_LAMBDA { add(row, k); });
+  quantized::ForEachOutlier(row.layout->k, outliers,
+                            [&](int64_t k) LW_INLINE_LAMBDA { add(row, k); });
 }
 
 inline void MendOverflows(const quantized::RowSums& row) {

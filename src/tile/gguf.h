@@ -17,11 +17,6 @@ namespace lw_internal::tile::gguf {
 
 using quantized::Kernels, quantized::kPanelWidth;
 
-/// Unsigned codes of five bits are centred, so that a block's products fit in 16 bits.
-LW_ANYWHERE constexpr int CentreOf(const Format& f) {
-  return f.has_min() && f.codes.width() == 5 ? 16 : 0;
-}
-
 /// One block of one row of a, in the order of `quantized::Block`s.
 struct Block {
   int8_t codes[32];

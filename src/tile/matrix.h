@@ -26,7 +26,9 @@ struct Matrix {
   LW_ANYWHERE Matrix From(int64_t row, int64_t col) const {
     return {At(row, col), row_stride, col_stride, dtype};
   }
-  LW_ANYWHERE Matrix Moved(int64_t bytes) const { return {data + bytes, row_stride, col_stride, dtype}; }
+  LW_ANYWHERE Matrix Moved(int64_t bytes) const {
+    return {data + bytes, row_stride, col_stride, dtype};
+  }
   LW_ANYWHERE Matrix Transposed() const { return {data, col_stride, row_stride, dtype}; }
   LW_ANYWHERE bool present() const { return dtype != 0; }
   LW_ANYWHERE int64_t element() const { return ElementBytes(dtype); }

@@ -56,7 +56,8 @@ inline void MultiplyStrip(const Strip& strip) {
                  left > kPanelWidth ? panel_bytes : 0};
     ForEachTile(strip.rows, tile.mr, [&](int64_t row, int64_t count) LW_INLINE_LAMBDA {
       product.rows = count;
-      product.a = reinterpret_cast<const char*>(static_cast<const Block*>(strip.blocks) + row * blocks);
+      product.a =
+          reinterpret_cast<const char*>(static_cast<const Block*>(strip.blocks) + row * blocks);
       product.sums = strip.sums.At(row, col);
       multiply(product);
     });

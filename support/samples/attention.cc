@@ -41,7 +41,12 @@ void DigestAttentionCache(std::string_view, DeviceRef device, Digest& digest) {
   Mirror on(device);
   Require(on.Finish(quantize_q8_0(device, on(k), on(codes))));
   Require(on.Finish(attention(device, on(q), on(codes), on(v), on(y),
-      {.scale = 2, .causal = 1, .pages = &on(View(pages)), .page_size = 70, .sinks = on(&sinks), .soft_cap = 5})));
+                              {.scale = 2,
+                               .causal = 1,
+                               .pages = &on(View(pages)),
+                               .page_size = 70,
+                               .sinks = on(&sinks),
+                               .soft_cap = 5})));
   digest.Add(y.Doubles());
 }
 
@@ -54,8 +59,12 @@ Samples SampleAttention(std::string_view) {
   const Operand q = {LW_F32, {5, 19}}, cache = {LW_F32, {19, 19}};
   const auto masked = LW_CALL(attention(device, in[0], in[1], in[2], y, {.mask = &in[3]}));
   const Operand heads = {LW_F32, {4, 2, 32}};
-  const Sample paged = {"paged", {heads, {LW_U8, {2, 100, 34}, 0, 48}, {LW_I32, {900}, 0, 99}, {LW_F32, {4}}}, heads,
-      LW_CALL(attention(device, in[0], in[1], in[1], y, {.pages = &in[2], .sinks = &in[3], .soft_cap = 9}))};
+  const Sample paged = {
+      "paged",
+      {heads, {LW_U8, {2, 100, 34}, 0, 48}, {LW_I32, {900}, 0, 99}, {LW_F32, {4}}},
+      heads,
+      LW_CALL(attention(device, in[0], in[1], in[1], y,
+                        {.pages = &in[2], .sinks = &in[3], .soft_cap = 9}))};
   return {{{"", {q, cache, cache, q}, q, masked}},
           {causal("", 20, 300), causal("decoding", 1, 900), paged}};
 }

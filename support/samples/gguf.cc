@@ -7,11 +7,14 @@ namespace lanewise::support {
 namespace {
 
 Buffer Imported(DeviceRef device, Mirror& on, const Tensor& data, lw_bits format) {
-  return Buffer([&](auto&&... to) { return on.Finish(from_gguf(device, on(data), format, to...)); }, device);
+  return Buffer([&](auto&&... to) { return on.Finish(from_gguf(device, on(data), format, to...)); },
+                device);
 }
 
 auto Importer(lw_bits format) {
-  return [=](DeviceRef device, Sample::Inputs in, auto&&... to) { return from_gguf(device, in.back(), format, to...); };
+  return [=](DeviceRef device, Sample::Inputs in, auto&&... to) {
+    return from_gguf(device, in.back(), format, to...);
+  };
 }
 
 /// No two of these bytes make a scale that is large or not finite.
@@ -48,16 +51,22 @@ Samples SampleGguf(std::string_view op) {
   if (op == "from_gguf") return {{}, {{.inputs = {large}, .pack = Importer(LW_Q4_K)}}};
   if (op == "to_gguf") {
     const auto call = LW_CALL(to_gguf(device, in.back(), y));
-    return {{{"", {small}, small, call, Importer(LW_Q4_0)}}, {{"", {large}, large, call, Importer(LW_Q4_K)}}};
+    return {{{"", {small}, small, call, Importer(LW_Q4_0)}},
+            {{"", {large}, large, call, Importer(LW_Q4_K)}}};
   }
   if (op == "quantize_q8_0") {
     const auto call = LW_CALL(quantize_q8_0(device, in[0], y));
-    return {{{"", {{LW_F32, {5, 64}}}, {LW_U8, {5, 68}}, call}}, {{"", {{LW_F32, {300, 256}}}, {LW_U8, {300, 272}}, call}}};
+    return {{{"", {{LW_F32, {5, 64}}}, {LW_U8, {5, 68}}, call}},
+            {{"", {{LW_F32, {300, 256}}}, {LW_U8, {300, 272}}, call}}};
   }
   const auto call = LW_CALL(gemm(device, in[0], in.back(), y));
   return {{{"", {{LW_F32, {5, 64}}, small}, {LW_F32, {5, 19}}, call, Importer(LW_Q4_0)}},
           {{"", {{LW_F32, {11, 512}}, large}, {LW_F32, {11, 700}}, call, Importer(LW_Q4_K)},
-           {"thin", {{LW_F32, {1, 512}}, Blocks(1500, 288)}, {LW_F32, {1, 1500}}, call, Importer(LW_Q4_0)}}};
+           {"thin",
+            {{LW_F32, {1, 512}}, Blocks(1500, 288)},
+            {LW_F32, {1, 1500}},
+            call,
+            Importer(LW_Q4_0)}}};
 }
 
 void DigestExperts(std::string_view, DeviceRef device, Digest& digest) {
@@ -76,8 +85,15 @@ void DigestExperts(std::string_view, DeviceRef device, Digest& digest) {
 
 Samples SampleExperts(std::string_view) {
   const auto call = LW_CALL(gemm_experts(device, in[0], in.back(), in[1], y));
-  return {{{"", {{LW_F32, {5, 19}}, {LW_I32, {5, 2}, 0, 2}, {LW_F32, {3, 19, 19}}}, {LW_F32, {5, 2, 19}}, call}},
-          {{"", {{LW_F32, {12, 512}}, {LW_I32, {12, 2}, 0, 2}, Blocks(960, 288)}, {LW_F32, {12, 2, 320}}, call, Importer(LW_Q4_K)}}};
+  return {{{"",
+            {{LW_F32, {5, 19}}, {LW_I32, {5, 2}, 0, 2}, {LW_F32, {3, 19, 19}}},
+            {LW_F32, {5, 2, 19}},
+            call}},
+          {{"",
+            {{LW_F32, {12, 512}}, {LW_I32, {12, 2}, 0, 2}, Blocks(960, 288)},
+            {LW_F32, {12, 2, 320}},
+            call,
+            Importer(LW_Q4_K)}}};
 }
 
 }  // namespace lanewise::support

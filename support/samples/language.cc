@@ -11,8 +11,14 @@ void DigestRope(std::string_view, DeviceRef device, Digest& digest) {
     for (const int64_t interleaved : {0, 1}) {
       const Buffer x = Values(random, dtype, {2, 6, 70}), factors = Values(random, LW_F32, {19});
       Mirror on(device);
-      const RopeOptions stretched = {.base = 5e5, .interleaved = interleaved, .rotated = 38, .factors = on(&factors), .scale = 0.7};
-      Require(on.Finish(rope(device, on(x), on(View(positions)), on(x), dtype == LW_F16 ? stretched : RopeOptions{.interleaved = interleaved})));
+      const RopeOptions stretched = {.base = 5e5,
+                                     .interleaved = interleaved,
+                                     .rotated = 38,
+                                     .factors = on(&factors),
+                                     .scale = 0.7};
+      Require(
+          on.Finish(rope(device, on(x), on(View(positions)), on(x),
+                         dtype == LW_F16 ? stretched : RopeOptions{.interleaved = interleaved})));
       digest.Add(x.Doubles());
     }
   }
@@ -20,10 +26,13 @@ void DigestRope(std::string_view, DeviceRef device, Digest& digest) {
 
 Samples SampleRope(std::string_view) {
   const auto sample = [](const char* variant, const Shape& shape, int64_t interleaved) -> Sample {
-    return {variant, {{LW_F32, shape}, {LW_I32, {shape[1]}, 0, 100}}, {LW_F32, shape},
+    return {variant,
+            {{LW_F32, shape}, {LW_I32, {shape[1]}, 0, 100}},
+            {LW_F32, shape},
             LW_CALL(rope(device, in[0], in[1], y, {.interleaved = interleaved}))};
   };
-  return {{sample("", {2, 5, 18}, 0), sample("interleaved", {2, 5, 18}, 1)}, {sample("", {4, 200, 64}, 0)}};
+  return {{sample("", {2, 5, 18}, 0), sample("interleaved", {2, 5, 18}, 1)},
+          {sample("", {4, 200, 64}, 0)}};
 }
 
 void DigestGate(std::string_view op, DeviceRef device, Digest& digest) {
@@ -49,7 +58,8 @@ void DigestTopK(std::string_view, DeviceRef device, Digest& digest) {
 
 Samples SampleTopK(std::string_view) {
   const auto sample = [](const Shape& shape, int64_t k) -> Sample {
-    return {"", {{LW_F32, shape}}, {LW_I32, {shape[0], k}}, LW_CALL(top_k(device, in[0], nullptr, y))};
+    return {
+        "", {{LW_F32, shape}}, {LW_I32, {shape[0], k}}, LW_CALL(top_k(device, in[0], nullptr, y))};
   };
   return {{sample({5, 70}, 3)}, {sample({40, 1500}, 8)}};
 }

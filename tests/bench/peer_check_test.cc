@@ -27,7 +27,7 @@ bool Accepts(const std::string& op, const char* shape, double (*change)(double),
   };
   const auto any = [&](auto&) { return run; };
   const Peer peer = {
-      "planted",  "", nullptr, any, any, any, any, any, [&](auto&) { return Rival{run, {1}}; },
+      "planted",  "", nullptr, any, any, any, any, any, any, [&](auto&) { return Rival{run, {1}}; },
       through_f32};
   try {
     return CheckedRun(peer, instance, output.Doubles()) != nullptr;

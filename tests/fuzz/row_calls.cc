@@ -142,7 +142,10 @@ Trial CallOf(Choices& c, Arena& arena, decltype(&lw_layer_norm) op) {
 }
 
 Trial CallOf(Choices& c, Arena& arena, decltype(&lw_attention) op) {
-  const int64_t keys = c.Extent(), queries = c.Extent(), width = c.Extent();
+  const bool has_codes = c.Sometimes(), is_paged = c.Sometimes();
+  const int64_t count = c.Extent(), page_size = c.Usually(is_paged ? c.Int(1, 3) : 1),
+                keys = Times(count, page_size), slots = is_paged ? c.Usually(c.Int(3, 40)) : keys;
+  const int64_t queries = c.Extent(), width = has_codes ? 32 : c.Extent();
   const int64_t value_width = c.Coin() ? c.Usually(c.Int(1, 20)) : width;
   const int64_t dropped = c.Int(0, 2), batch = dropped > 0 ? 1 : c.Extent();
   const int64_t key_heads = dropped > 1 ? 1 : c.Int(1, 2);
@@ -150,8 +153,14 @@ Trial CallOf(Choices& c, Arena& arena, decltype(&lw_attention) op) {
   const int64_t key_batch = c.Sometimes() ? 1 : batch;
   const auto cut = [&](const Shape& shape) { return Shape(shape.begin() + dropped, shape.end()); };
   const lw_tensor* q = arena.In(c.FloatType(), cut({batch, heads, queries, width}));
-  const lw_tensor* k = arena.In(c.FloatType(), cut({key_batch, key_heads, keys, width}));
-  const lw_tensor* v = arena.In(c.FloatType(), cut({key_batch, key_heads, keys, value_width}));
+  const auto cache = [&](int64_t own) {
+    return own == 32 && c.Coin() ? arena.In(LW_U8, cut({key_batch, key_heads, slots, 34}), {0, 255})
+                                 : arena.In(c.FloatType(), cut({key_batch, key_heads, slots, own}));
+  };
+  const lw_tensor *k = cache(width), *v = cache(value_width);
+  const int64_t last_page =
+      std::clamp<int64_t>(slots, 3, 40) / std::clamp<int64_t>(page_size, 1, 3) -
+      (c.Rarely() ? 0 : 1);
   const lw_tensor* y = arena.Out(c.FloatType(), cut({batch, heads, queries, value_width}));
   const bool causal = c.Coin();
   const auto last = static_cast<double>(std::clamp<int64_t>(keys, 0, INT32_MAX));
@@ -165,8 +174,44 @@ Trial CallOf(Choices& c, Arena& arena, decltype(&lw_attention) op) {
        .query_ranges =
            arena.Maybe(LW_I32, c.Coin() ? Shape{batch, 2} : Shape{2},
                        {0, static_cast<double>(std::clamp<int64_t>(queries, 0, INT32_MAX))}),
-       .propagate_nan = c.Coin()});
+       .propagate_nan = c.Coin(),
+       .pages = is_paged ? arena.In(LW_I32, c.Coin() ? Shape{batch, count} : Shape{count},
+                                    {0, static_cast<double>(last_page)})
+                         : nullptr,
+       .page_size = page_size,
+       .sinks = arena.Maybe(c.FloatType(), {heads}),
+       .soft_cap = c.UsuallyFloat(c.Sometimes() ? 5 : 0)});
   return {[=](const lw_device* device) { return op(device, q, k, v, y, &options); }};
+}
+
+Trial CallOf(Choices& c, Arena& arena, decltype(&lw_rope) op) {
+  const int64_t pairs = c.Extent(), rest = c.Coin() ? 0 : c.Int(1, 3);
+  const Shape rows = c.AnyShape(0, LW_MAX_RANK - 1);
+  Shape shape = rows;
+  shape.push_back(Times(pairs, 2) | (rest & 1));
+  const lw_dtype dtype = c.FloatType();
+  const lw_tensor *x = arena.In(dtype, shape),
+                  *positions = arena.In(LW_I32, c.Narrowed(rows), {-9, 2e9}),
+                  *y = arena.OutOver(x, dtype, shape);
+  const auto options =
+      c.Sized<lw_rope_options>({.base = c.UsuallyFloat(1e4f),
+                                .interleaved = c.Coin(),
+                                .rotated = c.Usually(rest == 0 ? 0 : Times(pairs, 2)),
+                                .factors = arena.Maybe(c.Pick({LW_F32, LW_F64}), {pairs}),
+                                .scale = c.UsuallyFloat(c.Pick({1.0f, 0.7f, 3.0f}))});
+  return {[=](const lw_device* device) { return op(device, x, positions, y, &options); }};
+}
+
+Trial CallOf(Choices& c, Arena& arena, decltype(&lw_top_k) op) {
+  Shape shape = c.AnyShape(1, LW_MAX_RANK);
+  const int64_t axis = c.Int(0, std::ssize(shape) - 1);
+  const lw_dtype dtype = c.FloatType();
+  const lw_tensor* x = arena.In(dtype, shape);
+  shape[axis] = c.Usually(c.Int(1, std::max<int64_t>(shape[axis], 1)));
+  const lw_tensor *values = c.Coin() ? arena.Out(dtype, shape) : nullptr,
+                  *indices = arena.Out(LW_I32, shape);
+  const auto options = c.Sized<lw_top_k_options>({.axis = c.Usually32(axis), .smallest = c.Coin()});
+  return {[=](const lw_device* device) { return op(device, x, values, indices, &options); }};
 }
 
 Trial CallOf(Choices& c, Arena& arena, decltype(&lw_quantize_linear) op) {

@@ -1,5 +1,6 @@
 // Calls of the ops that make or take packed weights.
 #include "fuzz/calls.h"
+#include "support/gguf.h"
 
 namespace lanewise::test {
 namespace {
@@ -46,6 +47,28 @@ Packer QuantizedPacker(Choices& c, Arena& arena, int64_t k, int64_t n, bool from
   return [=](const lw_device* device, auto... to) {
     return lw_pack_quantized(device, codes, scales, zeros, k, to..., &options);
   };
+}
+
+support::GgufFormat AnyFormat(Choices& c) {
+  return support::kGgufFormats[c.Int(0, support::kGgufFormats.size() - 1)];
+}
+
+/// It rounds `k` up to whole blocks. Bytes below 124 make no scale that is not finite.
+Packer GgufPacker(Choices& c, Arena& arena, const support::GgufFormat& format, int64_t& k,
+                  int64_t n) {
+  const int64_t blocks = Pieces(k, format.length);
+  k = Times(blocks, format.length);
+  const lw_tensor* data =
+      arena.In(LW_U8, {n, Times(blocks, format.bytes)}, {0, c.Rarely() ? 255.0 : 123});
+  const auto options = c.Sized(lw_gguf_options());
+  return [=, bits = c.Usually32(format.bits)](const lw_device* device, auto... to) {
+    return lw_from_gguf(device, data, bits, to..., &options);
+  };
+}
+
+Packer AnyQuantizedPacker(Choices& c, Arena& arena, int64_t& k, int64_t n) {
+  return c.Coin() ? GgufPacker(c, arena, AnyFormat(c), k, n)
+                  : QuantizedPacker(c, arena, k, n, c.Coin());
 }
 
 Shape FilterShape(Choices& c) {
@@ -135,10 +158,10 @@ Trial GemmInBatch(Choices& c, Arena& arena, const lw_tensor* b, lw_dtype dtype, 
     options.precision = c.Usually32(c.Sometimes());
     options.min = c.UsuallyFloat(options.activation == LW_CLAMP ? -1 : -INFINITY);
     options.max = c.UsuallyFloat(options.activation == LW_CLAMP ? 6 : INFINITY);
+    if (!sums) options.scale = c.Rarely() ? out : arena.Maybe(real(), c.Narrowed(shape), {0, 0.01});
     if (integer || c.Rarely()) {
       options.a_zero_point = arena.Maybe(a_type, c.Narrowed(matrix(m, 1)), {0, 100});
       options.b_zero_point = arena.Maybe(dtype, c.Narrowed(matrix(1, n)), {0, 100});
-      if (!sums) options.scale = arena.Maybe(real(), c.Narrowed(shape), {0, 0.01});
       if (IsByte(c_type)) options.c_zero_point = arena.Maybe(c_type, c.Narrowed(shape), {0, 100});
     }
     options.float_activations = c.Sometimes();
@@ -156,10 +179,12 @@ Trial GemmWith(Choices& c, Arena& arena, const lw_tensor* b, lw_dtype dtype, int
 }
 
 Trial CallOf(Choices& c, Arena& arena, decltype(&lw_gemm)) {
-  const int64_t k = c.Extent(), n = c.Extent();
-  if (c.Sometimes())
-    return GemmWith(c, arena, Pack(c, arena, QuantizedPacker(c, arena, k, n, c.Coin())), LW_F32, k,
-                    n);
+  int64_t k = c.Extent();
+  const int64_t n = c.Extent();
+  if (c.Sometimes()) {
+    const lw_tensor* b = Pack(c, arena, AnyQuantizedPacker(c, arena, k, n));
+    return GemmWith(c, arena, b, LW_F32, k, n);
+  }
   const lw_dtype dtype = MatrixType(c);
   if (c.Sometimes())
     return GemmWith(c, arena, Pack(c, arena, MatrixPacker(c, arena, dtype, k, n)), dtype, k, n);
@@ -242,8 +267,47 @@ Trial DequantizeWith(Choices& c, Arena& arena, const lw_tensor* packed, int64_t 
 }
 
 Trial CallOf(Choices& c, Arena& arena, decltype(&lw_dequantize)) {
-  const int64_t k = c.Extent(), n = c.Extent();
-  return DequantizeWith(c, arena, Pack(c, arena, QuantizedPacker(c, arena, k, n, c.Coin())), k, n);
+  int64_t k = c.Extent();
+  const int64_t n = c.Extent();
+  const lw_tensor* packed = Pack(c, arena,
+                                 c.Sometimes() ? MatrixPacker(c, arena, MatrixType(c), k, n)
+                                               : AnyQuantizedPacker(c, arena, k, n));
+  return DequantizeWith(c, arena, packed, k, n);
+}
+
+Trial CallOf(Choices& c, Arena& arena, decltype(&lw_from_gguf)) {
+  int64_t k = c.Extent();
+  return Packing(c, arena, GgufPacker(c, arena, AnyFormat(c), k, c.Extent()));
+}
+
+Trial CallOf(Choices& c, Arena& arena, decltype(&lw_to_gguf) op) {
+  const support::GgufFormat format = AnyFormat(c);
+  int64_t k = c.Extent();
+  const int64_t n = c.Extent(), blocks = Pieces(k, format.length);
+  const lw_tensor* x = op == lw_to_gguf ? Pack(c, arena, GgufPacker(c, arena, format, k, n))
+                                        : arena.In(c.FloatType(), {n, Times(blocks, 32)});
+  const lw_tensor* y = arena.Out(LW_U8, {n, Times(blocks, op == lw_to_gguf ? format.bytes : 34)});
+  const auto options = c.Sized(lw_gguf_options());
+  return {[=](const lw_device* device) { return op(device, x, y, &options); }};
+}
+
+Trial CallOf(Choices& c, Arena& arena, decltype(&lw_gemm_experts) op) {
+  const bool is_plain = c.Coin();
+  int64_t k = c.Extent();
+  const int64_t n = is_plain ? c.Extent() : c.Usually(16 * c.Int(1, 2)),
+                experts = c.Usually(c.Int(1, 3)), tokens = c.Extent(),
+                picks = c.Usually(c.Int(1, 3));
+  const lw_tensor* b = is_plain
+                           ? arena.In(c.FloatType(), {experts, k, n})
+                           : Pack(c, arena, AnyQuantizedPacker(c, arena, k, Times(experts, n)));
+  const lw_tensor* a =
+      arena.In(c.FloatType(), c.Coin() ? Shape{tokens, k} : Shape{tokens, c.Coin() ? picks : 1, k});
+  const lw_tensor* ids = arena.In(
+      LW_I32, {tokens, picks},
+      {-1, static_cast<double>(std::clamp<int64_t>(experts, 0, 3) - (c.Rarely() ? 0 : 1))});
+  const lw_tensor* out = arena.Out(c.FloatType(), {tokens, picks, n});
+  const auto options = c.Sized(lw_gemm_experts_options());
+  return {[=](const lw_device* device) { return op(device, a, b, ids, out, &options); }};
 }
 
 Trial CallOf(Choices& c, Arena& arena, decltype(&lw_quantize_filter)) {

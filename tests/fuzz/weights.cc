@@ -6,6 +6,7 @@
 #include "core/packed.h"
 #include "core/packed_header.h"
 #include "fuzz/calls.h"
+#include "support/gguf.h"
 
 using namespace lanewise::test;
 using lw_internal::AnyLayout;
@@ -25,6 +26,12 @@ AnyLayout ValidLayout(Choices& c) {
     const auto dtype = static_cast<lw_dtype>(c.Int(LW_F32, LW_U8));
     const int32_t width = c.Usually32(c.Coin() ? c.Int(1, c.Coin() ? 1024 : 70) : 8 << c.Int(0, 3));
     return AnyLayout::Of(MatrixLayout{k, n, dtype, width, MatrixLayout::InterleaveOf(dtype), 0});
+  }
+  if (kind == LW_PACKED_QUANTIZED && c.Coin()) {
+    const auto& format = lanewise::support::kGgufFormats[c.Int(0, 13)];
+    return AnyLayout::Of(QuantizedLayout{Times(k / format.length + 1, format.length), n,
+                                         format.bits, static_cast<int32_t>(format.length), 0, 0,
+                                         16});
   }
   if (kind == LW_PACKED_QUANTIZED) {
     return AnyLayout::Of(QuantizedLayout{

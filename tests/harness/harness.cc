@@ -109,7 +109,7 @@ void RunOnce(const Case& test_case, const std::string& isa, const Setting& setti
                               .report = &report})));
   ASSERT_TRUE(Ok(on.Finish(test_case.op(watched, in, result))));
 
-  if (!test_case.output.values.empty()) {
+  if (!test_case.output.values.empty() && test_case.levels != Levels::kNone) {
     EXPECT_STREQ(report.isa, KernelIsa(isa, test_case.levels).c_str());
   }
   EXPECT_TRUE(out.GapsAreUntouched());

@@ -21,9 +21,9 @@ using Inputs = std::span<const Tensor>;
 /// The tensors are the device's. An op takes any others there through a `Mirror`.
 using Op = std::function<Status(DeviceRef device, Inputs in, const Tensor& out)>;
 
-/// Which ISA levels an op is built for: those that change float code, or those that add dot
-/// instructions for bytes too.
-enum class Levels { kFloats, kBytes };
+/// Which ISA levels an op is built for: those that change float code, those that add dot
+/// instructions for bytes too, or none, if it is plain C++.
+enum class Levels { kFloats, kBytes, kNone };
 
 struct Case {
   std::vector<Typed> inputs;

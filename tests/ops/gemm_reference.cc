@@ -82,6 +82,11 @@ T Ended(const Product& p, const Spread& s, int64_t at, T v) {
   return Activated(p.options, v) + static_cast<T>(s.residual[at]);
 }
 
+template <class T>
+T FloatResult(const Product& p, const Spread& s, int64_t at) {
+  return Ended(p, s, at, FloatSum<T>(s, at) * static_cast<T>(s.scale[at]));
+}
+
 double IntegerResult(const Product& p, const Spread& s, int64_t at) {
   int64_t exact = p.bias && p.bias->dtype == LW_I32 ? static_cast<int64_t>(s.bias[at]) : 0;
   for (int64_t i = 0; i < s.k; ++i) {
@@ -102,8 +107,8 @@ Typed Reference(const Product& p) {
   std::vector<double> c(p.c.values.size());
   for (int64_t at = 0; at < std::ssize(c); ++at) {
     c[at] = BytesOf(p.a.dtype) == 1 ? IntegerResult(p, s, at)
-            : p.a.dtype == LW_F64   ? Ended(p, s, at, FloatSum<double>(s, at))
-                                    : Ended(p, s, at, FloatSum<float>(s, at));
+            : p.a.dtype == LW_F64   ? FloatResult<double>(p, s, at)
+                                    : FloatResult<float>(p, s, at);
   }
   return {p.c.shape, p.c.dtype, c};
 }

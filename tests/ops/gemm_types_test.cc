@@ -184,7 +184,8 @@ TEST(Gemm, RefusesTypesAndOptionsThatDoNotFit) {
   EXPECT_TRUE(
       Refused(gemm({}, x, x, y, {.activation = LW_CLAMP, .min = -1, .max = -2}), "no range"));
   EXPECT_TRUE(Refused(gemm({}, x, x, y, {.activation = LW_CLAMP, .max = NAN}), "no range"));
-  EXPECT_TRUE(Refused(gemm({}, x, x, y, {.scale = x.get()}), "scale is for integer products"));
+  EXPECT_TRUE(Refused(gemm({}, x, x, y, {.a_zero_point = x.get()}),
+                      "a_zero_point is for integer products"));
   EXPECT_TRUE(Refused(gemm({}, u8, i8, i32, {.alpha = 2}), "alpha needs a float c, but c is i32"));
   EXPECT_TRUE(Refused(gemm({}, u8, i8, codes, {.beta = 1}), "beta needs a float c"));
   EXPECT_TRUE(Refused(gemm({}, u8, i8, i32, {.bias = x.get()}), "bias is f32 but must be i32",

@@ -10,7 +10,7 @@
 #include "core/packed.h"
 #include "core/packed_header.h"
 #include "ops/conv_cases.h"
-#include "ops/quantized_cases.h"
+#include "ops/gguf_cases.h"
 #include "support/machine.h"
 
 namespace lanewise::test {
@@ -124,6 +124,24 @@ TEST(Packed, OpensFrozenQuantizedWeights) {
     EXPECT_TRUE(SameValues(Dequantized(packed), q.Weights()));
     const Typed a = RandomValues(random, {2, 37}, LW_F32);
     EXPECT_TRUE(SameValues(Multiplied(a, packed), q.Times(a)));
+  }
+}
+
+// So were these, which have two blocks for each of three columns.
+TEST(Packed, OpensFrozenGgufWeights) {
+  Random random(4);
+  for (const GgufFormat& format : kGgufFormats) {
+    const Gguf w(random, format, 2 * format.length, 3);
+    for (int64_t i = 0; i < 6 * format.bytes; ++i) {
+      const int64_t at = i % format.bytes - format.first_scale;
+      const bool is_scale = at >= 0 && at < std::max<int64_t>(2 * format.scales, 1);
+      w.data.as<uint8_t>()[i] = static_cast<uint8_t>(i * 37 % 251 & (is_scale ? 0xBF : 0xFF));
+    }
+    const Bytes bytes =
+        ReadFile(fs::path(LW_FROZEN_DIR) / ("quantized-v1-" + std::string(format.name) + ".bin"));
+    Tensor packed;
+    ASSERT_TRUE(Ok(Open(bytes, packed)));
+    EXPECT_TRUE(SameValues(Dequantized(packed), w.Weights())) << format.name;
   }
 }
 

@@ -328,8 +328,15 @@ TEST(QuantizedWeights, RefuseWhatDoesNotFit) {
   EXPECT_TRUE(Refused(gemm({}, b.tensor(), packed.tensor(), square,
                            {.float_activations = 1, .int8_activations = 1}),
                       "are both set"));
-  EXPECT_TRUE(
-      Refused(dequantize({}, Packed({}, square).tensor(), square), "not quantised weights"));
+  EXPECT_TRUE(Refused(dequantize({}, Packed({}, bytes).tensor(), square), "not quantised weights"));
+}
+
+TEST(Dequantize, ReadsPackedFloatsToo) {
+  Random random(3);
+  for (const lw_dtype dtype : {LW_F32, LW_F16, LW_BF16}) {
+    const Typed b = RandomValues(random, {5, 71}, dtype);
+    EXPECT_TRUE(SameValues(Dequantized(Packed({}, Place(b).tensor()).tensor(), dtype), b));
+  }
 }
 
 }  // namespace

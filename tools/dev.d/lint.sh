@@ -25,7 +25,7 @@ dev_lint() {
   "$venv/bin/python" -m tools.faults --check
 
   configure clang -DLANEWISE_BENCH_PEERS=ON -DLANEWISE_BUILD_PYTHON=ON -DLANEWISE_CUDA=SHIM \
-    -DLANEWISE_BUILD_ONNXRUNTIME=ON -DLANEWISE_BUILD_FUZZERS=ON \
+    -DLANEWISE_BUILD_ONNXRUNTIME=ON -DLANEWISE_BUILD_GGML=ON -DLANEWISE_BUILD_FUZZERS=ON \
     "-DPython_EXECUTABLE=$venv/bin/python"
   step "The frozen API"
   "$venv/bin/python" -m tools.check_api build/clang

@@ -1,24 +1,23 @@
 # shellcheck shell=bash disable=SC2154
 # For tools/dev: the benchmark beside native peers.
 
-# ggml has no package that is built for AVX. This builds its CPU back end, from the source inside
-# PyPI's llama-cpp-python, for this CPU and with both compilers, since either may be the faster.
+# ggml has no package that is built for AVX. This builds its CPU back end, from llama.cpp's source,
+# for this CPU and with both compilers, since either may be the faster.
 need_ggml() (
   local folder=$root/build/downloads/ggml compiler
   [[ ! -e $folder/built ]] || return 0
   need g++ clang-22 cmake ninja-build
-  need_python report
+  fetch_llama
   take_turn build/ggml.lock
   step "Building ggml"
   mkdir -p "$folder" && cd "$folder" || exit
-  "$venv/bin/pip" download --quiet --no-deps --no-binary llama-cpp-python llama-cpp-python==0.3.38
-  tar -xf ./*.tar.gz --strip-components 4 --wildcards '*/vendor/llama.cpp/ggml/*'
+  cp -r "$llama_source/ggml/." .
   touch ggml.pc.in # A build without llama.cpp reads it, and the archive leaves it out.
   for compiler in gcc:g++ clang-22:clang++-22; do
     CC=${compiler%:*} CXX=${compiler#*:} cmake -G Ninja -B "${compiler%%[-:]*}" -DGGML_NATIVE=ON \
       -DGGML_LLAMAFILE=ON -DGGML_OPENMP=OFF -DGGML_BUILD_TESTS=OFF -DGGML_BUILD_EXAMPLES=OFF \
       -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON >&2
-    ninja -C "${compiler%%[-:]*}" -j "$(cores)" ggml-cpu >&2
+    ninja -C "${compiler%%[-:]*}" -j "$(cores)" ggml >&2
   done
   touch built
 )

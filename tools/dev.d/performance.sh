@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # For tools/dev: the stages that measure each target, and the page that shows them.
 
-stages=(gemm everyday tasks low-bit rows math rans attention vit onnxruntime images codecs calls compilers)
+stages=(gemm gguf everyday tasks low-bit rows math rans attention vit onnxruntime llama images codecs calls compilers)
 measurements=$root/build/bench/performance
 
 performance_usage() {
@@ -11,11 +11,12 @@ usage: tools/dev performance [--rounds=N] [STAGE...]
 With no stage it runs them all, in this order. Each keeps its JSON in build/bench/performance.
 
   gemm        every kind of GEMM beside native peers
+  gguf        GGUF's formats beside ggml
   everyday    awkward shapes and layouts beside NumPy and PyTorch
   tasks       each op's work and tasks for 64 threads
   low-bit rows math rans attention images
               those families, beside native peers and Python's
-  codecs vit onnxruntime
+  codecs vit onnxruntime llama
               whole models
   calls       the cost of a call, from C and from Python
   compilers   the g++ build beside the clang build
@@ -38,7 +39,8 @@ native() {
 measure() {
   local flags=(${rounds:+--rounds "$rounds"} --json "$out.other.json")
   case $1 in
-    gemm) native 1,2 ^gemm ;;
+    gemm) native 1,2 '^gemm( |_[bfinqt])' ;;
+    gguf) native 1,2 ^gemm_gguf ;;
     everyday) dev_frameworks ^everyday/ --threads 1,2 "${flags[@]}" ;;
     tasks) dev_tasks --quick --isa "$(best_isa)" "${flags[@]}" ;;
     low-bit) native 1,2 '^conv2d ' ;;&
@@ -52,6 +54,7 @@ measure() {
     codecs) dev_codecs "${flags[@]}" ;;
     vit) dev_vit-check bench "${flags[@]}" ;;
     onnxruntime) dev_onnxruntime bench "${flags[@]}" ;;
+    llama) dev_llama bench "${flags[@]}" ;;
     calls)
       build default lanewise_benchmarks
       need_package bench

@@ -8,14 +8,17 @@ namespace {
 
 bool TakesFloats(const ggml_tensor* node) { return IsFloat(node->src[0]); }
 
-bool ServesNorm(const ggml_tensor* node) { return TakesFloats(node) && FloatParameter(node, 0) >= 0; }
+bool ServesNorm(const ggml_tensor* node) {
+  return TakesFloats(node) && FloatParameter(node, 0) >= 0;
+}
 
 void Normalise(Run& run, const ggml_tensor* node, const Tensor* weight) {
   const Tensor x = run.Input(node->src[0]), y = Run::Output(node);
   const float eps = FloatParameter(node, 0);
   const LayerNormOptions centred = {.weight = weight, .eps = eps};
   const RmsNormOptions plain = {.weight = weight, .eps = eps};
-  Check(node->op == GGML_OP_NORM ? lw_layer_norm(run.device(), &x, &y, &centred) : lw_rms_norm(run.device(), &x, &y, &plain));
+  Check(node->op == GGML_OP_NORM ? lw_layer_norm(run.device(), &x, &y, &centred)
+                                 : lw_rms_norm(run.device(), &x, &y, &plain));
 }
 
 void Normalise(Run& run, const ggml_tensor* node) { Normalise(run, node, nullptr); }
@@ -56,7 +59,8 @@ void Reduce(Run& run, const ggml_tensor* node) {
 
 void Choose(Run& run, const ggml_tensor* node) {
   const Tensor x = run.Input(node->src[0]), indices = Run::Output(node);
-  const TopKOptions options = {.smallest = node->op == GGML_OP_ARGSORT && node->op_params[0] == GGML_SORT_ORDER_ASC ? 1 : 0};
+  const TopKOptions options = {
+      .smallest = node->op == GGML_OP_ARGSORT && node->op_params[0] == GGML_SORT_ORDER_ASC ? 1 : 0};
   Check(lw_top_k(run.device(), &x, nullptr, &indices, &options));
 }
 

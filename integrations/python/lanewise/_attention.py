@@ -53,7 +53,10 @@ def attention(
     factor = math.nan if scale is None else real("scale", scale)
     if scale is not None and math.isnan(factor):
         raise ValueError("attention: scale is NaN")
-    ranges = put_indices(on, "key_ranges", key_ranges), put_indices(on, "query_ranges", query_ranges)
+    ranges = (
+        put_indices(on, "key_ranges", key_ranges),
+        put_indices(on, "query_ranges", query_ranges),
+    )
     offset = None if causal_offset is None else integer("causal_offset", causal_offset, 64)
     causality = flag("causal", causal), offset, positive("window", window, 64)
     propagates = flag("propagate_nan", propagate_nan)

@@ -75,13 +75,14 @@ nb::object Gemm(const AnyDevice& device, nb::handle a_object, nb::handle b_objec
   lw_tensor c = *result.get();
   const lw_dtype added = c.dtype == LW_F64 || c.dtype == LW_I32 ? c.dtype : LW_F32;
   // An integer bias joins an integer product's sum before the scale; a float one comes after it.
-  Array all[] = {IsByte(a.dtype) ? Array::IntegersOr(device, "bias", extras.bias, LW_I32, added)
-                                 : Array::Optional(device, "bias", extras.bias, added),
-                 Array::Optional(device, "residual", extras.residual, added),
-                 Array::Optional(device, "scale", extras.scale, c.dtype == LW_F64 ? LW_F64 : LW_F32),
-                 Array::Optional(device, "a_zero_point", extras.a_zero_point, a.dtype),
-                 Array::Optional(device, "b_zero_point", extras.b_zero_point, b_type),
-                 Array::Optional(device, "out_zero_point", extras.out_zero_point, c.dtype)};
+  Array all[] = {
+      IsByte(a.dtype) ? Array::IntegersOr(device, "bias", extras.bias, LW_I32, added)
+                      : Array::Optional(device, "bias", extras.bias, added),
+      Array::Optional(device, "residual", extras.residual, added),
+      Array::Optional(device, "scale", extras.scale, c.dtype == LW_F64 ? LW_F64 : LW_F32),
+      Array::Optional(device, "a_zero_point", extras.a_zero_point, a.dtype),
+      Array::Optional(device, "b_zero_point", extras.b_zero_point, b_type),
+      Array::Optional(device, "out_zero_point", extras.out_zero_point, c.dtype)};
   const auto widen = [&](lw_tensor& tensor) {
     if (b_is_vector) InsertAxis(tensor, 0);
     if (a_is_vector) InsertAxis(tensor, 1);

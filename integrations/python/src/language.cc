@@ -23,7 +23,11 @@ nb::object Rope(const AnyDevice& device, nb::handle x_object, nb::handle positio
               positions = Array::Input(device, "positions", positions_object, LW_I32),
               factors = Array::Optional(device, "factors", factors_object, LW_F64);
   const Array y = Array::Output(device, out, x->dtype, x.shape(), "out", {x.get()});
-  const RopeOptions options = {.base = base, .interleaved = interleaved, .rotated = rotated, .factors = factors.get(), .scale = scale};
+  const RopeOptions options = {.base = base,
+                               .interleaved = interleaved,
+                               .rotated = rotated,
+                               .factors = factors.get(),
+                               .scale = scale};
   Check(Call(lw_rope, device, x.get(), positions.get(), y.get(), &options), {{"y", "out"}});
   return y.Result();
 }
@@ -34,14 +38,16 @@ nb::tuple TopK(const AnyDevice& device, nb::handle object, int64_t k, int32_t ax
   const int32_t own = axis < 0 ? axis + x->rank : axis;
   const bool is_axis = own >= 0 && own < x->rank;
   if (is_axis && k > x->shape[own]) {
-    RaiseValueError("top_k: k is " + std::to_string(k) + ", but the axis of x has " + std::to_string(x->shape[own]) + " elements");
+    RaiseValueError("top_k: k is " + std::to_string(k) + ", but the axis of x has " +
+                    std::to_string(x->shape[own]) + " elements");
   }
   const Array values = Resized(device, first, "out[0]", x->dtype, x, axis, k),
               indices = Resized(device, second, "out[1]", LW_I32, x, axis, k);
   if (is_axis && indices->rank == x->rank && indices->shape[own] != k)
     RaiseValueError("top_k: out[1] does not have k elements along the axis");
   const TopKOptions options = {.axis = axis, .smallest = smallest};
-  Check(Call(lw_top_k, device, x.get(), values.get(), indices.get(), &options), {{"values", "out[0]"}, {"indices", "out[1]"}});
+  Check(Call(lw_top_k, device, x.get(), values.get(), indices.get(), &options),
+        {{"values", "out[0]"}, {"indices", "out[1]"}});
   return nb::make_tuple(values.Result(), indices.Result());
 }
 
@@ -52,22 +58,28 @@ nb::object GemmExperts(const AnyDevice& device, nb::handle a_object, nb::handle 
               plain = is_packed ? Array() : Array::Input(device, "b", b_object, LW_F32),
               ids = Array::Input(device, "ids", ids_object, LW_I32);
   const lw_tensor& b = is_packed ? nb::cast<const Packed&>(b_object).tensor() : *plain.get();
-  if (is_packed && experts == 0) RaiseTypeError("gemm_experts: packed weights need the number of experts");
+  if (is_packed && experts == 0)
+    RaiseTypeError("gemm_experts: packed weights need the number of experts");
   if (experts != 0 && (is_packed ? FromEnd(b, 1) % experts != 0 : FromEnd(b, 3) != experts))
     RaiseValueError("gemm_experts: b does not hold " + std::to_string(experts) + " experts");
-  const int64_t shape[] = {FromEnd(*ids.get(), 2), FromEnd(*ids.get(), 1), FromEnd(b, 1) / (is_packed ? experts : 1)};
+  const int64_t shape[] = {FromEnd(*ids.get(), 2), FromEnd(*ids.get(), 1),
+                           FromEnd(b, 1) / (is_packed ? experts : 1)};
   const Array c = TypedOutput(device, out, dtype, a->dtype == b.dtype ? b.dtype : LW_F32, shape);
-  if (!std::ranges::equal(c.shape(), shape)) RaiseValueError("gemm_experts: out does not have the shape of the products");
+  if (!std::ranges::equal(c.shape(), shape))
+    RaiseValueError("gemm_experts: out does not have the shape of the products");
   Check(Call(lw_gemm_experts, device, a.get(), &b, ids.get(), c.get(), nullptr), {{"c", "out"}});
   return c.Result();
 }
 
 nb::object FromGguf(const AnyDevice& device, nb::handle object, lw_bits format) {
   const Array data = Array::Input(device, "data", object, LW_U8);
-  return PackBytes(device, [&](auto... to) { return Call(lw_from_gguf, device, data.get(), format, to..., nullptr); });
+  return PackBytes(device, [&](auto... to) {
+    return Call(lw_from_gguf, device, data.get(), format, to..., nullptr);
+  });
 }
 
-nb::object ToGguf(const AnyDevice& device, const Packed& packed, int64_t row_bytes, nb::handle out) {
+nb::object ToGguf(const AnyDevice& device, const Packed& packed, int64_t row_bytes,
+                  nb::handle out) {
   const int64_t shape[] = {packed.tensor().shape[1], row_bytes};
   const Array data = Array::Output(device, out, LW_U8, shape);
   Check(Call(lw_to_gguf, device, &packed.tensor(), data.get(), nullptr), {{"data", "out"}});
@@ -86,8 +98,10 @@ nb::object RoundToBlocks(const AnyDevice& device, nb::handle object, nb::handle 
 void DefineLanguage(nb::module_& module) {
   module.def("rope", Rope, "device"_a, "x"_a.none(), "positions"_a.none(), "out"_a.none(), "base"_a,
              "interleaved"_a, "rotated"_a, "factors"_a.none(), "scale"_a);
-  module.def("top_k", TopK, "device"_a, "x"_a.none(), "k"_a, "axis"_a, "smallest"_a, "values"_a.none(), "indices"_a.none());
-  module.def("gemm_experts", GemmExperts, "device"_a, "a"_a.none(), "b"_a.none(), "ids"_a.none(), "experts"_a, "out"_a.none(), "dtype"_a.none());
+  module.def("top_k", TopK, "device"_a, "x"_a.none(), "k"_a, "axis"_a, "smallest"_a,
+             "values"_a.none(), "indices"_a.none());
+  module.def("gemm_experts", GemmExperts, "device"_a, "a"_a.none(), "b"_a.none(), "ids"_a.none(),
+             "experts"_a, "out"_a.none(), "dtype"_a.none());
   module.def("from_gguf", FromGguf, "device"_a, "data"_a.none(), "format"_a);
   module.def("to_gguf", ToGguf, "device"_a, "packed"_a, "row_bytes"_a, "out"_a.none());
   module.def("quantize_q8_0", RoundToBlocks, "device"_a, "x"_a.none(), "out"_a.none());

@@ -48,15 +48,16 @@ nb::object Attention(const AnyDevice& device, nb::handle q_object, nb::handle k_
                      nb::handle v_object, nb::handle out, float scale, nb::handle mask_object,
                      bool causal, std::optional<int64_t> causal_offset, int64_t window,
                      nb::handle key_ranges_object, nb::handle query_ranges_object,
-                     bool propagate_nan, nb::handle pages_object, int64_t page_size, nb::handle sinks_object, double soft_cap) {
+                     bool propagate_nan, nb::handle pages_object, int64_t page_size,
+                     nb::handle sinks_object, double soft_cap) {
   const Array q = Array::Input(device, "q", q_object, LW_F32),
               k = Array::Input(device, "k", k_object, LW_F32),
               v = Array::Input(device, "v", v_object, LW_F32);
   const Array mask = Array::Mask(device, mask_object),
               key_ranges = Array::Optional(device, "key_ranges", key_ranges_object, LW_I32),
               query_ranges = Array::Optional(device, "query_ranges", query_ranges_object, LW_I32),
- pages = Array::Optional(device, "pages", pages_object, LW_I32),
- sinks = Array::Optional(device, "sinks", sinks_object, LW_F32);
+              pages = Array::Optional(device, "pages", pages_object, LW_I32),
+              sinks = Array::Optional(device, "sinks", sinks_object, LW_F32);
   lw_tensor like = *q.get();
   const int64_t width = FromEnd(*v.get(), 1);
   if (like.rank > 0) like.shape[like.rank - 1] = v->dtype == LW_U8 ? width / 34 * 32 : width;
@@ -69,7 +70,11 @@ nb::object Attention(const AnyDevice& device, nb::handle q_object, nb::handle k_
                                     .causal_offset = causal_offset.value_or(LW_ALIGN_ENDS),
                                     .window = window,
                                     .query_ranges = query_ranges.get(),
-                                    .propagate_nan = propagate_nan, .pages = pages.get(), .page_size = page_size, .sinks = sinks.get(), .soft_cap = soft_cap};
+                                    .propagate_nan = propagate_nan,
+                                    .pages = pages.get(),
+                                    .page_size = page_size,
+                                    .sinks = sinks.get(),
+                                    .soft_cap = soft_cap};
   Check(Call(lw_attention, device, q.get(), k.get(), v.get(), y.get(), &options), {{"y", "out"}});
   return y.Result();
 }
@@ -108,7 +113,8 @@ nb::object Norm(const AnyDevice& device, nb::handle x_object, nb::handle out,
 void DefineRows(nb::module_& module) {
   module.def("attention", Attention, "device"_a, "q"_a.none(), "k"_a.none(), "v"_a.none(),
              "out"_a.none(), "scale"_a, "mask"_a.none(), "causal"_a, "causal_offset"_a.none(),
-             "window"_a, "key_ranges"_a.none(), "query_ranges"_a.none(), "propagate_nan"_a, "pages"_a.none(), "page_size"_a, "sinks"_a.none(), "soft_cap"_a);
+             "window"_a, "key_ranges"_a.none(), "query_ranges"_a.none(), "propagate_nan"_a,
+             "pages"_a.none(), "page_size"_a, "sinks"_a.none(), "soft_cap"_a);
   for (const auto& [name, function] : {std::pair{"softmax", &Softmax<lw_softmax>},
                                        {"log_softmax", &Softmax<lw_log_softmax>},
                                        {"logsumexp", &Softmax<lw_logsumexp>}}) {

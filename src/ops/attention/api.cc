@@ -29,10 +29,13 @@ int64_t Width(const Operand& operand) {
 
 lw_status CheckCache(const Call& call, const char* name, const lw_tensor* tensor, Operand& cache) {
   const lw_dtype dtype = tensor == nullptr ? LW_F32 : tensor->dtype;
-  if (!IsFloat(dtype) && dtype != LW_U8) return call.RefuseType(name, dtype, "f32, f16 or bf16, or u8 for Q8_0");
+  if (!IsFloat(dtype) && dtype != LW_U8)
+    return call.RefuseType(name, dtype, "f32, f16 or bf16, or u8 for Q8_0");
   LW_TRY(call.Input(name, tensor, dtype, cache));
   if (dtype != LW_U8 || Extent(cache, kWidth) % kBlockBytes == 0) return LW_OK;
-  return LW_INVALID(call.op(), "the rows of %s have %" PRId64 " bytes, but Q8_0's blocks have 34 each", name, Extent(cache, kWidth));
+  return LW_INVALID(call.op(),
+                    "the rows of %s have %" PRId64 " bytes, but Q8_0's blocks have 34 each", name,
+                    Extent(cache, kWidth));
 }
 
 Heads HeadsOf(const Operand& operand) {
@@ -83,7 +86,8 @@ lw_status CheckPages(const Call& call, const lw_attention_options& options, cons
   const int64_t count = pages->shape[pages->rank - 1];
   if (pages->rank == 2) LW_TRY(call.Shape(pages, {Extent(q, kBatch), count}));
   if (size < 1 || (count != 0 && size > slots))
-    return LW_INVALID(call.op(), "page_size is %" PRId64 ", but the cache has %" PRId64 " slots", size, slots);
+    return LW_INVALID(call.op(), "page_size is %" PRId64 ", but the cache has %" PRId64 " slots",
+                      size, slots);
   keys = SaturatingProduct(count, size);
   return keys <= kMaxSpan ? LW_OK : LW_INVALID(call.op(), "the pages hold too many keys to count");
 }
@@ -191,8 +195,11 @@ lw_status lw_attention(const lw_device* device, const lw_tensor* q_tensor,
                            .offset = std::clamp(options.causal_offset, -4 * kMaxSpan, 4 * kMaxSpan),
                            .window = Min(options.window, 8 * kMaxSpan),
                            .propagates_nan = options.propagate_nan != 0,
-   .pages = HeadsOf(pages).first, .sinks = HeadsOf(sinks).first, .page_size = options.page_size,
-   .cache_pages = Extent(k, kLength) / options.page_size, .soft_cap = soft_cap};
+                           .pages = HeadsOf(pages).first,
+                           .sinks = HeadsOf(sinks).first,
+                           .page_size = options.page_size,
+                           .cache_pages = Extent(k, kLength) / options.page_size,
+                           .soft_cap = soft_cap};
   return call.backend() != nullptr ? call.backend()->attention(call, problem)
                                    : RunOnCpu(call.device(), problem);
 }

@@ -31,8 +31,9 @@ lw_status CheckPages(const Problem& p, int64_t index) {
   const Range used = p.PagesOf(p.SequenceAt(index).keys);
   for (int64_t i = used.first; i < used.end; ++i) {
     if (p.IsPage(p.PageAt(index, i))) continue;
-    return LW_FAIL(LW_INVALID_DATA, "attention", "page %" PRId64 " of sequence %" PRId64 " is %d, but the cache has %" PRId64,
-                   i, index, p.PageAt(index, i), p.cache_pages);
+    return LW_FAIL(LW_INVALID_DATA, "attention",
+                   "page %" PRId64 " of sequence %" PRId64 " is %d, but the cache has %" PRId64, i,
+                   index, p.PageAt(index, i), p.cache_pages);
   }
   return LW_OK;
 }

@@ -39,7 +39,8 @@ LW_RARE void RescueRow(const Problem& p, int64_t sequence, int64_t head, int64_t
   if (rescue.FindMaximum()) rescue.Mend<kCols>(col, kWarp);
 }
 
-LW_RARE float ReadSlowly(const Problem& p, tile::Matrix slots, int64_t sequence, int64_t key, int64_t col) {
+LW_RARE float ReadSlowly(const Problem& p, tile::Matrix slots, int64_t sequence, int64_t key,
+                         int64_t col) {
   return ElementOf(slots.From(p.SlotOf(sequence, key), 0), col);
 }
 
@@ -97,9 +98,12 @@ struct Tile {
   LW_INLINE void WithCache(const Heads& heads, int64_t first, const Body& body) const {
     const tile::Matrix slots = heads.Of(sequence, head);
     if (p.pages.present() || slots.dtype == LW_U8)
-      return body([&](int key, int64_t col) { return ReadSlowly(p, slots, sequence, first + key, col); });
+      return body(
+          [&](int key, int64_t col) { return ReadSlowly(p, slots, sequence, first + key, col); });
     WithFloatType(slots.dtype, slots.data, [&]<class T>(const T*) {
-      body([&](int key, int64_t col) { return Widen(*reinterpret_cast<const T*>(slots.At(first + key, col))); });
+      body([&](int key, int64_t col) {
+        return Widen(*reinterpret_cast<const T*>(slots.At(first + key, col)));
+      });
     });
   }
 
@@ -216,8 +220,11 @@ lw_status RunOnCuda(const Call& call, const Problem& p) {
     const Fault page(call, "a page of sequence %llu is outside the cache");
     const int64_t count = p.keys / p.page_size;
     LW_TRY(ForEachOnGpu(call, p.batch * count, [=] __device__(int64_t i) {
-      const Range own = p.SequenceAt(i / count).keys, used = own.IsWithin(p.keys) ? p.PagesOf(own) : Range();
-      if (i % count >= used.first && i % count < used.end && !p.IsPage(p.PageAt(i / count, i % count))) page.Report(i / count);
+      const Range own = p.SequenceAt(i / count).keys,
+                  used = own.IsWithin(p.keys) ? p.PagesOf(own) : Range();
+      if (i % count >= used.first && i % count < used.end &&
+          !p.IsPage(p.PageAt(i / count, i % count)))
+        page.Report(i / count);
     }));
   }
   return Launch(call, Attend, units, kThreads, Work{p, {keys, queries, ambiguous}});

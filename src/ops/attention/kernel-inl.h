@@ -49,14 +49,17 @@ inline void GatherRows(const Cache& cache, Range keys, int64_t width, const tile
   const bool has_codes = cache.slots.dtype == LW_U8, is_dense = cache.slots.has_dense_rows();
   const int64_t bytes = has_codes ? width / kCodes * kBlockBytes : to.row_stride;
   for (int64_t key = keys.first; key < keys.end; ++key) {
-    const auto next = reinterpret_cast<uintptr_t>(cache.RowOf(Min(key + kAhead, cache.p.keys - 1)).data);
-    for (int64_t line = 0; is_dense && line < bytes; line += 64) Prefetch(next + static_cast<uintptr_t>(line));
+    const auto next =
+        reinterpret_cast<uintptr_t>(cache.RowOf(Min(key + kAhead, cache.p.keys - 1)).data);
+    for (int64_t line = 0; is_dense && line < bytes; line += 64)
+      Prefetch(next + static_cast<uintptr_t>(line));
     const tile::Matrix row = cache.RowOf(key);
     char* const own = to.At(key - keys.first, 0);
     if (has_codes) {
       ExpandCodes(row, 0, width, reinterpret_cast<float*>(own));
     } else if (is_dense && bytes % Lanes<uint8_t>() == 0) {
-      for (int64_t i = 0; i < bytes; i += Lanes<uint8_t>()) StoreBytes(LoadBytes(row.data + i), own + i);
+      for (int64_t i = 0; i < bytes; i += Lanes<uint8_t>())
+        StoreBytes(LoadBytes(row.data + i), own + i);
     } else {
       CopyStrided(row.data, row.step(), own, 1, width, row.element());
     }
@@ -184,8 +187,8 @@ inline bool Weigh(Scores& s) {
 }
 
 /// One row's chains again, without the values that it must not see.
-LW_OUTLINE void ChainWithoutHidden(const Scores& s, int64_t row, const Cache& values,
-                                   int64_t width, float* chains) {
+LW_OUTLINE void ChainWithoutHidden(const Scores& s, int64_t row, const Cache& values, int64_t width,
+                                   float* chains) {
   alignas(kAlignment) float buffer[kStageLength];
   for (int64_t i = 0; i < width; i += Lanes()) Store(Splat(0), chains, i, Whole());
   const float* terms = s.scores + row * kScorePitch;
@@ -194,7 +197,9 @@ LW_OUTLINE void ChainWithoutHidden(const Scores& s, int64_t row, const Cache& va
     const tile::Matrix own = values.RowOf(s.first_key + key);
     ForEachRun(width, [&](int64_t first, int64_t count) LW_INLINE_LAMBDA {
       if (own.dtype == LW_U8) ExpandCodes(own, first, count, buffer);
-      const float* value = own.dtype == LW_U8 ? buffer : Staged(own.At(0, first), own.dtype, own.step(), count, buffer);
+      const float* value = own.dtype == LW_U8
+                               ? buffer
+                               : Staged(own.At(0, first), own.dtype, own.step(), count, buffer);
       ForEachVector(0, count, [&](int64_t i, auto part) LW_INLINE_LAMBDA {
         Store(Fma(Load(value, i, part), terms[key], Load(chains + first, i, Whole())),
               chains + first, i, Whole());
@@ -247,6 +252,7 @@ inline void RescueRow(const Problem& p, int64_t sequence, int64_t key_head, int6
   for (int64_t col = 0; col < p.value_width; col += kCols) rescue.Mend<kCols>(col, 1);
 }
 
-inline constexpr Kernels kKernels = {GatherRows, ReadQuery, FindMaxima, Weigh, Accumulate, Write, RescueRow};
+inline constexpr Kernels kKernels = {GatherRows, ReadQuery, FindMaxima, Weigh,
+                                     Accumulate, Write,     RescueRow};
 
 }  // namespace lw_internal::attention::inline LW_ISA

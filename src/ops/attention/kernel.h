@@ -37,7 +37,9 @@ struct Cache {
   int64_t sequence;
   tile::Matrix slots;
 
-  LW_ANYWHERE tile::Matrix RowOf(int64_t key) const { return slots.From(p.SlotOf(sequence, key), 0); }
+  LW_ANYWHERE tile::Matrix RowOf(int64_t key) const {
+    return slots.From(p.SlotOf(sequence, key), 0);
+  }
 };
 
 struct Kernels {

@@ -32,7 +32,8 @@ const tile::MicroKernel* KernelInPlace(const Device& device, const tile::Matrix&
 tile::Partition ChooseBlocks(const Device& device, const Problem& p, int64_t tasks, bool shares,
                              int64_t row_floats) {
   const int64_t heads = p.batch * p.key_heads, rows = p.rows();
-  const tile::MicroKernel* in_place = shares ? KernelInPlace(device, AsRead(p.k, p.width)) : nullptr;
+  const tile::MicroKernel* in_place =
+      shares ? KernelInPlace(device, AsRead(p.k, p.width)) : nullptr;
   const int64_t mr = (in_place != nullptr ? *in_place : FloatsOf(device).f32).shape().mr;
   if (shares || rows <= mr) return {heads, rows, 1, Min(rows, mr), 1, CeilDiv(rows, mr), 1, tasks};
   const int64_t most_rows =
@@ -76,13 +77,14 @@ Plan::Plan(const Device& device, const Problem& p, int64_t tasks, bool shares)
       partition(ChooseBlocks(device, p, tasks, shares, query_pitch + out_pitch)),
       keys(ReadingOfKeys(device, AsRead(p.k, p.width), partition.mc)),
       values(ReadingOfValues(device, AsRead(p.v, p.value_width), p.value_width, partition.mc)),
-      is_far(keys.in_place && values.in_place && !MayGather(p, p.k) && !MayGather(p, p.v) && IsOneRun(p.v.first, p.value_width) &&
-             p.value_width >= kWidthToPrefetch &&
+      is_far(keys.in_place && values.in_place && !MayGather(p, p.k) && !MayGather(p, p.v) &&
+             IsOneRun(p.v.first, p.value_width) && p.value_width >= kWidthToPrefetch &&
              SaturatingProduct(p.batch * p.key_heads * p.keys, p.v.first.row_stride) >
                  device.tuning->far_bytes) {
   const int64_t rows = partition.mc, block = Min(p.keys, kKeyBlock), mr = Min(rows, keys.tile.mr);
   gathered_keys = scratch.Take(MayGather(p, p.k) ? block * Gathered(p.k, p.width).row_stride : 0);
-  gathered_values = scratch.Take(MayGather(p, p.v) ? block * Gathered(p.v, p.value_width).row_stride : 0);
+  gathered_values =
+      scratch.Take(MayGather(p, p.v) ? block * Gathered(p.v, p.value_width).row_stride : 0);
   key_panels = scratch.Take(keys.BufferBytes(p.width, block));
   value_panels = scratch.Take(values.BufferBytes(block, p.value_width));
   queries = scratch.Take(4 * rows * query_pitch);

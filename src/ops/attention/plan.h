@@ -35,7 +35,8 @@ struct Plan {
   tile::Reading keys, values;
   bool is_far;  // They are read in place, from beyond L2, and each head is one run.
   tile::ScratchLayout scratch{sizeof(Surveyed)};
-  int64_t gathered_keys, gathered_values, key_panels, value_panels, queries, so_far, maxima, sums, overflows, sights, scores,
+  int64_t gathered_keys, gathered_values, key_panels, value_panels, queries, so_far, maxima, sums,
+      overflows, sights, scores,
       chains;  // Offsets in it.
 };
 

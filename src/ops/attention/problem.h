@@ -39,7 +39,8 @@ inline constexpr int64_t kCodes = 32, kBlockBytes = 34;
 
 /// The scale of the block that starts a row.
 LW_ANYWHERE uint16_t ScaleBits(const tile::Matrix& row) {
-  return static_cast<uint16_t>(ReadByte(row.At(0, 0), LW_U8, 0) | ReadByte(row.At(0, 1), LW_U8, 0) << 8);
+  return static_cast<uint16_t>(ReadByte(row.At(0, 0), LW_U8, 0) | ReadByte(row.At(0, 1), LW_U8, 0)
+                                                                      << 8);
 }
 
 /// Element `i` of the first row, in any type.
@@ -47,7 +48,8 @@ LW_ANYWHERE float ElementOf(const tile::Matrix& row, int64_t i) {
   if (row.dtype != LW_U8) return ReadFloat(row.At(0, i), row.dtype, 0);
   const tile::Matrix block = row.From(0, i / kCodes * kBlockBytes);
   const uint16_t scale = ScaleBits(block);
-  return ReadFloat(&scale, LW_F16, 0) * static_cast<float>(ReadByte(block.At(0, 2 + i % kCodes), LW_I8, 0));
+  return ReadFloat(&scale, LW_F16, 0) *
+         static_cast<float>(ReadByte(block.At(0, 2 + i % kCodes), LW_I8, 0));
 }
 
 /// A row's maximum and sum before its first block.

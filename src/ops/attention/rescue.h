@@ -86,7 +86,8 @@ class Rescue {
     for (int64_t i = 0; i < p_.width; ++i)
       sum += static_cast<double>(ElementOf(query_, i)) * static_cast<double>(Read(keys_, key, i));
     if (p_.width > 0) sum *= static_cast<double>(p_.Scale());
-    if (p_.soft_cap != 0) sum = static_cast<double>(FirstLane(Capped(Splat(static_cast<float>(sum)), p_.soft_cap)));
+    if (p_.soft_cap != 0)
+      sum = static_cast<double>(FirstLane(Capped(Splat(static_cast<float>(sum)), p_.soft_cap)));
     return static_cast<float>(sum + static_cast<double>(added));
   }
 

@@ -101,8 +101,9 @@ bool GoesSideBySide(const Problem& p, const Plan& plan) {
     return heads.head_stride == width * heads.first.element() &&
            heads.first.row_stride > heads.head_stride;
   };
-  return !MayGather(p, p.k) && !MayGather(p, p.v) && plan.keys.in_place && plan.values.in_place && plan.partition.row_blocks == 1 &&
-         is_by_key(p.k, p.width) && is_by_key(p.v, p.value_width) && p.keys > kKeyBlock &&
+  return !MayGather(p, p.k) && !MayGather(p, p.v) && plan.keys.in_place && plan.values.in_place &&
+         plan.partition.row_blocks == 1 && is_by_key(p.k, p.width) &&
+         is_by_key(p.v, p.value_width) && p.keys > kKeyBlock &&
          Max(p.width, p.value_width) <= kWidest && HeadsInGroup(p, plan.partition.tasks) > 1;
 }
 

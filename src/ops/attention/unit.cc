@@ -58,10 +58,13 @@ inline tile::Matrix Unit::BlockOf(const Heads& heads, int64_t width, int64_t off
   const auto follow_each_other = [&] {
     const auto [first, end] = p_.PagesOf(block_);
     int64_t page = first + 1;
-    while (page < end && p_.PageAt(sequence_, page) - int64_t{p_.PageAt(sequence_, first)} == page - first) ++page;
+    while (page < end &&
+           p_.PageAt(sequence_, page) - int64_t{p_.PageAt(sequence_, first)} == page - first)
+      ++page;
     return page == end;
   };
-  if (heads.first.dtype != LW_U8 && (!p_.pages.present() || follow_each_other())) return cache.RowOf(block_.first);
+  if (heads.first.dtype != LW_U8 && (!p_.pages.present() || follow_each_other()))
+    return cache.RowOf(block_.first);
   const tile::Matrix rows = Gathered(heads, width, scratch_ + offset);
   plan_.kernels.gather(cache, block_, width, rows);
   return rows;

@@ -26,7 +26,8 @@ class ExpertProducts {
     ScratchLayout layout;
     layout.Take(inner_bytes);
     const int64_t a = layout.Take(most * p_.k * p_.of[kA].element()),
-                  c = layout.Take(Min(SaturatingProduct(most, p_.n), kMaxSpan) * p_.of[kC].element()),
+                  c = layout.Take(Min(SaturatingProduct(most, p_.n), kMaxSpan) *
+                                  p_.of[kC].element()),
                   order = layout.Take(Min(rows_, kMaxSpan / 8) * 8);
     Scratch scratch("gemm_experts", device_);
     LW_TRY(scratch.Reserve(static_cast<size_t>(layout.bytes())));
@@ -42,7 +43,8 @@ class ExpertProducts {
     LW_TRY(Sort(rows));
     for (const int64_t *first = rows, *end = rows; first != rows + rows_; first = end) {
       const int32_t id = IdOf(*first);
-      end = std::find_if(first, first + Min(most, rows + rows_ - first), [&](int64_t row) { return IdOf(row) != id; });
+      end = std::find_if(first, first + Min(most, rows + rows_ - first),
+                         [&](int64_t row) { return IdOf(row) != id; });
       LW_TRY(Multiply(inner, id, first, end - first));
     }
     return LW_OK;
@@ -90,7 +92,8 @@ class ExpertProducts {
                      row / p_.m, row % p_.m, IdOf(row), picks_.experts);
     }
     std::iota(rows, rows + rows_, 0);
-    std::sort(rows, rows + rows_, [&](int64_t x, int64_t y) { return std::pair(IdOf(x), x) < std::pair(IdOf(y), y); });
+    std::sort(rows, rows + rows_,
+              [&](int64_t x, int64_t y) { return std::pair(IdOf(x), x) < std::pair(IdOf(y), y); });
     return LW_OK;
   }
 

@@ -27,9 +27,11 @@ lw_status OpenExperts(const Call& call, const lw_tensor* tensor, const Operand& 
   Packed packed;
   LW_TRY(OpenPacked(call, "b", tensor, b, packed));
   if (packed.layout.kind != LW_PACKED_QUANTIZED)
-    return LW_INVALID(call.op(), "b is %s, but must be plain or quantised", KindText(packed.layout.kind));
+    return LW_INVALID(call.op(), "b is %s, but must be plain or quantised",
+                      KindText(packed.layout.kind));
   p.quantized = packed.layout.As<QuantizedLayout>();
-  if (p.quantized.k != p.k || p.n == 0 || p.n % p.quantized.width != 0 || p.quantized.n % p.n != 0) {
+  if (p.quantized.k != p.k || p.n == 0 || p.n % p.quantized.width != 0 ||
+      p.quantized.n % p.n != 0) {
     return LW_INVALID(call.op(),
                       "b is %s, but must hold experts of [%" PRId64 ", %" PRId64
                       "] side by side, with a multiple of 16 columns each",
@@ -45,9 +47,9 @@ lw_status OpenExperts(const Call& call, const lw_tensor* tensor, const Operand& 
 
 }  // namespace
 
-lw_status lw_gemm_experts(const lw_device* device, const lw_tensor* a_tensor, const lw_tensor* b_tensor,
-                          const lw_tensor* ids_tensor, const lw_tensor* c_tensor,
-                          const lw_gemm_experts_options* given) {
+lw_status lw_gemm_experts(const lw_device* device, const lw_tensor* a_tensor,
+                          const lw_tensor* b_tensor, const lw_tensor* ids_tensor,
+                          const lw_tensor* c_tensor, const lw_gemm_experts_options* given) {
   Call call("gemm_experts");
   lw_gemm_experts_options options;
   LW_TRY(call.Begin(device, given, options));
@@ -62,7 +64,8 @@ lw_status lw_gemm_experts(const lw_device* device, const lw_tensor* a_tensor, co
   LW_TRY(call.Rank(c, 3));
   if (a->rank != 2) LW_TRY(call.Rank(a, 3));
   const int64_t tokens = ids->shape[0], picks = ids->shape[1], k = a->shape[a->rank - 1];
-  LW_TRY(a->rank == 2 ? call.Shape(a, {tokens, k}) : call.Shape(a, {tokens, a->shape[1] == 1 ? 1 : picks, k}));
+  LW_TRY(a->rank == 2 ? call.Shape(a, {tokens, k})
+                      : call.Shape(a, {tokens, a->shape[1] == 1 ? 1 : picks, k}));
   LW_TRY(call.Shape(c, {tokens, picks, c->shape[2]}));
   LW_TRY(call.Disjoint(c, a));
   LW_TRY(call.Disjoint(c, ids));
@@ -80,7 +83,9 @@ lw_status lw_gemm_experts(const lw_device* device, const lw_tensor* a_tensor, co
   p.of[kA] = k == 0 ? Matrix{nullptr, 0, 0, a_type} : AsMatrix(*a_tensor, a->rank);
   p.of[kC] = AsMatrix(*c_tensor, 3);
   if (a->rank == 2) p.of[kA].row_stride = 0;
-  p.batches.Push(tokens, {k == 0 ? 0 : BroadcastStride(*a_tensor, a->rank, 0) * ElementBytes(a_type), 0,
-                          BroadcastStride(*c_tensor, 3, 0) * ElementBytes(c_type)});
-  return call.backend() != nullptr ? call.backend()->gemm_experts(call, e) : RunExpertsOnCpu(call.device(), e);
+  p.batches.Push(tokens,
+                 {k == 0 ? 0 : BroadcastStride(*a_tensor, a->rank, 0) * ElementBytes(a_type), 0,
+                  BroadcastStride(*c_tensor, 3, 0) * ElementBytes(c_type)});
+  return call.backend() != nullptr ? call.backend()->gemm_experts(call, e)
+                                   : RunExpertsOnCpu(call.device(), e);
 }

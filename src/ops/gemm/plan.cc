@@ -202,8 +202,7 @@ Plan::Plan(const Device& device, const Problem& p)
                                                                  : 0;
   needs_b_sums = a_shift != 0 || p.of[kAZero].present();
   sums_b = needs_b_sums && (p.packed_k != p.k || p.k > kExactPackedSums);
-  sums_in_c = !p.may_read_c() && c.has_dense_rows() &&
-              c.element() == sum_bytes;
+  sums_in_c = !p.may_read_c() && c.has_dense_rows() && c.element() == sum_bytes;
   has_epilogue = !sums_in_c || p.has_steps || needs_b_sums || p.of[kB].dtype == LW_U8 ||
                  c.dtype != p.sum_type();
   partition = ChooseBlocks(device, p, *this, depth);

@@ -74,16 +74,14 @@ class QuantizedProduct {
     const bool is_wide = (m == 1 || p_.float_activations) && n >= Min(tasks, 16) * tile_.wide_nr;
     const int64_t nr = is_wide ? tile_.wide_nr : tile_.nr;
     const int64_t nc = m == 1 ? tuning.quantized_row_nc : tuning.quantized_nc;
-    if (tasks == 1 && m == 1 && n <= nc)
-      return {batches, 1, n, 1, (n + nr - 1) & -nr, 1, 1, 1};
+    if (tasks == 1 && m == 1 && n <= nc) return {batches, 1, n, 1, (n + nr - 1) & -nr, 1, 1, 1};
 
     const int64_t mc = PowerOfTwoUpTo(
         std::clamp<int64_t>(kMostActivationBytes / Max(row_bytes, 1), 1, tuning.quantized_mc));
     // Each task should get several units, so that they finish together. One row gains more from
     // long runs.
     Side across = {n, nr};
-    across.fewest =
-        Min(Max(CeilDiv(n, nc), tasks == 1 || m == 1 ? tasks : 4 * tasks), across.most);
+    across.fewest = Min(Max(CeilDiv(n, nc), tasks == 1 || m == 1 ? tasks : 4 * tasks), across.most);
     return Divide(batches, {m, Min(tile_.mr, mc), CeilDiv(m, mc)}, across, tasks, Prefer::kColumns);
   }
 
@@ -97,23 +95,26 @@ class QuantizedProduct {
     const Matrix a = p_.Of(kA, p_.BatchAt(block.batch)).From(block.row, 0);
     quantized::ForEachTile(block.rows, tile_.mr, [&](int64_t first, int64_t count) {
       for (int64_t row = Max(first, begin); row < Min(first + count, end); ++row) {
-        strip[has_outliers_ + row] = static_cast<char>(kernels_.quantize_row(
-            p_.quantized, a.From(row, 0),
-            strip + (first * blocks_ + row - first) * tile_.block_bytes, count,
-            p_.int8_activations ? nullptr : Outliers(strip, row)));
+        strip[has_outliers_ + row] = static_cast<char>(
+            kernels_.quantize_row(p_.quantized, a.From(row, 0),
+                                  strip + (first * blocks_ + row - first) * tile_.block_bytes,
+                                  count, p_.int8_activations ? nullptr : Outliers(strip, row)));
       }
     });
   }
 
   void RunUnit(const Block& block, char* strip, char* own) const {
     const Batches::Steps batch = p_.BatchAt(block.batch);
-    const Matrix a = p_.Of(kA, batch).From(block.row, 0), c = p_.Of(kC, batch).From(block.row, block.col);
+    const Matrix a = p_.Of(kA, batch).From(block.row, 0),
+                 c = p_.Of(kC, batch).From(block.row, block.col);
     // Kernels write whole tiles.
-    const bool sums_in_c = c.dtype == LW_F32 && c.has_dense_rows() && block.cols % tile_.nr == 0 && !p_.may_read_c();
+    const bool sums_in_c =
+        c.dtype == LW_F32 && c.has_dense_rows() && block.cols % tile_.nr == 0 && !p_.may_read_c();
     const Matrix sums = sums_in_c ? c : Matrix{own, 4 * partition_.nc, 4, LW_F32};
     const bool only_stores = !p_.has_steps && !p_.epilogue.reads_c;
     if (!p_.float_activations) {
-      kernels_.multiply({&p_.quantized, p_.of[kB].data, strip, block.rows, block.col, block.cols, sums, own + buffer_});
+      kernels_.multiply({&p_.quantized, p_.of[kB].data, strip, block.rows, block.col, block.cols,
+                         sums, own + buffer_});
     }
     for (int64_t row = 0; row < block.rows; ++row) {
       const quantized::RowSums each = {&p_.quantized,  p_.of[kB].data,
@@ -140,7 +141,7 @@ class QuantizedProduct {
   int64_t blocks_;  // In each row.
   Partition partition_;
   ScratchLayout own_, rounded_;              // A task's sums, and a strip's activations.
-  int64_t buffer_ = 0;  // An offset in the first.
+  int64_t buffer_ = 0;                       // An offset in the first.
   int64_t outliers_ = 0, has_outliers_ = 0;  // Offsets in the second.
 };
 

@@ -14,8 +14,12 @@ using tile::gguf::Column;
 /// Bit 4 q + i of a word moves to 8 i + q, or with `undo` back. That rotates the five bits of its
 /// index, which four exchanges do.
 LW_ANYWHERE uint32_t DealBits(uint32_t word, bool undo) {
-  if (undo) return SwapBits(SwapBits(SwapBits(SwapBits(word, 0x0000F0F0, 12), 0x00CC00CC, 6), 0x0A0A0A0A, 3), 0x22222222, 1);
-  return SwapBits(SwapBits(SwapBits(SwapBits(word, 0x22222222, 1), 0x0A0A0A0A, 3), 0x00CC00CC, 6), 0x0000F0F0, 12);
+  if (undo)
+    return SwapBits(
+        SwapBits(SwapBits(SwapBits(word, 0x0000F0F0, 12), 0x00CC00CC, 6), 0x0A0A0A0A, 3),
+        0x22222222, 1);
+  return SwapBits(SwapBits(SwapBits(SwapBits(word, 0x22222222, 1), 0x0A0A0A0A, 3), 0x00CC00CC, 6),
+                  0x0000F0F0, 12);
 }
 
 /// `bytes` is a dense block. Packing returns whether its scales are finite.
@@ -32,13 +36,16 @@ LW_ANYWHERE bool MoveBlock(const Column& column, char* bytes) {
   move(f.words, f.words_end, uint32_t{});
   move(f.words_end, f.bytes, uint16_t{});
   if (f.deals_bits) {
-    void* const at = kPacks ? static_cast<void*>(column.At(f.codes.high.byte)) : bytes + f.codes.high.byte;
+    void* const at =
+        kPacks ? static_cast<void*>(column.At(f.codes.high.byte)) : bytes + f.codes.high.byte;
     uint32_t word = 0;
     std::memcpy(&word, at, sizeof word);
     word = DealBits(word, !kPacks);
     std::memcpy(at, &word, sizeof word);
   }
-  const auto is_finite = [&](int half) __attribute__((always_inline)) { return (bytes[half + 1] & 0x7C) != 0x7C; };
+  const auto is_finite = [&](int half) __attribute__((always_inline)) {
+    return (bytes[half + 1] & 0x7C) != 0x7C;
+  };
   return (f.unit == 1 ? static_cast<uint8_t>(bytes[f.d]) != 255 : is_finite(f.d)) &&
          (!f.has_min() || is_finite(f.min));
 }

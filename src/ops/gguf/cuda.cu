@@ -11,12 +11,14 @@ namespace {
 constexpr int kThreads = 128;
 
 __global__ void RoundBlocks(LW_PARAMETER Rounding p) {
-  for (int64_t block = GridThread() / kWarp; block < p.blocks.count(); block += GridThreads() / kWarp) {
+  for (int64_t block = GridThread() / kWarp; block < p.blocks.count();
+       block += GridThreads() / kWarp) {
     const auto at = p.blocks.At(block);
     const tile::Matrix y = p.y.Moved(at[1]);
     const float x = LoadFloat(p.x.Moved(at[0]).At(0, LaneIndex()), p.x.dtype);
     // Compared as integers, NaN is the largest.
-    const uint32_t most = FoldLanes(MagnitudeBits(x), [](uint32_t a, uint32_t b) { return a < b ? b : a; });
+    const uint32_t most =
+        FoldLanes(MagnitudeBits(x), [](uint32_t a, uint32_t b) { return a < b ? b : a; });
     char scale[2];
     const float inverse = WriteScale(single::BitCast<float>(most), scale, scale + 1);
     if (LaneIndex() < 2) *y.At(0, LaneIndex()) = LaneIndex() == 0 ? scale[0] : scale[1];
@@ -28,15 +30,16 @@ __global__ void RoundBlocks(LW_PARAMETER Rounding p) {
 
 lw_status MoveOnCuda(const Call& call, const Transfer& t) {
   const Fault fault(call, "in row %llu, a scale is not finite");
-  return ForEachOnGpu(call, t.layout.k / t.format.length * t.layout.n, [=] __device__(int64_t index) {
-    const int64_t block = index / t.layout.n, col = index % t.layout.n;
-    const Column column(t.format, t.layout, t.body, block * t.format.length, col);
-    if (!t.packs) {
-      MoveBlock<false>(column, t.data.From(col, 0), block);
-    } else if (!MoveBlock<true>(column, t.data.From(col, 0), block)) {
-      fault.Report(col);
-    }
-  });
+  return ForEachOnGpu(
+      call, t.layout.k / t.format.length * t.layout.n, [=] __device__(int64_t index) {
+        const int64_t block = index / t.layout.n, col = index % t.layout.n;
+        const Column column(t.format, t.layout, t.body, block * t.format.length, col);
+        if (!t.packs) {
+          MoveBlock<false>(column, t.data.From(col, 0), block);
+        } else if (!MoveBlock<true>(column, t.data.From(col, 0), block)) {
+          fault.Report(col);
+        }
+      });
 }
 
 lw_status RoundOnCuda(const Call& call, const Rounding& p) {

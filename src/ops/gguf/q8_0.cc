@@ -20,7 +20,8 @@ lw_status lw_quantize_q8_0(const lw_device* device, const lw_tensor* x_tensor,
   LW_TRY(call.Output("y", y_tensor, LW_U8, y));
   const int last = x->rank - 1;
   if (last < 0 || x->shape[last] % f.length != 0)
-    return LW_INVALID(call.op(), "x is %s, but its rows must be whole blocks of 32", ShapeText(*x_tensor).c_str());
+    return LW_INVALID(call.op(), "x is %s, but its rows must be whole blocks of 32",
+                      ShapeText(*x_tensor).c_str());
   const int64_t blocks = x->shape[last] / f.length;
   lw_tensor wanted = *x_tensor;
   wanted.shape[last] = blocks * f.bytes;
@@ -28,9 +29,12 @@ lw_status lw_quantize_q8_0(const lw_device* device, const lw_tensor* x_tensor,
   LW_TRY(call.Disjoint(y, x));
   if (x.count == 0) return LW_OK;
 
-  Rounding p = {tile::AsMatrix(*x_tensor, std::max(x->rank, 2)), tile::AsMatrix(*y_tensor, std::max(x->rank, 2)), {}};
+  Rounding p = {tile::AsMatrix(*x_tensor, std::max(x->rank, 2)),
+                tile::AsMatrix(*y_tensor, std::max(x->rank, 2)),
+                {}};
   for (int axis = 0; axis < last; ++axis)
-    p.blocks.Push(x->shape[axis], {BroadcastStride(*x_tensor, x->rank, axis) * p.x.element(), BroadcastStride(*y_tensor, x->rank, axis)});
+    p.blocks.Push(x->shape[axis], {BroadcastStride(*x_tensor, x->rank, axis) * p.x.element(),
+                                   BroadcastStride(*y_tensor, x->rank, axis)});
   if (blocks > 1) p.blocks.Push(blocks, {f.length * p.x.col_stride, f.bytes * p.y.col_stride});
   if (const Backend* backend = call.backend()) return backend->quantize_q8_0(call, p);
   const Kernels& kernels = SelectKernels(call.device(), kBuilds);

@@ -25,7 +25,8 @@ void MoveBlocks(const Transfer& t, int64_t col, int64_t first, int64_t end, Firs
     const tile::Matrix row = t.data.From(col + column.col, 0);
     for (int64_t i = first; i < end; ++i) {
       column.block = start + (i - first) * kBytes;
-      if (!MoveBlock<kPacks>(column, row, i) && kPacks) fault.Report((col + column.col) * t.layout.groups() + i);
+      if (!MoveBlock<kPacks>(column, row, i) && kPacks)
+        fault.Report((col + column.col) * t.layout.groups() + i);
     }
   }
 }
@@ -44,27 +45,29 @@ template <bool kPacks>
 lw_status Move(const Call& call, const QuantizedLayout& q, const lw_tensor& data, char* body) {
   const Format& f = FormatOf(q.bits);
   const Transfer transfer = {kPacks, q, f, tile::AsMatrix(data, 2), body};
-  if (const Backend* backend = call.backend())
-    return backend->transfer_gguf(call, transfer);
+  if (const Backend* backend = call.backend()) return backend->transfer_gguf(call, transfer);
   const auto move = MoverFor<kPacks>(q.bits);
   // An item is a few KiB of one panel.
   const int64_t blocks = q.k / f.length, run = 2048 / f.length, runs = CeilDiv(blocks, run);
   FirstFault fault;
-  ForEachRange(call.device(), CeilDiv(q.n, q.width) * runs, run * q.width * f.bytes, [&](int64_t begin, int64_t end) {
-    for (int64_t item = begin; item < end; ++item) {
-      const int64_t first = item % runs * run;
-      move(transfer, item / runs * q.width, first, Min(first + run, blocks), fault);
-    }
-  });
+  ForEachRange(call.device(), CeilDiv(q.n, q.width) * runs, run * q.width * f.bytes,
+               [&](int64_t begin, int64_t end) {
+                 for (int64_t item = begin; item < end; ++item) {
+                   const int64_t first = item % runs * run;
+                   move(transfer, item / runs * q.width, first, Min(first + run, blocks), fault);
+                 }
+               });
   if (!fault) return LW_OK;
-  return LW_FAIL(LW_INVALID_DATA, call.op(), "in block %" PRId64 " of row %" PRId64 ", a scale is not finite",
+  return LW_FAIL(LW_INVALID_DATA, call.op(),
+                 "in block %" PRId64 " of row %" PRId64 ", a scale is not finite",
                  fault.index() % blocks, fault.index() / blocks);
 }
 
 }  // namespace
 
 lw_status lw_from_gguf(const lw_device* device, const lw_tensor* data_tensor, lw_bits format,
-                       void* buffer, size_t* bytes, lw_tensor* packed, const lw_gguf_options* given) {
+                       void* buffer, size_t* bytes, lw_tensor* packed,
+                       const lw_gguf_options* given) {
   Call call("from_gguf");
   lw_gguf_options options;
   LW_TRY(call.Begin(device, given, options));
@@ -77,12 +80,20 @@ lw_status lw_from_gguf(const lw_device* device, const lw_tensor* data_tensor, lw
   LW_TRY(packer.Input("data", data_tensor, LW_U8, data));
   LW_TRY(call.Rank(data, 2));
   if (data->shape[1] % f.bytes != 0) {
-    return LW_INVALID(call.op(), "the rows of data have %" PRId64 " bytes, but %s's blocks have %d each",
+    return LW_INVALID(call.op(),
+                      "the rows of data have %" PRId64 " bytes, but %s's blocks have %d each",
                       data->shape[1], NameOf(format), f.bytes);
   }
-  const QuantizedLayout layout = {data->shape[1] / f.bytes * f.length, data->shape[0], format, f.length, 0, 0, QuantizedLayout::kWidth};
+  const QuantizedLayout layout = {data->shape[1] / f.bytes * f.length,
+                                  data->shape[0],
+                                  format,
+                                  f.length,
+                                  0,
+                                  0,
+                                  QuantizedLayout::kWidth};
   LW_TRY(packer.Begin(AnyLayout::Of(layout), {&data}));
-  if (!packer.measures() && data.count != 0) LW_TRY(Move<true>(call, layout, *data_tensor, packer.body()));
+  if (!packer.measures() && data.count != 0)
+    LW_TRY(Move<true>(call, layout, *data_tensor, packer.body()));
   return packer.End(AnyLayout::Of(layout));
 }
 
@@ -96,7 +107,8 @@ lw_status lw_to_gguf(const lw_device* device, const lw_tensor* tensor, const lw_
   LW_TRY(OpenPacked(call, "packed", tensor, weights, packed));
   const auto layout = packed.layout.As<QuantizedLayout>();
   if (packed.layout.kind != LW_PACKED_QUANTIZED || !IsGguf(layout.bits))
-    return LW_INVALID(call.op(), "this is %s that from_gguf did not make", KindText(packed.layout.kind));
+    return LW_INVALID(call.op(), "this is %s that from_gguf did not make",
+                      KindText(packed.layout.kind));
   const Format& f = FormatOf(layout.bits);
   LW_TRY(call.Output("data", data_tensor, LW_U8, data));
   LW_TRY(call.Shape(data, {layout.n, layout.k / f.length * f.bytes}));

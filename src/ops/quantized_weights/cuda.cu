@@ -44,9 +44,11 @@ lw_status DequantizeOnCuda(const Call& call, const Unpacking& u) {
     const int64_t k = index / u.count, i = index % u.count, col = u.ColumnAt(i);
     if (col < 0 || col >= q.n) return fault.Report(i);
     if (k >= q.k) return;
-    const F32 weight = {has_floats ? ElementAt(matrix, u.body, k, col) : tile::quantized::WeightAt(q, format, u.body, k, col)};
+    const F32 weight = {has_floats ? ElementAt(matrix, u.body, k, col)
+                                   : tile::quantized::WeightAt(q, format, u.body, k, col)};
     const bool saturates = !has_floats && format.length == 0 && u.y.dtype != LW_F32;
-    StoreFloat(FirstLane(saturates ? Saturate(weight, q.bits, u.y.dtype) : weight), u.y.At(k, i), u.y.dtype);
+    StoreFloat(FirstLane(saturates ? Saturate(weight, q.bits, u.y.dtype) : weight), u.y.At(k, i),
+               u.y.dtype);
   });
 }
 

@@ -53,9 +53,11 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const 
   Operand b, columns, y;
   Packed packed;
   LW_TRY(OpenPacked(call, "packed", tensor, b, packed));
-  const bool has_floats = packed.layout.kind == LW_PACKED_MATRIX && IsFloat(packed.layout.As<MatrixLayout>().dtype);
+  const bool has_floats =
+      packed.layout.kind == LW_PACKED_MATRIX && IsFloat(packed.layout.As<MatrixLayout>().dtype);
   if (packed.layout.kind != LW_PACKED_QUANTIZED && !has_floats) {
-    return LW_INVALID(call.op(), "this is %s, not quantised weights or those of f32, f16 or bf16", KindText(packed.layout.kind));
+    return LW_INVALID(call.op(), "this is %s, not quantised weights or those of f32, f16 or bf16",
+                      KindText(packed.layout.kind));
   }
   const bool chosen = options.columns != nullptr;
   LW_TRY(call.OptionalInput("columns", options.columns, LW_I32, columns));
@@ -74,7 +76,9 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const 
   const Unpacking unpacking = {packed.layout, packed.body, list, count, to};
   if (const Backend* backend = call.backend()) return backend->dequantize(call, unpacking);
   LinkQuantizedKernels();
-  const tile::quantized::Kernels& kernels = SelectKernels(call.device(), tile::quantized::LinkedBuilds(has_floats ? 0 : packed.layout.As<QuantizedLayout>().bits));
+  const tile::quantized::Kernels& kernels = SelectKernels(
+      call.device(),
+      tile::quantized::LinkedBuilds(has_floats ? 0 : packed.layout.As<QuantizedLayout>().bits));
   if (call.device().dry_run) return LW_OK;
 
   const auto index = [&](int64_t i) { return static_cast<int32_t>(unpacking.ColumnAt(i)); };

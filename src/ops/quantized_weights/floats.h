@@ -22,7 +22,8 @@ struct Unpacking {
 
 LW_ANYWHERE float ElementAt(const MatrixLayout& m, const char* body, int64_t k, int64_t col) {
   const int64_t step = col / m.width * CeilDiv(m.k, m.interleave) + k / m.interleave;
-  return ReadFloat(body, m.dtype, (step * m.width + col % m.width) * m.interleave + k % m.interleave);
+  return ReadFloat(body, m.dtype,
+                   (step * m.width + col % m.width) * m.interleave + k % m.interleave);
 }
 
 }  // namespace lw_internal::quantized_weights

@@ -79,7 +79,8 @@ LW_ANYWHERE const char* CopyGroup(const Source& from, const QuantizedLayout& lay
   const Group to(layout, Group::PanelOf(layout, body, col), group * layout.group, col);
   const tile::Matrix &scales = from.scales, &zeros = from.zeros;
   if (!IsFinite(ReadFloat(scales.At(col, group), scales.dtype, 0))) return "scale is not finite";
-  scales.dtype == LW_F32 ? std::memcpy(to.ScaleAt(), scales.At(col, group), 4) : std::memcpy(to.ScaleAt(), scales.At(col, group), 2);
+  scales.dtype == LW_F32 ? std::memcpy(to.ScaleAt(), scales.At(col, group), 4)
+                         : std::memcpy(to.ScaleAt(), scales.At(col, group), 2);
   if (layout.zero_type == LW_U8) {
     *to.ZeroAt() = static_cast<char>(Field(zeros.At(col, 0), zeros.col_stride, group, to.bits));
   } else if (layout.zero_type == LW_F32) {

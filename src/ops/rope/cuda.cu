@@ -9,7 +9,8 @@ namespace lw_internal::rope {
 
 lw_status RunOnCuda(const Call& call, const Problem& p) {
   constexpr int64_t kMostRows = 8;
-  const int64_t run = p.rows.innermost().extent, each = p.rows.innermost().strides[2] == 0 ? kMostRows : 1,
+  const int64_t run = p.rows.innermost().extent,
+                each = p.rows.innermost().strides[2] == 0 ? kMostRows : 1,
                 parts = CeilDiv(run, each), items = p.width - p.pairs;
   return ForEachOnGpu(call, p.rows.count() / run * parts * items, [=] __device__(int64_t index) {
     const int64_t item = index % items, part = index / items % parts,
@@ -22,8 +23,12 @@ lw_status RunOnCuda(const Call& call, const Problem& p) {
     const F32 s = {static_cast<float>(sine.value)}, c = {static_cast<float>(cosine.value)};
     for (int64_t row = first; row < first + Min(each, run - part * each); ++row) {
       const auto at = p.rows.At(row);
-      const auto load = [&](int64_t i) { return F32{LoadFloat(p.x.Moved(at[0]).At(0, i), p.x.dtype)}; };
-      const auto store = [&](int64_t i, F32 v) { StoreFloat(v.value, p.y.Moved(at[1]).At(0, i), p.y.dtype); };
+      const auto load = [&](int64_t i) {
+        return F32{LoadFloat(p.x.Moved(at[0]).At(0, i), p.x.dtype)};
+      };
+      const auto store = [&](int64_t i, F32 v) {
+        StoreFloat(v.value, p.y.Moved(at[1]).At(0, i), p.y.dtype);
+      };
       if (item >= p.pairs) {
         store(item + p.pairs, load(item + p.pairs));
         continue;

@@ -18,7 +18,8 @@ class Angles {
         exponents[lane] = p.Exponent(first + Min(i + lane, pairs - 1));
         factors[lane] = p.Factor(first + Min(i + lane, pairs - 1));
       }
-      Store(Frequency(p.base, Load(exponents, 0, Whole()), Load(factors, 0, Whole())), frequencies_, i, Whole());
+      Store(Frequency(p.base, Load(exponents, 0, Whole()), Load(factors, 0, Whole())), frequencies_,
+            i, Whole());
     }
   }
 
@@ -42,7 +43,9 @@ class Angles {
     const float scale = p_.late_scale();
     ForEachVector(0, 2 * pairs_, [&](int64_t i, auto width) LW_INLINE_LAMBDA {
       const F32 own = Load(x, i, width);
-      Store(Turned(own, hn::Reverse2(F32Tag(), own), Load(sines_, i, width), Load(cosines_, i, width), scale), y, i, width);
+      Store(Turned(own, hn::Reverse2(F32Tag(), own), Load(sines_, i, width),
+                   Load(cosines_, i, width), scale),
+            y, i, width);
     });
   }
 
@@ -73,18 +76,21 @@ inline void Turn(const Problem& p, int64_t first, int64_t begin, int64_t end) {
   for (int64_t row = begin; row < end; ++row) {
     const auto at = p.rows.At(row);
     const tile::Matrix x = p.x.Moved(at[0]), y = p.y.Moved(at[1]);
-    if (const int32_t* position = p.positions + at[2]; position != last) angles.MoveTo(*(last = position));
+    if (const int32_t* position = p.positions + at[2]; position != last)
+      angles.MoveTo(*(last = position));
     const auto from = [&](int part) LW_INLINE_LAMBDA {
       return Staged(x.At(0, starts[part]), x.dtype, x.step(), count, buffers[part]);
     };
     const auto to = [&](int part) LW_INLINE_LAMBDA {
       return is_direct ? reinterpret_cast<float*>(y.At(0, starts[part])) : buffers[part];
     };
-    p.interleaved ? angles.TurnNeighbours(from(0), to(0)) : angles.TurnHalves(from(0), from(1), to(0), to(1));
+    p.interleaved ? angles.TurnNeighbours(from(0), to(0))
+                  : angles.TurnHalves(from(0), from(1), to(0), to(1));
     for (int part = 0; !is_direct && part < (p.interleaved ? 1 : 2); ++part)
       Unstage(buffers[part], y.At(0, starts[part]), y.dtype, y.step(), count);
     if (const int64_t turned = 2 * p.pairs; first == 0 && turned < p.width && x.data != y.data)
-      CopyStrided(x.At(0, turned), x.step(), y.At(0, turned), y.step(), p.width - turned, x.element());
+      CopyStrided(x.At(0, turned), x.step(), y.At(0, turned), y.step(), p.width - turned,
+                  x.element());
   }
 }
 

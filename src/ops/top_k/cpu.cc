@@ -12,7 +12,8 @@
 namespace lw_internal::top_k {
 namespace {
 
-void ChooseInRow(const Problem& p, const Kernels& kernels, const Nest<3>::Steps& at, uint64_t* keys) {
+void ChooseInRow(const Problem& p, const Kernels& kernels, const Nest<3>::Steps& at,
+                 uint64_t* keys) {
   const tile::Matrix row = p.x.Moved(at[0]);
   float bound = NAN;
   int64_t held = 0;

@@ -19,7 +19,9 @@ inline int64_t Collect(const Problem& p, const tile::Matrix& row, int64_t first,
       return;
     uint8_t bits[8] = {};
     hn::StoreMaskBits(F32Tag(), loses, bits);
-    for (uint32_t left = ~(uint32_t{bits[0]} | uint32_t{bits[1]} << 8) & ((1U << LanesOf(width)) - 1); left != 0; left &= left - 1)
+    for (uint32_t left =
+             ~(uint32_t{bits[0]} | uint32_t{bits[1]} << 8) & ((1U << LanesOf(width)) - 1);
+         left != 0; left &= left - 1)
       keys[found++] = p.KeyOf(x[i + __builtin_ctz(left)], first + i + __builtin_ctz(left));
   });
   return found;

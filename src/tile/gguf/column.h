@@ -9,6 +9,11 @@ namespace lw_internal::tile::gguf {
 
 using namespace lw_internal::gguf;
 
+/// Unsigned codes of five bits are centred, so that a block's products fit in 16 bits.
+LW_ANYWHERE constexpr int CentreOf(const Format& f) {
+  return f.has_min() && f.codes.width() == 5 ? 16 : 0;
+}
+
 struct Column {
   /// The block that holds row `k` of column `col`.
   LW_ANYWHERE Column(const Format& format, const QuantizedLayout& q, const char* body, int64_t k,

@@ -21,9 +21,8 @@ void Dequantize(const quantized::Dequantizing& d) {
     for (int64_t k = d.k; k < d.k + d.depth; k += 32, to += 32 * d.width) {
       S(BlockAt<S>(d.layout, d.body, k, d.col + done), static_cast<int>(k % S::f.length),
         (d.col + done) % kPanelWidth)
-          .ForEachWeight([to, width = d.width](int i, F32 weights) LW_INLINE_LAMBDA {
-            Store(weights, to, i * width, Whole());
-          });
+          .ForEachWeight([to, width = d.width](int i, F32 weights)
+                             LW_INLINE_LAMBDA { Store(weights, to, i * width, Whole()); });
     }
   }
 }
@@ -36,9 +35,11 @@ void AddOutlier(const quantized::RowSums& row, int64_t k) {
   const char* block = BlockAt<S>(*row.layout, row.body, k, row.col);
   const int64_t panel_bytes = row.layout->k / S::f.length * S::kBytes;
   const auto within = static_cast<int>(k % S::f.length);
-  for (float *sums = row.sums, *end = sums + row.cols; sums < end; sums += kPanelWidth, block += panel_bytes) {
+  for (float *sums = row.sums, *end = sums + row.cols; sums < end;
+       sums += kPanelWidth, block += panel_bytes) {
     for (int64_t col = 0; col < kPanelWidth; col += Lanes())
-      Store(Fma(x, S(block, within & -32, col).Weight(within & 31), Load(sums, col, Whole())), sums, col, Whole());
+      Store(Fma(x, S(block, within & -32, col).Weight(within & 31), Load(sums, col, Whole())), sums,
+            col, Whole());
   }
 }
 

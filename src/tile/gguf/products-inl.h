@@ -26,12 +26,15 @@ struct Expanded {
     Store(from.Factor(), factor, 0, Whole());
     Unroll<S::M::groups>([&]<int kGroup>() LW_INLINE_LAMBDA {
       if constexpr (S::M::has_min) Store(from.Offset(kGroup), offsets[kGroup], 0, Whole());
-      if constexpr (S::M::groups == 2) Store(from.Multiplier(kGroup), multipliers[kGroup], 0, Whole());
+      if constexpr (S::M::groups == 2)
+        Store(from.Multiplier(kGroup), multipliers[kGroup], 0, Whole());
     });
   }
 
   template <int kQuad>
-  LW_INLINE I32 Operand() const { return Load(operands[kQuad], 0, Whole()); }
+  LW_INLINE I32 Operand() const {
+    return Load(operands[kQuad], 0, Whole());
+  }
   LW_INLINE F32 Factor() const { return Load(factor, 0, Whole()); }
   LW_INLINE F32 Offset(int group) const { return Load(offsets[group], 0, Whole()); }
   LW_INLINE I32 Multiplier(int group) const { return Load(multipliers[group], 0, Whole()); }
@@ -55,10 +58,16 @@ LW_INLINE void MultiplyBlock(const Block* a, const auto& b, const auto& chain,
         };
         if constexpr (HWY_TARGET == HWY_AVX2 && M::sums_narrowly && kVectors == 2) {
           // As for `Arithmetic::kAddsLate`.
-          const auto products = [&](size_t i, auto vector) LW_INLINE_LAMBDA { return MultiplyPairs(vector, SplatWordOfFour<kQuad % 4>(codes(i))); };
-          ((sum = AddHalvesAfter(products(kIndex, Nth<kIndex % 2>(weights...)), products(kIndex, Nth<1>(weights...)), sum)), ...);
+          const auto products = [&](size_t i, auto vector) LW_INLINE_LAMBDA {
+            return MultiplyPairs(vector, SplatWordOfFour<kQuad % 4>(codes(i)));
+          };
+          ((sum = AddHalvesAfter(products(kIndex, Nth<kIndex % 2>(weights...)),
+                                 products(kIndex, Nth<1>(weights...)), sum)),
+           ...);
         } else {
-          ((sum = M::Steps::template Step<kQuad % 4>(codes(kIndex), Nth<kIndex % kVectors>(weights...), sum, {})), ...);
+          ((sum = M::Steps::template Step<kQuad % 4>(codes(kIndex),
+                                                     Nth<kIndex % kVectors>(weights...), sum, {})),
+           ...);
         }
       });
     });
@@ -92,8 +101,10 @@ template <class M, int kRows, int kVectors>
 LW_INLINE void MultiplyBlock(const Block* a, const auto& b, const auto& chain) {
   WithEach<kRows * kVectors>([](int) LW_INLINE_LAMBDA { return hn::Zero(I32Tag()); },
                              [&](auto... sum) LW_INLINE_LAMBDA {
-    MultiplyBlock<M, kVectors>(a, b, chain, std::make_index_sequence<kRows * kVectors>(), sum...);
-  });
+                               MultiplyBlock<M, kVectors>(
+                                   a, b, chain, std::make_index_sequence<kRows * kVectors>(),
+                                   sum...);
+                             });
 }
 
 /// Calls `body(part)` for each 32 weights of a packed block. Unrolled, each part's shifts and
@@ -125,7 +136,8 @@ LW_INLINE void MultiplyPanel(const Block* a, const char* block, const auto& ahea
   for (int64_t col = 0; col < kPanelWidth; col += kVectors * Lanes()) {
     ForEachPart<S>([&](int part) LW_INLINE_LAMBDA {
       LW_UNROLL
-      for (uintptr_t line = 0; line < S::kBytes / S::kParts; line += 64) Prefetch<S::kParts == 1 ? 1 : 2>(ahead(part) + line);
+      for (uintptr_t line = 0; line < S::kBytes / S::kParts; line += 64)
+        Prefetch<S::kParts == 1 ? 1 : 2>(ahead(part) + line);
       MultiplyBlock<typename S::M, 1, kVectors>(
           a + part, [&](int v) LW_INLINE_LAMBDA { return S(block, 32 * part, col + v * Lanes()); },
           [&](size_t, int v) LW_INLINE_LAMBDA { return chains + col + v * Lanes(); });
@@ -138,7 +150,8 @@ void MultiplyRow(const quantized::Strip& p) {
   using S = Stored<kName>;
   constexpr int64_t kAhead = Max(768, S::kBytes), kEach = kChainBlocks / S::kParts;
   const int64_t blocks = p.layout->k / S::f.length, panel_bytes = blocks * S::kBytes,
-                panels = CeilDiv(p.cols, kPanelWidth), run = CeilDiv(panels, kStreams), pitch = run * panel_bytes;
+                panels = CeilDiv(p.cols, kPanelWidth), run = CeilDiv(panels, kStreams),
+                pitch = run * panel_bytes;
   const char* first = p.body + p.col / kPanelWidth * panel_bytes;
   alignas(kAlignment) float chains[kStreams][kPanelWidth] = {};
   for (int64_t panel = 0; panel < run; ++panel) {
@@ -148,9 +161,12 @@ void MultiplyRow(const quantized::Strip& p) {
         // A long block's requests go round the streams, so that all keep flowing.
         const auto ahead = [&](int64_t part) LW_INLINE_LAMBDA {
           const int64_t turn = s * S::kParts + part;
-          return reinterpret_cast<uintptr_t>(first) + static_cast<uintptr_t>(kAhead + (turn & (kStreams - 1)) * pitch + (turn >> 2) * (S::kBytes / S::kParts));
+          return reinterpret_cast<uintptr_t>(first) +
+                 static_cast<uintptr_t>(kAhead + (turn & (kStreams - 1)) * pitch +
+                                        (turn >> 2) * (S::kBytes / S::kParts));
         };
-        MultiplyPanel<S>(static_cast<const Block*>(p.blocks) + i * S::kParts, first + s * pitch, ahead, chains[s]);
+        MultiplyPanel<S>(static_cast<const Block*>(p.blocks) + i * S::kParts, first + s * pitch,
+                         ahead, chains[s]);
       }
       if ((i + 1) % kEach != 0 && i + 1 != blocks) continue;
       for (int64_t s = 0; s < streams; ++s) {
@@ -171,7 +187,8 @@ template <lw_bits kName>
 void Expand(const char* block, int64_t col, int64_t count, Expanded* to) {
   using S = Stored<kName>;
   for (; count > 0; count -= S::kParts, block += S::kBytes, to += S::kParts * kNr)
-    ForEachPart<S>([&](int part) LW_INLINE_LAMBDA { to[part * kNr].Fill(S(block, 32 * part, col)); });
+    ForEachPart<S>([&](int part)
+                       LW_INLINE_LAMBDA { to[part * kNr].Fill(S(block, 32 * part, col)); });
 }
 
 /// One chain of one tile.
@@ -190,7 +207,8 @@ template <class M, int kRows = kMr>
     if (rows < kRows) return MultiplyTile<M, kRows / 2>(rows, given, next);
   }
   alignas(kAlignment) float chains[kRows * kNr][kMaxLanes];
-  Unroll<kRows * kNr>([&]<int kAt>() LW_INLINE_LAMBDA { Store(Splat(0), chains[kAt], 0, Whole()); });
+  Unroll<kRows * kNr>([&]<int kAt>()
+                          LW_INLINE_LAMBDA { Store(Splat(0), chains[kAt], 0, Whole()); });
   const Block* a = given.a;
   for (const Expanded *b = given.b, *end = b + given.blocks * kNr; b != end; b += kNr, a += kRows) {
     // The registers are full, so this keeps the chains out of them.
@@ -198,11 +216,13 @@ template <class M, int kRows = kMr>
     if (next.runs > 0) PrefetchMore(next);
     MultiplyBlock<M, kRows, kNr>(
         a, [&](int v) LW_INLINE_LAMBDA -> const Expanded& { return b[v]; },
-        [&](size_t row, int v) LW_INLINE_LAMBDA { return chains[row * kNr + static_cast<size_t>(v)]; });
+        [&](size_t row, int v)
+            LW_INLINE_LAMBDA { return chains[row * kNr + static_cast<size_t>(v)]; });
   }
   const Chain c = given;  // Stores cannot change a copy.
   Unroll<kRows * kNr>([&]<int kAt>() LW_INLINE_LAMBDA {
-    AddChain(Load(chains[kAt], 0, Whole()), c.is_first, c.sums + kAt / kNr * c.pitch + kAt % kNr * Lanes());
+    AddChain(Load(chains[kAt], 0, Whole()), c.is_first,
+             c.sums + kAt / kNr * c.pitch + kAt % kNr * Lanes());
   });
 }
 
@@ -225,7 +245,8 @@ class StripProduct {
   LW_INLINE void Run() const {
     // The rows' part of k stays in L2 while the columns pass.
     constexpr int64_t kRowsBytes = 128 << 10;
-    const int64_t span = Max(kRowsBytes / (p_.rows * kChainBlocks * int64_t{sizeof(Block)}), 1) * kChainBlocks;
+    const int64_t span =
+        Max(kRowsBytes / (p_.rows * kChainBlocks * int64_t{sizeof(Block)}), 1) * kChainBlocks;
     // Few rows take less time over a chain than memory takes to answer.
     const int64_t lead = p_.rows < 16 ? 2 * kChainBlocks : kChainBlocks;
     for (int64_t start = 0; start < blocks_; start += span) {
@@ -234,14 +255,19 @@ class StripProduct {
         for (int64_t first = start; first < end; first += kChainBlocks) {
           const int64_t over = first + lead - RoundUp(end, kChainBlocks);
           const bool turns = col + TileCols() >= p_.cols && end < blocks_;
-          RunChain(col, first, over < 0 ? Offset(col, first + lead) : turns ? Offset(0, end + over) : Offset(col + TileCols(), start + over));
+          RunChain(col, first,
+                   over < 0 ? Offset(col, first + lead)
+                   : turns  ? Offset(0, end + over)
+                            : Offset(col + TileCols(), start + over));
         }
       }
     }
   }
 
  private:
-  LW_INLINE int64_t Offset(int64_t col, int64_t block) const { return col / kPanelWidth * panel_bytes_ + block * block_bytes_; }
+  LW_INLINE int64_t Offset(int64_t col, int64_t block) const {
+    return col / kPanelWidth * panel_bytes_ + block * block_bytes_;
+  }
 
   /// Meanwhile, it asks for the chain at offset `ahead`.
   LW_INLINE void RunChain(int64_t col, int64_t first, int64_t ahead) const {
@@ -249,17 +275,27 @@ class StripProduct {
     auto* const expanded = reinterpret_cast<Expanded*>(p_.buffer);
     for (int64_t v = 0; v < vectors; ++v) {
       // A last tile that lacks its second panel reads its first again.
-      const int64_t own = col + v * Lanes() < RoundUp(p_.cols, kPanelWidth) ? col + v * Lanes() : col;
-      products_.expand(panels_ + Offset(own, first), own % kPanelWidth, count, expanded + v / kNr * kNr * kChainBlocks + v % kNr);
+      const int64_t own =
+          col + v * Lanes() < RoundUp(p_.cols, kPanelWidth) ? col + v * Lanes() : col;
+      products_.expand(panels_ + Offset(own, first), own % kPanelWidth, count,
+                       expanded + v / kNr * kNr * kChainBlocks + v % kNr);
     }
     const int64_t panels = TileCols() / kPanelWidth;
-    Prefetcher next = {reinterpret_cast<uintptr_t>(panels_) + static_cast<uintptr_t>(ahead), 0, kChainBlocks * block_bytes_,
-                       panel_bytes_, panels, CeilDiv(panels * block_bytes_, 64) + 1};
+    Prefetcher next = {reinterpret_cast<uintptr_t>(panels_) + static_cast<uintptr_t>(ahead),
+                       0,
+                       kChainBlocks * block_bytes_,
+                       panel_bytes_,
+                       panels,
+                       CeilDiv(panels * block_bytes_, 64) + 1};
     if (p_.rows >= 4 * kMr) next.rate = CeilDiv(next.rate, 4);
     quantized::ForEachTile(p_.rows, kMr, [&](int64_t row, int64_t rows) LW_INLINE_LAMBDA {
       for (int64_t v = 0; v < vectors; v += kNr) {
-        products_.tile(rows, {static_cast<const Block*>(p_.blocks) + row * blocks_ + first * rows, expanded + v * kChainBlocks, count, first == 0,
-                              reinterpret_cast<float*>(p_.sums.At(row, col + v * Lanes())), p_.sums.row_stride / 4}, next);
+        products_.tile(
+            rows,
+            {static_cast<const Block*>(p_.blocks) + row * blocks_ + first * rows,
+             expanded + v * kChainBlocks, count, first == 0,
+             reinterpret_cast<float*>(p_.sums.At(row, col + v * Lanes())), p_.sums.row_stride / 4},
+            next);
       }
     });
   }

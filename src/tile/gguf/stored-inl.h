@@ -20,7 +20,9 @@ struct Method {
   static constexpr bool sums_narrowly = Steps::kNarrow;
 };
 
-LW_INLINE constexpr bool IsWide(const Format& f) { return f.codes.width() == 8 || f.levels[0] < -32; }
+LW_INLINE constexpr bool IsWide(const Format& f) {
+  return f.codes.width() == 8 || f.levels[0] < -32;
+}
 
 /// How far the instructions' operands exceed (level - centre).
 LW_INLINE constexpr int Excess(const Format& f) {
@@ -68,7 +70,8 @@ class Stored {
   template <class Take>
   LW_INLINE void ForEachWeight(const Take& take) const {
     alignas(kAlignment) int32_t operands[8][kMaxLanes];
-    Unroll<8>([&]<int kQuad>() LW_INLINE_LAMBDA { Store(Operand<kQuad>(), operands[kQuad], 0, Whole()); });
+    Unroll<8>([&]<int kQuad>()
+                  LW_INLINE_LAMBDA { Store(Operand<kQuad>(), operands[kQuad], 0, Whole()); });
     for (int group = 0; group < M::groups; ++group) {
       const F32 scale = ScaleOf(group), min = MinOf(group);
       for (int i = group * f.group; i < (group + 1) * f.group; ++i)
@@ -106,7 +109,9 @@ class Stored {
   /// The `kMask` of each lane's bits from `from` on, moved to bit `kTo`.
   template <uint32_t kMask, int kTo>
   LW_INLINE static I32 Moved(I32 units, int from) {
-    const I32 moved = from == kTo ? units : from > kTo ? hn::ShiftRightSame(units, from - kTo) : hn::ShiftLeftSame(units, kTo - from);
+    const I32 moved = from == kTo  ? units
+                      : from > kTo ? hn::ShiftRightSame(units, from - kTo)
+                                   : hn::ShiftLeftSame(units, kTo - from);
     return And(moved, static_cast<int32_t>(kMask << kTo));
   }
 
@@ -115,7 +120,8 @@ class Stored {
   LW_INLINE I32 Four() const {
     const int bit = kPlane.BitOf(first_ + 4 * kQuad);
     const I32 words = Units<4>(bit >> 3);
-    return kPlane.width == 8 ? words : Moved<((1U << kPlane.width) - 1) * 0x01010101, kTo>(words, bit & 7);
+    return kPlane.width == 8 ? words
+                             : Moved<((1U << kPlane.width) - 1) * 0x01010101, kTo>(words, bit & 7);
   }
 
   /// The same for one element. Eight bits have a sign.
@@ -145,15 +151,20 @@ class Stored {
     return FromBits(hn::Max(ShiftLeft<23>(Sub(exponent, 1)), ShiftLeft<21>(Add(exponent, 1))));
   }
   LW_INLINE I32 Scale(int group) const {
-    if constexpr (f.scales.width() == 0) return Const<I32>(1);
-    else return Value<f.scales>(first_ / f.group + group);
+    if constexpr (f.scales.width() == 0)
+      return Const<I32>(1);
+    else
+      return Value<f.scales>(first_ / f.group + group);
   }
   LW_INLINE F32 ScaleOf(int group) const {
     return M::groups == 1 ? Factor() : Mul(D(), hn::ConvertTo(F32Tag(), Scale(group)));
   }
   LW_INLINE F32 MinOf(int group) const {
-    if constexpr (f.min_scales.width() == 0) return f.has_min() ? Half(f.min) : Splat(0);
-    else return Mul(Neg(Half(f.min)), hn::ConvertTo(F32Tag(), Value<f.min_scales>(first_ / f.group + group)));
+    if constexpr (f.min_scales.width() == 0)
+      return f.has_min() ? Half(f.min) : Splat(0);
+    else
+      return Mul(Neg(Half(f.min)),
+                 hn::ConvertTo(F32Tag(), Value<f.min_scales>(first_ / f.group + group)));
   }
 
   LW_INLINE static F32 Scaled(F32 level, F32 scale, F32 min) {
@@ -161,8 +172,9 @@ class Stored {
   }
   LW_INLINE static F32 WeightOf(I32 operand, int byte, F32 scale, F32 min) {
     const I32 top = hn::ShiftLeftSame(operand, 24 - 8 * byte);
-    const I32 level = Excess(f) == 0 ? ShiftRight<24>(top)
-                                     : Sub(AsWords(ShiftRight<24>(Bits(top))), Excess(f) - CentreOf(f));
+    const I32 level = Excess(f) == 0
+                          ? ShiftRight<24>(top)
+                          : Sub(AsWords(ShiftRight<24>(Bits(top))), Excess(f) - CentreOf(f));
     return Scaled(hn::ConvertTo(F32Tag(), level), scale, min);
   }
 

@@ -6,11 +6,12 @@
 
 namespace lw_internal::tile::quantized::inline LW_ISA {
 
-/// `Kernels::quantize_row`, for a row of `depth` in blocks of `length`. It writes each block's codes
-/// and scale, and then calls `finish(block, sums)`, where the lanes of `sums` add up to the codes.
+/// `Kernels::quantize_row`, for a row of `depth` in blocks of `length`. It writes each block's
+/// codes and scale, and then calls `finish(block, sums)`, where the lanes of `sums` add up to the
+/// codes.
 template <class AnyBlock, class Finish>
-LW_INLINE bool RoundRow(int64_t depth, int64_t length, const Matrix& a, AnyBlock* block, int64_t step,
-                        uint16_t* outliers, const Finish& finish) {
+LW_INLINE bool RoundRow(int64_t depth, int64_t length, const Matrix& a, AnyBlock* block,
+                        int64_t step, uint16_t* outliers, const Finish& finish) {
   alignas(kAlignment) float buffer[kStageLength], last_peers[32], rest[32];
   const auto stage = [&](int64_t k, int64_t count, float* to) LW_INLINE_LAMBDA {
     return Staged(a.At(0, k), a.dtype, a.step(), count, to);

@@ -23,7 +23,8 @@ LW_INLINE T WeightAt(const QuantizedLayout& q, const char* body, int64_t k, int6
 
 /// The same, or in that one of GGUF's formats if there is one.
 template <class T = float>
-LW_INLINE T WeightAt(const QuantizedLayout& q, const gguf::Format& format, const char* body, int64_t k, int64_t col) {
+LW_INLINE T WeightAt(const QuantizedLayout& q, const gguf::Format& format, const char* body,
+                     int64_t k, int64_t col) {
   if (format.length == 0) return WeightAt<T>(q, body, k, col);
   return gguf::Column(format, q, body, k, col).Weight<T>(static_cast<int>(k) & (format.length - 1));
 }

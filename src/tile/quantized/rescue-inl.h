@@ -69,7 +69,8 @@ LW_OUTLINE uint32_t TakeOutliers(const float* x, const float* peers, int64_t len
 template <class Body>
 LW_INLINE void ForEachOutlier(int64_t length, const uint16_t* outliers, const Body& body) {
   for (int64_t first = 0; first < length; first += 16) {
-    for (uint32_t left = *outliers++; left != 0; left &= left - 1) body(first + __builtin_ctz(left));
+    for (uint32_t left = *outliers++; left != 0; left &= left - 1)
+      body(first + __builtin_ctz(left));
   }
 }
 
@@ -86,7 +87,8 @@ LW_INLINE void MendOverflowsBy(const RowSums& row, const Weight& weight) {
     return;
   for (int64_t i = 0; i < row.cols; ++i) {
     if (IsFinite(row.sums[i])) continue;
-    row.sums[i] = WideSum(row.a, row.layout->k, [&](int64_t k) LW_INLINE_LAMBDA { return weight(k, row.col + i); });
+    row.sums[i] = WideSum(row.a, row.layout->k,
+                          [&](int64_t k) LW_INLINE_LAMBDA { return weight(k, row.col + i); });
   }
 }
 

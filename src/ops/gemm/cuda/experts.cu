@@ -1,4 +1,5 @@
-// GEMM over experts, with a thread for each output. Sorting the rows would need the ids on the host.
+// GEMM over experts, with a thread for each output. Sorting the rows would need the ids on the
+// host.
 #include "cuda/entries.h"
 #include "cuda/launch.h"
 #include "ops/gemm/cuda/outputs.h"
@@ -18,7 +19,8 @@ lw_status RunExpertsOnCuda(const Call& call, const Experts& e) {
     const int32_t id = e.picks.At(token, pick);
     const int64_t depth = id >= 0 && id < e.picks.experts ? p.k : 0;
     const Outputs outputs = {p, p.batches.At(token)};
-    const Matrix a = p.Of(kA, outputs.batch), b = p.of[kB].Moved(depth == 0 ? 0 : id * e.picks.expert_bytes);
+    const Matrix a = p.Of(kA, outputs.batch),
+                 b = p.of[kB].Moved(depth == 0 ? 0 : id * e.picks.expert_bytes);
     float sum = depth == 0 ? 0.0f : -0.0f;
     for (int64_t first = 0; first < depth; first += kChainLength) {
       float chain = 0;

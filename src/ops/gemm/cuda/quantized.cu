@@ -2,7 +2,6 @@
 // For experts and GGUF's formats, a thread takes each output instead.
 #include "ops/gemm/cuda/outputs.h"
 #include "tile/cuda/tiles.h"
-#include "tile/gguf.h"
 #include "tile/quantized/rescue.h"
 
 namespace lw_internal::gemm::inline LW_ISA {
@@ -86,20 +85,26 @@ struct Product {
   }
 
   /// Adds the block from `k` on to a chain.
-  LW_INLINE float AddBlock(int64_t row, const char* body, int64_t k, int64_t col, float chain) const {
+  LW_INLINE float AddBlock(int64_t row, const char* body, int64_t k, int64_t col,
+                           float chain) const {
     const Group group(q, Group::PanelOf(q, body, col), k, col);
     const auto [scale, sum] = ScaleOfRow(row, k / 4);
     auto products = static_cast<uint32_t>(excess * sum);
     for (int64_t i = k; i < k + q.block(); i += 4)
-      products = Dot(*reinterpret_cast<const uint32_t*>(codes + row * depth + i), Bytes(group, i), products);
+      products = Dot(*reinterpret_cast<const uint32_t*>(codes + row * depth + i), Bytes(group, i),
+                     products);
     const float zero = q.zero_type == 0 ? 0 : group.zero();
-    return fmaf(fmaf(-zero, static_cast<float>(sum), static_cast<float>(static_cast<int32_t>(products))), group.scale() * scale, chain);
+    return fmaf(
+        fmaf(-zero, static_cast<float>(sum), static_cast<float>(static_cast<int32_t>(products))),
+        group.scale() * scale, chain);
   }
 
   /// The same, as `tile/gguf.h` specifies.
-  LW_INLINE float AddGgufBlock(int64_t row, const char* body, int64_t k, int64_t col, float chain) const {
+  LW_INLINE float AddGgufBlock(int64_t row, const char* body, int64_t k, int64_t col,
+                               float chain) const {
     const tile::gguf::Column column(format, q, body, k, col);
-    const int first = static_cast<int>(k) & (format.length - 1), centre = tile::gguf::CentreOf(format);
+    const int first = static_cast<int>(k) & (format.length - 1),
+              centre = tile::gguf::CentreOf(format);
     const bool has_two = format.group == 16;
     int32_t s = 0, totals[2] = {};
     for (int i = 0; i < 32; ++i) {
@@ -111,7 +116,8 @@ struct Product {
                 factor = column.d() * static_cast<float>(has_two ? 1 : column.Scale(first));
     chain = fmaf(static_cast<float>(s), factor * scale, chain);
     for (int i = 0; format.has_min() && i < 32; i += format.group) {
-      chain = fmaf(fmaf(factor, static_cast<float>(centre), column.Offset(first + i)), scale * static_cast<float>(totals[i / format.group]), chain);
+      chain = fmaf(fmaf(factor, static_cast<float>(centre), column.Offset(first + i)),
+                   scale * static_cast<float>(totals[i / format.group]), chain);
     }
     return chain;
   }
@@ -123,7 +129,8 @@ struct Product {
     for (int64_t first = 0; first < q.k; first += kChainLength) {
       float chain = 0;
       for (int64_t k = first; k < Min(first + kChainLength, q.k); k += q.block())
-        chain = format.length == 0 ? AddBlock(row, body, k, col, chain) : AddGgufBlock(row, body, k, col, chain);
+        chain = format.length == 0 ? AddBlock(row, body, k, col, chain)
+                                   : AddGgufBlock(row, body, k, col, chain);
       sum += chain;
     }
     Finish(row, col, sum);
@@ -141,7 +148,8 @@ struct Product {
 
   LW_RARE float MendOverflow(int64_t row, int64_t col, float sum) const {
     if (!IsFiniteRow(RowOfA(row), q.k)) return sum;
-    return WideSum(RowOfA(row), q.k, [&](int64_t k) { return WeightAt<double>(q, format, BodyOf(row), k, col); });
+    return WideSum(RowOfA(row), q.k,
+                   [&](int64_t k) { return WeightAt<double>(q, format, BodyOf(row), k, col); });
   }
 
   LW_INLINE const Product& OutputsOf(int64_t) const { return *this; }
@@ -227,7 +235,8 @@ lw_status MultiplyQuantized(const Call& call, const Problem& problem, const Pick
   Scratch scratch(call.op(), call.device());
   LW_TRY(scratch.Reserve(static_cast<size_t>(bytes)));
   if (!call.device().dry_run) LW_TRY(round(p, static_cast<char*>(scratch.data())));
-  return ForEachOnGpu(call, p.m * p.n, [=] __device__(int64_t i) { p.MultiplyAlone(i / p.n, i % p.n); });
+  return ForEachOnGpu(call, p.m * p.n,
+                      [=] __device__(int64_t i) { p.MultiplyAlone(i / p.n, i % p.n); });
 }
 
 }  // namespace lw_internal::gemm::inline LW_ISA
