@@ -28,7 +28,7 @@ FAULTS = [
          "if (strides[kB] != 0 || strides[kBZero] != 0) return;", "if (strides[kB] != 0) return;"),
         ("gemm-unswapped-zero-points", "simplify.cc",
          "std::swap(by_role[kAZero], by_role[kBZero]);", ""),
-        ("gemm-overwritten-residual", "plan.cc", "!p.of[kResidual].present() && ", ""),
+        ("gemm-overwritten-residual", "plan.cc", "!p.may_read_c() && ", ""),
     ),
     *within(
         "tile", "Quantized*:Packed*",

@@ -81,8 +81,8 @@ def rope(
     """Rotary position embedding of `x`, which is (..., length, width). `out` may be `x`.
 
     `positions` are integers that broadcast to `x.shape[:-1]`. With d as `rotated`, or else the
-    width, pair i turns by position * base ** (-2 * i / d) / factors[i] radians, and is multiplied by
-    `scale`. It is elements i and i + d / 2; or if `interleaved`, 2 * i and 2 * i + 1. Angles are
+    width, pair i turns by position * base ** (-2 * i / d) / factors[i] radians, and is multiplied
+    by `scale`. It is elements i and i + d / 2; or if `interleaved`, 2 * i and 2 * i + 1. Angles are
     found in float64, so they are still exact at position 10 ** 6.
     """
     on = resolve(device)

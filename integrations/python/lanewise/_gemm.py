@@ -38,9 +38,9 @@ def gemm(
     """activation(alpha * (a @ b) + beta * out + bias) + residual.
 
     Vectors and batches work as in `a @ b`, and the other arrays broadcast to the result. `out` is
-    read only if `beta` is not zero, and may be `residual` or a float product's `scale`, but no other
-    input. An activation of (low, high) is a clamp. `scale` multiplies a @ b first, so a gated layer
-    is `gemm(a, up, scale=gemm(a, gate, activation="silu"))`.
+    read only if `beta` is not zero, and may be `residual` or a float product's `scale`, but no
+    other input. An activation of (low, high) is a clamp. `scale` multiplies a @ b first, so a gated
+    layer is `gemm(a, up, scale=gemm(a, gate, activation="silu"))`.
 
     Floats are all float64, or any mix of float32, float16 and bfloat16, which is summed in float32.
     The result has the type of `a` and `b`, or float32 if they differ, unless `dtype` or `out` says

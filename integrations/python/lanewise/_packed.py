@@ -208,8 +208,8 @@ def from_gguf(
     """Takes a tensor of a GGUF file, as uint8 of shape (n, bytes of a row). Its shape is (k, n).
 
     `format` is the `gguf` package's type or its name: Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q2_K to Q6_K,
-    IQ4_NL, IQ4_XS, MXFP4 or TQ2_0. The weights keep their size and their exact values. A NumPy array
-    of (experts, n, bytes) gives (k, experts * n), for `gemm_experts`.
+    IQ4_NL, IQ4_XS, MXFP4 or TQ2_0. The weights keep their size and their exact values. A NumPy
+    array of (experts, n, bytes) gives (k, experts * n), for `gemm_experts`.
     """
     on = resolve(device)
     bits = choice("format", format.name if isinstance(format, enum.Enum) else format, _GGUF_BITS)
