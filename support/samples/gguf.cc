@@ -6,7 +6,8 @@
 namespace lanewise::support {
 namespace {
 
-Buffer Imported(DeviceRef device, Mirror& on, const Tensor& data, lw_bits format) {
+Buffer Imported(DeviceRef device, const Tensor& data, lw_bits format) {
+  Mirror on(device);
   return Buffer([&](auto&&... to) { return on.Finish(from_gguf(device, on(data), format, to...)); },
                 device);
 }
@@ -35,11 +36,11 @@ void DigestGguf(std::string_view op, DeviceRef device, Digest& digest) {
   for (const GgufFormat& format : kGgufFormats) {
     const int64_t k = format.length == 32 ? 288 : 512;
     const Buffer data = RandomGguf(random, format, k, 19);
-    Mirror on(device);
-    const Buffer weights = Imported(device, on, data, format.bits);
+    const Buffer weights = Imported(device, data, format.bits);
     for (const int64_t m : {1, 11}) {
       const Buffer a = Values(random, LW_F32, {m, k}), c(LW_F32, {m, 19});
       a.as<float>()[77] = 100;  // An outlier.
+      Mirror on(device);
       Require(on.Finish(gemm(device, on(a), weights, on(c))));
       digest.Add(c.Doubles());
     }
@@ -76,7 +77,7 @@ void DigestExperts(std::string_view, DeviceRef device, Digest& digest) {
   const Buffer a = Values(random, LW_F32, {5, 288}), plain = Values(random, LW_F16, {3, 288, 16}),
                data = RandomGguf(random, kGgufFormats[0], 288, 48), c(LW_F32, {5, 2, 16});
   Mirror on(device);
-  const Buffer weights = Imported(device, on, data, LW_Q4_0);
+  const Buffer weights = Imported(device, data, LW_Q4_0);
   for (const Tensor* b : {&on(plain), static_cast<const Tensor*>(&weights)}) {
     Require(on.Finish(gemm_experts(device, on(a), *b, on(ids), on(c))));
     digest.Add(c.Doubles());

@@ -26,9 +26,9 @@ bool Accepts(const std::string& op, const char* shape, double (*change)(double),
     if (output.dtype == LW_I8) plant(output.as<int8_t>().back());
   };
   const auto any = [&](auto&) { return run; };
-  const Peer peer = {
-      "planted",  "", nullptr, any, any, any, any, any, any, [&](auto&) { return Rival{run, {1}}; },
-      through_f32};
+  const Peer peer = {"planted",  "",  nullptr, any, any,
+                     any,        any, any,     any, [&](auto&) { return Rival{run, {1}}; },
+                     through_f32};
   try {
     return CheckedRun(peer, instance, output.Doubles()) != nullptr;
   } catch (const std::runtime_error& error) {

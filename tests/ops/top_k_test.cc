@@ -25,7 +25,8 @@ TEST(TopK, MatchesAStableSort) {
       const double* own = &x.values[row * length];
       std::vector<int64_t> order(length);
       std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, [&](int64_t i, int64_t j) {
+      std::ranges::sort(order, [&](int64_t i, int64_t j) {
+        if (!is_above(own[i], own[j]) && !is_above(own[j], own[i])) return i < j;
         return smallest ? is_above(own[j], own[i]) : is_above(own[i], own[j]);
       });
       for (const int64_t i : std::span(order).first(k)) {
