@@ -66,11 +66,11 @@ struct Format {
 
 LW_ANYWHERE constexpr bool IsGguf(lw_bits bits) { return bits >= LW_GGUF; }
 
-#define LW_GGUF_FORMATS(X)                                                                     \
-  X(Q4_0)                                                                                      \
-  X(Q4_1)                                                                                      \
-  X(Q5_0) X(Q5_1) X(Q8_0) X(Q2_K) X(Q3_K) X(Q4_K) X(Q5_K) X(Q6_K) X(IQ4_NL) X(IQ4_XS) X(TQ2_0) \
-      X(MXFP4)
+// clang-format off
+#define LW_GGUF_FORMATS(X) \
+  X(Q4_0) X(Q4_1) X(Q5_0) X(Q5_1) X(Q8_0) X(Q2_K) X(Q3_K) \
+  X(Q4_K) X(Q5_K) X(Q6_K) X(IQ4_NL) X(IQ4_XS) X(TQ2_0) X(MXFP4)
+// clang-format on
 
 // clang-format off
 constexpr Format Describe(lw_bits name) {

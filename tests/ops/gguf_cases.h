@@ -97,8 +97,8 @@ struct Gguf {
   }
 
   Typed Weights() const {
-    std::vector<double> weights;
-    for (int64_t i = 0; i < k() * n(); ++i) weights.push_back(At(i / n(), i % n()).value());
+    std::vector<double> weights(k() * n());
+    for (int64_t i = 0; i < k() * n(); ++i) weights[i] = At(i / n(), i % n()).value();
     return {{k(), n()}, LW_F32, weights};
   }
 

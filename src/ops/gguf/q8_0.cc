@@ -9,7 +9,7 @@ using namespace lw_internal::gguf;
 
 lw_status lw_quantize_q8_0(const lw_device* device, const lw_tensor* x_tensor,
                            const lw_tensor* y_tensor, const lw_gguf_options* given) {
-  constexpr Format f = Describe(LW_Q8_0);
+  constexpr Format kFormat = Describe(LW_Q8_0);
   Call call("quantize_q8_0");
   lw_gguf_options options;
   LW_TRY(call.Begin(device, given, options));
@@ -19,12 +19,12 @@ lw_status lw_quantize_q8_0(const lw_device* device, const lw_tensor* x_tensor,
   LW_TRY(call.Input("x", x_tensor, dtype, x));
   LW_TRY(call.Output("y", y_tensor, LW_U8, y));
   const int last = x->rank - 1;
-  if (last < 0 || x->shape[last] % f.length != 0)
+  if (last < 0 || x->shape[last] % kFormat.length != 0)
     return LW_INVALID(call.op(), "x is %s, but its rows must be whole blocks of 32",
                       ShapeText(*x_tensor).c_str());
-  const int64_t blocks = x->shape[last] / f.length;
+  const int64_t blocks = x->shape[last] / kFormat.length;
   lw_tensor wanted = *x_tensor;
-  wanted.shape[last] = blocks * f.bytes;
+  wanted.shape[last] = blocks * kFormat.bytes;
   LW_TRY(call.ShapeLike(y, wanted));
   LW_TRY(call.Disjoint(y, x));
   if (x.count == 0) return LW_OK;
@@ -35,14 +35,16 @@ lw_status lw_quantize_q8_0(const lw_device* device, const lw_tensor* x_tensor,
   for (int axis = 0; axis < last; ++axis)
     p.blocks.Push(x->shape[axis], {BroadcastStride(*x_tensor, x->rank, axis) * p.x.element(),
                                    BroadcastStride(*y_tensor, x->rank, axis)});
-  if (blocks > 1) p.blocks.Push(blocks, {f.length * p.x.col_stride, f.bytes * p.y.col_stride});
+  if (blocks > 1)
+    p.blocks.Push(blocks, {kFormat.length * p.x.col_stride, kFormat.bytes * p.y.col_stride});
   if (const Backend* backend = call.backend()) return backend->quantize_q8_0(call, p);
   const Kernels& kernels = SelectKernels(call.device(), kBuilds);
   if (call.device().dry_run) return LW_OK;
-  ForEachRange(call.device(), p.blocks.count(), 2 * f.length, [&](int64_t begin, int64_t end) {
-    p.blocks.ForEachBatch(begin, end, 1, [&](const Nest<2>::Steps& at, int64_t) {
-      kernels.round_block(p.x.Moved(at[0]), p.y.Moved(at[1]));
-    });
-  });
+  ForEachRange(call.device(), p.blocks.count(), 2 * kFormat.length,
+               [&](int64_t begin, int64_t end) {
+                 p.blocks.ForEachBatch(begin, end, 1, [&](const Nest<2>::Steps& at, int64_t) {
+                   kernels.round_block(p.x.Moved(at[0]), p.y.Moved(at[1]));
+                 });
+               });
   return LW_OK;
 }

@@ -15,10 +15,10 @@ namespace {
 /// block is a few loads and stores.
 template <bool kPacks, lw_bits kName>
 void MoveBlocks(const Transfer& t, int64_t col, int64_t first, int64_t end, FirstFault& fault) {
-  static constexpr Format f = Describe(kName);
-  constexpr int64_t kBytes = Column::kWidth * f.bytes;
+  static constexpr Format kFormat = Describe(kName);
+  constexpr int64_t kBytes = Column::kWidth * kFormat.bytes;
   const int64_t cols = Min(Column::kWidth, t.layout.n - col);
-  Column column(f, t.layout, t.body, first * f.length, col);
+  Column column(kFormat, t.layout, t.body, first * kFormat.length, col);
   char* const start = column.block;
   if (kPacks && cols < Column::kWidth) std::fill_n(start, (end - first) * kBytes, 0);
   for (; column.col < cols; ++column.col) {

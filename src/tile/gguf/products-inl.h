@@ -24,9 +24,9 @@ struct Expanded {
       Store(from.template Operand<kQuad>(), operands[kQuad], 0, Whole());
     });
     Store(from.Factor(), factor, 0, Whole());
-    Unroll<S::M::groups>([&]<int kGroup>() LW_INLINE_LAMBDA {
-      if constexpr (S::M::has_min) Store(from.Offset(kGroup), offsets[kGroup], 0, Whole());
-      if constexpr (S::M::groups == 2)
+    Unroll<S::M::kGroups>([&]<int kGroup>() LW_INLINE_LAMBDA {
+      if constexpr (S::M::kHasMin) Store(from.Offset(kGroup), offsets[kGroup], 0, Whole());
+      if constexpr (S::M::kGroups == 2)
         Store(from.Multiplier(kGroup), multipliers[kGroup], 0, Whole());
     });
   }
@@ -45,9 +45,9 @@ struct Expanded {
 template <class M, int kVectors, size_t... kIndex, class... V>
 LW_INLINE void MultiplyBlock(const Block* a, const auto& b, const auto& chain,
                              std::index_sequence<kIndex...>, V... sum) {
-  constexpr int kQuads = 8 / M::groups;
+  constexpr int kQuads = 8 / M::kGroups;
   alignas(kAlignment) int32_t first[sizeof...(V)][kMaxLanes];
-  Unroll<M::groups>([&]<int kGroup>() LW_INLINE_LAMBDA {
+  Unroll<M::kGroups>([&]<int kGroup>() LW_INLINE_LAMBDA {
     ((sum = SplatWord(&a[kIndex / kVectors].starts[kGroup])), ...);
     Unroll<kQuads>([&]<int kTurn>() LW_INLINE_LAMBDA {
       constexpr int kQuad = kGroup * kQuads + kTurn;
@@ -56,7 +56,7 @@ LW_INLINE void MultiplyBlock(const Block* a, const auto& b, const auto& chain,
         const auto codes = [&](size_t i) LW_INLINE_LAMBDA {
           return reinterpret_cast<const char*>(a[i / kVectors].codes) + ptrdiff_t{kQuad / 4} * 16;
         };
-        if constexpr (HWY_TARGET == HWY_AVX2 && M::sums_narrowly && kVectors == 2) {
+        if constexpr (HWY_TARGET == HWY_AVX2 && M::kSumsNarrowly && kVectors == 2) {
           // As for `Arithmetic::kAddsLate`.
           const auto products = [&](size_t i, auto vector) LW_INLINE_LAMBDA {
             return MultiplyPairs(vector, SplatWordOfFour<kQuad % 4>(codes(i)));
@@ -75,9 +75,9 @@ LW_INLINE void MultiplyBlock(const Block* a, const auto& b, const auto& chain,
       const auto v = static_cast<int>(i % kVectors);
       const Block& row = a[i / kVectors];
       F32 s;
-      if constexpr (M::groups == 1) {
-        s = hn::ConvertTo(F32Tag(), M::sums_narrowly ? SumHalves(products) : products);
-      } else if constexpr (M::sums_narrowly) {
+      if constexpr (M::kGroups == 1) {
+        s = hn::ConvertTo(F32Tag(), M::kSumsNarrowly ? SumHalves(products) : products);
+      } else if constexpr (M::kSumsNarrowly) {
         const I32 weighted = MultiplyHalves(products, b(v).Multiplier(kGroup));
         if (kGroup == 0) return Store(weighted, first[i], 0, Whole());
         s = hn::ConvertTo(F32Tag(), Add(weighted, Load(first[i], 0, Whole())));
@@ -89,7 +89,7 @@ LW_INLINE void MultiplyBlock(const Block* a, const auto& b, const auto& chain,
       }
       float* const to = chain(i / kVectors, v);
       F32 total = Fma(s, Mul(b(v).Factor(), row.scale), Load(to, 0, Whole()));
-      for (int group = 0; M::has_min && group < M::groups; ++group)
+      for (int group = 0; M::kHasMin && group < M::kGroups; ++group)
         total = Fma(b(v).Offset(group), row.totals[group], total);
       Store(total, to, 0, Whole());
     };
@@ -149,7 +149,7 @@ template <lw_bits kName>
 void MultiplyRow(const quantized::Strip& p) {
   using S = Stored<kName>;
   constexpr int64_t kAhead = Max(768, S::kBytes), kEach = kChainBlocks / S::kParts;
-  const int64_t blocks = p.layout->k / S::f.length, panel_bytes = blocks * S::kBytes,
+  const int64_t blocks = p.layout->k / S::kFormat.length, panel_bytes = blocks * S::kBytes,
                 panels = CeilDiv(p.cols, kPanelWidth), run = CeilDiv(panels, kStreams),
                 pitch = run * panel_bytes;
   const char* first = p.body + p.col / kPanelWidth * panel_bytes;

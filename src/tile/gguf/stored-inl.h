@@ -10,14 +10,14 @@
 namespace lw_internal::tile::gguf::inline LW_ISA {
 
 /// All that the products need to know of a format. Several formats share each.
-template <bool kIsWide, int kGroups, bool kHasMin>
+template <bool kWide, int kCount, bool kMin>
 struct Method {
-  static constexpr bool is_wide = kIsWide;  // Its levels take a whole byte.
-  static constexpr int groups = kGroups;    // In a block of 32.
-  static constexpr bool has_min = kHasMin;
+  static constexpr bool kIsWide = kWide;  // Its levels take a whole byte.
+  static constexpr int kGroups = kCount;  // In a block of 32.
+  static constexpr bool kHasMin = kMin;
 
   using Steps = quantized::Quantized<kIsWide ? 8 : 4>;
-  static constexpr bool sums_narrowly = Steps::kNarrow;
+  static constexpr bool kSumsNarrowly = Steps::kNarrow;
 };
 
 LW_INLINE constexpr bool IsWide(const Format& f) {
@@ -33,37 +33,38 @@ LW_INLINE constexpr int Excess(const Format& f) {
 template <lw_bits kName>
 class Stored {
  public:
-  static constexpr Format f = Describe(kName);
-  using M = Method<IsWide(f), 32 / f.group, f.has_min()>;
-  static constexpr int kParts = f.length / 32;
-  static constexpr int64_t kBytes = kPanelWidth * f.bytes;
+  static constexpr Format kFormat = Describe(kName);
+  using M = Method<IsWide(kFormat), 32 / kFormat.group, kFormat.has_min()>;
+  static constexpr int kParts = kFormat.length / 32;
+  static constexpr int64_t kBytes = kPanelWidth * kFormat.bytes;
 
   /// The 32 weights from `first` on, of the columns from `col` on.
   LW_INLINE Stored(const char* block, int first, int64_t col)
-      : block_(block), first_(f.length == 32 ? 0 : first), col_(col) {}
+      : block_(block), first_(kFormat.length == 32 ? 0 : first), col_(col) {}
 
   /// The instructions' operand for the weights from 4 `kQuad` on.
   template <int kQuad>
   LW_INLINE I32 Operand() const {
-    I32 codes = Four<f.codes.low, kQuad>();
-    if constexpr (f.codes.high.width != 0)
-      codes = Or(codes, Four<f.codes.high, kQuad, f.codes.low.width>());
-    if constexpr (f.has_levels) return AsWords(Lookup16(kOperands.of, AsBytes(codes)));
-    return M::is_wide && Excess(f) != 0 ? Xor(codes, static_cast<int32_t>(0x80808080)) : codes;
+    I32 codes = Four<kFormat.codes.low, kQuad>();
+    if constexpr (kFormat.codes.high.width != 0)
+      codes = Or(codes, Four<kFormat.codes.high, kQuad, kFormat.codes.low.width>());
+    if constexpr (kFormat.has_levels) return AsWords(Lookup16(kOperands.of, AsBytes(codes)));
+    return M::kIsWide && Excess(kFormat) != 0 ? Xor(codes, static_cast<int32_t>(0x80808080))
+                                              : codes;
   }
 
   LW_INLINE F32 Factor() const {
-    if constexpr (M::groups == 2 || f.scales.width() == 0) return D();
+    if constexpr (M::kGroups == 2 || kFormat.scales.width() == 0) return D();
     return Mul(D(), hn::ConvertTo(F32Tag(), Scale(0)));
   }
   /// A group of 16's scale, in the form that `Weighted` takes.
   LW_INLINE I32 Multiplier(int group) const {
     const I32 scale = Scale(group);
-    if constexpr (!M::sums_narrowly) return SignedBits(hn::ConvertTo(F32Tag(), scale));
+    if constexpr (!M::kSumsNarrowly) return SignedBits(hn::ConvertTo(F32Tag(), scale));
     return AsWords(hn::DupEven(AsHalves(scale)));
   }
   LW_INLINE F32 Offset(int group) const {
-    return CentreOf(f) == 0 ? MinOf(group) : Fma(Factor(), CentreOf(f), MinOf(group));
+    return CentreOf(kFormat) == 0 ? MinOf(group) : Fma(Factor(), CentreOf(kFormat), MinOf(group));
   }
 
   /// Calls `take(i, weights)` for each of the 32.
@@ -72,18 +73,19 @@ class Stored {
     alignas(kAlignment) int32_t operands[8][kMaxLanes];
     Unroll<8>([&]<int kQuad>()
                   LW_INLINE_LAMBDA { Store(Operand<kQuad>(), operands[kQuad], 0, Whole()); });
-    for (int group = 0; group < M::groups; ++group) {
+    for (int group = 0; group < M::kGroups; ++group) {
       const F32 scale = ScaleOf(group), min = MinOf(group);
-      for (int i = group * f.group; i < (group + 1) * f.group; ++i)
+      for (int i = group * kFormat.group; i < (group + 1) * kFormat.group; ++i)
         take(i, WeightOf(Load(operands[i / 4], 0, Whole()), i % 4, scale, min));
     }
   }
 
   /// Weight `i` of the 32.
   LW_INLINE F32 Weight(int i) const {
-    const I32 code = Value<f.codes>(first_ + i);
-    const F32 level = f.has_levels ? GatherFrom16(kLevels.of, code) : hn::ConvertTo(F32Tag(), code);
-    return Scaled(level, ScaleOf(i / f.group), MinOf(i / f.group));
+    const I32 code = Value<kFormat.codes>(first_ + i);
+    const F32 level =
+        kFormat.has_levels ? GatherFrom16(kLevels.of, code) : hn::ConvertTo(F32Tag(), code);
+    return Scaled(level, ScaleOf(i / kFormat.group), MinOf(i / kFormat.group));
   }
 
  private:
@@ -91,10 +93,10 @@ class Stored {
   struct Table {
     alignas(16) T of[16];
     constexpr explicit Table(int excess) : of() {
-      for (int i = 0; i < 16; ++i) of[i] = static_cast<T>(f.levels[i] + excess);
+      for (int i = 0; i < 16; ++i) of[i] = static_cast<T>(kFormat.levels[i] + excess);
     }
   };
-  static constexpr Table<uint8_t> kOperands{Excess(f)};
+  static constexpr Table<uint8_t> kOperands{Excess(kFormat)};
   static constexpr Table<float> kLevels{0};
 
   /// Each column's unit, which is of that kind, from its byte `first` on.
@@ -127,7 +129,7 @@ class Stored {
   /// The same for one element. Eight bits have a sign.
   template <Plane kPlane, int kTo = 0>
   LW_INLINE I32 One(int i) const {
-    constexpr int kUnit = f.UnitAt(kPlane.byte), kStart = f.UnitOf(kPlane.byte);
+    constexpr int kUnit = kFormat.UnitAt(kPlane.byte), kStart = kFormat.UnitOf(kPlane.byte);
     const int bit = kPlane.BitOf(i) - 8 * kStart, within = bit & (8 * kUnit - 1);
     const I32 units = Units<kUnit>(kStart + ((bit >> 3) & -kUnit));
     if constexpr (kPlane.width == 8) return ShiftRight<24>(hn::ShiftLeftSame(units, 24 - within));
@@ -145,36 +147,37 @@ class Stored {
     return Load(reinterpret_cast<const F16*>(block_ + kPanelWidth * byte), col_, Whole());
   }
   LW_INLINE F32 D() const {
-    if constexpr (f.unit == 2) return Half(f.d);
-    const I32 exponent = Units<1>(f.d);
+    if constexpr (kFormat.unit == 2) return Half(kFormat.d);
+    const I32 exponent = Units<1>(kFormat.d);
     // The two least exponents give subnormals.
     return FromBits(hn::Max(ShiftLeft<23>(Sub(exponent, 1)), ShiftLeft<21>(Add(exponent, 1))));
   }
   LW_INLINE I32 Scale(int group) const {
-    if constexpr (f.scales.width() == 0)
+    if constexpr (kFormat.scales.width() == 0)
       return Const<I32>(1);
     else
-      return Value<f.scales>(first_ / f.group + group);
+      return Value<kFormat.scales>(first_ / kFormat.group + group);
   }
   LW_INLINE F32 ScaleOf(int group) const {
-    return M::groups == 1 ? Factor() : Mul(D(), hn::ConvertTo(F32Tag(), Scale(group)));
+    return M::kGroups == 1 ? Factor() : Mul(D(), hn::ConvertTo(F32Tag(), Scale(group)));
   }
   LW_INLINE F32 MinOf(int group) const {
-    if constexpr (f.min_scales.width() == 0)
-      return f.has_min() ? Half(f.min) : Splat(0);
+    if constexpr (kFormat.min_scales.width() == 0)
+      return kFormat.has_min() ? Half(kFormat.min) : Splat(0);
     else
-      return Mul(Neg(Half(f.min)),
-                 hn::ConvertTo(F32Tag(), Value<f.min_scales>(first_ / f.group + group)));
+      return Mul(
+          Neg(Half(kFormat.min)),
+          hn::ConvertTo(F32Tag(), Value<kFormat.min_scales>(first_ / kFormat.group + group)));
   }
 
   LW_INLINE static F32 Scaled(F32 level, F32 scale, F32 min) {
-    return f.has_min() ? Add(Mul(level, scale), min) : Mul(level, scale);
+    return kFormat.has_min() ? Add(Mul(level, scale), min) : Mul(level, scale);
   }
   LW_INLINE static F32 WeightOf(I32 operand, int byte, F32 scale, F32 min) {
     const I32 top = hn::ShiftLeftSame(operand, 24 - 8 * byte);
-    const I32 level = Excess(f) == 0
-                          ? ShiftRight<24>(top)
-                          : Sub(AsWords(ShiftRight<24>(Bits(top))), Excess(f) - CentreOf(f));
+    const I32 level = Excess(kFormat) == 0 ? ShiftRight<24>(top)
+                                           : Sub(AsWords(ShiftRight<24>(Bits(top))),
+                                                 Excess(kFormat) - CentreOf(kFormat));
     return Scaled(hn::ConvertTo(F32Tag(), level), scale, min);
   }
 

@@ -116,8 +116,9 @@ struct Product {
                 factor = column.d() * static_cast<float>(has_two ? 1 : column.Scale(first));
     chain = fmaf(static_cast<float>(s), factor * scale, chain);
     for (int i = 0; format.has_min() && i < 32; i += format.group) {
+      const int32_t total = totals[i / format.group];
       chain = fmaf(fmaf(factor, static_cast<float>(centre), column.Offset(first + i)),
-                   scale * static_cast<float>(totals[i / format.group]), chain);
+                   scale * static_cast<float>(total), chain);
     }
     return chain;
   }
