@@ -28,7 +28,8 @@ def test_verify_runs_the_named_op_on_every_isa(run, isas):
 
 def test_verify_includes_an_ops_extra_digests(run):
     lines = run("lanewise", "verify", "attention").stdout.splitlines()[1:-1]
-    assert {line.split()[0] for line in lines} == {"attention", "attention/range"}
+    names = {line.split()[0] for line in lines}
+    assert names == {"attention", "attention/range", "attention/cache"}
 
 
 def test_misuse_is_explained(run):

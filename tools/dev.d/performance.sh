@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # For tools/dev: the stages that measure each target, and the page that shows them.
 
-stages=(gemm gguf everyday tasks low-bit rows math rans attention vit onnxruntime llama images codecs calls compilers)
+stages=(gemm everyday tasks low-bit rows math rans attention vit onnxruntime gguf llama images codecs calls compilers)
 measurements=$root/build/bench/performance
 
 performance_usage() {
