@@ -33,7 +33,7 @@ class Host:
         """The stock build has g++ and OpenMP. The other has clang and ggml's own threads."""
         backend = self.builds / "default/integrations/ggml/libggml-lanewise.so"
         return {
-            timing.OURS: {"GGML_BACKEND_PATH": str(backend)},
+            timing.OURS: {"GGML_BACKEND_PATH": str(backend), "LLAMA_ARG_DEVICE": "LANEWISE"},
             STOCK: {},
             f"{STOCK} by clang": {"LD_LIBRARY_PATH": str(self.builds / "downloads/ggml/clang/src")},
         }
@@ -42,7 +42,9 @@ class Host:
         """Its standard output, and its peak resident size."""
         path = self.builds / f"downloads/smollm2/{model}.gguf"
         line = [str(self.builds / "llama/bin" / program), "-m", str(path), *arguments]
-        inherited = {key: x for key, x in os.environ.items() if key != "GGML_BACKEND_PATH"}
+        inherited = {
+            k: x for k, x in os.environ.items() if k not in self.environments()[timing.OURS]
+        }
         with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
             child = subprocess.Popen(
                 line, env=inherited | self.environments()[who], stdout=output, stderr=log

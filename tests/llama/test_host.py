@@ -39,7 +39,7 @@ def ask(address, path, body=None):
 def server(tmp_path):
     """With its default cache, which all slots share."""
     address = tmp_path / "server.sock"
-    line = [PROGRAMS / "llama-server", "-m", MODEL, "--host", address]
+    line = [PROGRAMS / "llama-server", "-m", MODEL, "-dev", "LANEWISE", "--host", address]
     with subprocess.Popen(line, env=environment(), stderr=subprocess.DEVNULL) as process:
         try:
             while not address.exists() or ask(address, "/health")[0] != 200:

@@ -76,7 +76,7 @@ dev_llama() {
       build_backend
       need_smollm2
       (cd "$caller" && GGML_BACKEND_PATH=$llama_backend "$root/build/llama/bin/llama-cli" \
-        -m "$llama_models/Q4_0.gguf" "$@")
+        -dev LANEWISE -m "$llama_models/Q4_0.gguf" "$@")
       ;;
   esac
 }
