@@ -3,6 +3,8 @@
 // LANEWISE calls itself an integrated GPU, so llama.cpp gives it every layer and the cache, unless
 // there is a real GPU. But llama.cpp keeps token embeddings off any GPU, and would hold tied ones
 // twice. It does offer them to an accelerator, so LANEWISE_EMBEDDINGS is one that takes just those.
+#include <unistd.h>
+
 #include <string>
 #include <string_view>
 
@@ -49,8 +51,10 @@ ggml_backend_device_i DeviceCalls() {
     return IsMain(device) ? "LANEWISE" : "LANEWISE_EMBEDDINGS";
   };
   calls.get_description = [](ggml_backend_dev_t) { return TheRegistry().description.c_str(); };
-  // It has none but the host's.
-  calls.get_memory = [](ggml_backend_dev_t, size_t* free, size_t* total) { *free = *total = 0; };
+  // The machine's, as ggml's CPU reports it. The server puts no layer on a device that has none.
+  calls.get_memory = [](ggml_backend_dev_t, size_t* free, size_t* total) {
+    *free = *total = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  };
   calls.get_type = [](ggml_backend_dev_t device) {
     return IsMain(device) ? GGML_BACKEND_DEVICE_TYPE_IGPU : GGML_BACKEND_DEVICE_TYPE_ACCEL;
   };
@@ -59,6 +63,7 @@ ggml_backend_device_i DeviceCalls() {
     *properties = {};
     properties->name = ggml_backend_dev_name(device);
     properties->description = ggml_backend_dev_description(device);
+    ggml_backend_dev_memory(device, &properties->memory_free, &properties->memory_total);
     properties->type = ggml_backend_dev_type(device);
   };
   calls.init_backend = [](ggml_backend_dev_t device, const char*) { return MakeBackend(device); };

@@ -114,6 +114,11 @@ int main(int count, char** given) {
   const std::vector<std::string> arguments(given, given + count);
   const std::string_view history = arguments[3], cache = arguments[6];
   ggml_backend_load_all();
+  for (size_t i = 0; i < ggml_backend_dev_count(); ++i) {
+    size_t free = 0, total = 0;
+    ggml_backend_dev_memory(ggml_backend_dev_get(i), &free, &total);
+    Require(free != 0, "finding a device's memory");  // The server would give it no layer.
+  }
   const std::unique_ptr<llama_model, decltype(&llama_model_free)> model(
       llama_model_load_from_file(arguments[1].c_str(), llama_model_default_params()),
       llama_model_free);

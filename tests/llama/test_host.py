@@ -23,13 +23,17 @@ def test_smollm2_has_one_digest():
 
 
 class Local(http.client.HTTPConnection):
+    def __init__(self, address):
+        super().__init__("localhost")
+        self.address = str(address)
+
     def connect(self):
         self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.connect(self.host)
+        self.sock.connect(self.address)
 
 
 def ask(address, path, body=None):
-    connection = Local(str(address))
+    connection = Local(address)
     connection.request("POST" if body else "GET", path, body and json.dumps(body))
     response = connection.getresponse()
     return response.status, json.loads(response.read())
