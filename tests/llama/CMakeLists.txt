@@ -6,4 +6,4 @@ target_include_directories(llama_logits SYSTEM PRIVATE ${ggml_headers}
 target_compile_options(llama_logits PRIVATE -Wno-deprecated-declarations)
 target_link_directories(llama_logits PRIVATE ${PROJECT_BINARY_DIR}/../llama-quick/bin
   ${PROJECT_BINARY_DIR}/../llama/bin)
-target_link_libraries(llama_logits PRIVATE llama ggml)
+target_link_libraries(llama_logits PRIVATE llama ggml ggml-base)
