@@ -54,7 +54,7 @@ def test_a_wheel_from_the_sdist_passes_the_packages_tests(shell, install, tmp_pa
         f"""venv/bin/pip install --quiet --no-compile torch &  # It mostly waits for its download.
             CXX=${{CXX:-c++}} {sys.executable} -m build -Cbuild-dir=build/wheel -o dist $SOURCE
             wait $!
-            venv/bin/pip install --quiet dist/*.whl pytest mypy onnx onnxruntime""",
+            venv/bin/pip install --quiet dist/*.whl pytest mypy onnx onnxruntime gguf""",
         "-DLANEWISE_DOWNLOADS=build/downloads -DLANEWISE_CUDA=SHIM",
     )
     assert "from sdist" in output

@@ -12,6 +12,12 @@ namespace lw_internal {
 }
 
 namespace gemm {
+
+// The real one comes with the real `LinkedBuilds`, and nothing reaches this one.
+[[gnu::weak]] lw_status RunQuantized(const Device&, const Helpers&, const Problem&) {
+  return LW_UNSUPPORTED;
+}
+
 namespace {
 
 /// Not inlined, or its scratch would stay on the stack beneath the other routes' own.

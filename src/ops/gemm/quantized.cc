@@ -1,6 +1,7 @@
 // The loops for quantised weights. Each tile of them is read once from memory and then from cache,
 // while the rows stream past it; at a few bytes a cycle, any cache will do.
 #include "ops/gemm/quantized.h"
+#include "tile/gguf.h"
 
 #include <algorithm>
 #include <bit>
@@ -152,3 +153,14 @@ lw_status RunQuantized(const Device& device, const Helpers& helpers, const Probl
 }
 
 }  // namespace lw_internal::gemm
+
+// These bring this file and its kernels into a program.
+namespace lw_internal {
+
+void LinkQuantizedKernels() {}
+
+const Build<tile::quantized::Kernels>* const* tile::quantized::LinkedBuilds(lw_bits bits) {
+  return gguf::IsGguf(bits) ? gguf::kBuilds : kBuilds;
+}
+
+}  // namespace lw_internal
