@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <random>
+#include <span>
+#include <utility>
 #include <vector>
 
 namespace lanewise::support {
@@ -32,6 +34,11 @@ class Random {
     std::vector<float> values(static_cast<size_t>(count));
     for (float& value : values) value = Float(low, high);
     return values;
+  }
+
+  template <class T>
+  void Shuffle(std::span<T> values) {
+    for (size_t i = values.size(); i > 1; --i) std::swap(values[i - 1], values[engine_() % i]);
   }
 
   /// Any bit pattern, so every exponent is as likely as any other.

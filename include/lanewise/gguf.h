@@ -26,6 +26,14 @@ enum {
   LW_MXFP4 = LW_GGUF + 39
 };
 
+typedef struct lw_gguf_block {
+  int32_t length;  ///< In weights.
+  int32_t bytes;
+} lw_gguf_block;
+
+/// The size of a format's blocks. Both are zero for a format that is not listed above.
+LW_API lw_gguf_block lw_gguf_block_of(lw_bits format);
+
 typedef struct lw_gguf_options {
   size_t size LW_DEFAULT(sizeof(lw_gguf_options));
 } lw_gguf_options;

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "lanewise/lanewise.hpp"
+#include "views.h"
 
 namespace lanewise::ggml {
 
@@ -74,7 +75,7 @@ inline bool IsFloat(const ggml_tensor* tensor) {
 inline Tensor ViewAt(const ggml_tensor* tensor, const void* data) {
   Tensor view =
       lw_tensor{const_cast<void*>(data), {}, DtypeOf(tensor->type), GGML_MAX_DIMS, {}, {}};
-  const int shift = view.dtype == LW_U8 ? 0 : view.dtype == LW_F16 || view.dtype == LW_BF16 ? 1 : 2;
+  const int shift = std::countr_zero(static_cast<uint64_t>(ElementBytes(view.dtype)));
   for (int axis = 0; axis < GGML_MAX_DIMS; ++axis) {
     view.shape[3 - axis] = tensor->ne[axis];
     view.strides[3 - axis] = Stride(tensor, axis) >> shift;

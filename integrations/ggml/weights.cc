@@ -24,8 +24,7 @@ size_t Measure(ggml_type type, const Tensor& rows) {
 }  // namespace
 
 bool HasFormat(ggml_type type) {
-  return ggml_is_quantized(type) &&
-         Measure(type, Tensor(static_cast<uint8_t*>(nullptr), {0, 0})) != 0;
+  return lw_gguf_block_of(LW_GGUF + static_cast<int>(type)).bytes != 0;
 }
 
 size_t PackedBytes(const ggml_tensor* tensor) {

@@ -25,3 +25,8 @@ const char* NameOf(lw_bits name) {
 }
 
 }  // namespace lw_internal::gguf
+
+lw_gguf_block lw_gguf_block_of(lw_bits format) {
+  const lw_internal::gguf::Format& described = lw_internal::gguf::FormatOf(format);
+  return {described.length, described.bytes};
+}

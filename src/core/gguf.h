@@ -66,6 +66,9 @@ struct Format {
 
 LW_ANYWHERE constexpr bool IsGguf(lw_bits bits) { return bits >= LW_GGUF; }
 
+/// Q8_0's block, which caches use too.
+inline constexpr int kQ8Length = 32, kQ8Bytes = 34;
+
 // clang-format off
 #define LW_GGUF_FORMATS(X) \
   X(Q4_0) X(Q4_1) X(Q5_0) X(Q5_1) X(Q8_0) X(Q2_K) X(Q3_K) \
@@ -84,7 +87,8 @@ constexpr Format Describe(lw_bits name) {
                           .codes = {{6, 4, 16}, {2, 1, 4}, 16}, .deals_bits = true};
     case LW_Q5_1: return {.length = 32, .bytes = 24, .min = 2, .words = 4,
                           .codes = {{8, 4, 16}, {4, 1, 4}}, .deals_bits = true};
-    case LW_Q8_0: return {.length = 32, .bytes = 34, .words = 2, .codes = {{2, 8, 32}}};
+    case LW_Q8_0: return {.length = kQ8Length, .bytes = kQ8Bytes, .words = 2,
+                          .codes = {{2, 8, 32}}};
     case LW_Q2_K: return {.length = 256, .bytes = 84, .d = 80, .min = 82, .words_end = 80,
                           .codes = {{16, 2, 32}}, .group = 16,
                           .scales = {{0, 4, 16}}, .min_scales = {{0, 4, 16, 4}}};

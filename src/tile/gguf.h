@@ -27,4 +27,9 @@ struct Block {
 
 extern const Build<Kernels>* const kBuilds[];
 
+/// These builds, or those for the other quantised weights.
+inline const Build<quantized::Kernels>* const* BuildsFor(lw_bits bits) {
+  return lw_internal::gguf::IsGguf(bits) ? kBuilds : quantized::kBuilds;
+}
+
 }  // namespace lw_internal::tile::gguf

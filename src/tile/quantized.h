@@ -93,9 +93,4 @@ struct Kernels {
 
 extern const Build<Kernels>* const kBuilds[];
 
-/// The `kBuilds` for these weights; or null in a program that can neither make nor open quantised
-/// weights. GEMM has a weak definition that returns null, so that it does not link these kernels
-/// itself. The real one comes with `LinkQuantizedKernels`.
-const Build<Kernels>* const* LinkedBuilds(lw_bits bits);
-
 }  // namespace lw_internal::tile::quantized

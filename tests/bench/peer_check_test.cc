@@ -26,9 +26,16 @@ bool Accepts(const std::string& op, const char* shape, double (*change)(double),
     if (output.dtype == LW_I8) plant(output.as<int8_t>().back());
   };
   const auto any = [&](auto&) { return run; };
-  const Peer peer = {"planted",  "",  nullptr, any, any,
-                     any,        any, any,     any, [&](auto&) { return Rival{run, {1}}; },
-                     through_f32};
+  const Peer peer = {.name = "planted",
+                     .version = "",
+                     .gemm = any,
+                     .tokens = any,
+                     .attention = any,
+                     .conv = any,
+                     .rans = any,
+                     .rows = any,
+                     .math = [&](auto&) { return Rival{run, {1}}; },
+                     .sums_through_f32 = through_f32};
   try {
     return CheckedRun(peer, instance, output.Doubles()) != nullptr;
   } catch (const std::runtime_error& error) {
@@ -57,6 +64,10 @@ TEST(PeerCheck, AcceptsRoundingButNotOneWrongElement) {
       {"softmax", "3x1000", rounded, [](double x) { return x * 1.0001; }},
       {"log_softmax", "3x1000", rounded, [](double x) { return x + 1e-3; }},
       {"layer_norm", "3x768", rounded, [](double x) { return x + 1e-4; }},
+      {"rope", "3x2x64", rounded, [](double x) { return x + 0.1; }},
+      {"swiglu", "3x100", rounded, [](double x) { return x + 1e-3; }},
+      {"top_k", "3x100x5", same, one_more},
+      {"attention", "2x1x100x32,bykey", rounded, [](double x) { return x + 0.1; }},
       {"exp", "100000", rounded, [](double x) { return x * (1 + 4 * FLT_EPSILON); }},
       {"exp", "16,f64", same, [](double x) { return x * (1 + 4 * DBL_EPSILON); }},
       {"sincos", "16", rounded, [](double x) { return -x; }},

@@ -24,7 +24,8 @@ def run_shell(script, folder, **environment):
         text=True,
         check=False,
     )
-    assert result.returncode == 0, result.stdout
+    # A failure's cause is at the end, and a long log may be cut short.
+    assert result.returncode == 0, result.stdout[-6000:]
     return result.stdout
 
 

@@ -11,13 +11,19 @@ import pytest
 @pytest.fixture(scope="module")
 def without_conda(tmp_path_factory):
     """A search path with every program of this one's but the conda tools."""
-    folder = tmp_path_factory.mktemp("path")
-    for entry in filter(Path.is_dir, map(Path, os.environ["PATH"].split(os.pathsep))):
-        for program in entry.iterdir():
-            link = folder / program.name
-            if program.name not in ("micromamba", "mamba", "conda") and not link.is_symlink():
-                link.symlink_to(program)
-    return folder
+    tools = {"micromamba", "mamba", "conda"}
+
+    def filtered(folder):
+        # Other folders stay as they are, since nvcc finds its toolkit beside itself.
+        if not any((folder / name).exists() for name in tools):
+            return str(folder)
+        links = tmp_path_factory.mktemp("path")
+        for program in folder.iterdir():
+            if program.name not in tools:
+                (links / program.name).symlink_to(program)
+        return str(links)
+
+    return os.pathsep.join(filtered(Path(entry)) for entry in os.get_exec_path())
 
 
 @pytest.fixture
@@ -58,6 +64,7 @@ def test_a_wheel_from_the_sdist_passes_the_packages_tests(shell, install, tmp_pa
         "-DLANEWISE_DOWNLOADS=build/downloads -DLANEWISE_CUDA=SHIM",
     )
     assert "from sdist" in output
+    assert ("lanewise_shim" in output) == (shutil.which("nvcc") is not None)
     results = shell("venv/bin/pytest -q -rs -p no:cacheprovider $SOURCE/tests/python", tmp_path)
     print(results)
     assert "could not import" not in results  # A missing package would skip its tests.

@@ -8,6 +8,8 @@
 
 namespace lanewise::test {
 
+inline constexpr lw_dtype kFloatTypes[] = {LW_F32, LW_F16, LW_BF16};
+
 struct Typed {
   Typed(const Array& array) : Typed(array, LW_F32) {}
   /// Rounds each value to nearest in `type`, whose range must hold it if it is an integer type.

@@ -51,7 +51,7 @@ TEST(AttentionCache, HasTheSameBitsWhereverItsPagesLie) {
                   keys = size * ((seed < 3 ? 540 : random.Int(1, 40)) / size + 1);
     Heads h = RandomHeads(
         random, {seed < 3 ? 1 : 2, 2, seed == 5 ? 30 : random.Int(1, 3), seed % 4 == 0 ? 16 : 7},
-        seed < 2 ? 1 : 2, keys, 16, kFloats[seed % 3]);
+        seed < 2 ? 1 : 2, keys, 16, kFloatTypes[seed % 3]);
     h.options.causal = random.Coin();
     if (random.Coin()) h.mask = RandomIntegers(random, {keys}, LW_BOOL, 0, 1);
     EXPECT_TRUE(SameValues(Paged(random, h, size).Run(seed), h.Run(seed)));
@@ -83,7 +83,7 @@ TEST(AttentionCache, MatchesTheDefinitionWithSinksAndACap) {
                           seed < 3 ? 1 : 2, keys, 5);
     h.options = {.scale = 2, .causal = 1, .soft_cap = seed % 3 == 0 ? 0 : 1.5};
     if (seed % 3 != 1)
-      h.sinks = Typed(Array::Uniform(random, {h.q.shape[1]}, -3, 9), kFloats[seed / 3]);
+      h.sinks = Typed(Array::Uniform(random, {h.q.shape[1]}, -3, 9), kFloatTypes[seed / 3]);
     if (random.Coin()) h.mask = RandomValues(random, {keys}, LW_F32);
     h.ExpectReference(seed);
   });

@@ -8,7 +8,6 @@
 
 namespace lanewise::test {
 
-inline constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
 inline constexpr double kHidden = -HUGE_VAL;
 
 /// Every tensor has four axes.

@@ -24,16 +24,16 @@ TEST(Attention, MatchesTheDefinitionWithEveryOption) {
     Heads h = RandomHeads(
         random,
         {batch, key_heads * random.Int(1, 3), random.Int(1, keys > 40 ? 2 : 7), random.Int(1, 19)},
-        key_heads, keys, random.Coin() ? 16 : random.Int(1, 19), kFloats[seed % 3]);
-    h.y_type = kFloats[seed / 3 % 2 * (seed % 3)];
-    if (seed % 5 == 0) h.v = RandomValues(random, h.v.shape, kFloats[(seed + 1) % 3]);
+        key_heads, keys, random.Coin() ? 16 : random.Int(1, 19), kFloatTypes[seed % 3]);
+    h.y_type = kFloatTypes[seed / 3 % 2 * (seed % 3)];
+    if (seed % 5 == 0) h.v = RandomValues(random, h.v.shape, kFloatTypes[(seed + 1) % 3]);
     if (random.Coin()) h.options.scale = random.Float(-1, 1);
     h.options.causal = random.Coin();
     if (h.options.causal && random.Coin()) h.options.causal_offset = random.Int(-3, keys);
     if (h.options.causal && random.Coin()) h.options.window = random.Int(1, keys);
     const Shape mask = RandomBroadcastSource(random, h.ScoreShape());
     if (seed % 4 == 1) h.mask = RandomIntegers(random, mask, LW_BOOL, 0, 1);
-    if (seed % 4 == 2) h.mask = RandomValues(random, mask, kFloats[random.Int(0, 2)]);
+    if (seed % 4 == 2) h.mask = RandomValues(random, mask, kFloatTypes[random.Int(0, 2)]);
     if (random.Coin()) h.ranges = RandomIntegers(random, {batch, 2}, LW_I32, 0, keys);
     if (random.Coin() || keys == h.q.shape[2])
       h.query_ranges = RandomIntegers(random, {batch, 2}, LW_I32, 0, h.q.shape[2]);
@@ -77,7 +77,7 @@ TEST(Attention, DecodesAQueryWithThePrefillsBits) {
 
 TEST(Attention, KeepsHiddenSlotsAndLeftPaddingOutOfEveryBit) {
   ForEachSeed(4, [](Random& random, uint64_t seed) {
-    Heads h = RandomHeads(random, {1, 2, seed < 2 ? 1 : 4, 8}, 1, 20, 8, kFloats[seed % 3]);
+    Heads h = RandomHeads(random, {1, 2, seed < 2 ? 1 : 4, 8}, 1, 20, 8, kFloatTypes[seed % 3]);
     h.options.causal = 1;
     h.mask = RandomIntegers(random, {20}, LW_BOOL, 0, 1);
     const std::vector<double> shown = h.mask->values;
@@ -110,10 +110,11 @@ Typed MaskOf(const Heads& h, lw_dtype dtype) {
 
 TEST(Attention, GivesABandAsAMaskTheBitsOfTheOptions) {
   ForEachSeed(4, [](Random& random, uint64_t seed) {
-    Heads h = RandomHeads(random, {1, 2, seed % 2 == 0 ? 1 : 9, 8}, 1, 530, 8, kFloats[seed % 3]);
+    Heads h =
+        RandomHeads(random, {1, 2, seed % 2 == 0 ? 1 : 9, 8}, 1, 530, 8, kFloatTypes[seed % 3]);
     h.options = {.causal = 1, .causal_offset = random.Int(250, 520), .window = random.Int(1, 270)};
     const Typed want = h.Run();
-    h.mask = MaskOf(h, seed == 3 ? LW_BOOL : kFloats[seed]);
+    h.mask = MaskOf(h, seed == 3 ? LW_BOOL : kFloatTypes[seed]);
     h.options = {};
     EXPECT_TRUE(SameValues(h.Run(seed), want));
   });
@@ -123,7 +124,7 @@ TEST(AttentionAtScale, TakesAnyBandOfAMaskWithHolesInIt) {
   ForEachSeed(16, [](Random& random, uint64_t seed) {
     const int64_t keys = random.Int(500, 1100), queries = seed % 2 == 0 ? 1 : 40;
     Heads h = RandomHeads(random, {2, 4, queries, 16}, 2, keys, 16);
-    const lw_dtype dtype = seed / 2 % 4 == 3 ? LW_BOOL : kFloats[seed / 2 % 4];
+    const lw_dtype dtype = seed / 2 % 4 == 3 ? LW_BOOL : kFloatTypes[seed / 2 % 4];
     const double shown = dtype == LW_BOOL ? 1 : 0, hidden = dtype == LW_BOOL ? 0 : kHidden;
     const Shape shape = {random.Int(1, 2), random.Coin() ? 1 : 4, queries, keys};
     std::vector<double> mask(Count(shape), hidden);
@@ -165,7 +166,7 @@ void ExpectSameBitsByKey(uint64_t count, int64_t most_heads, int64_t most_width)
     Heads h = RandomHeads(random,
                           {random.Int(1, 2), key_heads * random.Int(1, 2), random.Int(1, 2),
                            random.Int(1, most_width)},
-                          key_heads, keys, random.Int(1, most_width), kFloats[seed % 3]);
+                          key_heads, keys, random.Int(1, most_width), kFloatTypes[seed % 3]);
     h.options.causal = 1;
     h.options.window = random.Int(0, keys);
     h.mask = MaskOf(h, LW_BOOL);
@@ -196,7 +197,7 @@ TEST(Attention, PropagatesNanFromValuesWithoutWeightWhenAsked) {
   ForEachSeed(6, [](Random& random, uint64_t seed) {
     // The second block has no weight at all, by the mask or by underflow.
     constexpr int64_t kKeys = 520, kWidth = 5;
-    Heads h = RandomHeads(random, {1, 1, 3, 4}, 1, kKeys, kWidth, kFloats[seed % 3]);
+    Heads h = RandomHeads(random, {1, 1, 3, 4}, 1, kKeys, kWidth, kFloatTypes[seed % 3]);
     h.options.causal = 1;
     h.mask = RandomValues(random, {kKeys}, LW_F32);
     std::fill(&h.mask->values[256], h.mask->values.data() + kKeys, seed < 3 ? kHidden : -1000);
@@ -364,7 +365,7 @@ TEST(AttentionAtScale, SharesAFewRowsKeysBetweenThreads) {
   ForEachSeed(24, [](Random& random, uint64_t seed) {
     const int64_t keys = random.Int(1500, 2600), batch = random.Int(1, 2);
     Heads h = RandomHeads(random, {batch, random.Int(1, 4), random.Int(1, seed % 2 ? 5 : 1), 40}, 1,
-                          keys, 24, kFloats[seed % 3]);
+                          keys, 24, kFloatTypes[seed % 3]);
     // The mask leaves whole blocks without weight.
     h.options = {.scale = seed % 4 == 0 ? 1.0f : 0.2f, .causal = seed % 5 < 3};
     if (h.options.causal && random.Coin()) h.options.window = random.Int(1, keys);
@@ -391,7 +392,7 @@ TEST(AttentionAtScale, RescuesARowWhoseKeysAreShared) {
 
 TEST(AttentionAtScale, MatchesOverManyBlocksAndThreads) {
   ForEachSeed(3, [](Random& random, uint64_t seed) {
-    Heads h = RandomHeads(random, {1, 2, 420, 32}, seed == 0 ? 2 : 1, 700, 32, kFloats[seed]);
+    Heads h = RandomHeads(random, {1, 2, 420, 32}, seed == 0 ? 2 : 1, 700, 32, kFloatTypes[seed]);
     h.options = {.causal = 1, .window = seed == 1 ? 300 : 0};
     h.ExpectReference(seed);
     ExpectDecodingMatchesPrefill(h, {0, 232, 419});

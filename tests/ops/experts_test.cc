@@ -41,7 +41,6 @@ Shape ShapeOfA(uint64_t seed, int64_t tokens, int64_t picks, int64_t k) {
 
 TEST(Experts, GiveEachRowTheBitsOfItsOwnProduct) {
   ForEachSeed(9, [](Random& random, uint64_t seed) {
-    constexpr lw_dtype kTypes[] = {LW_F32, LW_F16, LW_BF16};
     // The last has more rows for one expert than are gathered at once.
     const int64_t tokens = seed == 8 ? 150 : random.Int(1, 6), picks = random.Int(2, 3),
                   experts = seed == 8 ? 1 : 3,
@@ -49,15 +48,15 @@ TEST(Experts, GiveEachRowTheBitsOfItsOwnProduct) {
                       : seed == 1 ? 0
                                   : random.Int(1, 20),
                   n = random.Int(1, 20);
-    const Typed a = RandomValues(random, ShapeOfA(seed, tokens, picks, k), kTypes[seed / 3]),
-                b = RandomValues(random, {experts, k, n}, kTypes[seed % 3]),
+    const Typed a = RandomValues(random, ShapeOfA(seed, tokens, picks, k), kFloatTypes[seed / 3]),
+                b = RandomValues(random, {experts, k, n}, kFloatTypes[seed % 3]),
                 ids = RandomIntegers(random, {tokens, picks}, LW_I32, -1, experts - 1);
     Typed wide({k, experts * n}, b.dtype, b.values);
     for (int64_t i = 0; i < experts * k * n; ++i)
       wide.values[i / n % k * experts * n + i / n / k * n + i % n] = b.values[i];
     const Typed rows = AsRows(a),
                 all = Reference({rows, wide, Array::Filled({rows.shape[0], experts * n}, 0)});
-    const lw_dtype dtype = kTypes[seed % 2];
+    const lw_dtype dtype = kFloatTypes[seed % 2];
     EXPECT_TRUE(
         SameValues(ByExperts(a, b, nullptr, ids, n, dtype, seed), Picked(all, ids, n, dtype)));
   });

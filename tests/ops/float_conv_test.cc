@@ -8,8 +8,6 @@
 namespace lanewise::test {
 namespace {
 
-constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
-
 enum class Form { kPlain, kPacked, kWinograd, kSmallTiles };
 
 struct Layer {
@@ -134,7 +132,7 @@ Layer AnyLayer(Random& random, uint64_t seed, bool transposed) {
   const int64_t outputs = is_depthwise ? (seed % 3 == 2 ? 2 : 1)
                           : is_usual   ? 16 * random.Int(1, groups > 1 ? 1 : 5)
                                        : random.Int(1, 21);
-  const auto type = [&] { return is_usual ? LW_F32 : kFloats[random.Int(0, 2)]; };
+  const auto type = [&] { return is_usual ? LW_F32 : kFloatTypes[random.Int(0, 2)]; };
   Shape x = {random.Int(1, 2), 0, 0, groups * inputs}, w = {groups * outputs, 0, 0, inputs};
   Conv2dOptions o = {.groups = groups};
   for (int i = 0; i < 2; ++i) {
@@ -198,7 +196,7 @@ TEST(ConvOfFloats, TakesWideImagesWithFewOutputs) {
     const int64_t groups = seed % 3 == 2 ? 2 : 1, inputs = seed % 4 < 2 ? 35 : 2;
     Layer layer =
         RandomLayer(random, {2, random.Int(1, 3), random.Int(17, 40), groups * inputs},
-                    {groups * static_cast<int64_t>(seed + 1), 3, 3, inputs}, kFloats[seed % 3]);
+                    {groups * static_cast<int64_t>(seed + 1), 3, 3, inputs}, kFloatTypes[seed % 3]);
     layer.transposed = seed % 2 == 0;
     for (int i = 0; i < 2; ++i) {
       layer.options.stride[i] = seed % 4 == 2 ? 2 : 1;

@@ -9,12 +9,11 @@ TEST(Gated, MultipliesByTheActivationInFloats) {
   const std::pair<decltype(&lw_swiglu), decltype(&lw_silu)> all[] = {
       {lw_swiglu, lw_silu}, {lw_geglu, lw_gelu}, {lw_geglu_tanh, lw_gelu_tanh}};
   ForEachSeed(9, [&](Random& random, uint64_t seed) {
-    constexpr lw_dtype kTypes[] = {LW_F32, LW_F16, LW_BF16};
     const auto functions = all[seed % 3];
     const Shape shape = {3, random.Int(4, 90)};
     Array values = Array::Uniform(random, shape, -12, 12);
     std::ranges::copy(std::array{NAN, INFINITY, -INFINITY, -0.0f}, values.values.begin());
-    const Typed gate(values, kTypes[seed / 3]),
+    const Typed gate(values, kFloatTypes[seed / 3]),
         x = RandomValues(random, RandomBroadcastSource(random, shape), gate.dtype);
     Array want = gate.Floats();
     const Tensor in_place = want.tensor();

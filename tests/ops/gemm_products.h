@@ -5,9 +5,7 @@
 
 namespace lanewise::test {
 
-inline constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
-
-inline lw_dtype AnyFloat(Random& random) { return kFloats[random.Int(0, 2)]; }
+inline lw_dtype AnyFloat(Random& random) { return kFloatTypes[random.Int(0, 2)]; }
 inline lw_dtype AnyByte(Random& random) { return random.Coin() ? LW_U8 : LW_I8; }
 
 inline Extra Maybe(Random& random, const Shape& shape, lw_dtype dtype) {

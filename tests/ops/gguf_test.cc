@@ -17,6 +17,8 @@ TEST(Gguf, HoldsEachWeightExactlyAtItsOwnSize) {
     const Gguf w(random, format, 2 * format.length, 19);
     const Packed packed = w.Pack();
     EXPECT_EQ(packed.Copy().size(), 64 + 32 * 2 * format.bytes);
+    EXPECT_EQ(lw_gguf_block_of(format.bits).length, format.length);
+    EXPECT_EQ(lw_gguf_block_of(format.bits).bytes, format.bytes);
     EXPECT_TRUE(SameValues(Dequantized(packed.tensor()), w.Weights()));
   });
 }
@@ -147,6 +149,7 @@ TEST(Gguf, RefusesShortAndDamagedData) {
   const Untouchable x({4, 32}), y({32, 18}, LW_U8);
   EXPECT_TRUE(Refused(to_gguf({}, Packed({}, x).tensor(), y), "that from_gguf did not make"));
   EXPECT_TRUE(Refused(quantize_q8_0({}, x, y), "y is 32x18 but must be 4x34"));
+  EXPECT_EQ(lw_gguf_block_of(LW_GGUF + 9).bytes, 0);
   EXPECT_TRUE(Refused(quantize_q8_0({}, Untouchable({4, 33}), y), "whole blocks of 32"));
 }
 
@@ -161,9 +164,11 @@ Typed RoundedToBlocks(const Typed& x, uint64_t seed = 0) {
 
 TEST(Gguf, RoundsRowsToBlocksWithTiesAwayFromZero) {
   ForEachSeed(6, [](Random& random, uint64_t seed) {
-    constexpr lw_dtype kTypes[] = {LW_F32, LW_F16, LW_BF16};
-    Typed x = RandomValues(random, {2, random.Int(1, 3), 32 * random.Int(1, 3)}, kTypes[seed % 3]);
+    Typed x =
+        RandomValues(random, {2, random.Int(1, 3), 32 * random.Int(1, 11)}, kFloatTypes[seed % 3]);
     for (int i = 0; i < 32; ++i) x.values[i] = i == 0 ? -127 : i - 16.5;
+    for (int i = 0; seed == 3 && i < 31; ++i)
+      x.values[i + 1] = std::nextafter(static_cast<float>(x.values[i + 1]), 0.0f);
     const Typed y = RoundedToBlocks(x, seed);
     for (size_t block = 0; block < x.values.size() / 32; ++block) {
       const std::span values(&x.values[32 * block], 32);

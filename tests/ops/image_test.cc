@@ -8,8 +8,6 @@
 namespace lanewise::test {
 namespace {
 
-constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
-
 double At(const Typed& x, int64_t image, int64_t row, int64_t col, int64_t channel) {
   return x.values[((image * x.shape[1] + row) * x.shape[2] + col) * x.shape[3] + channel];
 }
@@ -78,7 +76,7 @@ TEST(Pool, ReducesEachWindow) {
       for (const int side : {i, i + 2}) o.padding[side] = random.Int(0, span - 1);
       shape[i + 1] = std::max<int64_t>(span - o.padding[i], 1) + random.Int(0, 8);
     }
-    ExpectPooling(RandomValues(random, shape, kFloats[seed % 3]), o, seed % 2 == 0, seed);
+    ExpectPooling(RandomValues(random, shape, kFloatTypes[seed % 3]), o, seed % 2 == 0, seed);
   });
 }
 
@@ -134,7 +132,7 @@ TEST(Resize, MatchesDoublePrecision) {
     const int64_t channels = seed % 7 == 0 ? 270 : random.Int(1, 20);
     const Typed x =
         RandomValues(random, {random.Int(1, 2), random.Int(1, 6), random.Int(1, 9), channels},
-                     kFloats[seed / 6 % 3]);
+                     kFloatTypes[seed / 6 % 3]);
     const Typed y = Resize(x, random.Int(1, 7), seed % 7 == 1 ? 270 : random.Int(1, 12), o, seed);
     ForEachElement(
         y.shape, [&](int64_t i, int64_t image, int64_t row, int64_t col, int64_t channel) {

@@ -37,8 +37,6 @@ void ExpectNearReference(const Array& x, float eps = 1e-5f, uint64_t seed = 0) {
   for (size_t i = 0; i < y.size(); ++i) ASSERT_NEAR(y[i], z[i], Bound(z[i])) << "element " << i;
 }
 
-constexpr lw_dtype kTypes[] = {LW_F32, LW_F16, LW_BF16};
-
 struct Problem {
   bool centres;
   Typed x;
@@ -56,7 +54,7 @@ Problem RandomProblem(Random& random, int64_t last_extent) {
     const Shape row(shape.begin() + axis, shape.end());
     const Shape own = random.Coin() ? row : RandomBroadcastSource(random, shape);
     const Array values = Array::Uniform(random, own);
-    return Typed(values, random.Coin() ? LW_F32 : kTypes[random.Int(1, 2)]);
+    return Typed(values, random.Coin() ? LW_F32 : kFloatTypes[random.Int(1, 2)]);
   };
   return {random.Coin(), Array::Uniform(random, shape, -2, 6), parameter(), parameter(), axis};
 }
@@ -101,7 +99,7 @@ Problem InEveryOrder(Random& random, uint64_t seed, const Shape& shape, const Sh
                      int32_t axis) {
   const auto parameter = [&](bool absent) -> std::optional<Typed> {
     if (absent) return std::nullopt;
-    return Typed(Array::Uniform(random, own), kTypes[seed % 3]);
+    return Typed(Array::Uniform(random, own), kFloatTypes[seed % 3]);
   };
   return {seed % 5 != 4,
           Array::Uniform(random, shape, -2, seed % 2 == 0 ? 2 : 60),
@@ -277,7 +275,7 @@ TEST(LayerNorm, RefusesAWeightInsideItsOutput) {
 TEST(Norms, RoundHalfTypesOnce) {
   ForEachSeed(20, [](Random& random, uint64_t seed) {
     Problem narrow = RandomProblem(random, random.Int(1, 70));
-    narrow.x = {narrow.x.Floats(), kTypes[1 + seed % 2]};
+    narrow.x = {narrow.x.Floats(), kFloatTypes[1 + seed % 2]};
     Problem wide = narrow;
     wide.x.dtype = LW_F32;
     const Typed want(Array{wide.x.shape, Normalise(wide, seed)}, narrow.x.dtype);

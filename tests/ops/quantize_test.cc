@@ -19,7 +19,6 @@ Typed Convert(const Typed& x, const Typed& scale, const Extra& zero, lw_dtype dt
 }
 
 TEST(Quantize, MatchesTheFormulasPerTensorAndPerChannel) {
-  constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
   ForEachSeed(40, [&](Random& random, uint64_t seed) {
     Shape shape = RandomShape(random, 0, 2, 3);
     shape.push_back(random.Int(1, seed % 4 == 0 ? 600 : 40));
@@ -27,9 +26,9 @@ TEST(Quantize, MatchesTheFormulasPerTensorAndPerChannel) {
     if (seed % 20 == 0) shape = {2, 150, 131};
     const int64_t axis = seed == 0 ? 2 : random.Int(0, std::ssize(shape) - 1);
     const Shape own = seed > 0 && random.Coin() ? Shape{} : Shape{shape[axis]};
-    const lw_dtype wide = kFloats[seed % 3], narrow = random.Coin() ? LW_U8 : LW_I8;
+    const lw_dtype wide = kFloatTypes[seed % 3], narrow = random.Coin() ? LW_U8 : LW_I8;
     const Typed x = RandomValues(random, shape, wide);
-    const Typed scale(Array::Uniform(random, own, 0.003f, 0.03f), kFloats[random.Int(0, 2)]);
+    const Typed scale(Array::Uniform(random, own, 0.003f, 0.03f), kFloatTypes[random.Int(0, 2)]);
     const Extra zero = random.Coin() ? Extra(RandomValues(random, own, narrow)) : std::nullopt;
     const Typed codes = Convert(x, scale, zero, narrow, axis, seed);
     const Typed back = Convert(codes, scale, zero, wide, axis - std::ssize(shape), seed);

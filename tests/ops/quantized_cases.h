@@ -170,12 +170,11 @@ struct Quantized {
 
 inline Quantized RandomQuantized(Random& random, lw_bits bits, int64_t group, int64_t k,
                                  int64_t n) {
-  constexpr lw_dtype kScales[] = {LW_F32, LW_F16, LW_BF16};
   const int64_t highest = (1 << (bits & 0xFF)) - 1;
   const Shape groups = {n, (k + group - 1) / group};
   Quantized q = {{.bits = bits, .group = group},
                  RandomIntegers(random, {n, k}, LW_U8, bits == LW_TERNARY ? 1 : 0, highest),
-                 RandomValues(random, groups, kScales[random.Int(0, 2)])};
+                 RandomValues(random, groups, kFloatTypes[random.Int(0, 2)])};
   const int64_t zeros = bits > 8 ? 0 : random.Int(0, 2);
   if (zeros == 1) q.zeros = RandomIntegers(random, groups, LW_U8, 0, highest);
   if (zeros == 2)

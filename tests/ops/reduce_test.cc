@@ -8,7 +8,6 @@
 namespace lanewise::test {
 namespace {
 
-constexpr lw_dtype kFloats[] = {LW_F32, LW_F16, LW_BF16};
 constexpr std::string_view kOps[] = {"sum", "mean", "max", "min", "argmax"};
 using Axes = std::vector<int32_t>;
 
@@ -66,7 +65,7 @@ TEST(Reduce, MatchesDoublePrecisionOverAnyAxes) {
     for (int32_t axis = 0; axis < std::ssize(shape); ++axis) {
       if (random.Coin()) axes.push_back(axis);
     }
-    ExpectReference(kOps[seed % 5], RandomValues(random, shape, kFloats[seed % 3]), axes, seed);
+    ExpectReference(kOps[seed % 5], RandomValues(random, shape, kFloatTypes[seed % 3]), axes, seed);
   });
 }
 

@@ -99,7 +99,6 @@ void ExpectNearReference(const Array& x, const SoftmaxOptions& options = {}, uin
 }
 
 constexpr Function kFunctions[] = {softmax, log_softmax, logsumexp};
-constexpr lw_dtype kTypes[] = {LW_F32, LW_F16, LW_BF16};
 
 Typed RandomMask(Random& random, const Shape& shape) {
   Array mask = Array::Uniform(random, RandomBroadcastSource(random, shape), -9, 9);
@@ -108,7 +107,7 @@ Typed RandomMask(Random& random, const Shape& shape) {
     if (flags) value = value < -3 ? 0 : value + 4;  // Any byte but zero is true.
     if (value < -6) value = -INFINITY;
   }
-  return {mask, flags ? LW_BOOL : kTypes[random.Int(0, 2)]};
+  return {mask, flags ? LW_BOOL : kFloatTypes[random.Int(0, 2)]};
 }
 
 Problem RandomProblem(Random& random, uint64_t seed, Shape shape, int64_t length) {
@@ -148,7 +147,7 @@ TEST(Softmax, RoundsHalfTypesOnce) {
   ForEachSeed(30, [](Random& random, uint64_t seed) {
     const int64_t length = seed < 4 ? 4500 : random.Int(1, 70);
     Problem narrow = RandomProblem(random, seed, RandomShape(random, 1, 2, 5), length);
-    narrow.x = {narrow.x.Floats(), kTypes[1 + seed % 2]};
+    narrow.x = {narrow.x.Floats(), kFloatTypes[1 + seed % 2]};
     Problem wide = narrow;
     wide.x.dtype = LW_F32;
     const Function function = kFunctions[seed % 3];
@@ -419,7 +418,7 @@ TEST(SoftmaxAtScale, CountsBeyond32Bits) {
 
 TEST(Softmax, NeedsUnderOneMebibyteForEachThread) {
   for (const int64_t length : {4096LL, 48 * 4096LL, 1LL << 23, 1LL << 40}) {
-    for (const lw_dtype dtype : kTypes) {
+    for (const lw_dtype dtype : kFloatTypes) {
       for (const int32_t axis : {0, 1}) {
         const int64_t shape[] = {axis == 0 ? length : 999, axis == 0 ? 999 : length};
         const Tensor x = lw_dense_tensor(nullptr, dtype, 2, shape);

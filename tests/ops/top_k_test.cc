@@ -7,12 +7,14 @@ namespace {
 
 TEST(TopK, MatchesAStableSort) {
   ForEachSeed(18, [](Random& random, uint64_t seed) {
-    constexpr lw_dtype kTypes[] = {LW_F32, LW_F16, LW_BF16};
     constexpr double kSpecials[] = {NAN, -NAN, HUGE_VAL, -HUGE_VAL, 0.0, -0.0, 1, -1};
-    const int64_t rows = random.Int(1, 3), length = random.Int(1, seed % 3 == 0 ? 1500 : 40),
+    const int64_t rows = random.Int(1, 3),
+                  length = random.Int(1, seed % 3 == 0   ? 1500
+                                         : seed % 3 == 1 ? 200
+                                                         : 40),
                   k = seed == 4 ? length
-                                : random.Int(1, std::min<int64_t>(length, seed == 6 ? 300 : 9));
-    Typed x = RandomValues(random, {rows, length}, kTypes[seed / 6]);
+                                : random.Int(1, std::min<int64_t>(length, seed == 6 ? 300 : 18));
+    Typed x = RandomValues(random, {rows, length}, kFloatTypes[seed / 6]);
     for (double& value : x.values)
       value = random.Int(0, seed % 4 == 1 ? 1 : 400) == 0 ? kSpecials[random.Int(0, 7)] : value;
     if (seed == 3)

@@ -78,7 +78,8 @@ bool MultiplyAndAdd(Run& run, const ggml_tensor* node, const ggml_tensor* next) 
   const ggml_tensor* added = OtherOperand(node, next, GGML_OP_ADD);
   const Tensor* packed =
       added != nullptr && ggml_is_matrix(node->src[0]) ? Run::Packed(node->src[0]) : nullptr;
-  if (packed == nullptr) return false;
+  // For many rows, a pass of its own reads the residual in longer runs than the tiles do.
+  if (packed == nullptr || ggml_nrows(node) > 16) return false;
   const Tensor residual = run.Input(added);
   Gemm(run, run.Input(node->src[1]), *packed, Run::Output(next), {.residual = &residual});
   return true;

@@ -16,24 +16,23 @@ from ._options import BIT_NAMES, Bits, choice, element_type, flag, integer, widt
 ALGORITHMS = {"direct": 0, "winograd": 1, "winograd_2x2": 2}
 _FLOAT_FILTER = 4
 _GGUF = 0x1000
-# GGUF's number for each format, and the bytes in one of its blocks.
-_GGUF_FORMATS = {
-    "Q4_0": (2, 18),
-    "Q4_1": (3, 20),
-    "Q5_0": (6, 22),
-    "Q5_1": (7, 24),
-    "Q8_0": (8, 34),
-    "Q2_K": (10, 84),
-    "Q3_K": (11, 110),
-    "Q4_K": (12, 144),
-    "Q5_K": (13, 176),
-    "Q6_K": (14, 210),
-    "IQ4_NL": (20, 18),
-    "IQ4_XS": (23, 136),
-    "TQ2_0": (35, 66),
-    "MXFP4": (39, 17),
+_GGUF_NUMBERS = {
+    "Q4_0": 2,
+    "Q4_1": 3,
+    "Q5_0": 6,
+    "Q5_1": 7,
+    "Q8_0": 8,
+    "Q2_K": 10,
+    "Q3_K": 11,
+    "Q4_K": 12,
+    "Q5_K": 13,
+    "Q6_K": 14,
+    "IQ4_NL": 20,
+    "IQ4_XS": 23,
+    "TQ2_0": 35,
+    "MXFP4": 39,
 }
-_GGUF_BITS = {name: _GGUF + number for name, (number, _) in _GGUF_FORMATS.items()}
+_GGUF_BITS = {name: _GGUF + number for name, number in _GGUF_NUMBERS.items()}
 _GGUF_NAMES = {bits: name for name, bits in _GGUF_BITS.items()}
 _SCALE_DTYPES = {"float32": 1, "bfloat16": 4}
 _Self = TypeVar("_Self", bound="_Stored")
@@ -98,8 +97,7 @@ class QuantizedWeights(PackedWeights):
         """The bytes that `from_gguf` was given, with a row for each column."""
         if self._bits not in _GGUF_NAMES:
             raise TypeError("to_gguf: these weights did not come from from_gguf")
-        row_bytes = self.shape[0] // self.group * _GGUF_FORMATS[_GGUF_NAMES[self._bits]][1]
-        return _core.to_gguf(resolve(device), self, row_bytes, out)
+        return _core.to_gguf(resolve(device), self, self._bits, out)
 
     def __repr__(self) -> str:
         return (

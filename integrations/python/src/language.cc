@@ -78,9 +78,13 @@ nb::object FromGguf(const AnyDevice& device, nb::handle object, lw_bits format) 
   });
 }
 
-nb::object ToGguf(const AnyDevice& device, const Packed& packed, int64_t row_bytes,
-                  nb::handle out) {
-  const int64_t shape[] = {packed.tensor().shape[1], row_bytes};
+int64_t RowBytes(lw_bits format, int64_t length) {
+  const lw_gguf_block block = lw_gguf_block_of(format);
+  return block.length == 0 ? 0 : length / block.length * block.bytes;
+}
+
+nb::object ToGguf(const AnyDevice& device, const Packed& packed, lw_bits format, nb::handle out) {
+  const int64_t shape[] = {packed.tensor().shape[1], RowBytes(format, packed.tensor().shape[0])};
   const Array data = Array::Output(device, out, LW_U8, shape);
   Check(Call(lw_to_gguf, device, &packed.tensor(), data.get(), nullptr), {{"data", "out"}});
   return data.Result();
@@ -88,7 +92,8 @@ nb::object ToGguf(const AnyDevice& device, const Packed& packed, int64_t row_byt
 
 nb::object RoundToBlocks(const AnyDevice& device, nb::handle object, nb::handle out) {
   const Array x = Array::Input(device, "x", object, LW_F32);
-  const Array y = Resized(device, out, "out", LW_U8, x, -1, FromEnd(*x.get(), 1) / 32 * 34);
+  const Array y =
+      Resized(device, out, "out", LW_U8, x, -1, RowBytes(LW_Q8_0, FromEnd(*x.get(), 1)));
   Check(Call(lw_quantize_q8_0, device, x.get(), y.get(), nullptr), {{"y", "out"}});
   return y.Result();
 }
@@ -103,7 +108,7 @@ void DefineLanguage(nb::module_& module) {
   module.def("gemm_experts", GemmExperts, "device"_a, "a"_a.none(), "b"_a.none(), "ids"_a.none(),
              "experts"_a, "out"_a.none(), "dtype"_a.none());
   module.def("from_gguf", FromGguf, "device"_a, "data"_a.none(), "format"_a);
-  module.def("to_gguf", ToGguf, "device"_a, "packed"_a, "row_bytes"_a, "out"_a.none());
+  module.def("to_gguf", ToGguf, "device"_a, "packed"_a, "format"_a, "out"_a.none());
   module.def("quantize_q8_0", RoundToBlocks, "device"_a, "x"_a.none(), "out"_a.none());
 }
 

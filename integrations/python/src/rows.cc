@@ -60,7 +60,8 @@ nb::object Attention(const AnyDevice& device, nb::handle q_object, nb::handle k_
               sinks = Array::Optional(device, "sinks", sinks_object, LW_F32);
   lw_tensor like = *q.get();
   const int64_t width = FromEnd(*v.get(), 1);
-  if (like.rank > 0) like.shape[like.rank - 1] = v->dtype == LW_U8 ? width / 34 * 32 : width;
+  const lw_gguf_block block = v->dtype == LW_U8 ? lw_gguf_block_of(LW_Q8_0) : lw_gguf_block{1, 1};
+  if (like.rank > 0) like.shape[like.rank - 1] = width / block.bytes * block.length;
   const Array y =
       Array::Output(device, out, q->dtype, {like.shape, static_cast<size_t>(like.rank)});
   const AttentionOptions options = {.mask = mask.get(),

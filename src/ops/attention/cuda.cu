@@ -41,7 +41,7 @@ LW_RARE void RescueRow(const Problem& p, int64_t sequence, int64_t head, int64_t
 
 LW_RARE float ReadSlowly(const Problem& p, tile::Matrix slots, int64_t sequence, int64_t key,
                          int64_t col) {
-  return ElementOf(slots.From(p.SlotOf(sequence, key), 0), col);
+  return Cache{p, sequence, slots}.At(key, col);
 }
 
 struct Tile {

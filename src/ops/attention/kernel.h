@@ -31,17 +31,6 @@ struct Outputs {
   int64_t width, pitch;
 };
 
-/// One head's keys or values.
-struct Cache {
-  const Problem& p;
-  int64_t sequence;
-  tile::Matrix slots;
-
-  LW_ANYWHERE tile::Matrix RowOf(int64_t key) const {
-    return slots.From(p.SlotOf(sequence, key), 0);
-  }
-};
-
 struct Kernels {
   /// Copies the rows of `keys` to the dense ones of `to`. Q8_0 becomes f32.
   void (*gather)(const Cache&, Range keys, int64_t width, const tile::Matrix& to);

@@ -15,6 +15,7 @@
 #include <cstdint>
 
 #include "core/device.h"
+#include "core/gguf.h"
 #include "core/integers.h"
 #include "core/scalars.h"
 #include "tile/matrix.h"
@@ -35,7 +36,7 @@ struct Heads {
 };
 
 /// Rows of u8 hold Q8_0's blocks: an f16 scale, then 32 codes.
-inline constexpr int64_t kCodes = 32, kBlockBytes = 34;
+inline constexpr int64_t kCodes = gguf::kQ8Length, kBlockBytes = gguf::kQ8Bytes;
 
 /// The scale of the block that starts a row.
 LW_ANYWHERE uint16_t ScaleBits(const tile::Matrix& row) {
@@ -170,5 +171,17 @@ struct Problem {
 };
 
 lw_status RunOnCpu(const Device& device, const Problem& problem);
+
+/// One head's keys or values.
+struct Cache {
+  const Problem& p;
+  int64_t sequence;
+  tile::Matrix slots;
+
+  LW_ANYWHERE tile::Matrix RowOf(int64_t key) const {
+    return slots.From(p.SlotOf(sequence, key), 0);
+  }
+  LW_ANYWHERE float At(int64_t key, int64_t col) const { return ElementOf(RowOf(key), col); }
+};
 
 }  // namespace lw_internal::attention

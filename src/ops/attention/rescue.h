@@ -30,12 +30,11 @@ class Rescue {
  public:
   LW_INLINE Rescue(const Problem& p, int64_t sequence, int64_t key_head, int64_t row)
       : p_(p),
-        sequence_(sequence),
         sink_(p.SinkOf(key_head, row)),
         seen_(p.SeenBy(row, p.SequenceAt(sequence))),
         query_(p.RowOf(p.q, sequence, key_head, row)),
-        keys_(p.k.Of(sequence, key_head)),
-        values_(p.v.Of(sequence, key_head)),
+        keys_{p, sequence, p.k.Of(sequence, key_head)},
+        values_{p, sequence, p.v.Of(sequence, key_head)},
         mask_(p.RowOf(p.mask, sequence, key_head, row)),
         y_(p.RowOf(p.y, sequence, key_head, row)) {}
 
@@ -63,7 +62,7 @@ class Rescue {
       lost = lost || (term != 0 && NarrowProduct(key) == kMaskedLogit);
       sum += term;
       for (int64_t i = 0; i < cols; ++i)
-        outputs[i] += term * static_cast<double>(Read(values_, key, first + i * step));
+        outputs[i] += term * static_cast<double>(values_.At(key, first + i * step));
     }
     for (int64_t i = 0; i < cols; ++i) {
       if (const int64_t col = first + i * step; lost || !IsFinite(ElementOf(y_, col)))
@@ -72,9 +71,6 @@ class Rescue {
   }
 
  private:
-  LW_INLINE float Read(const tile::Matrix& cache, int64_t key, int64_t col) const {
-    return ElementOf(cache.From(p_.SlotOf(sequence_, key), 0), col);
-  }
   LW_INLINE double Term(float logit) const {
     return static_cast<double>(FirstLane(math::TwiceExp(Splat(logit - max_))));
   }
@@ -84,7 +80,7 @@ class Rescue {
     if (added == kMaskedLogit) return kMaskedLogit;
     double sum = 0;
     for (int64_t i = 0; i < p_.width; ++i)
-      sum += static_cast<double>(ElementOf(query_, i)) * static_cast<double>(Read(keys_, key, i));
+      sum += static_cast<double>(ElementOf(query_, i)) * static_cast<double>(keys_.At(key, i));
     if (p_.width > 0) sum *= static_cast<double>(p_.Scale());
     if (p_.soft_cap != 0)
       sum = static_cast<double>(FirstLane(Capped(Splat(static_cast<float>(sum)), p_.soft_cap)));
@@ -96,15 +92,16 @@ class Rescue {
     const float scale = p_.Scale();
     F32 chain = Splat(0);
     for (int64_t i = 0; i < p_.width; ++i)
-      chain = Fma(Splat(ElementOf(query_, i) * scale), Read(keys_, key, i), chain);
+      chain = Fma(Splat(ElementOf(query_, i) * scale), keys_.At(key, i), chain);
     return FirstLane(chain);
   }
 
   const Problem& p_;
-  int64_t sequence_;
   float sink_;
   Range seen_;
-  tile::Matrix query_, keys_, values_, mask_, y_;
+  tile::Matrix query_;
+  Cache keys_, values_;
+  tile::Matrix mask_, y_;
   float max_ = kMaskedLogit;
 };
 

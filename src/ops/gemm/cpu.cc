@@ -5,18 +5,9 @@
 #include "ops/gemm/small.h"
 #include "ops/gemm/split.h"
 
-namespace lw_internal {
+namespace lw_internal::gemm {
 
-[[gnu::weak]] const Build<tile::quantized::Kernels>* const* tile::quantized::LinkedBuilds(lw_bits) {
-  return nullptr;
-}
-
-namespace gemm {
-
-// The real one comes with the real `LinkedBuilds`, and nothing reaches this one.
-[[gnu::weak]] lw_status RunQuantized(const Device&, const Helpers&, const Problem&) {
-  return LW_UNSUPPORTED;
-}
+[[gnu::weak]] const QuantizedRoute* LinkedQuantizedRoute() { return nullptr; }
 
 namespace {
 
@@ -37,17 +28,17 @@ lw_status RunOnCpu(const Device& device, Problem& problem) {
   Simplify(problem);
   Helpers helpers = {epilogue::kBuilds[device.isa]->kernels, nullptr};
   if (problem.is_quantized()) {
-    const auto* const* builds = quantized::LinkedBuilds(problem.quantized.bits);
-    if (builds == nullptr) {
+    const QuantizedRoute* route = LinkedQuantizedRoute();
+    if (route == nullptr) {
       return LW_FAIL(LW_UNSUPPORTED, "gemm",
                      "b was quantised by another copy of lanewise; open its bytes with this one's "
                      "lw_open_packed");
     }
-    helpers.quantized = &SelectKernels(device, builds);
+    helpers.quantized = &SelectKernels(device, route->builds(problem.quantized.bits));
     // Float activations use no dot instruction, so the report names the floats' level.
     if (problem.float_activations) SelectKernels(device, floats::kBuilds);
     if (!problem.float_activations || MultipliesCodesInPlace(problem, *helpers.quantized))
-      return RunQuantized(device, helpers, problem);
+      return route->run(device, helpers, problem);
   }
   if (ShouldSplitK(device, problem)) return RunSplitAlongK(device, helpers, problem);
   RestateAsDots(device, problem);
@@ -83,5 +74,4 @@ void PackOnCpu(const Device& device, const Matrix& b, int64_t k, int64_t n, int6
   });
 }
 
-}  // namespace gemm
-}  // namespace lw_internal
+}  // namespace lw_internal::gemm

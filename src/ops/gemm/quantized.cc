@@ -1,10 +1,12 @@
 // The loops for quantised weights. Each tile of them is read once from memory and then from cache,
 // while the rows stream past it; at a few bytes a cycle, any cache will do.
 #include "ops/gemm/quantized.h"
-#include "tile/gguf.h"
 
 #include <algorithm>
 #include <bit>
+
+#include "core/packed.h"
+#include "tile/gguf.h"
 
 namespace lw_internal::gemm {
 namespace {
@@ -81,8 +83,9 @@ class QuantizedProduct {
         std::clamp<int64_t>(kMostActivationBytes / Max(row_bytes, 1), 1, tuning.quantized_mc));
     // Each task should get several units, so that they finish together. One row gains more from
     // long runs.
+    const int64_t units = tasks == 1 || m == 1 ? tasks : 4 * tasks, strips = Min(m / mc, tasks);
     Side across = {n, nr};
-    across.fewest = Min(Max(CeilDiv(n, nc), tasks == 1 || m == 1 ? tasks : 4 * tasks), across.most);
+    across.fewest = Min(Max(CeilDiv(n, nc), CeilDiv(units, Max(strips, 1))), across.most);
     return Divide(batches, {m, Min(tile_.mr, mc), CeilDiv(m, mc)}, across, tasks, Prefer::kColumns);
   }
 
@@ -146,21 +149,16 @@ class QuantizedProduct {
   int64_t outliers_ = 0, has_outliers_ = 0;  // Offsets in the second.
 };
 
-}  // namespace
-
 lw_status RunQuantized(const Device& device, const Helpers& helpers, const Problem& problem) {
   return QuantizedProduct(device, helpers, problem).Run(device);
 }
 
+constexpr QuantizedRoute kRoute = {tile::gguf::BuildsFor, RunQuantized};
+
+}  // namespace
+
+const QuantizedRoute* LinkedQuantizedRoute() { return &kRoute; }
+
 }  // namespace lw_internal::gemm
 
-// These bring this file and its kernels into a program.
-namespace lw_internal {
-
-void LinkQuantizedKernels() {}
-
-const Build<tile::quantized::Kernels>* const* tile::quantized::LinkedBuilds(lw_bits bits) {
-  return gguf::IsGguf(bits) ? gguf::kBuilds : kBuilds;
-}
-
-}  // namespace lw_internal
+void lw_internal::LinkQuantizedKernels() {}

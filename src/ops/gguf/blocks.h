@@ -43,8 +43,8 @@ LW_ANYWHERE bool MoveBlock(const Column& column, char* bytes) {
     word = DealBits(word, !kPacks);
     std::memcpy(at, &word, sizeof word);
   }
-  const auto is_finite = [&](int half) __attribute__((always_inline)) {
-    return (bytes[half + 1] & 0x7C) != 0x7C;
+  const auto is_finite = [&](int offset) __attribute__((always_inline)) {
+    return (bytes[offset + 1] & 0x7C) != 0x7C;
   };
   return (f.unit == 1 ? static_cast<uint8_t>(bytes[f.d]) != 255 : is_finite(f.d)) &&
          (!f.has_min() || is_finite(f.min));

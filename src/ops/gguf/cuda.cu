@@ -19,10 +19,13 @@ __global__ void RoundBlocks(LW_PARAMETER Rounding p) {
     // Compared as integers, NaN is the largest.
     const uint32_t most =
         FoldLanes(MagnitudeBits(x), [](uint32_t a, uint32_t b) { return a < b ? b : a; });
-    char scale[2];
-    const float inverse = WriteScale(single::BitCast<float>(most), scale, scale + 1);
-    if (LaneIndex() < 2) *y.At(0, LaneIndex()) = LaneIndex() == 0 ? scale[0] : scale[1];
-    StoreCode(CodeOf(F32{x}, inverse), y.At(0, 2 + LaneIndex()));
+    F32 scale;
+    const float inverse = FirstLane(FindScale(F32{single::BitCast<float>(most)}, scale));
+    uint16_t bits = 0;
+    WriteFloat(FirstLane(scale), &bits, LW_F16, 0);
+    if (LaneIndex() < 2) *y.At(0, LaneIndex()) = static_cast<char>(bits >> 8 * LaneIndex());
+    *y.At(0, 2 + LaneIndex()) =
+        static_cast<char>(static_cast<int>(FirstLane(UntruncatedCode(F32{x}, inverse))));
   }
 }
 

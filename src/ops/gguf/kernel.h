@@ -5,9 +5,11 @@
 
 namespace lw_internal::gguf {
 
+inline constexpr int64_t kRun = 8;
+
 struct Kernels {
-  /// The 32 floats at the start of `x` become the 34 bytes at the start of `y`.
-  void (*round_block)(const tile::Matrix& x, const tile::Matrix& y);
+  /// Rounds `count` blocks along the innermost loop, from those offsets. It is at most `kRun`.
+  void (*round_blocks)(const Rounding&, const Nest<2>::Steps& at, int64_t count);
 };
 
 extern const Build<Kernels>* const kBuilds[];

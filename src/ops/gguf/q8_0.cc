@@ -40,11 +40,11 @@ lw_status lw_quantize_q8_0(const lw_device* device, const lw_tensor* x_tensor,
   if (const Backend* backend = call.backend()) return backend->quantize_q8_0(call, p);
   const Kernels& kernels = SelectKernels(call.device(), kBuilds);
   if (call.device().dry_run) return LW_OK;
-  ForEachRange(call.device(), p.blocks.count(), 2 * kFormat.length,
-               [&](int64_t begin, int64_t end) {
-                 p.blocks.ForEachBatch(begin, end, 1, [&](const Nest<2>::Steps& at, int64_t) {
-                   kernels.round_block(p.x.Moved(at[0]), p.y.Moved(at[1]));
-                 });
-               });
+  ForEachRange(
+      call.device(), p.blocks.count(), 2 * kFormat.length, [&](int64_t begin, int64_t end) {
+        p.blocks.ForEachBatch(begin, end, kRun, [&](const Nest<2>::Steps& at, int64_t count) {
+          kernels.round_blocks(p, at, count);
+        });
+      });
   return LW_OK;
 }

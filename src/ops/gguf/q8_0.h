@@ -1,29 +1,28 @@
 // Q8_0's rounding, on every device.
 #pragma once
 
+#include <cmath>
+
 #include "core/scalars.h"
 #include "math/vocabulary.h"
 
 namespace lw_internal::gguf::inline LW_ISA {
 
-/// Writes the scale of a block whose largest magnitude is `most`. Returns what multiplies its
+/// For a block whose largest magnitude is `most`: sets its scale, and returns what multiplies its
 /// elements, which is zero where the codes are.
-LW_INLINE float WriteScale(float most, char* low, char* high) {
-  const float d = most / 127, inverse = 1 / d;
-  const bool fits = d < OverflowOf(LW_F16);
-  uint16_t half = 0x7E00;
-  if (fits) WriteFloat(d, &half, LW_F16, 0);
-  *low = static_cast<char>(half);
-  *high = static_cast<char>(half >> 8);
-  return fits && IsFinite(inverse) ? inverse : 0;
+template <class V>
+LW_INLINE V FindScale(V most, V& scale) {
+  const V d = Div(most, 127), inverse = Div(Splat(1), d);
+  const auto fits = Lt(d, OverflowOf(LW_F16));
+  scale = Select(fits, d, NAN);
+  return Select(fits, Select(Lt(inverse, INFINITY), inverse, 0), 0);
 }
 
-/// Ties go away from zero.
+/// Its integer part is the code. Ties go away from zero.
 template <class V>
-LW_INLINE V CodeOf(V x, float inverse) {
-  const V scaled = inverse == 0 ? Splat(0) : Mul(x, inverse), nearest = Round(scaled);
-  const V half = CopySign(Splat(0.5f), scaled);
-  return Select(Eq(Sub(scaled, nearest), half), Add(scaled, half), nearest);
+LW_INLINE V UntruncatedCode(V x, float inverse) {
+  const V scaled = inverse == 0 ? Splat(0) : Mul(x, inverse);
+  return Add(scaled, CopySign(Splat(0x1.FFFFFEp-2f), scaled));
 }
 
 }  // namespace lw_internal::gguf::inline LW_ISA

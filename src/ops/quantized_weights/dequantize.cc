@@ -4,7 +4,7 @@
 #include "core/parallel.h"
 #include "lanewise/quantized_weights.h"
 #include "ops/quantized_weights/floats.h"
-#include "tile/quantized.h"
+#include "tile/gguf.h"
 
 using namespace lw_internal;
 using namespace lw_internal::quantized_weights;
@@ -75,10 +75,9 @@ lw_status lw_dequantize(const lw_device* device, const lw_tensor* tensor, const 
   const int64_t count = k == 0 && list.col_stride == 0 ? Min(y->shape[1], 1) : y->shape[1];
   const Unpacking unpacking = {packed.layout, packed.body, list, count, to};
   if (const Backend* backend = call.backend()) return backend->dequantize(call, unpacking);
-  LinkQuantizedKernels();
   const tile::quantized::Kernels& kernels = SelectKernels(
       call.device(),
-      tile::quantized::LinkedBuilds(has_floats ? 0 : packed.layout.As<QuantizedLayout>().bits));
+      tile::gguf::BuildsFor(has_floats ? 0 : packed.layout.As<QuantizedLayout>().bits));
   if (call.device().dry_run) return LW_OK;
 
   const auto index = [&](int64_t i) { return static_cast<int32_t>(unpacking.ColumnAt(i)); };

@@ -12,22 +12,38 @@
 namespace lw_internal::top_k {
 namespace {
 
+void WriteBest(const Problem& p, const Nest<3>::Steps& at, uint64_t* keys, int64_t held) {
+  if (held > 24) {
+    std::nth_element(keys, keys + p.k - 1, keys + held, std::greater());
+    std::sort(keys, keys + p.k, std::greater());
+    for (int64_t i = 0; i < p.k; ++i) p.Write(at, i, keys[i]);
+    return;
+  }
+  // Counting mispredicts fewer branches than sorting does.
+  for (int64_t i = 0; i < held; ++i) {
+    int64_t rank = 0;
+    for (int64_t other = 0; other < held; ++other) rank += keys[other] > keys[i] ? 1 : 0;
+    if (rank < p.k) p.Write(at, rank, keys[i]);
+  }
+}
+
 void ChooseInRow(const Problem& p, const Kernels& kernels, const Nest<3>::Steps& at,
                  uint64_t* keys) {
   const tile::Matrix row = p.x.Moved(at[0]);
-  float bound = NAN;
+  float bound = kernels.guess_bound(p, row, Min(p.length, kPiece));
+  // Without a guess, pieces start short, since the bound rises fastest then.
+  const int64_t shortest = std::isnan(bound) ? Max(2 * p.k, 16) : kPiece;
   int64_t held = 0;
   for (int64_t first = 0, count = 0; first < p.length; first += count) {
-    // Pieces start short, since the bound rises fastest then.
-    count = Min(std::clamp(Max(first, 2 * p.k), int64_t{16}, kPiece), p.length - first);
+    if (held >= 2 * p.k) {
+      std::nth_element(keys, keys + p.k - 1, keys + held, std::greater());
+      held = p.k;
+      bound = ReadFloat(row.At(0, Problem::IndexOf(keys[p.k - 1])), row.dtype, 0);
+    }
+    count = Min(Min(Max(first, shortest), kPiece), p.length - first);
     held += kernels.collect(p, row, first, count, bound, keys + held);
-    if (held < 2 * p.k && first + count < p.length) continue;
-    std::nth_element(keys, keys + p.k - 1, keys + held, std::greater());
-    held = p.k;
-    bound = ReadFloat(row.At(0, Problem::IndexOf(keys[p.k - 1])), row.dtype, 0);
   }
-  std::sort(keys, keys + p.k, std::greater());
-  for (int64_t i = 0; i < p.k; ++i) p.Write(at, i, keys[i]);
+  WriteBest(p, at, keys, held);
 }
 
 }  // namespace
