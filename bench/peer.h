@@ -6,6 +6,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace lanewise::bench {
@@ -32,6 +33,31 @@ struct GgufProblem {
   const void* a;
   const void* b;
   void* c;
+  /// If there are `ids`, [m, picks], then `b` has this many matrices and `c` is [m, picks, n].
+  int64_t experts = 1, picks = 1;
+  const int32_t* ids = nullptr;
+};
+
+/// One of a language model's lighter ops, on rows of f32.
+struct TokenProblem {
+  std::string_view op;
+  int64_t tokens, heads, width;
+  const void* x;
+  const void* other;  ///< A gate's second argument, or the tokens' positions.
+  void* y;
+  int64_t k = 0;  ///< Of top-k, which gives indices.
+  bool interleaved = false;
+};
+
+/// Each token's heads lie together. The queries, the sinks and the output are f32.
+struct AttentionProblem {
+  int64_t heads, queries, keys, width;
+  int32_t type;    ///< GGUF's number for that of the caches.
+  int64_t window;  ///< Zero if every key is seen.
+  float soft_cap;
+  const void *q, *sinks;
+  std::vector<std::pair<const void*, const void*>> caches;  ///< A run takes these in turn.
+  void* y;
 };
 
 /// One image, padded by half the kernel. Peers take the codes as 8-bit integers.
@@ -109,6 +135,8 @@ struct Peer {
   std::function<void(size_t)> set_threads = nullptr;
   Prepare<GemmProblem> gemm = [](auto&) { return Run(); };
   Prepare<GgufProblem> gguf = [](auto&) { return Run(); };
+  Prepare<TokenProblem> tokens = [](auto&) { return Run(); };
+  Prepare<AttentionProblem> attention = [](auto&) { return Run(); };
   Prepare<ConvProblem> conv = [](auto&) { return Run(); };
   Prepare<FloatConvProblem> float_conv = [](auto&) { return Run(); };
   Prepare<RansProblem> rans = [](auto&) { return Run(); };

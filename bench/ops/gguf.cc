@@ -72,12 +72,18 @@ Workload DescribeProduct(const Case& c) {
 }
 
 Workload DescribeRounding(const Case& c) {
-  const int64_t rows = c.sizes[0], bytes = c.sizes[1] / 32 * 34;
+  const lw_gguf_block block = lw_gguf_block_of(LW_Q8_0);
+  const int64_t rows = c.sizes[0], bytes = c.sizes[1] / block.length * block.bytes;
   FormatOf(c, c.sizes[1]);
   const auto instantiate = [=] {
     const Buffer x = Zeros(c, LW_F32, c.sizes).Fill(-1, 1, 1), y = Zeros(c, LW_U8, {rows, bytes});
-    return Instance{y,
-                    OnAnyDevice([=](DeviceRef device) { Require(quantize_q8_0(device, x, y)); })};
+    return Instance{
+        y, OnAnyDevice([=](DeviceRef device) { Require(quantize_q8_0(device, x, y)); }),
+        [=](const Peer& peer) {
+          // On x86, ggml breaks ties to even, where its reference does not.
+          return Rival{peer.tokens({"quantize_q8_0", rows, 1, c.sizes[1], x.data, nullptr, y.data}),
+                       {0, 1}};
+        }};
   };
   return {.outputs = rows * c.sizes[1],
           .bytes_read = 4 * rows * c.sizes[1],
@@ -95,13 +101,23 @@ Workload DescribeMixture(const Case& c) {
   const auto instantiate = [=] {
     Random random(2);
     const Buffer a = Zeros(c, LW_F32, {tokens, k}).Fill(-1, 1, 1),
-                 y = Zeros(c, LW_F32, {tokens, picks, n}),
-                 ids =
-                     Zeros(c, LW_I32, {tokens, picks}).Fill(0, static_cast<double>(experts - 1), 3),
-                 weights = Imported(RandomGguf(random, format, k, experts * n), format.bits);
-    return Instance{y, OnAnyDevice([=](DeviceRef device) {
-                      Require(gemm_experts(device, a, weights, ids, y));
-                    })};
+                 y = Zeros(c, LW_F32, {tokens, picks, n}), ids = Zeros(c, LW_I32, {tokens, picks}),
+                 data = RandomGguf(random, format, k, experts * n),
+                 weights = Imported(data, format.bits);
+    std::vector<int32_t> all(static_cast<size_t>(experts));
+    std::iota(all.begin(), all.end(), 0);
+    for (int64_t token = 0; token < tokens; ++token) {
+      random.Shuffle(std::span(all));
+      std::copy_n(all.begin(), picks, ids.as<int32_t>().begin() + token * picks);
+    }
+    const Call call = [=](DeviceRef device) { Require(gemm_experts(device, a, weights, ids, y)); };
+    call({});
+    return Instance{y, OnAnyDevice(call), [=, tolerance = ToleranceOf(y)](const Peer& peer) {
+                      return Rival{
+                          peer.gguf({tokens, n, k, format.bits - LW_GGUF, 1, a.data, data.data,
+                                     y.data, experts, picks, ids.as<int32_t>().data()}),
+                          tolerance};
+                    }};
   };
   const int64_t used = std::min(experts, tokens * picks);
   return {.flops = 2 * tokens * picks * n * k,
@@ -117,13 +133,14 @@ Workload DescribeMixture(const Case& c) {
 
 Op DescribeGguf(std::string_view name) {
   if (name == "quantize_q8_0")
-    return {.sizes = {"rows", "length"}, .usual = {"512x1024"}, .describe = DescribeRounding};
+    return {
+        .sizes = {"rows", "length"}, .usual = {"512x1024", "1x1024"}, .describe = DescribeRounding};
   Op op = {.sizes = {"m", "n", "k"},
            .options = {AnyFormat(), "warm"},
            .usual = {"128x768x768,q4_k"},
            .describe = DescribeProduct};
   for (const GgufFormat& format : kGgufFormats) {
-    for (const char* m : {"1", "4", "128"})
+    for (const char* m : {"1", "2", "3", "4", "8", "16", "128"})
       op.usual.push_back(m + ("x4096x4096," + std::string(format.name)));
   }
   return op;
@@ -132,7 +149,7 @@ Op DescribeGguf(std::string_view name) {
 Op DescribeExperts(std::string_view) {
   return {.sizes = {"tokens", "experts", "n", "k"},
           .options = {AnyFormat()},
-          .usual = {"64x16x512x1024", "1x64x768x2048"},
+          .usual = {"64x16x512x1024", "1x64x768x2048", "128x64x768x2048,q4_k"},
           .describe = DescribeMixture};
 }
 

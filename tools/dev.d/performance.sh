@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # For tools/dev: the stages that measure each target, and the page that shows them.
 
-stages=(gemm everyday tasks low-bit rows math rans attention vit onnxruntime gguf llama images codecs calls compilers)
+stages=(gemm everyday tasks low-bit rows math rans attention vit onnxruntime gguf language llama images codecs calls compilers)
 measurements=$root/build/bench/performance
 
 performance_usage() {
@@ -12,6 +12,7 @@ With no stage it runs them all, in this order. Each keeps its JSON in build/benc
 
   gemm        every kind of GEMM beside native peers
   gguf        GGUF's formats beside ggml
+  language    rotary embedding, gates, top-k, experts and Q8_0 beside ggml
   everyday    awkward shapes and layouts beside NumPy and PyTorch
   tasks       each op's work and tasks for 64 threads
   low-bit rows math rans attention images
@@ -41,6 +42,7 @@ measure() {
   case $1 in
     gemm) native 1,2 '^gemm( |_[bfinqt])' ;;
     gguf) native 1,2 ^gemm_gguf ;;
+    language) native 1,2 '^(rope|swiglu|geglu|top_k|gemm_experts|quantize_q8_0)' ;;
     everyday) dev_frameworks ^everyday/ --threads 1,2 "${flags[@]}" ;;
     tasks) dev_tasks --quick --isa "$(best_isa)" "${flags[@]}" ;;
     low-bit) native 1,2 '^conv2d ' ;;&
