@@ -38,6 +38,49 @@ float Plain(int64_t products) {
   return Chains<T>(products, 1, [](auto sum, auto x) { return hn::MulAdd(sum, x, sum); });
 }
 
+#ifdef LW_HAS_TILES
+
+/// Four tiles of sums, from two that hold zeros.
+float OnTiles(Unit unit, int64_t products) {
+  struct alignas(64) {
+    uint8_t palette = 1, reserved[15] = {};
+    uint16_t row_bytes[16] = {64, 64, 64, 64, 64, 64};
+    uint8_t rows[16] = {16, 16, 16, 16, 16, 16};
+  } const layout;
+  asm volatile("ldtilecfg %0" : : "m"(layout));
+#define LW_FOUR(name) \
+  asm volatile(".irp i, 0, 1, 2, 3\n" #name " %%tmm5, %%tmm4, %%tmm\\i\n.endr" : :)
+  for (; unit == Unit::kInt8 && products > 0; products -= int64_t{4} * 16 * 16 * 64)
+    LW_FOUR(tdpbusd);
+  for (; products > 0; products -= int64_t{4} * 16 * 16 * 32) LW_FOUR(tdpbf16ps);
+#undef LW_FOUR
+  asm volatile("tilerelease");
+  return 0;
+}
+
+#elif defined(__ARM_FEATURE_SME)
+
+/// Four tiles of ZA, from vectors that hold zeros. Changing the mode clears the others.
+HWY_NOINLINE float OnTiles(Unit unit, int64_t products) {
+  int64_t bytes = 0;
+  asm("rdsvl %0, #1" : "=r"(bytes));
+  const int64_t each = bytes * bytes / (unit == Unit::kInt8 ? 1 : unit == Unit::kBf16 ? 2 : 4);
+#define LW_FOUR(name, type)                                          \
+  asm volatile("smstart\nptrue p0.b\n1:\n.irp i, 0, 1, 2, 3\n" #name \
+               " za\\i\\().s, p0/m, p0/m, z0." #type ", z1." #type   \
+               "\n.endr\nsubs %0, %0, %1\nb.gt 1b\nsmstop"           \
+               : "+&r"(products)                                     \
+               : "r"(each)                                           \
+               : "cc", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15")
+  if (unit == Unit::kInt8) LW_FOUR(smopa, b);
+  if (unit == Unit::kBf16) LW_FOUR(bfmopa, h);
+  if (unit == Unit::kF32) LW_FOUR(fmopa, s);
+#undef LW_FOUR
+  return 0;
+}
+
+#endif
+
 float Bf16(int64_t products) {
 #ifdef __AVX512BF16__
   return Chains<float>(products, 2, [](auto sum, auto x) {
@@ -70,6 +113,16 @@ float Bytes(int64_t products) {
                  : "v"(x.raw));
     return sum;
   });
+#elif defined(__ARM_FEATURE_MATMUL_INT8) && HWY_TARGET_IS_SVE
+  return Chains<int32_t>(products, 8, [](auto sum, auto x) {
+    asm volatile("smmla %0.s, %1.b, %1.b" : "+w"(sum) : "w"(x));
+    return sum;
+  });
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
+  return Chains<int32_t>(products, 8, [](auto sum, auto x) {
+    asm volatile("smmla %0.4s, %1.16b, %1.16b" : "+w"(sum.raw) : "w"(x.raw));
+    return sum;
+  });
 #elif HWY_TARGET_IS_SVE
   return Chains<int32_t>(products, 4, [](auto sum, auto x) {
     return svdot_s32(sum, svreinterpret_s8_s32(x), svreinterpret_s8_s32(x));
@@ -85,6 +138,11 @@ float Bytes(int64_t products) {
 }
 
 float MultiplyAdd(Unit unit, int64_t products) {
+#ifdef LW_HAS_TILES
+  if (unit == Unit::kInt8 || unit == Unit::kBf16) return OnTiles(unit, products);
+#elif defined(__ARM_FEATURE_SME)
+  if (unit != Unit::kF64) return OnTiles(unit, products);  // Not every SME has f64.
+#endif
   if (unit == Unit::kInt8) return Bytes(products);
   if (unit == Unit::kBf16) return Bf16(products);
   return unit == Unit::kF64 ? Plain<double>(products) : Plain<float>(products);

@@ -38,7 +38,7 @@ int Info() {
   return 0;
 }
 
-int VerifyOps(const std::vector<std::string>& ops) {
+int VerifyOps(const std::vector<std::string>& ops, std::vector<std::string> devices) {
   std::vector<VerifyCase> cases;
   if (ops.empty()) cases.assign(VerifyCases().begin(), VerifyCases().end());
   for (const std::string& op : ops) {
@@ -50,8 +50,10 @@ int VerifyOps(const std::vector<std::string>& ops) {
     if (FindVerifyCase(op) == nullptr)
       throw Misuse(std::string("no op is called \"").append(op).append("\"; choose from") + known);
   }
-  std::vector<std::string> devices = Isas();
-  for (const std::string& gpu : Gpus()) devices.push_back(gpu);
+  if (devices.empty()) {
+    devices = Isas();
+    for (const std::string& gpu : Gpus()) devices.push_back(gpu);
+  }
   return VerifyAll(cases, devices) ? 0 : 1;
 }
 
@@ -62,12 +64,16 @@ int Main(int argc, char** argv) {
   const CLI::App* info =
       app.add_subcommand("info", "Show the CPU, ISAs, caches, devices and versions");
   CLI::App* verify = app.add_subcommand("verify", "Check ops' output digests on every ISA and GPU");
-  std::vector<std::string> ops;
+  std::vector<std::string> ops, isas;
   verify->add_option("OP", ops, "By default, all");
+  verify->add_option("--isa", isas, "Only these, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(Isas()));
   const auto run_bench =
       bench::AddCommand(*app.add_subcommand("bench", "Time ops beside this machine's limits"));
   Parse(app, argc, argv);
-  return info->parsed() ? Info() : verify->parsed() ? VerifyOps(ops) : run_bench();
+  return info->parsed() ? Info() : verify->parsed() ? VerifyOps(ops, isas) : run_bench();
 }
 
 }  // namespace

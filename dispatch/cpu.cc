@@ -17,6 +17,7 @@ Features FindFeatures() {
   if (__get_cpuid_count(7, 0, &a, &b, &c, &d) != 0) {
     cpu.leaf7_ebx = b;
     cpu.leaf7_ecx = c;
+    cpu.leaf7_edx = d;
     const unsigned last_subleaf = a;
     if (last_subleaf >= 1 && __get_cpuid_count(7, 1, &a, &b, &c, &d) != 0) cpu.leaf7_1_eax = a;
   }
@@ -40,8 +41,17 @@ Features FindFeatures() {
   // Early SVE allowed any multiple of 128 bits. No CPU has one that is not a power of two, and
   // logical lanes would not map onto it.
   const bool sve = std::has_single_bit(has.sve_bytes);
-  return FeaturesNamed("neon") | (has.neon_dot ? FeaturesNamed("dotprod") : 0) |
-         (sve ? FeaturesNamed("sve") : 0) | (sve && has.sve2 ? FeaturesNamed("sve2") : 0);
+  const auto given = [](bool is_there, Features feature) { return is_there ? feature : 0; };
+  return FeaturesNamed("neon") | given(has.neon_dot, FeaturesNamed("dotprod")) |
+         given(has.i8mm, FeaturesNamed("i8mm")) | given(has.bf16, FeaturesNamed("bf16")) |
+         given(has.fhm, FeaturesNamed("fhm")) | given(sve, FeaturesNamed("sve")) |
+         given(sve && has.sve2, FeaturesNamed("sve2")) | given(has.sme, FeaturesNamed("sme")) |
+         given(has.sme2, FeaturesNamed("sme2")) | given(has.sme_f64, FeaturesNamed("sme-f64f64"));
+}
+
+CpuModel FindModel() {
+  const os::VectorExtensions has = os::FindVectorExtensions();
+  return {.family = has.midr >> 24, .model = has.midr >> 4 & 0xFFF, .has_sme = has.sme};
 }
 
 #elif defined(__riscv)
@@ -64,7 +74,9 @@ bool AcceptsV1() {
 }  // namespace
 
 Features FindFeatures() {
-  return RunsRvv(os::FindVectorExtensions().riscv, AcceptsV1) ? FeaturesNamed("rvv") : 0;
+  const os::RiscvVectors has = os::FindVectorExtensions().riscv;
+  if (!RunsRvv(has, AcceptsV1)) return 0;
+  return has.zvfhmin ? FeaturesNamed("rvv zvfhmin") : FeaturesNamed("rvv");
 }
 
 #else
@@ -73,7 +85,7 @@ Features FindFeatures() { return 0; }
 
 #endif
 
-#ifndef __x86_64__
+#if !defined(__x86_64__) && !defined(__aarch64__)
 CpuModel FindModel() { return {}; }
 #endif
 

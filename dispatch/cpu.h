@@ -12,10 +12,12 @@ namespace lw_internal {
 /// Those that this CPU has, and whose registers the operating system keeps.
 Features FindFeatures();
 
-/// As CPUID numbers it. Other architectures' are all zeros.
+/// As CPUID numbers it; or on Arm, its implementer and its part. Other architectures' are all
+/// zeros.
 struct CpuModel {
   bool is_intel = false;
   uint32_t family = 0, model = 0;
+  bool has_sme = false;
 };
 
 CpuModel FindModel();

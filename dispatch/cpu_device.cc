@@ -37,7 +37,6 @@ size_t FindIsa(const char* name) {
 }
 
 struct Host {
-  bool usable[kIsaCount] = {};
   char unknown_cap[32] = "";  // LANEWISE_MAX_ISA, if it names no ISA.
   Features features = 0;
   Tuning tuning = {};
@@ -57,10 +56,9 @@ void DetectHost() {
     std::snprintf(host.unknown_cap, sizeof host.unknown_cap, "%s", cap_name);
   }
   host.features = FindFeatures();
-  for (size_t isa = 0; isa < kIsaCount; ++isa) {
-    host.usable[isa] = kIsas[isa].built && kIsas[isa].RunsOn(host.features);
-    if (host.usable[isa] && isa <= cap) host.device.isa = isa;
-  }
+  host.device.isa = host.device.outer_isa =
+      BestIsa({kIsas, cap < kIsaCount ? cap + 1 : kIsaCount}, host.features, os::RequestTiles);
+  host.device.has_outer_f64 = (host.features & FeaturesNamed("sme-f64f64")) != 0;
   for (int level = 1; level <= 3; ++level) {
     host.device.cache_bytes[level - 1] = os::CacheBytes(level);
   }
@@ -73,6 +71,8 @@ const Host& GetHost() {
   if (!host_ready.load(std::memory_order_acquire)) host_once.Run(DetectHost);
   return host;
 }
+
+bool IsUsable(size_t isa) { return kIsas[isa].IsUsable(GetHost().features, os::RequestTiles); }
 
 lw_status RefuseIsa(lw_status code, const char* op, const char* what, const char* name,
                     const char* why) {
@@ -94,10 +94,11 @@ lw_status ChooseIsa(const char* op, const char* name, size_t& isa) {
   }
   isa = FindIsa(name);
   if (isa == kIsaCount) return RefuseIsa(LW_INVALID_ARGUMENT, op, "isa", name, "is no ISA");
-  if (GetHost().usable[isa]) return LW_OK;
-  return RefuseIsa(
-      LW_UNSUPPORTED, op, "isa", name,
-      kIsas[isa].RunsOn(GetHost().features) ? "this build leaves out" : "this CPU cannot run");
+  if (IsUsable(isa)) return LW_OK;
+  return RefuseIsa(LW_UNSUPPORTED, op, "isa", name,
+                   !kIsas[isa].RunsOn(GetHost().features) ? "this CPU cannot run"
+                   : kIsas[isa].built                     ? "this process may not use"
+                                                          : "this build leaves out");
 }
 
 struct CreatedDevice {
@@ -122,7 +123,7 @@ using namespace lw_internal;
 
 const char* lw_cpu_isa(size_t index) {
   for (size_t isa = kIsaCount; isa-- > 0;) {
-    if (GetHost().usable[isa] && index-- == 0) return kIsas[isa].name;
+    if (IsUsable(isa) && index-- == 0) return kIsas[isa].name;
   }
   return nullptr;
 }
@@ -138,6 +139,7 @@ lw_status lw_device_create(const lw_device_options* given, lw_device** handle) {
   Device device = GetHost().device;
   device.allocator = options.allocator;
   LW_TRY(ChooseIsa(kOp, options.isa, device.isa));
+  device.outer_isa = device.isa;
   LW_TRY(LendThreads(kOp, options.parallel_for, device));
 
   void* memory = nullptr;

@@ -12,6 +12,7 @@ struct Cpuid {
   uint32_t leaf1_ecx = 0;
   uint32_t leaf7_ebx = 0;
   uint32_t leaf7_ecx = 0;
+  uint32_t leaf7_edx = 0;
   uint32_t leaf7_1_eax = 0;
   uint32_t xcr0 = 0;  // The registers that the operating system saves.
 };
@@ -20,10 +21,10 @@ struct Feature {
   char name[16];  // On x86, the compiler's flag without its -m.
   uint32_t Cpuid::* word = nullptr;
   uint8_t bit = 0;
-  uint8_t xcr0 = 0;  // The registers that it needs saved.
+  uint32_t xcr0 = 0;  // The registers that it needs saved.
 };
 
-inline constexpr uint8_t kYmm = 0x06, kZmm = 0xE6;
+inline constexpr uint32_t kYmm = 0x06, kZmm = 0xE6, kTiles = 0x60000;
 
 inline constexpr Feature kFeatures[] = {
     {"avx", &Cpuid::leaf1_ecx, 28, kYmm},
@@ -47,12 +48,22 @@ inline constexpr Feature kFeatures[] = {
     {"avx512bitalg", &Cpuid::leaf7_ecx, 12, kZmm},
     {"avx512vpopcntdq", &Cpuid::leaf7_ecx, 14, kZmm},
     {"avx512bf16", &Cpuid::leaf7_1_eax, 5, kZmm},
+    {"amx-bf16", &Cpuid::leaf7_edx, 22, kTiles},
+    {"amx-tile", &Cpuid::leaf7_edx, 24, kTiles},
+    {"amx-int8", &Cpuid::leaf7_edx, 25, kTiles},
     // `cpu.cc` asks the operating system about these.
     {"neon"},
     {"dotprod"},
+    {"i8mm"},
+    {"bf16"},
+    {"fhm"},
     {"sve"},
     {"sve2"},
+    {"sme"},
+    {"sme2"},
+    {"sme-f64f64"},
     {"rvv"},
+    {"zvfhmin"},
 };
 
 /// A bit for each of `kFeatures`.

@@ -17,10 +17,11 @@ target_link_libraries(lanewise PRIVATE ${LANEWISE_OS_LIBRARIES})
 set_target_properties(lanewise PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 # The matrix engine's kernels. Each is a separate object, so that a program links only those it uses.
-lanewise_add_kernels(lanewise tile/floats tile::floats ${LANEWISE_FLOAT_ISAS})
+lanewise_add_kernels(lanewise tile/floats tile::floats ${LANEWISE_FLOAT_ISAS} rvv_zvfh)
 lanewise_add_kernels(lanewise tile/thin tile::thin ${LANEWISE_NARROW_ISAS})
 lanewise_add_kernels(lanewise tile/bytes tile::bytes ${LANEWISE_BYTE_ISAS})
-lanewise_add_kernels(lanewise tile/fast tile::fast ${LANEWISE_FAST_ISAS})
+lanewise_add_kernels(lanewise tile/typed tile::typed ${LANEWISE_TYPED_ISAS})
+lanewise_add_kernels(lanewise tile/outer tile::outer ${LANEWISE_OUTER_ISAS})
 lanewise_add_kernels(lanewise tile/quantized tile::quantized ${LANEWISE_BYTE_ISAS})
 lanewise_add_kernels(lanewise tile/gguf tile::gguf ${LANEWISE_BYTE_ISAS})
 lanewise_add_kernels(lanewise tile/epilogue tile::epilogue ${LANEWISE_FLOAT_ISAS})

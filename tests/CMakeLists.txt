@@ -22,8 +22,8 @@ if(WIN32)
   return()
 endif()
 
-add_library(lanewise_harness STATIC harness/array.cc harness/guarded.cc harness/harness.cc
-  harness/tunings.cc harness/typed.cc)
+add_library(lanewise_harness STATIC harness/array.cc harness/emulator.cc harness/guarded.cc
+  harness/harness.cc harness/tunings.cc harness/typed.cc)
 lanewise_use_internals(lanewise_harness)
 target_include_directories(lanewise_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(lanewise_harness PRIVATE -O1)
@@ -88,6 +88,16 @@ if(NOT CMAKE_CROSSCOMPILING)
   target_link_libraries(lanewise_bench_tests PRIVATE lanewise_bench GTest::gtest_main)
   gtest_discover_tests(lanewise_bench_tests DISCOVERY_MODE PRE_TEST)
 endif()
+# Each emulated instruction takes microseconds, so these run only the tests that reach them.
+set(amx_tests Outer.*:Gemm*:Conv.*:ConvAtScale.*:ConvEnding.*:Packed.*)
+set(avx2_vnni_tests Outer.GiveTheRecordedDigests:Gemm.*:Conv.*:QuantizedGemm.*:GgufGemm.*)
+foreach(isa amx avx2_vnni)
+  if(isa IN_LIST LANEWISE_BUILT_ISAS AND avx2 IN_LIST LANEWISE_BUILT_ISAS)
+    add_test(NAME Emulated.${isa} COMMAND lanewise_tests --gtest_brief=1 --gtest_filter=${${isa}_tests})
+    set_tests_properties(Emulated.${isa} PROPERTIES ENVIRONMENT LANEWISE_TEST_EMULATED=${isa}
+      SKIP_REGULAR_EXPRESSION "avx2., which this CPU cannot run")
+  endif()
+endforeach()
 add_test(NAME Command.Verifies COMMAND lanewise_cli verify)
 if(TARGET lanewise_sweep)
   add_test(NAME Math.MeetsItsBoundsAgainstMpfr COMMAND lanewise_sweep --quick)

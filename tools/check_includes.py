@@ -33,7 +33,9 @@ SOURCES = re.compile(r"\.(h|hpp|c|cc|cu)(\.in)?$")
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 # Any other header from outside is taken to be an operating system's. C++'s own have no suffix.
-PORTABLE = re.compile(r"\w+|(math|stddef|stdint|cpuid|cublasLt|cuda_\w+)\.h|(hwy|dlpack)/.+")
+PORTABLE = re.compile(
+    r"\w+|(math|stddef|stdint|cpuid|arm_sme|cublasLt|cuda_\w+)\.h|(hwy|dlpack)/.+"
+)
 # The CUDA library is for Linux alone. Loading cuBLASLt there keeps libdl out of the CPU library.
 EXCEPTIONS = {("src/cuda/blas.cc", "dlfcn.h")}
 

@@ -8,10 +8,11 @@ import tempfile
 from pathlib import Path
 
 # CUDA sources are checked as the shim compiles them.
-# A kernel is one source for all ISAs. These two builds cover its native and emulated branches.
+# A kernel is one source for all ISAs. The first two builds cover its native and emulated branches,
+# and the third has a source of its own.
 SKIPPED = re.compile(
     r"/site-packages/|/(stb|commit)\.cc$|/cmake_pch\."
-    r"|/generated/kernels/(?!\w+_avx2\.cc|probe_portable\.cc)"
+    r"|/generated/kernels/(?!\w+_avx2\.cc|probe_portable\.cc|tile_outer_amx\.cc)"
 )
 
 

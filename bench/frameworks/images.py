@@ -94,7 +94,7 @@ def winograd(full_side: int, full_channels: int) -> Case:
             net.load_param(str(text))
             net.load_model(str(weights))
         planes, packed = np.ascontiguousarray(x[0].transpose(2, 0, 1)), ncnn.Mat()
-        lanes = 1 if tiny else 16 if device.isa.startswith("avx512") else 8
+        lanes = 1 if tiny else 16 if device.isa.startswith(("avx512", "amx")) else 8
         ncnn.convert_packing(ncnn.Mat(planes).clone(), packed, lanes)
         unpacks = [True]  # Only for the first call, whose output is checked.
 

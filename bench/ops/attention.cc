@@ -26,9 +26,9 @@ int64_t CachedRowBytes(const Case& c) {
 }
 
 Buffer Cache(const Case& c, uint64_t seed) {
-  const Buffer cache = Heads(c, FloatType(c), c.sizes[2], c.sizes[3]).Fill(-2, 2, seed);
+  Buffer cache = Heads(c, FloatType(c), c.sizes[2], c.sizes[3]).Fill(-2, 2, seed);
   if (!c.Has("q8_0")) return cache;
-  const Buffer blocks = Heads(c, LW_U8, c.sizes[2], CachedRowBytes(c));
+  Buffer blocks = Heads(c, LW_U8, c.sizes[2], CachedRowBytes(c));
   Require(quantize_q8_0({}, cache, blocks));
   return blocks;
 }

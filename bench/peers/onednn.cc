@@ -216,6 +216,10 @@ void AddOneDnn(const std::string& isa, Peers& peers) {
   if (isa == "portable") dnnl::set_max_cpu_isa(dnnl::cpu_isa::sse41);
   if (isa == "avx2") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
   if (isa == "avx2_vnni") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2_vnni);
+  if (isa == "avx512") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx512_core);
+  if (isa == "avx512_dot" || isa == "avx512_vnni")
+    dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx512_core_vnni);
+  if (isa == "avx512_bf16") dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx512_core_bf16);
   const std::string version =
       Version(dnnl::version()->major, dnnl::version()->minor, dnnl::version()->patch);
   const auto set_threads = Find<void(int)>(RTLD_DEFAULT, "omp_set_num_threads");

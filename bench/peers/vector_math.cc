@@ -11,7 +11,7 @@ namespace lanewise::bench {
 
 void AddVectorMath(const std::string& isa, Peers& peers) {
   if (!isa.starts_with("avx")) return;
-  const bool wide = isa.starts_with("avx512");
+  const bool wide = isa.starts_with("avx512") || isa == "amx";
   const VectorCalls* calls = wide ? &avx512::kCalls : &avx2::kCalls;
   const auto lanes = [=](const MathProblem& p) {
     return std::to_string(calls->vector_bytes / (p.f64 ? 8 : 4));

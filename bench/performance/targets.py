@@ -50,6 +50,7 @@ SMALL = "(16x16x16|32x32x32)"
 LARGE = "(1024x1024x1024|2048x2048x2048)"
 FEW_ROWS = "(2|4|8|16)x4096x4096"
 BYTES = f"({DENSE}|[18]x4096x4096,cold)"
+VNNI = "512_dot|vnni|bf16|amx"  # The ISAs that have it.
 NORMS = r"norm/[\dx]+"
 LIBM = r"(?!sigmoid|silu|softplus|gelu|convert)\w+"  # SLEEF has no activations.
 
@@ -80,10 +81,10 @@ TARGETS = {
                headline="packed 8-bit GEMM"),
         Target("Exact 8-bit, plain", f"gemm_i8/{BYTES}", onednn, 0.7, isas="avx2$"),
         Target("Exact 8-bit, plain, with VNNI", f"gemm_i8/{BYTES}", onednn, 1, 0.9,
-               isas="vnni|bf16"),
+               isas=VNNI),
         Target("Packed f16 and bf16, over ggml", r"gemm_b?f16_packed/.*,T.*",
                over("ggml by g++", "ggml by clang"), each=1.15, headline="f16 and bf16 weights"),
-        Target("Fast bf16", f"gemm_bf16(_packed)?/{DENSE}", onednn, 1, 0.9, isas="bf16"),
+        Target("Fast bf16", f"gemm_bf16(_packed)?/{DENSE}", onednn, 1, 0.9, isas="bf16|amx"),
         Target("Scratch for each thread, MiB", ".*", scratch_mib, most=8),
     ],
     "everyday": [
@@ -101,12 +102,12 @@ TARGETS = {
                   over("ONNX Runtime int8", "ONNX Runtime f32"), each=1.15, headline="4-bit GEMM"),
         Target("2-bit convolution", ".*w2a2", onednn, 2.6, isas="avx2$",
                headline="2-bit convolution"),
-        Target("2-bit convolution, with VNNI", ".*w2a2", onednn, each=1, isas="vnni|bf16",
+        Target("2-bit convolution, with VNNI", ".*w2a2", onednn, each=1, isas=VNNI,
                headline="2-bit convolution"),
-        Target("Its 3x3 layers", ".*x3,w2a2", onednn, 1.6, isas="vnni|bf16"),
+        Target("Its 3x3 layers", ".*x3,w2a2", onednn, 1.6, isas=VNNI),
         Target("1-bit convolution", ".*w1a1", onednn, 4, isas="avx2$"),
         Target("Ternary convolution", ".*wTa2", onednn, 4, isas="avx2$"),
-        Target("Both, with VNNI", ".*(w1a1|wTa2)", onednn, 2.5, isas="vnni|bf16"),
+        Target("Both, with VNNI", ".*(w1a1|wTa2)", onednn, 2.5, isas=VNNI),
         Target("4-bit convolution, 3x3", ".*x3,w4a4", onednn, 1.4),
         Target("8-bit convolution", ".*w8a8", onednn, 1, 0.8, headline="8-bit convolution"),
         Target("Its depthwise, grouped and first layers", ".*w8a8,.*", onednn, 1, 0.8),

@@ -19,7 +19,9 @@ inline constexpr size_t kAlignment = 64;
 
 struct Device {
   lw_location location = {};
-  size_t isa = 0;  // An index into each op's table of builds.
+  size_t isa = 0;        // An index into each op's table of builds.
+  size_t outer_isa = 0;  // The same, for `tile/outer.h`. Only tests of emulated tiles set another.
+  bool has_outer_f64 = false;  // SME has that as an option.
   size_t cache_bytes[3] = {};
   const Tuning* tuning = nullptr;  // Null on a GPU.
   lw_parallel_for parallel_for = {.threads = 1};

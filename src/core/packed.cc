@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/crc32.h"
-#include "core/files.h"
 #include "core/packed_header.h"
 
 namespace lw_internal {
@@ -78,20 +77,6 @@ lw_status MatchHeader(const Call& call, const Operand& operand, const AnyLayout&
   return LW_OK;
 }
 
-/// From the device's memory to the host's. It waits.
-lw_status Fetch(const Call& call, const void* from, void* to, size_t bytes) {
-  const Backend* backend = call.backend();
-  if (backend == nullptr) {
-    std::memcpy(to, from, bytes);
-    return LW_OK;
-  }
-  LW_TRY(backend->check_memory(call.op(), call.device(), "memory", from));
-  LW_TRY(backend->synchronize(call.op(),
-                              call.device()));  // Refuses a capture before it can hold the copy.
-  LW_TRY(backend->copy(call.op(), call.device(), from, to, bytes));
-  return backend->synchronize(call.op(), call.device());
-}
-
 lw_status CheckBody(const Call& call, const Header& header, const void* memory) {
   const char* body = static_cast<const char*>(memory) + sizeof header;
   uint32_t crc = 0;
@@ -135,6 +120,19 @@ lw_status ReadHeader(const Call& call, const void* memory, size_t bytes, Header&
 }
 
 }  // namespace
+
+lw_status Fetch(const Call& call, const void* from, void* to, size_t bytes) {
+  const Backend* backend = call.backend();
+  if (backend == nullptr) {
+    std::memcpy(to, from, bytes);
+    return LW_OK;
+  }
+  LW_TRY(backend->check_memory(call.op(), call.device(), "memory", from));
+  LW_TRY(backend->synchronize(call.op(),
+                              call.device()));  // Refuses a capture before it can hold the copy.
+  LW_TRY(backend->copy(call.op(), call.device(), from, to, bytes));
+  return backend->synchronize(call.op(), call.device());
+}
 
 lw_status OpenPacked(const Call& call, const char* name, const lw_tensor* tensor, Operand& operand,
                      Packed& packed) {
@@ -212,24 +210,6 @@ lw_status Packer::End(const AnyLayout& layout) const {
 }  // namespace lw_internal
 
 using namespace lw_internal;
-
-lw_status lw_save_packed(const lw_device* device, const lw_tensor* tensor, const char* path) {
-  Call call("save_packed");
-  LW_TRY(call.Begin(device));
-  Operand operand;
-  Packed packed;
-  LW_TRY(OpenPacked(call, "packed", tensor, operand, packed));
-  if (path == nullptr) return LW_INVALID(call.op(), "path is null");
-  if (call.device().dry_run) return LW_OK;
-  const auto bytes = static_cast<size_t>(packed.memory.count);
-  if (call.backend() == nullptr) return ReplaceFile(call.op(), path, tensor->data, bytes);
-  void* copy = nullptr;
-  LW_TRY(Allocate(call.op(), lw_allocator(), bytes, copy));
-  lw_status status = Fetch(call, tensor->data, copy, bytes);
-  if (status == LW_OK) status = ReplaceFile(call.op(), path, copy, bytes);
-  Release(lw_allocator(), copy);
-  return status;
-}
 
 lw_status lw_describe_packed(const lw_tensor* packed, lw_packed_info* info) {
   const char* op = "describe_packed";

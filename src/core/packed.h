@@ -35,6 +35,9 @@ struct Packed {
   Operand memory;  // Describes `bytes`, for overlap checks.
 };
 
+/// From the device's memory to the host's. It waits.
+lw_status Fetch(const Call& call, const void* from, void* to, size_t bytes);
+
 /// Checks a packed tensor against its header. A dry run reads nothing.
 lw_status OpenPacked(const Call& call, const char* name, const lw_tensor* tensor, Operand& operand,
                      Packed& packed);

@@ -8,7 +8,7 @@
 namespace lw_internal {
 
 struct Tuning {
-  const char* name;
+  char name[16];
 
   // Sizes that follow the caches, in bytes.
   int64_t near_bytes;        // A b that spans no more is read in place, since a copy would not pay.
@@ -20,11 +20,15 @@ struct Tuning {
   int64_t thin_rows = 24;  // Up to this m, reading b takes longer than the arithmetic.
   int64_t few_rows = 256;
   int64_t stream_rows = 4;     // Up to this m, hardware prefetches better than software does.
-  int64_t widening_rows = 32;  // Beyond this m, it pays to widen bytes of b beforehand.
+  int64_t widening_rows = 32;  // Beyond this m, it pays to widen b beforehand.
   int64_t run_bytes = 2048;    // Memory streams well in runs of this length.
   int64_t most_mc = 768;  // With this many rows, packing b again for each block costs under 2%.
   int64_t most_nc = 1024;
   int64_t task_work = 1 << 18;  // Multiply-adds that pay for waking a thread: a few microseconds.
+
+  // `tile/outer.h` takes products whose m, n and k each reach the first, and together the second.
+  int64_t outer_extent = 16;
+  int64_t outer_work = 1 << 17;
 
   // GEMM with quantised weights. Each block of rows reads all the weights again.
   int64_t quantized_mc = 128;

@@ -13,16 +13,23 @@ size_t CacheBytes(int level);
 struct RiscvVectors {
   bool v_bit = false;             // In HWCAP: this process may use a vector unit of some version.
   std::optional<bool> hwprobe_v;  // Whether every core has version 1.0; empty if it cannot say.
+  bool zvfhmin = false;
 };
+
+/// Asks that this process may use AMX's tiles, for good. Linux refuses if a thread's signal stack
+/// is too small for them.
+bool RequestTiles();
 
 // On x86 a program asks the processor itself.
 #ifndef __x86_64__
 
 /// Those that the processor has and whose registers the system keeps.
 struct VectorExtensions {
-  bool neon_dot = false;
+  bool neon_dot = false, i8mm = false, bf16 = false, fhm = false;
   unsigned sve_bytes = 0;  // Zero without SVE.
   bool sve2 = false;
+  bool sme = false, sme2 = false, sme_f64 = false;
+  unsigned midr = 0;  // Arm's register that names the core.
   RiscvVectors riscv;
 };
 

@@ -14,9 +14,16 @@ namespace lw_internal::inline LW_ISA {
 
 #if LW_MULTIPLIES_BY_LANE
 
-/// 16 bytes, for `AddProductByLane` to pick from.
+/// 16 bytes or 8, in each 16 of a vector, for `AddProductByLane` to pick from.
+template <int kBytes = 16>
 LW_INLINE U8 LoadFactors(const void* from) {
-  return hn::LoadDup128(hn::ScalableTag<uint8_t>(), static_cast<const uint8_t*>(from));
+  if constexpr (kBytes == 16) {
+    return hn::LoadDup128(hn::ScalableTag<uint8_t>(), static_cast<const uint8_t*>(from));
+  } else {
+    uint64_t bytes = 0;
+    __builtin_memcpy(&bytes, from, sizeof bytes);
+    return AsBytes(hn::Set(Tag<uint64_t>(), bytes));
+  }
 }
 
 /// `AddProduct`, with lane `kLane` of `a`. For integers it is `DotBytes`, or else `DotHalves`.
@@ -36,6 +43,7 @@ LW_INLINE V AddProductByLane(U8 a, V b, V sum) {
   }
 #else
   auto& to = sum.raw;
+  // NOLINTNEXTLINE(bugprone-branch-clone): it does not read assembly.
   if constexpr (std::is_same_v<Lane<V>, float>) {
     asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(to) : "w"(b.raw), "w"(a.raw), "i"(kLane));
   } else if constexpr (std::is_same_v<Lane<V>, double>) {

@@ -39,6 +39,8 @@ LW_INLINE F32 FromF16(Halves v) {
   return hn::PromoteTo(F32Tag(), hn::BitCast(hn::Rebind<hwy::float16_t, F32Tag>(), v));
 #elif HWY_TARGET_IS_NEON
   return F32(vcvt_f32_f16(vreinterpret_f16_u16(v.raw)));
+#elif defined(__riscv_zvfhmin)
+  return __riscv_vfwcvt_f(__riscv_vreinterpret_f16mf2(v), hn::Lanes(F32Tag()));
 #elif HWY_TARGET == HWY_RVV
   // As below, but with its constants in scalar registers. V 1.0 has no conversion of its own.
   const size_t lanes = hn::Lanes(F32Tag());

@@ -18,9 +18,8 @@ class LaneRows {
  public:
   template <size_t kCount>
   LW_INLINE LaneRows(const double (&table)[8][kCount], U index) : table_(table[0]) {
-    StoreBundle(And(index, 7), offsets_);
-    LW_UNROLL
-    for (uint64_t& offset : offsets_) offset *= kCount;
+    StoreBundle(BytesOf(And(index, 7), kCount), offsets_);
+    asm("" : "+m"(offsets_));  // Or each would leave its lane by shuffles, on the busy pipes.
   }
 
   /// Elements `i` and `i` + 1.
@@ -38,13 +37,29 @@ class LaneRows {
 
  private:
   template <class V>
+  LW_INLINE static V BytesOf(V rows, size_t count) {
+    if constexpr (kIsPair<V>) {
+      return {BytesOf(rows.first, count), BytesOf(rows.second, count)};
+    } else {
+      const hn::Repartition<uint16_t, hn::DFromV<V>> halves;  // Wider products are slow or absent.
+      return hn::BitCast(hn::DFromV<V>(),
+                         hn::Mul(hn::BitCast(halves, rows),
+                                 hn::Set(halves, static_cast<uint16_t>(count * sizeof(double)))));
+    }
+  }
+
+  LW_INLINE const double* RowOf(size_t lane) const {
+    return reinterpret_cast<const double*>(reinterpret_cast<const char*>(table_) + offsets_[lane]);
+  }
+
+  template <class V>
   LW_INLINE V Load(size_t i, size_t lane) const {
     const hn::FixedTag<double, 2> two;
-    const auto low = hn::LoadU(two, table_ + i + offsets_[lane]);
+    const auto low = hn::LoadU(two, RowOf(lane) + i);
     if constexpr (sizeof(V) == 16) {
       return low;
     } else {
-      return hn::Combine(hn::DFromV<V>(), hn::LoadU(two, table_ + i + offsets_[lane + 2]), low);
+      return hn::Combine(hn::DFromV<V>(), hn::LoadU(two, RowOf(lane + 2) + i), low);
     }
   }
 

@@ -11,6 +11,7 @@ namespace lw_internal::tile::floats {
 struct Kernels {
   MicroKernel f32, f16, bf16, f64;
   MicroKernel bf16_rows;  // Reads a row-major b in place, as all but `bf16` can.
+  MicroKernel many_f16;   // It widens b beforehand. x86 lacks it, since its loads do that for free.
 
   /// Copies a matrix into panels of `width` columns, padded with zeros. In each, `interleave` rows
   /// share a word. With `to_signed`, unsigned bytes lose 128.

@@ -2,6 +2,7 @@
 
 #include "tile/gguf/floats-inl.h"
 #include "tile/gguf/products-inl.h"
+#include "tile/gguf/slabs-inl.h"
 #include "tile/quantized/activations-inl.h"
 
 namespace lw_internal::tile::gguf::inline LW_ISA {
@@ -13,9 +14,19 @@ struct Built {
   void (*add_outlier)(const quantized::RowSums&, int64_t k);
 };
 
+/// Builds that are slow anyway save the compiler a kernel for each format.
+template <lw_bits kName>
+constexpr auto RowKernel() {
+  if constexpr (kEmulatesFma) {
+    return nullptr;
+  } else {
+    return MultiplyRow<kName>;
+  }
+}
+
 template <lw_bits kName>
 inline constexpr Built kBuilt = {
-    {MultiplyRow<kName>, Expand<kName>, MultiplyTile<typename Stored<kName>::M>},
+    {RowKernel<kName>(), Expand<kName>, MultiplyTile<typename Stored<kName>::M>},
     Dequantize<kName>,
     AddOutlier<kName>};
 
@@ -77,8 +88,17 @@ inline void Multiply(const quantized::Strip& strip) {
   const Products& products = BuiltFor(*strip.layout).products;
   for (int64_t row = 0; strip.layout->k == 0 && row < strip.rows; ++row)
     __builtin_memset(strip.sums.At(row, 0), 0, static_cast<size_t>(strip.cols) * sizeof(float));
-  if (strip.rows == 1) return products.row(strip);
-  StripProduct(strip, FormatOf(strip.layout->bits), products).Run();
+  if constexpr (kEmulatesFma) {
+    // A product of one row has no buffer.
+    alignas(kAlignment) Expanded buffer[kChainBlocks * kPanelWidth / kMaxLanes];
+    quantized::Strip own = strip;
+    own.buffer = reinterpret_cast<char*>(buffer);
+    StripProduct(own, FormatOf(strip.layout->bits), products).Run();
+  } else if (strip.rows == 1) {
+    products.row(strip);
+  } else {
+    StripProduct(strip, FormatOf(strip.layout->bits), products).Run();
+  }
 }
 
 inline void AddOutliers(const quantized::RowSums& row, const uint16_t* outliers) {
@@ -95,7 +115,24 @@ inline void MendOverflows(const quantized::RowSums& row) {
 
 inline void DequantizeAny(const quantized::Dequantizing& d) { BuiltFor(d.layout).dequantize(d); }
 
-inline constexpr Kernels kKernels = {TilingOf,      QuantizeRow,   Multiply, AddOutliers,
-                                     MendOverflows, DequantizeAny, nullptr,  quantized::StoreRow};
+inline void FillAnySlabs([[maybe_unused]] const quantized::SlabFilling& f) {
+#if !HWY_ARCH_X86
+#define LW_CASE(format) \
+  if (f.layout.bits == LW_##format) return FillSlabs<LW_##format>(f);
+  LW_GGUF_FORMATS(LW_CASE)
+#undef LW_CASE
+#endif
+}
+
+inline constexpr Kernels kKernels = {TilingOf,
+                                     QuantizeRow,
+                                     Multiply,
+                                     AddOutliers,
+                                     MendOverflows,
+                                     DequantizeAny,
+                                     nullptr,
+                                     quantized::StoreRow,
+                                     quantized::kHasSlabs ? DescribeSlabs : nullptr,
+                                     quantized::kHasSlabs ? FillAnySlabs : nullptr};
 
 }  // namespace lw_internal::tile::gguf::inline LW_ISA

@@ -10,6 +10,8 @@
 // where offset = fma(factor, centre, min * min_scale). That is part of the numerics version.
 #pragma once
 
+#include <cstddef>
+
 #include "tile/gguf/column.h"
 #include "tile/quantized.h"
 
@@ -24,6 +26,8 @@ struct Block {
   float totals[2];    // For each group: the scale, times the sum of its codes.
   int32_t starts[2];  // These cancel the offset that this ISA's instructions want on the weights.
 };
+
+static_assert(offsetof(Block, totals) == offsetof(quantized::Block, sum), "as `SlabChain` reads");
 
 extern const Build<Kernels>* const kBuilds[];
 

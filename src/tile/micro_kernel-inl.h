@@ -27,16 +27,20 @@ LW_INLINE int64_t VectorOffset(int64_t v, int64_t panel_stride) {
 
 #if LW_MULTIPLIES_BY_LANE
 
-/// The steps in 16 bytes of each row of a. Those and the accumulators leave two registers, so b
+/// What `StepByLanes` takes of each row of a.
+template <class A>
+inline constexpr int kLaneBytes = Min(16, 4 * A::kABytes);
+
+/// The steps in one vector of each row of a. Those and the accumulators leave two registers, so b
 /// passes through two vectors at a time, or one if it needs unpacking. Returns the next step of b.
 template <class A, int kNr, size_t... kIndex, class... V>
 LW_INLINE const char* StepByLanes(const char* a, int64_t a_stride, const char* b, int64_t b_stride,
                                   const auto& offset, std::index_sequence<kIndex...>, V&... sum) {
-  constexpr int kAtOnce = 2 / A::kParts, kLanes = 16 / A::kABytes * A::kParts;
+  constexpr int kAtOnce = 2 / A::kParts, kLanes = kLaneBytes<A> / A::kABytes * A::kParts;
   const auto load_row = [&](int64_t row) LW_INLINE_LAMBDA {
     int64_t bytes = row * a_stride;
     asm("" : "+r"(bytes));  // Keeps it in a register, where clang would add up strides.
-    return LoadFactors(a + bytes);
+    return LoadFactors<kLaneBytes<A>>(a + bytes);
   };
   WithEach<sizeof...(V) / kNr>(load_row, [&](auto... rows) LW_INLINE_LAMBDA {
     Unroll<kLanes * kNr / kAtOnce>([&]<int kTurn>() LW_INLINE_LAMBDA {
@@ -46,8 +50,8 @@ LW_INLINE const char* StepByLanes(const char* a, int64_t a_stride, const char* b
       const auto last = A::template Load<kPart>(b + offset(kFirst + kAtOnce - 1));
       ((sum = kIndex % kNr / kAtOnce != kFirst / kAtOnce
                   ? sum
-                  : AddProductByLane<kLane>(Nth<kIndex / kNr>(rows...),
-                                            kIndex % kNr == kFirst ? first : last, sum)),
+                  : A::template StepByLane<kLane>(Nth<kIndex / kNr>(rows...),
+                                                  kIndex % kNr == kFirst ? first : last, sum)),
        ...);
       if (kPart == A::kParts - 1 && kFirst + kAtOnce == kNr) b += b_stride;
     });
@@ -112,9 +116,9 @@ LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
   const auto turn = [&]() LW_INLINE_LAMBDA {
 #if LW_MULTIPLIES_BY_LANE
     if constexpr (A::kByLane) {
-      Unroll<A::kABytes / 4 / A::kParts>([&]<int>() LW_INLINE_LAMBDA {
+      Unroll<A::kABytes * 4 / kLaneBytes<A> / A::kParts>([&]<int>() LW_INLINE_LAMBDA {
         b = StepByLanes<A, kNr>(a[0], a.stride(), b, b_stride, offset, indices, sum...);
-        a.Advance(16);
+        a.Advance(kLaneBytes<A>);
       });
     } else
 #endif

@@ -57,27 +57,28 @@ struct Product {
   // By stride: at most one tile's rows.
   const char* a;
   int64_t a_stride, sums_stride;
-  bool accumulate;  // Adds to `sums` rather than replacing them.
-  Prefetcher* prefetcher;
+  bool accumulate = false;  // Adds to `sums` rather than replacing them.
+  Prefetcher* prefetcher = nullptr;
   bool is_far = false;  // For thin kernels: b comes from memory, and nobody has asked for it yet.
 
   // By pointer: any number of rows. One more than `rows` may be computed, and whole vectors are
   // written.
-  const char* const* a_rows;
-  const int64_t* step_offsets;  // From a row to each step's part of it.
-  const int64_t* sums_offsets;  // From `sums` to each row's.
+  const char* const* a_rows = nullptr;
+  const int64_t* step_offsets;            // From a row to each step's part of it.
+  const int64_t* sums_offsets = nullptr;  // From `sums` to each row's.
 
   // For the arithmetics that have them.
   int64_t period;
   const void* context;  // A look-up table, or the layout of quantised weights.
   char* chains;         // Room for a row of them, padded to whole vectors.
+  char* room;           // For `tile/outer.h`.
 };
 
 /// How a micro-kernel wants the rows of a. Bytes change sign by adding or subtracting 128.
 enum class Form {
   kF32,
   kF64,
-  kBf16,
+  kHalves,  // f16 or bf16, as b is.
   kUnsigned,
   kSigned,
   kShorts,       // Bytes become 16-bit integers,

@@ -224,7 +224,7 @@ inline void Convert(const Matrix& from, int64_t rows, int64_t count, int64_t pad
     } else {
       const int64_t bytes = count * from.element();
       __builtin_memcpy(to, source, static_cast<size_t>(bytes));
-      __builtin_memset(to + bytes, 0, static_cast<size_t>(padded * from.element() - bytes));
+      if (padded > count) reinterpret_cast<uint16_t*>(to)[count] = 0x8000;  // bf16's -0.
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include "tile/quantized/activations-inl.h"
 #include "tile/quantized/float_row-inl.h"
+#include "tile/quantized/slabs-inl.h"
 
 namespace lw_internal::tile::quantized::inline LW_ISA {
 
@@ -100,7 +101,15 @@ inline void MendOverflows(const RowSums& row) {
   });
 }
 
-inline constexpr Kernels kKernels = {TilingOf,      QuantizeRow, MultiplyStrip, AddOutliers,
-                                     MendOverflows, Dequantize,  MultiplyRow,   StoreRow};
+inline constexpr Kernels kKernels = {TilingOf,
+                                     QuantizeRow,
+                                     MultiplyStrip,
+                                     AddOutliers,
+                                     MendOverflows,
+                                     Dequantize,
+                                     MultiplyRow,
+                                     StoreRow,
+                                     kHasSlabs ? DescribeSlabs : nullptr,
+                                     kHasSlabs ? FillSlabs : nullptr};
 
 }  // namespace lw_internal::tile::quantized::inline LW_ISA

@@ -10,6 +10,7 @@
 #include "core/build.h"
 #include "core/packed_layout.h"
 #include "tile/micro_kernel.h"
+#include "tile/slab.h"
 
 namespace lw_internal::tile::quantized {
 
@@ -56,6 +57,15 @@ struct Strip {
   char* buffer;
 };
 
+/// Some blocks of the panel that starts at `col`.
+struct SlabFilling {
+  const QuantizedLayout& layout;
+  const char* body;
+  int64_t col, first, blocks;
+  bool leaves_codes;  // Rather than filling the lines. The format must have `code_bits`.
+  Slab* to;
+};
+
 struct Tiling {
   int64_t mr, nr, wide_nr;  // As in `TileShape`, but in whole panels.
   int64_t block_bytes;      // Of the rounded activations.
@@ -89,6 +99,10 @@ struct Kernels {
   void (*multiply_row)(const RowSums&);
   /// Writes up to 256 floats to the first row of `to`.
   void (*store_row)(const float* from, const Matrix& to, int64_t count);
+
+  // For `tile/slab.h`. They are null on x86, which has no kernel that takes those.
+  SlabFormat (*describe_slabs)(const QuantizedLayout&);
+  void (*fill_slabs)(const SlabFilling&);
 };
 
 extern const Build<Kernels>* const kBuilds[];

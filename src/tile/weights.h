@@ -34,6 +34,14 @@ struct Reading {
         word(micro_kernel.interleave * ElementBytes(b)),
         in_place(as_it_is) {}
 
+  /// Gives the products to a kernel of `tile/outer.h`, in panels of the same width.
+  void UseOuter(const MicroKernel& outer) {
+    kernel = &outer;
+    tile.mr = tile.tall_mr = outer.shape().mr;
+    tile.wide_nr = tile.nr;
+    is_outer = true;
+  }
+
   int64_t Steps(int64_t depth) const {
     return (depth + kernel->interleave - 1) >> (kernel->interleave / 2);
   }
@@ -58,6 +66,7 @@ struct Reading {
   TileShape tile;
   int64_t word;   // The bytes in one step of one column.
   bool in_place;  // b is packed for this tile, or has the layout that the kernel reads.
+  bool is_outer = false;
 
  private:
   int64_t Padded(int64_t cols) const { return (cols + tile.nr - 1) & -tile.nr; }

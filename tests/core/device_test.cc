@@ -39,8 +39,9 @@ TEST(Device, TakesTheBestIsaByDefault) {
 
 TEST(Device, NeverFallsBackFromANamedIsa) {
   const std::vector<std::string> usable = support::Isas();
-  for (const char* isa : {"portable", "avx2", "avx2_vnni", "avx512", "avx512_vnni", "avx512_bf16",
-                          "neon", "neon_dot", "sve", "sve2", "rvv"}) {
+  for (const char* isa : {"portable", "avx2", "avx2_vnni", "avx512", "avx512_dot", "avx512_vnni",
+                          "avx512_bf16", "amx", "neon", "neon_dot", "neon_i8mm", "sve", "sve2",
+                          "sve_i8mm", "sme", "sme2", "rvv", "rvv_zvfh"}) {
     Device device;
     const Status status = device.create({.isa = isa});
     if (std::ranges::count(usable, isa) == 1) {

@@ -1,10 +1,14 @@
 #include "harness/harness.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <deque>
+#include <map>
 #include <optional>
+#include <set>
 
+#include "harness/emulator.h"
 #include "harness/tunings.h"
 #include "support/machine.h"
 
@@ -28,15 +32,40 @@ constexpr Setting kSettings[] = {
     {true, false, true, false, Against::kEnd},
 };
 
-/// A level that an op is not built for runs the kernels of the level below.
-std::string KernelIsa(const std::string& isa, Levels levels) {
-  if (isa.starts_with("cuda")) return "cuda";
-  if (isa == "sve2") return "sve";
+bool IsEmulated(const std::string& isa) {
+  const char* name = std::getenv("LANEWISE_TEST_EMULATED");
+  return name != nullptr && name == isa && std::ranges::count(support::Isas(), isa) == 0;
+}
+
+/// The builds that may serve a level. An op runs the one below where it has none for that.
+std::set<std::string> KernelIsas(const std::string& isa, Levels levels) {
+  struct Builds {
+    const char *floats, *bytes;
+    std::set<std::string> for_some_products = {};
+  };
+  static const std::map<std::string, Builds> kOthers = {
 #ifdef __aarch64__
-  if (isa == "portable") return "neon";
+      {"portable", {"neon", "neon"}},
 #endif
-  if (levels == Levels::kFloats) return isa.substr(0, isa.find('_'));
-  return isa == "avx512_bf16" ? "avx512_vnni" : isa;
+      {"avx2_vnni", {"avx2", "avx2_vnni"}},
+      {"avx512_dot", {"avx512", "avx512_dot"}},
+      {"avx512_vnni", {"avx512", "avx512_dot", {"avx512_vnni"}}},
+      {"avx512_bf16", {"avx512", "avx512_dot", {"avx512_vnni"}}},
+      {"amx", {"avx512", "avx512_dot", {"avx512_vnni", "amx"}}},
+      {"neon_dot", {"neon", "neon_dot"}},
+      {"neon_i8mm", {"neon", "neon_dot", {"neon_i8mm"}}},
+      {"sve2", {"sve", "sve"}},
+      {"sve_i8mm", {"sve", "sve", {"neon_i8mm", "sve_i8mm"}}},
+      {"sme", {"neon", "neon_dot", {"neon_i8mm", "sme"}}},
+      {"sme2", {"neon", "neon_dot", {"neon_i8mm", "sme2"}}},
+      {"rvv_zvfh", {"rvv", "rvv", {"rvv_zvfh"}}}};
+  if (isa.starts_with("cuda")) return {"cuda"};
+  if (isa == "amx" && IsEmulated(isa)) return {"avx2", "amx"};
+  const auto found = kOthers.find(isa);
+  if (found == kOthers.end()) return {isa};
+  std::set<std::string> names = found->second.for_some_products;
+  names.insert(levels == Levels::kFloats ? found->second.floats : found->second.bytes);
+  return names;
 }
 
 [[maybe_unused]] bool IsAtScale() {
@@ -55,7 +84,12 @@ std::vector<std::string> TestGpus() {
 
 Device MakeDevice(const std::string& isa, size_t threads) {
   Device device;
-  EXPECT_TRUE(Ok(support::CreateDevice(isa, threads, device)));
+  const char* const base = isa.starts_with("rvv") ? "rvv" : "avx2";
+  EXPECT_TRUE(Ok(support::CreateDevice(IsEmulated(isa) ? base : isa, threads, device)));
+  if (IsEmulated(isa)) {
+    EmulateMissingInstructions();
+    ForceIsa(device, isa);
+  }
   return device;
 }
 
@@ -110,9 +144,10 @@ void RunOnce(const Case& test_case, const std::string& isa, const Setting& setti
   ASSERT_TRUE(Ok(on.Finish(test_case.op(watched, in, result))));
 
   if (!test_case.output.values.empty() && test_case.levels != Levels::kNone) {
-    EXPECT_STREQ(report.isa, KernelIsa(isa, test_case.levels).c_str());
+    EXPECT_TRUE(KernelIsas(isa, test_case.levels).contains(report.isa)) << report.isa;
   }
   EXPECT_TRUE(out.GapsAreUntouched());
+  EXPECT_FALSE(isa == "amx" && HoldsTiles());
   if (first.has_value()) {
     EXPECT_TRUE(SameValues(out.Read(), *first));
   } else {
@@ -145,6 +180,7 @@ std::vector<float> MapEverywhere(const Typed& x, const Op& op, uint64_t seed,
 }
 
 std::vector<std::string> TestIsas() {
+  if (const char* only = std::getenv("LANEWISE_TEST_EMULATED")) return {only};
   std::vector<std::string> isas = support::Isas();
   if (const char* wanted = std::getenv("LANEWISE_TEST_ISAS")) {
     const std::string list = std::string(" ").append(wanted).append(" ");

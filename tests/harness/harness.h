@@ -43,7 +43,8 @@ Typed RunEverywhere(const Case& test_case);
 std::vector<float> MapEverywhere(const Typed& x, const Op& op, uint64_t seed = 0,
                                  const std::vector<Typed>& others = {});
 
-/// The ISAs to test, best first: all of this CPU's, or those in `LANEWISE_TEST_ISAS`.
+/// The ISAs to test, best first: all of this CPU's, or those in `LANEWISE_TEST_ISAS`; or the one
+/// that `LANEWISE_TEST_EMULATED` names, which `emulator.h` runs if the CPU cannot.
 std::vector<std::string> TestIsas();
 
 /// Calls `body` with a device for each of those.

@@ -1,6 +1,9 @@
 #include "harness/tunings.h"
 
+#include <vector>
+
 #include "core/device.h"
+#include "dispatch/isas.h"
 #include "dispatch/tuning.h"
 
 namespace lanewise::test {
@@ -19,6 +22,8 @@ constexpr lw_internal::Tuning kTiny = {.name = "tiny",
                                        .most_mc = 15,
                                        .most_nc = 64,
                                        .task_work = 2048,
+                                       .outer_extent = 1,
+                                       .outer_work = 1,
                                        .quantized_mc = 5,
                                        .quantized_nc = 16,
                                        .quantized_row_nc = 80,
@@ -36,17 +41,39 @@ constexpr lw_internal::Tuning kTiny = {.name = "tiny",
                                        .winograd_nc = 16,
                                        .attention_rows_bytes = 1024};
 
+lw_internal::Device& Insides(DeviceRef device) {
+  return *reinterpret_cast<lw_internal::Device*>(const_cast<lw_device*>(device.handle()));
+}
+
+/// The table's rows, but with any product worth the kernels of `tile/outer.h`.
+const std::vector<lw_internal::Tuning>& EagerTable() {
+  static const auto eager = [] {
+    const auto table = lw_internal::TuningTable();
+    std::vector<lw_internal::Tuning> rows(table.begin(), table.end());
+    for (lw_internal::Tuning& row : rows) row.outer_extent = row.outer_work = 1;
+    return rows;
+  }();
+  return eager;
+}
+
 }  // namespace
 
 const char* ForceTuning(const Device& device, uint64_t turn) {
-  auto& own =
-      *reinterpret_cast<lw_internal::Device*>(const_cast<lw_device*>(DeviceRef(device).handle()));
+  lw_internal::Device& own = Insides(device);
   if (own.tuning == nullptr) return "no";  // A GPU.
   const auto table = lw_internal::TuningTable();
   const uint64_t row = turn % (table.size() + 2);
-  if (row < table.size()) own.tuning = &table[row];
+  if (row < table.size()) own.tuning = turn % 3 == 0 ? &table[row] : &EagerTable()[row];
   if (row == table.size()) own.tuning = &kTiny;
   return own.tuning->name;
+}
+
+void ForceOuterKernels(DeviceRef device) { Insides(device).tuning = &EagerTable().back(); }
+
+void ForceIsa(DeviceRef device, std::string_view isa) {
+  lw_internal::Device& own = Insides(device);
+  for (own.outer_isa = 0; lw_internal::kIsas[own.outer_isa].name != isa;) ++own.outer_isa;
+  if (isa != "amx") own.isa = own.outer_isa;
 }
 
 }  // namespace lanewise::test

@@ -36,7 +36,7 @@ using lw_internal::Cpuid;
 
 /// The ISAs of a CPU that has every feature but one bit of one word.
 std::string IsasWithout(uint32_t Cpuid::* word, int bit) {
-  Cpuid cpu = {~0U, ~0U, ~0U, ~0U, ~0U};
+  Cpuid cpu = {~0U, ~0U, ~0U, ~0U, ~0U, ~0U};
   cpu.*word &= ~(1U << bit);
   std::string isas;
   for (const lw_internal::Isa& isa : lw_internal::kIsas) {
@@ -57,32 +57,62 @@ TEST(Dispatch, NeedsEachX86FeatureThatALevelUses) {
       {&Cpuid::xcr0, {1, 2}, "portable"},
       {&Cpuid::leaf7_ebx, {16, 17, 28, 30, 31}, "portable avx2 avx2_vnni"},
       {&Cpuid::xcr0, {5, 6, 7}, "portable avx2 avx2_vnni"},
-      {&Cpuid::leaf7_ecx, {1, 6, 8, 9, 10, 11, 12, 14}, "portable avx2 avx2_vnni avx512"},
-      {&Cpuid::leaf7_1_eax, {4}, "portable avx2 avx512 avx512_vnni avx512_bf16"},
-      {&Cpuid::leaf7_1_eax, {5}, "portable avx2 avx2_vnni avx512 avx512_vnni"},
+      {&Cpuid::leaf7_ecx, {11}, "portable avx2 avx2_vnni avx512"},
+      {&Cpuid::leaf7_ecx, {1, 6, 8, 9, 10, 12, 14}, "portable avx2 avx2_vnni avx512 avx512_dot"},
+      {&Cpuid::leaf7_1_eax, {4}, "portable avx2 avx512 avx512_dot avx512_vnni avx512_bf16 amx"},
+      {&Cpuid::leaf7_1_eax, {5}, "portable avx2 avx2_vnni avx512 avx512_dot avx512_vnni"},
+      {&Cpuid::leaf7_edx,
+       {22, 24, 25},
+       "portable avx2 avx2_vnni avx512 avx512_dot avx512_vnni avx512_bf16"},
+      {&Cpuid::xcr0, {17, 18}, "portable avx2 avx2_vnni avx512 avx512_dot avx512_vnni avx512_bf16"},
       // AES, which virtual machines often hide.
-      {&Cpuid::leaf1_ecx, {25}, "portable avx2 avx2_vnni avx512 avx512_vnni avx512_bf16"}};
+      {&Cpuid::leaf1_ecx,
+       {25},
+       "portable avx2 avx2_vnni avx512 avx512_dot avx512_vnni avx512_bf16 amx"}};
   for (const auto& [word, bits, left] : cases) {
     for (const int bit : bits) EXPECT_EQ(IsasWithout(word, bit), left) << "bit " << bit;
   }
 }
 
+TEST(Dispatch, AsksForTilesOnlyToUseThemAndDoesWithoutIfRefused) {
+  std::vector<lw_internal::Isa> isas(std::begin(lw_internal::kIsas), std::end(lw_internal::kIsas));
+  for (lw_internal::Isa& isa : isas) isa.built = true;
+  const auto best = [&](const Cpuid& cpu, bool (*request)()) {
+    return isas[BestIsa(isas, FeaturesOf(cpu), request)].name;
+  };
+  const auto must_not_ask = [] {
+    ADD_FAILURE() << "it asked for tiles";
+    return true;
+  };
+  const Cpuid all = {~0U, ~0U, ~0U, ~0U, ~0U, ~0U}, without = {~0U, ~0U, ~0U, 0, ~0U, ~0U};
+  EXPECT_STREQ(best(all, [] { return true; }), "amx");
+  EXPECT_STREQ(best(all, [] { return false; }), "avx512_bf16");
+  EXPECT_STREQ(best(without, must_not_ask), "avx512_bf16");
+  while (std::string_view(isas.back().name) != "avx512_bf16") isas.pop_back();  // As a cap does.
+  EXPECT_STREQ(best(all, must_not_ask), "avx512_bf16");
+}
+
 TEST(Dispatch, TunesKnownFamiliesByTheirRowAndOthersByTheirCaches) {
   const size_t caches[] = {48 << 10, 2 << 20, 0}, unknown[3] = {};
   const auto name = [&](lw_internal::CpuModel model) {
-    return lw_internal::ChooseTuning(model, caches).name;
+    return std::string(lw_internal::ChooseTuning(model, caches).name);
   };
-  EXPECT_STREQ(name({false, 0x19, 0x01}), "zen3");
-  EXPECT_STREQ(name({false, 0x19, 0x11}), "zen4");
-  EXPECT_STREQ(name({false, 0x17, 0x31}), "generic");
-  EXPECT_STREQ(name({true, 6, 0xCF}), "sapphire");
-  EXPECT_STREQ(name({true, 6, 0x6A}), "icelake");
-  EXPECT_STREQ(name({false, 6, 0x6A}), "generic");
+  EXPECT_EQ(name({false, 0x19, 0x01}), "zen3");
+  EXPECT_EQ(name({false, 0x19, 0x11}), "zen4");
+  EXPECT_EQ(name({false, 0x17, 0x31}), "generic");
+  EXPECT_EQ(name({true, 6, 0xCF}), "sapphire");
+  EXPECT_EQ(name({true, 6, 0x6A}), "icelake");
+  EXPECT_EQ(name({false, 6, 0x6A}), "generic");
+#ifdef __aarch64__
+  EXPECT_EQ(name({false, 0x41, 0xD4F}), "neoverse");
+  EXPECT_EQ(name({false, 0x41, 0xD0C}), "generic");
+  EXPECT_EQ(name({false, 0x61, 0x53, true}), "sme");
+#endif
   EXPECT_EQ(lw_internal::ChooseTuning({}, caches).block_bytes, 1 << 20);
   EXPECT_EQ(lw_internal::ChooseTuning({}, unknown).block_bytes, 256 << 10);
   DeviceInfo info;
   ASSERT_TRUE(Ok(describe({}, info)));
-  EXPECT_STREQ(info.tuning, name(lw_internal::FindModel()));
+  EXPECT_EQ(info.tuning, name(lw_internal::FindModel()));
 }
 
 }  // namespace

@@ -26,12 +26,19 @@ TEST(Dispatch, RunsEachLevelsOwnBuild) {
       {"avx2", "AVX2"},
       {"avx2_vnni", "AVX2"},
       {"avx512", "AVX3"},
+      {"avx512_dot", "AVX3"},
+      {"amx", "AVX2"},
       {"avx512_vnni", "AVX3_DL"},
       {"avx512_bf16", "AVX3_ZEN4"},
       {"neon", "NEON_WITHOUT_AES"},
       {"neon_dot", "NEON_WITHOUT_AES"},
       {"sve", "SVE"},
       {"sve2", "SVE2"},
+      {"neon_i8mm", "NEON_WITHOUT_AES"},
+      {"sve_i8mm", "SVE"},
+      {"sme", "NEON_WITHOUT_AES"},
+      {"sme2", "NEON_WITHOUT_AES"},
+      {"rvv_zvfh", "RVV"},
       {"rvv", "RVV"}};
   ForEachIsa(1, [&](DeviceRef device) {
     Report report;

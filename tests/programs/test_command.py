@@ -26,6 +26,12 @@ def test_verify_runs_the_named_op_on_every_isa(run, isas):
     assert rows == [["softmax", isa] for isa in isas]
 
 
+def test_verify_can_keep_to_one_isa(run):
+    lines = run("lanewise", "verify", "--isa", "portable", "softmax").stdout.splitlines()
+    assert [line.split()[:2] for line in lines[1:-1]] == [["softmax", "portable"]]
+    assert "mmx" in run("lanewise", "verify", "--isa", "mmx").stderr
+
+
 def test_verify_includes_an_ops_extra_digests(run):
     lines = run("lanewise", "verify", "attention").stdout.splitlines()[1:-1]
     names = {line.split()[0] for line in lines}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import lanewise as lw
 
-# Each ISA's features, by their names in /proc/cpuinfo. SVE and RVV depend on the compiler too.
+# Each ISA's features, by their names in /proc/cpuinfo. The others depend on more than those.
 AVX2 = "avx2 fma f16c bmi1 bmi2"
 AVX512 = f"{AVX2} avx512f avx512cd avx512vl avx512dq avx512bw"
 VNNI = f"""{AVX512} avx512_vnni avx512vbmi avx512_vbmi2 avx512_bitalg avx512_vpopcntdq gfni vaes
@@ -15,10 +15,12 @@ FEATURES = {
     "avx2": AVX2,
     "avx2_vnni": f"{AVX2} avx_vnni",
     "avx512": AVX512,
+    "avx512_dot": f"{AVX512} avx512_vnni",
     "avx512_vnni": VNNI,
     "avx512_bf16": f"{VNNI} avx512_bf16",
     "neon": "asimd",
     "neon_dot": "asimd asimddp",
+    "neon_i8mm": "asimd asimddp i8mm bf16 asimdfhm",
 }
 
 

@@ -31,4 +31,10 @@ dev_lint() {
   "$venv/bin/python" -m tools.check_api build/clang
   step "clang-tidy"
   "$venv/bin/python" tools/tidy.py build/clang
+  # These kernels have sources, or large parts, that x86 never compiles.
+  local arch own='kernels/tile_(outer_(sme2|neon_i8mm|rvv)|typed_neon_i8mm)\.cc'
+  for arch in aarch64 riscv64; do
+    configure "$arch"
+    run-clang-tidy-22 -quiet -hide-progress -p "build/$arch" "$own"
+  done
 }

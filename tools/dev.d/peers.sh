@@ -35,7 +35,7 @@ best_isa() { program lanewise info | sed -n 's/^devices *cpu, using //p'; }
 peer_isas() {
   local best
   best=$(best_isa)
-  [[ $best != avx512* ]] || echo avx2
+  [[ $best != avx512* && $best != amx ]] || echo avx2
   echo "$best"
 }
 

@@ -131,8 +131,8 @@ cpu_isas() {
   grep -qsw sse2 /proc/cpuinfo || return 0
   local level
   printf portable
-  for level in avx2:avx2 avx_vnni:avx2_vnni avx512f:avx512 avx512_vnni:avx512_vnni \
-    avx512_bf16:avx512_bf16; do
+  for level in avx2:avx2 avx_vnni:avx2_vnni avx512f:avx512 avx512_vnni:avx512_dot \
+    avx512_vbmi2:avx512_vnni avx512_bf16:avx512_bf16 amx_int8:amx; do
     if grep -qw "${level%:*}" /proc/cpuinfo; then printf ';%s' "${level#*:}"; fi
   done
 }

@@ -14,6 +14,18 @@ def scalar_fallbacks(loop: Loop) -> list[Instruction]:
     return [i for i in loop.body if any(matches(pattern, i.text) for pattern in patterns)]
 
 
+def vectors_loaded(loop: Loop) -> int:
+    """Or tiles. One of SME2's loads may fill a range of registers, or a list."""
+    count = 0
+    for instruction in loop.body:
+        if load := re.match(r"ld1\w \{ (.*) \}", instruction.text):
+            numbers = [int(number) for number in re.findall(r"z(\d+)", load[1])]
+            count += numbers[1] - numbers[0] + 1 if " - " in load[1] else len(numbers)
+        else:
+            count += matches(r"ldr z|tileload", instruction.text)
+    return count
+
+
 def spills(loop: Loop) -> list[Instruction]:
     """Vector loads and stores at fixed places on the stack. Indexing an array there is neither."""
     syntax = loop.syntax

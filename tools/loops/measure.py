@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .faults import scalar_fallbacks, spills
+from .faults import scalar_fallbacks, spills, vectors_loaded
 from .flow import Loop
 from .llvm import LoopsError
 from .model import Timing, simulate
 from .objects import Isa, find_object, functions_of
+from .syntax import Work
 from .table import Entry
 
 
@@ -24,6 +25,8 @@ class Row:
     scalar: int
     cycles: float | None
     share_of_limit: float | None
+    loads_per_product: float | None = None
+    """For units that no core's model has."""
 
 
 def title(entry: Entry, isa: Isa) -> str:
@@ -33,6 +36,8 @@ def title(entry: Entry, isa: Isa) -> str:
 def find_loops(build: Path, isa: Isa, entries: list[Entry]) -> dict[Entry, Loop]:
     loops = {}
     for entry in entries:
+        if entry.isas and isa.name not in entry.isas:
+            continue
         if path := find_object(build, entry.op, isa):
             try:
                 loops[entry] = entry.find(functions_of(path), isa.syntax)
@@ -48,7 +53,10 @@ def make_row(entry: Entry, loop: Loop, isa: Isa, core: str | None, timing: Timin
         share = round(timing.share_of_peak(loop, entry.work) if entry.has_peak else busy, 3)
         cycles = round(timing.cycles, 1)
     counts = len(loop.body), len(spills(loop)), len(scalar_fallbacks(loop))
-    return Row(entry.family, entry.name, isa.name, core, *counts, cycles, share)
+    loads = None
+    if entry.work is Work.MATRIX and not timing:
+        loads = vectors_loaded(loop) / loop.count(Work.MATRIX)
+    return Row(entry.family, entry.name, isa.name, core, *counts, cycles, share, loads)
 
 
 def measure(isa: Isa, loops: dict[Entry, Loop]) -> list[Row]:

@@ -28,12 +28,19 @@ class Isa:
 ISAS = (
     Isa("neon", "aarch64", ARM, NEOVERSE),
     Isa("neon_dot", "aarch64", ARM, NEOVERSE, every_op=False),
+    Isa("neon_i8mm", "aarch64", ARM, NEOVERSE[1:], every_op=False),
     Isa("sve", "aarch64", ARM, NEOVERSE[1:]),
+    Isa("sve_i8mm", "aarch64", ARM, NEOVERSE[1:], every_op=False),
+    Isa("sme", "aarch64", ARM, every_op=False),
+    Isa("sme2", "aarch64", ARM, every_op=False),
     Isa("rvv", "riscv64", RISCV, ("sifive-p670",)),
+    Isa("rvv_zvfh", "riscv64", RISCV, ("sifive-p670",), every_op=False),
     Isa("avx2", "default", X86),
     Isa("avx2_vnni", "default", X86, every_op=False),
     Isa("avx512", "default", X86),
+    Isa("avx512_dot", "default", X86, every_op=False),
     Isa("avx512_vnni", "default", X86, every_op=False),
+    Isa("amx", "default", X86, every_op=False),
 )
 
 

@@ -15,6 +15,8 @@ def print_rows(rows: list[Row]) -> None:
         models = lines.setdefault(counts, [])
         if r.core:
             models.append(f"{r.core.split('-')[-1]:>4} {r.cycles:6.1f} {r.share_of_limit:4.0%}")
+        if r.loads_per_product is not None:
+            models.append(f"{r.loads_per_product:g} loaded for each product")
     heading = "modelled: core, cycles, share of its limit"
     print(COLUMNS.format("loop", "isa", "instructions", "spills", "scalar", heading))
     for counts, models in lines.items():

@@ -12,6 +12,7 @@ class Work(Enum):
     ADD = auto()
     MULTIPLY = auto()
     PRODUCT = auto()  # Of integers.
+    MATRIX = auto()  # A product of small matrices, or an outer product.
     LOOKUP = auto()
     DIVIDE = auto()
     MAX = auto()
@@ -62,6 +63,7 @@ X86 = Syntax(
         Work.ADD: r"vaddp[sd] ",
         Work.MULTIPLY: r"vmulp[sd] ",
         Work.PRODUCT: r"vp(dpbusd|maddwd|maddubsw|mulld) ",
+        Work.MATRIX: r"tdp\w+ ",
         Work.LOOKUP: r"vp(shufb|ermb) ",
         Work.DIVIDE: r"vdivp[sd] ",
         Work.MAX: r"vmaxp[sd] ",
@@ -84,10 +86,11 @@ ARM = Syntax(
     frame_setup=r"(mov|add(?= x29)) (?P<frame>x29|x19), sp",
     address_step=r"(add|sub|addvl|addpl|mov|rdvl) (?P<to>x\d+), (?P<sources>.*)",
     work={
-        Work.FMA: r"fn?m(la|ls|ad|sb) [vz]",
+        Work.FMA: r"(fn?m(la|ls|ad|sb)|fmlal|bfmlal[bt]) [vz]",
         Work.ADD: r"fadd [vz]",
         Work.MULTIPLY: r"fmul [vz]",
-        Work.PRODUCT: r"([su]dot|[su]m(ul|la)l2?|mul|mla|mad) [vz]",
+        Work.PRODUCT: r"((s|u|su)dot|[su]m(ul|la)l2?|mul|mla|mad) [vz]",
+        Work.MATRIX: r"\w+(mopa|mmla) ",
         Work.LOOKUP: r"tbl ",
         Work.DIVIDE: r"fdivr? [vz]",
         Work.MAX: r"fmax(nm)? [vz]",
@@ -112,6 +115,7 @@ RISCV = Syntax(
         Work.ADD: r"vfadd\.",
         Work.MULTIPLY: r"vfmul\.",
         Work.PRODUCT: r"vw?(mul|macc|madd)(u|su|us)?\.",
+        Work.MATRIX: r"vwmacc\.vx ",
         Work.LOOKUP: r"vrgather\.vv ",
         Work.DIVIDE: r"vfr?div\.",
         Work.MAX: r"vfmax\.",

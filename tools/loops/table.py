@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .assembly import parse
 from .flow import Loop, loops_through
@@ -39,6 +39,8 @@ class Entry:
     without: Work | None = None
     has_peak: bool = False
     """Whether `work` is all that it needs to do, so that the core's peak for that is its limit."""
+    isas: tuple[str, ...] = ()
+    """Those that have it, if that is not all."""
 
     def find(self, functions: dict[str, str], syntax: Syntax) -> Loop:
         loops = [
@@ -56,6 +58,16 @@ class Entry:
 
 def gemm(name: str, op: str, arithmetic: str, work: Work) -> Entry:
     return Entry("gemm", name, op, rf"MultiplyAcross<\S*{arithmetic}, \d", work, has_peak=True)
+
+
+def typed(name: str, arithmetic: str, work: Work) -> Entry:
+    return replace(gemm(name, "tile_typed", arithmetic, work), isas=("neon_i8mm",))
+
+
+def outer(name: str, function: str, *isas: str) -> Entry:
+    return Entry(
+        "outer", name, "tile_outer", function, Work.MATRIX, densest, has_peak=True, isas=isas
+    )
 
 
 def quantized(name: str, coding: int, rows: str) -> Entry:
@@ -82,12 +94,25 @@ FUNCTIONS = """Exp Exp2 Exp10 Expm1 Log Log2 Log10 Log1p Pow SquareRoot Cbrt Hyp
     Remainder"""
 ACTIVATIONS = "Sigmoid Silu Gelu GeluTanh Softplus"
 
+SME, I8MM = ("sme", "sme2"), ("neon_i8mm", "sve_i8mm")
+WIDENING = ("neon", "sve", "rvv", "rvv_zvfh")
+FORMS = {"f32": 0, "f64": 1, "bf16": 2, "uint8": 3, "int8": 4}  # As `tile::Form` numbers them.
+
 TABLE = (
     gemm("f32", "tile_floats", "Floats<float, float>", Work.FMA),
     gemm("f64", "tile_floats", "Floats<double, double>", Work.FMA),
     gemm("f16", "tile_floats", r"Floats<float, \S*F16>", Work.FMA),
     gemm("bf16", "tile_floats", "Bf16Pairs", Work.FMA),
     gemm("int8", "tile_bytes", "::Bytes", Work.PRODUCT),
+    Entry("floats", "widen f16", "tile_floats", "WidenHalves<", Work.STORE, isas=WIDENING),
+    typed("f16 by f16", "F16ByF16", Work.FMA),
+    typed("bf16 by bf16", "Bf16ByBf16", Work.FMA),
+    typed("uint8", "UnsignedBytes", Work.PRODUCT),
+    *(outer(name, rf"streaming::Multiply<\S*{form}>", *SME) for name, form in FORMS.items()),
+    *(outer(name, rf"AddProducts<\S*{FORMS[name]}>", "amx") for name in ("bf16", "uint8", "int8")),
+    *(outer(name, rf"MultiplyRows<\S*{FORMS[name]}, 12>", *I8MM) for name in ("uint8", "int8")),
+    outer("slabs", r"MultiplySlabsBy<\S*Formula<32, 1, false, false>", *I8MM),
+    outer("slabs", r"::SumGroups\(", *SME, "rvv"),
     quantized("2-bit", 2, r"\d"),
     quantized("4-bit", 4, r"\d"),
     quantized("nf4", 260, r"\d"),

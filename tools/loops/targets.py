@@ -2,15 +2,7 @@
 
 from .measure import Row
 
-# No loop has scalar instructions, but for these.
-MOST_SCALAR = {
-    ("math", "erf f64", "neon"): 2,
-    ("math", "erfc f64", "neon"): 2,
-    ("math", "erf f64", "avx2"): 4,
-    ("math", "erfc f64", "avx2"): 4,
-}
-
-# Each GEMM loop reaches this share of a core's peak, but for these.
+# Each loop of GEMM, or of small matrices, reaches this share of a core's peak, but for these.
 SHARE_OF_PEAK = 0.85
 LEAST_SHARE = {
     ("f16", "neon"): 0.65,
@@ -18,14 +10,20 @@ LEAST_SHARE = {
     ("f16", "rvv"): 0.48,
     ("bf16", "rvv"): 0.84,
     ("int8", "rvv"): 0.76,
+    ("f16", "rvv_zvfh"): 0.83,
+    ("bf16", "rvv_zvfh"): 0.84,
+    ("slabs", "neon_i8mm"): 0.37,
+    ("slabs", "sve_i8mm"): 0.43,
 }
 
 
 def broken_targets(row: Row) -> list[str]:
     broken = []
-    if row.scalar > MOST_SCALAR.get((row.family, row.loop, row.isa), 0):
+    if row.scalar > 0:
         broken.append(f"{row.scalar} scalar instructions")
-    if row.family == "gemm":
+    if (row.loads_per_product or 0) > 1:
+        broken.append(f"{row.loads_per_product:g} loads for each product")
+    if row.family in ("gemm", "outer"):
         if row.spills > 0:
             broken.append(f"{row.spills} spills")
         least = LEAST_SHARE.get((row.loop, row.isa), SHARE_OF_PEAK)

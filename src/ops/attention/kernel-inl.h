@@ -133,9 +133,9 @@ LW_OUTLINE void ApplyCap(const Scores& s) {
 }
 
 inline void FindMaxima(Scores& s) {
-  LW_ASSUME(s.rows <= kPadding && s.keys <= kKeyBlock);
+  LW_ASSUME(s.rows <= kTileRows && s.keys <= kKeyBlock);
   const int64_t lanes = Lanes(), rows = s.rows, padded = (s.keys + lanes - 1) & -lanes;
-  alignas(kAlignment) float folded[kPadding * kMaxLanes];
+  alignas(kAlignment) float folded[kTileRows * kMaxLanes];
   const bool overflowed = HasMinusInfinity(s);
   if (s.soft_cap != 0) ApplyCap(s);
   // ISAs differ on whether a NaN wins, but it spoils the sum anyway.
@@ -159,7 +159,7 @@ inline void FindMaxima(Scores& s) {
 
 inline bool Weigh(Scores& s) {
   const int64_t lanes = Lanes(), rows = s.rows, padded = (s.keys + lanes - 1) & -lanes;
-  alignas(kAlignment) float folded[kPadding * kMaxLanes];
+  alignas(kAlignment) float folded[kTileRows * kMaxLanes];
   // The keys may start within a block. That rotates the logical lanes, which folding cannot notice.
   for (int64_t row = 0; row < rows; ++row) {
     float* scores = s.scores + row * kScorePitch;

@@ -4,25 +4,27 @@
 
 #include "core/build.h"
 #include "ops/attention/problem.h"
+#include "tile/outer.h"
 
 namespace lw_internal::attention {
 
-/// Floats in the widest vector, which is also more than a tile's rows.
+/// Floats in the widest vector.
 inline constexpr int64_t kPadding = 16;
+inline constexpr int64_t kTileRows = tile::outer::kMostRows;  // The most.
 /// Not a multiple of a page, so that rows fall in different sets of the cache.
 inline constexpr int64_t kScorePitch = kKeyBlock + kPadding;
 
 struct Scores {
   int64_t rows, first_key, keys;
-  float* scores;                // They become the terms.
-  Range seen[kPadding];         // Counted from the first score.
-  tile::Matrix mask;            // Its strides and type.
-  const char* masks[kPadding];  // Null for a row that it leaves as it is.
+  float* scores;                 // They become the terms.
+  Range seen[kTileRows];         // Counted from the first score.
+  tile::Matrix mask;             // Its strides and type.
+  const char* masks[kTileRows];  // Null for a row that it leaves as it is.
   bool propagates_nan;
   float soft_cap;
   float* max;        // So far.
   bool* overflowed;  // Set for each row, if any has a product of -inf.
-  alignas(kAlignment) float new_max[kPadding], ratios[kPadding], sums[kPadding];
+  alignas(kAlignment) float new_max[kTileRows], ratios[kTileRows], sums[kTileRows];
 };
 
 /// Rows are `pitch` apart, and padded to that.

@@ -29,12 +29,23 @@ const tile::MicroKernel* KernelInPlace(const Device& device, const tile::Matrix&
   return kernel.multiply != nullptr && keys.has_dense_rows() ? &kernel : nullptr;
 }
 
+const tile::MicroKernel* OuterFor(const Device& device, const Problem& p, const Heads& cache) {
+  return tile::outer::Choose(device, {p.rows(), p.keys, Min(p.width, p.value_width)}, LW_F32,
+                             AsRead(cache, 0).dtype);
+}
+
+tile::Reading OuterReading(const Device& device, const Problem& p, const Heads& cache) {
+  const lw_dtype dtype = AsRead(cache, 0).dtype;
+  tile::Reading reading(FloatsOf(device), FloatsOf(device).For(dtype), dtype, false);
+  reading.UseOuter(*OuterFor(device, p, cache));
+  return reading;
+}
+
 tile::Partition ChooseBlocks(const Device& device, const Problem& p, int64_t tasks, bool shares,
-                             int64_t row_floats) {
+                             const tile::MicroKernel* outer, int64_t row_floats) {
   const int64_t heads = p.batch * p.key_heads, rows = p.rows();
-  const tile::MicroKernel* in_place =
-      shares ? KernelInPlace(device, AsRead(p.k, p.width)) : nullptr;
-  const int64_t mr = (in_place != nullptr ? *in_place : FloatsOf(device).f32).shape().mr;
+  const tile::MicroKernel* own = shares ? KernelInPlace(device, AsRead(p.k, p.width)) : outer;
+  const int64_t mr = (own != nullptr ? *own : FloatsOf(device).f32).shape().mr;
   if (shares || rows <= mr) return {heads, rows, 1, Min(rows, mr), 1, CeilDiv(rows, mr), 1, tasks};
   const int64_t most_rows =
       std::clamp<int64_t>(device.tuning->attention_rows_bytes / 4 / row_floats, mr, 1024);
@@ -74,9 +85,13 @@ Plan::Plan(const Device& device, const Problem& p, int64_t tasks, bool shares)
     : kernels(SelectKernels(device, kBuilds)),
       query_pitch(RoundUp(p.width + 1, kPadding)),
       out_pitch(RoundUp(p.value_width, kPadding)),
-      partition(ChooseBlocks(device, p, tasks, shares, query_pitch + out_pitch)),
-      keys(ReadingOfKeys(device, AsRead(p.k, p.width), partition.mc)),
-      values(ReadingOfValues(device, AsRead(p.v, p.value_width), p.value_width, partition.mc)),
+      outer(shares ? nullptr : OuterFor(device, p, p.k)),
+      partition(ChooseBlocks(device, p, tasks, shares, outer, query_pitch + out_pitch)),
+      keys(outer != nullptr ? OuterReading(device, p, p.k)
+                            : ReadingOfKeys(device, AsRead(p.k, p.width), partition.mc)),
+      values(outer != nullptr ? OuterReading(device, p, p.v)
+                              : ReadingOfValues(device, AsRead(p.v, p.value_width), p.value_width,
+                                                partition.mc)),
       is_far(keys.in_place && values.in_place && !MayGather(p, p.k) && !MayGather(p, p.v) &&
              IsOneRun(p.v.first, p.value_width) && p.value_width >= kWidthToPrefetch &&
              SaturatingProduct(p.batch * p.key_heads * p.keys, p.v.first.row_stride) >
@@ -95,6 +110,8 @@ Plan::Plan(const Device& device, const Problem& p, int64_t tasks, bool shares)
   sights = scratch.Take(rows * int64_t{sizeof(Sight)});
   scores = scratch.Take(4 * mr * kScorePitch);
   chains = scratch.Take(4 * mr * out_pitch);
+  room =
+      scratch.Take(outer != nullptr ? tile::outer::RoomBytes(4 * Max(query_pitch, block + 1)) : 0);
 }
 
 }  // namespace lw_internal::attention

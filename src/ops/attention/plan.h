@@ -31,13 +31,13 @@ struct Plan {
 
   const Kernels& kernels;
   int64_t query_pitch, out_pitch;
+  const tile::MicroKernel* outer;  // For the keys, if `tile/outer.h` takes both products.
   tile::Partition partition;
   tile::Reading keys, values;
   bool is_far;  // They are read in place, from beyond L2, and each head is one run.
   tile::ScratchLayout scratch{sizeof(Surveyed)};
   int64_t gathered_keys, gathered_values, key_panels, value_panels, queries, so_far, maxima, sums,
-      overflows, sights, scores,
-      chains;  // Offsets in it.
+      overflows, sights, scores, chains, room;  // Offsets in it.
 };
 
 }  // namespace lw_internal::attention

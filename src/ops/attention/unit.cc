@@ -181,6 +181,7 @@ void Unit::MultiplyKeys(int64_t row, const Scores& scores, Range keys,
       keys_.From((scores.first_key + keys.first - block_.first) >> shift, 0, keys.end - keys.first);
   product.steps = plan_.keys.Steps(p_.width);
   product.prefetcher = &next;
+  product.room = scratch_ + plan_.room;
   // Hardware does not foresee the order in which keys are read in place.
   product.is_far = keys.end - keys.first == scores.keys;
   Multiply(plan_.keys, product, scores.rows,
@@ -197,6 +198,7 @@ void Unit::MultiplyValues(const Scores& scores, Range keys, float* chains,
   product.steps = values.Steps(keys.end - keys.first);
   product.prefetcher = &next;
   product.chains = reinterpret_cast<char*>(chains);
+  product.room = scratch_ + plan_.room;
   Multiply(values, product, scores.rows, {scores.scores + keys.first, kScorePitch},
            {chains, plan_.out_pitch}, keys.first != 0);
 }

@@ -6,6 +6,7 @@
 #include "core/strided.h"
 #include "ops/conv/scheme.h"
 #include "ops/conv/winograd_choice.h"
+#include "tile/outer.h"
 
 namespace lw_internal::conv {
 namespace {
@@ -118,6 +119,23 @@ void ShareOut(const Problem& p, int64_t tasks, Plan& plan) {
   }
 }
 
+/// If `tile/outer.h` has a quicker kernel than the scheme's, this changes the scheme and returns
+/// it.
+const MicroKernel* ChooseOuter(const Device& device, const Problem& p, Plan& plan) {
+  const int64_t gain = outer::KernelsOf(device).byte_gain;
+  if (gain == 0 || plan.scheme.per_lane) return nullptr;
+  const Scheme bytes = SchemeOfOuter(p, plan.kernels, *device.tuning, gain);
+  // A table's vector has four times the columns.
+  if (plan.scheme.method == kTable &&
+      plan.scheme.step_cost * plan.scheme.steps * bytes.merged < 4 * bytes.step_cost * bytes.steps)
+    return nullptr;
+  const MicroKernel* kernel =
+      outer::Choose(device, {p.pixels(), p.filter.outputs / p.groups, p.window()},
+                    plan.kernels.bytes_are_signed ? LW_I8 : LW_U8, LW_I8);
+  if (kernel != nullptr) plan.scheme = bytes;
+  return kernel;
+}
+
 }  // namespace
 
 Plan::Plan(const Device& device, const Problem& p)
@@ -128,13 +146,18 @@ Plan::Plan(const Device& device, const Problem& p)
   ShapeBlocks(p, tuning.conv_pixels, *this);
   const int64_t outputs = p.filter.outputs, widest_fold = WidestFold(p);
   scheme = ChooseScheme(p, kernels, tuning, pixels, widest_fold);
+  const MicroKernel* const unit = ChooseOuter(device, p, *this);
   const int64_t tasks =
       TasksFor(device, p, scheme, kernels.micro_kernels[scheme.method].shape().lanes);
   const int64_t sharers = CeilDiv(tasks, p.groups * CeilDiv(outputs / p.groups, kPanelWidth));
-  winograd = ChooseWinograd(p, kernels, tuning, CeilDiv(p.pixels(), sharers), scheme);
+  winograd = unit != nullptr
+                 ? Winograd()
+                 : ChooseWinograd(p, kernels, tuning, CeilDiv(p.pixels(), sharers), scheme);
   if (winograd) ShapeBlocks(p, winograd.outputs * winograd.most_tiles, *this);
   kernel = &kernels.micro_kernels[scheme.method];
   tile = kernel->shape();
+  if (unit != nullptr) kernel = unit;
+  finish_rows = (unit != nullptr ? 4 : 1) * epilogue::kMostRows;
   // A last step that lacks some channels reads the next pixel's, which meet weights of zero.
   const bool looks_up = scheme.method == kTable;
   pixel_bytes = looks_up ? 2 * scheme.steps : scheme.inputs * scheme.step_bytes / scheme.channels;
@@ -193,8 +216,9 @@ Plan::Plan(const Device& device, const Problem& p)
     sums = scratch.Take(Max(epilogue::kMostRows, cols.outputs) * nc * 4);
   } else {
     weights = scratch.Take(kc * nc * (looks_up ? 1 : 4));
-    sums = scratch.Take((steps <= kc ? Min(epilogue::kMostRows + 1, pixels) : pixels) * nc * 4);
+    sums = scratch.Take((steps <= kc ? Min(finish_rows + 1, pixels) : pixels) * nc * 4);
   }
+  room = scratch.Take(unit != nullptr ? outer::RoomBytes(4 * kc) : 0);
   starts = scratch.Take(nc * 4);
   offsets = scratch.Take(kc * 8);
   addresses = scratch.Take(5 * pixels * 8);

@@ -63,6 +63,7 @@ struct Plan {
   int64_t groups, group_outputs;
   Partition partition;  // Its batches are the patches: each group of each block of pixels.
   int64_t nc, kc, steps;
+  int64_t finish_rows;  // The pixels whose sums go to the epilogue together.
   int64_t pixel_bytes;
   bool spreads = false;
   /// In the patch that the micro-kernel reads, which has a plane for each step if it is spread.
@@ -85,7 +86,7 @@ struct Plan {
   ScratchLayout scratch{sizeof(Held)};
   /// Offsets in it.
   int64_t table, padding, gathered, patch, spread, weights, sums, starts, offsets, addresses,
-      window_sums;
+      window_sums, room;
   /// For Winograd's tiles. `patch` then holds one row on its way to `tile_inputs`, whose rows are
   /// `tile_pitch` apart. For bytes, each of those ends with a tile of zeros.
   PlanesInScratch tile_inputs, tile_taps, tile_weights, tile_sums;

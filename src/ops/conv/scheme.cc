@@ -164,6 +164,12 @@ Scheme ChooseScheme(const Problem& p, const Kernels& kernels, const Tuning& tuni
   return cost < least / 5 + saved ? own : best;
 }
 
+Scheme SchemeOfOuter(const Problem& p, const Kernels& kernels, const Tuning& tuning, int64_t gain) {
+  Scheme scheme = SchemeFor(p, kernels, tuning, kBytes, DescribeValues(p));
+  scheme.step_cost = CeilDiv(4 * tuning.byte_dot_cost, gain);
+  return scheme;
+}
+
 Scheme SchemeOfValues(const Problem& p, const Kernels& kernels, const Tuning& tuning,
                       Method method) {
   Scheme scheme = SchemeFor(p, kernels, tuning, method, DescribeValues(p));

@@ -13,6 +13,9 @@ inline constexpr int64_t kExpansionPixels = 4;
 Scheme ChooseScheme(const Problem& problem, const Kernels& kernels, const Tuning& tuning,
                     int64_t pixels, int64_t fold);
 
+/// `kBytes`, on a kernel of `tile/outer.h` that has this gain over a dot instruction.
+Scheme SchemeOfOuter(const Problem& p, const Kernels& kernels, const Tuning& tuning, int64_t gain);
+
 /// For `kBytes` or `kShorts`, where a patch holds values from zero up whatever the arithmetic
 /// takes.
 Scheme SchemeOfValues(const Problem& p, const Kernels& kernels, const Tuning& tuning,

@@ -154,6 +154,7 @@ class Worker {
     product.step_offsets = At<int64_t>(plan_.offsets);
     product.period = plan_.scheme.period;
     product.context = At<uint8_t>(plan_.table);
+    product.room = At<char>(plan_.room);
     int64_t step = 0;
     do {
       product.steps = Min(plan_.kc, plan_.steps - step);
@@ -162,8 +163,7 @@ class Worker {
       product.start_stride = step == 0 ? 0 : 4 * plan_.nc;
       const bool last = step + product.steps == plan_.steps, direct = last && writes_y;
       product.sums = direct ? plan_.operands[kC].At(0, first) : At<char>(plan_.sums);
-      // Every tile's rows divide the epilogue's most.
-      const int64_t run = last && !direct ? epilogue::kMostRows : plan_.pixels;
+      const int64_t run = last && !direct ? plan_.finish_rows : plan_.pixels;
       for (int64_t pixel = 0; pixel < count_; pixel += run) {
         const int64_t row = one_block ? 0 : pixel;
         char* sums = At<char>(plan_.sums + 4 * row * plan_.nc);

@@ -114,6 +114,7 @@ class Unit {
     product.b = b_;
     product.period = kChainLength;
     product.chains = scratch_ + plan_.chains;
+    product.room = scratch_ + plan_.room;
     kernel_.multiply(product);
   }
 

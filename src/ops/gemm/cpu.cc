@@ -48,7 +48,7 @@ lw_status RunOnCpu(const Device& device, Problem& problem) {
 }
 
 int64_t PackedWidthOnCpu(const Device& device, lw_dtype dtype) {
-  return ChooseMicroKernel(device, dtype, false).shape().nr;
+  return ChooseMicroKernel(device, dtype).shape().nr;
 }
 
 void PackOnCpu(const Device& device, const Matrix& b, int64_t k, int64_t n, int64_t width,

@@ -4,8 +4,9 @@
 #include <cstdlib>
 
 #include "tile/bytes.h"
-#include "tile/fast.h"
+#include "tile/outer.h"
 #include "tile/thin.h"
+#include "tile/typed.h"
 
 namespace lw_internal::gemm {
 namespace {
@@ -30,20 +31,49 @@ bool StreamsRows(const Tuning& tuning, const Problem& p) {
          p.k > 16 && SaturatingProduct(p.k, std::abs(b.row_stride)) > tuning.near_bytes;
 }
 
+/// Null unless there is a kernel that takes a as it is, and panels of this width.
+const MicroKernel* ForTypeOfA(const Device& device, const Problem& p, int64_t nr) {
+  const lw_dtype a = p.of[kA].dtype, b = p.of[kB].dtype;
+  const typed::Kernels& all = typed::kBuilds[device.isa]->kernels;
+  const MicroKernel& bf16 = p.fast && all.fast_bf16.multiply != nullptr ? all.fast_bf16 : all.bf16;
+  const MicroKernel& kernel = a == LW_U8 ? all.unsigned_bytes : a == LW_F16 ? all.f16 : bf16;
+  const bool suits = a == LW_U8 || (a == b && ElementBytes(a) == 2);
+  if (!suits || kernel.multiply == nullptr || kernel.shape().nr != nr) return nullptr;
+  SelectKernels(device, typed::kBuilds);
+  return &kernel;
+}
+
+/// The best of the vector kernels that read b in panels.
+const MicroKernel& ForPanels(const Device& device, const Problem& p) {
+  const lw_dtype b = p.of[kB].dtype;
+  const MicroKernel& usual = ChooseMicroKernel(device, b);
+  if (const MicroKernel* own = ForTypeOfA(device, p, usual.shape().nr)) return *own;
+  const bytes::Kernels& bytes = bytes::kBuilds[device.isa]->kernels;
+  if (p.is_reduced) return bytes.reduced_bytes;
+  const MicroKernel& many =
+      p.is_integer() ? bytes.many_bytes : floats::kBuilds[device.isa]->kernels.many_f16;
+  const bool widens = (p.is_integer() || b == LW_F16) && many.multiply != nullptr &&
+                      p.m > device.tuning->widening_rows &&
+                      SaturatingProduct(Min(p.k, 512), p.n) >= 1 << 14;
+  return widens ? many : usual;
+}
+
 Reading ChooseReading(const Device& device, const Problem& p) {
   const Tuning& tuning = *device.tuning;
   const Matrix& b = p.of[kB];
   const floats::Kernels& floats = floats::kBuilds[device.isa]->kernels;
   const thin::ByLayout& thin = thin::kBuilds[device.isa]->kernels.For(b.dtype);
-  const MicroKernel* kernel = &ChooseMicroKernel(device, b.dtype, p.fast);
-  const bytes::Kernels& bytes = bytes::kBuilds[device.isa]->kernels;
+  const MicroKernel& usual = ChooseMicroKernel(device, b.dtype);
   if (p.is_dots) return {floats, thin.dots, b.dtype, true};
-  if (p.is_integer() && bytes.many_bytes.multiply != nullptr && p.m > tuning.widening_rows &&
-      SaturatingProduct(Min(p.k, 512), p.n) >= 1 << 14)
-    kernel = &bytes.many_bytes;
-  if (p.is_reduced) kernel = &bytes.reduced_bytes;
-  if (p.packed_width != 0)
-    return {floats, *kernel, b.dtype, p.packed_width == kernel->shape().nr && !p.is_quantized()};
+  const bool is_packed_for_it =
+      p.packed_width != 0 && p.packed_width == usual.shape().nr && !p.is_quantized();
+  if (const MicroKernel* unit =
+          outer::Choose(device, {p.m, p.n, p.k}, p.of[kA].dtype, b.dtype, p.fast)) {
+    Reading reading(floats, usual, b.dtype, is_packed_for_it);
+    reading.UseOuter(*unit);
+    return reading;
+  }
+  if (p.packed_width != 0) return {floats, ForPanels(device, p), b.dtype, is_packed_for_it};
 
   if (const MicroKernel& own = thin.columns; b.has_dense_cols() &&
                                              (p.n == 1 || !b.has_dense_rows()) &&
@@ -52,18 +82,17 @@ Reading ChooseReading(const Device& device, const Problem& p) {
   }
   // Up to a wide tile's width, the chains are better in registers.
   if (p.m == 1 && thin.rows.multiply != nullptr && StreamsRows(tuning, p) &&
-      (p.is_integer() || (BytesOfAllB(p) > tuning.far_bytes && p.n > kernel->shape().wide_nr))) {
+      (p.is_integer() || (BytesOfAllB(p) > tuning.far_bytes && p.n > usual.shape().wide_nr))) {
     return {floats, thin.rows, b.dtype, true};
   }
-  if (!b.has_dense_rows() || p.is_integer()) return {floats, *kernel, b.dtype, false};
-  if (b.dtype == LW_BF16) {
-    const bool in_place = p.m <= 2 * tuning.stream_rows;
-    return {floats, in_place ? floats.bf16_rows : *kernel, b.dtype, in_place};
-  }
+  if (b.has_dense_rows() && b.dtype == LW_BF16 && p.m <= 2 * tuning.stream_rows)
+    return {floats, floats.bf16_rows, b.dtype, true};
   // A copy pays for itself only if several tiles of rows read it, and b is not already near.
-  return {floats, *kernel, b.dtype,
-          p.m <= tuning.thin_rows || p.k <= 16 ||
-              SaturatingProduct(p.k, std::abs(b.row_stride)) <= tuning.near_bytes};
+  if (b.has_dense_rows() && usual.interleave == 1 &&
+      (p.m <= tuning.thin_rows || p.k <= 16 ||
+       SaturatingProduct(p.k, std::abs(b.row_stride)) <= tuning.near_bytes))
+    return {floats, usual, b.dtype, true};
+  return {floats, ForPanels(device, p), b.dtype, false};
 }
 
 void ChooseStreaming(const Tuning& tuning, const Problem& p, Plan& plan) {
@@ -136,7 +165,7 @@ Partition ChooseBlocks(const Device& device, const Problem& p, const Plan& plan,
 }
 
 bool IsInForm(lw_dtype dtype, Form form) {
-  return (form == Form::kF32 && dtype == LW_F32) || form == Form::kF64 || form == Form::kBf16 ||
+  return (form == Form::kF32 && dtype == LW_F32) || form == Form::kF64 || form == Form::kHalves ||
          (form == Form::kUnsigned && dtype == LW_U8) || (form == Form::kSigned && dtype == LW_I8) ||
          form == Form::kOwn;
 }
@@ -161,10 +190,8 @@ void ChooseSharing(const Problem& p, Plan& plan) {
 
 }  // namespace
 
-const MicroKernel& ChooseMicroKernel(const Device& device, lw_dtype b, bool fast) {
+const MicroKernel& ChooseMicroKernel(const Device& device, lw_dtype b) {
   if (ElementBytes(b) == 1) return SelectKernels(device, bytes::kBuilds).bytes;
-  if (fast && b == LW_BF16 && fast::kBuilds[device.isa]->kernels.bf16.multiply != nullptr)
-    return SelectKernels(device, fast::kBuilds).bf16;
   return SelectKernels(device, floats::kBuilds).For(b);
 }
 
@@ -208,7 +235,8 @@ Plan::Plan(const Device& device, const Problem& p)
   partition = ChooseBlocks(device, p, *this, depth);
   converts_a = !IsInForm(a.dtype, kernel.form) || (p.k & (kernel.interleave - 1)) != 0;
   // Rows that share their cache sets would be pushed out by b.
-  converts_a |= a.row_stride % 2048 == 0 && p.m > tuning.thin_rows && partition.nc >= 8 * b.tile.nr;
+  converts_a |= !b.is_outer && a.row_stride % 2048 == 0 && p.m > tuning.thin_rows &&
+                partition.nc >= 8 * b.tile.nr;
 
   // A column-major a is gathered 8 * mr rows at a time, so that each cache line is read once.
   const int64_t mc = partition.mc, row_of_sums = partition.nc * sum_bytes;
@@ -216,7 +244,7 @@ Plan::Plan(const Device& device, const Problem& p)
       rows_of_b != 0 || !(gathers_a || converts_a) ? mc : Min(mc, (gathers_a ? 8 : 2) * b.tile.mr);
   a_stride = RoundUp(steps * kernel.a_bytes, 64) | 64;  // An odd count of cache lines.
   finish_rows = partition.nc > 128  ? b.tile.mr
-                : partition.nc > 32 ? epilogue::kMostRows
+                : partition.nc > 32 ? Max(epilogue::kMostRows, b.tile.mr)
                                     : kMostFinishRows;
   // With one block of k, those rows are finished before the next begin.
   sum_rows = sums_in_c ? 0 : p.k <= kc && rows_of_b == 0 ? Min(mc, finish_rows) : mc;
@@ -231,6 +259,7 @@ Plan::Plan(const Device& device, const Problem& p)
   b_sums = scratch.Take(sums_b ? row_of_sums : 0);
   ones = scratch.Take(sums_b ? a_stride : 0);
   wide_sums = scratch.Take(p.needs_i64() ? (mc + 1) * 2 * row_of_sums : 0);
+  room = scratch.Take(b.is_outer ? outer::RoomBytes(steps * kernel.a_bytes) : 0);
   ChooseSharing(p, *this);
 }
 

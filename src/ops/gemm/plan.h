@@ -10,7 +10,7 @@
 namespace lw_internal::gemm {
 
 /// The micro-kernel for a b of this type, where it is packed.
-const MicroKernel& ChooseMicroKernel(const Device& device, lw_dtype b, bool fast);
+const MicroKernel& ChooseMicroKernel(const Device& device, lw_dtype b);
 
 /// The tasks that the product is worth.
 int64_t TasksFor(const Device& device, const Problem& problem);
@@ -57,7 +57,8 @@ struct Plan {
   int64_t panel_bytes;  // Of one block of b.
 
   ScratchLayout scratch;
-  int64_t panels, gathered_a, converted_a, sums, chains, b_sums, ones, wide_sums;  // Offsets in it.
+  int64_t panels, gathered_a, converted_a, sums, chains, b_sums, ones, wide_sums,
+      room;  // Offsets in it.
 };
 
 }  // namespace lw_internal::gemm

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "core/packed.h"
+#include "ops/gemm/slabs.h"
 #include "tile/gguf.h"
 
 namespace lw_internal::gemm {
@@ -24,13 +25,20 @@ class QuantizedProduct {
       : p_(p),
         helpers_(helpers),
         kernels_(*helpers.quantized),
+        slabs_(ChooseSlabs(device, p, kernels_)),
         tile_(kernels_.tiling(p.quantized)),
         blocks_(p.quantized.blocks()) {
+    if (slabs_ != nullptr) {
+      tile_.mr = 1;
+      tile_.nr = tile_.wide_nr = 2 * quantized::kPanelWidth;
+    }
     const int64_t row_bytes = blocks_ * tile_.block_bytes;
     partition_ = ChooseBlocks(device, row_bytes);
     own_.Take(4 * partition_.mc * partition_.nc);
     if (p.float_activations) return;
-    if (p.m > 1) buffer_ = own_.Take(tile_.buffer_bytes);
+    buffer_ = own_.Take(slabs_ != nullptr ? SlabBytes(partition_.mc)
+                        : p.m > 1         ? tile_.buffer_bytes
+                                          : 0);
     rounded_.Take(partition_.mc * row_bytes);
     outliers_ = rounded_.Take(2 * partition_.mc * OutlierWords());
     has_outliers_ = rounded_.Take(partition_.mc);
@@ -117,8 +125,9 @@ class QuantizedProduct {
     const Matrix sums = sums_in_c ? c : Matrix{own, 4 * partition_.nc, 4, LW_F32};
     const bool only_stores = !p_.has_steps && !p_.epilogue.reads_c;
     if (!p_.float_activations) {
-      kernels_.multiply({&p_.quantized, p_.of[kB].data, strip, block.rows, block.col, block.cols,
-                         sums, own + buffer_});
+      const quantized::Strip all = {&p_.quantized, p_.of[kB].data, strip, block.rows,
+                                    block.col,     block.cols,     sums,  own + buffer_};
+      slabs_ != nullptr ? MultiplyBySlabs(*slabs_, kernels_, all) : kernels_.multiply(all);
     }
     for (int64_t row = 0; row < block.rows; ++row) {
       const quantized::RowSums each = {&p_.quantized,  p_.of[kB].data,
@@ -141,6 +150,7 @@ class QuantizedProduct {
   const Problem& p_;
   const Helpers& helpers_;
   const quantized::Kernels& kernels_;
+  const SlabKernels* slabs_;
   quantized::Tiling tile_;
   int64_t blocks_;  // In each row.
   Partition partition_;

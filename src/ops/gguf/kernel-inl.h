@@ -11,7 +11,13 @@ namespace lw_internal::gguf::inline LW_ISA {
 
 LW_INLINE void WriteCodes(const float* x, float inverse, uint8_t* to) {
   const auto codes = [&](int64_t i) LW_INLINE_LAMBDA {
-    return hn::ConvertInRangeTo(I32Tag(), UntruncatedCode(Load(x, i, Whole()), inverse));
+    const F32 code = UntruncatedCode(Load(x, i, Whole()), inverse);
+#if HWY_TARGET == HWY_RVV
+    // The instruction that truncates crashes qemu 7.2, on which this ISA is tested.
+    return hn::NearestInt(CopySign(hn::Floor(Abs(code)), code));
+#else
+    return hn::ConvertInRangeTo(I32Tag(), code);
+#endif
   };
   const int64_t n = Lanes();
   if constexpr (kMaxLanes <= 8) {

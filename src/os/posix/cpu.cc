@@ -29,15 +29,26 @@ size_t CacheBytes(int level) {
   return read ? std::strtoul(text, nullptr, 10) * 1024 : 0;
 }
 
+bool RequestTiles() {
+#if defined(__linux__) && defined(__x86_64__)
+  // arch_prctl(ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA), which the C library does not declare.
+  constexpr long kArchPrctl = 158, kRequest = 0x1023, kTileData = 18;
+  long result = kArchPrctl;
+  asm volatile("syscall" : "+a"(result) : "D"(kRequest), "S"(kTileData) : "rcx", "r11", "memory");
+  return result == 0;
+#else
+  return false;
+#endif
+}
+
 #if defined(__linux__) && defined(__riscv)
 
 namespace {
 
 // Calls `riscv_hwprobe`, of Linux 6.4. Headers and C libraries before 2024 have no name for it.
-std::optional<bool> ProbeForV() {
+std::optional<uint64_t> ProbeExtensions() {
   constexpr long kHwprobe = 258;
   constexpr int64_t kExtensionsKey = 4;  // RISCV_HWPROBE_KEY_IMA_EXT_0
-  constexpr uint64_t kV = 1 << 2;        // RISCV_HWPROBE_IMA_V
   struct {
     int64_t key;
     uint64_t value;
@@ -53,7 +64,7 @@ std::optional<bool> ProbeForV() {
                : "r"(pair_count), "r"(cpu_set_bytes), "r"(cpu_set), "r"(flags), "r"(number)
                : "memory");
   if (first_and_result != 0) return std::nullopt;
-  return (pair.value & kV) != 0;
+  return pair.value;
 }
 
 }  // namespace
@@ -65,14 +76,32 @@ std::optional<bool> ProbeForV() {
 VectorExtensions FindVectorExtensions() {
   VectorExtensions found;
 #if defined(__linux__) && defined(__aarch64__)
-  found.neon_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-  if ((getauxval(AT_HWCAP) & HWCAP_SVE) != 0) {
+  // Older headers have no names for the bits that are given by number.
+  const unsigned long first = getauxval(AT_HWCAP), second = getauxval(AT_HWCAP2);
+  const auto has = [](unsigned long word, int bit) { return (word >> bit & 1) != 0; };
+  found = {.neon_dot = (first & HWCAP_ASIMDDP) != 0,
+           .i8mm = has(second, 13),
+           .bf16 = has(second, 14),
+           .fhm = has(first, 23),
+           .sve2 = (second & HWCAP2_SVE2) != 0,
+           .sme = has(second, 23),
+           .sme2 = has(second, 37),
+           .sme_f64 = has(second, 25),
+           .riscv = {}};
+  if ((first & HWCAP_SVE) != 0)
     found.sve_bytes = static_cast<unsigned>(prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK);
-    found.sve2 = (getauxval(AT_HWCAP2) & HWCAP2_SVE2) != 0;
+  if ((first & HWCAP_CPUID) != 0) {  // The kernel then answers for the register.
+    unsigned long midr = 0;
+    asm volatile("mrs %0, midr_el1" : "=r"(midr));
+    found.midr = static_cast<unsigned>(midr);
   }
 #elif defined(__linux__) && defined(__riscv)
-  found.riscv = {.v_bit = (getauxval(AT_HWCAP) & (1UL << ('V' - 'A'))) != 0,
-                 .hwprobe_v = ProbeForV()};
+  constexpr uint64_t kV = 1 << 2, kZvfhOrItsMinimum = uint64_t{3} << 30;
+  found.riscv.v_bit = (getauxval(AT_HWCAP) & (1UL << ('V' - 'A'))) != 0;
+  if (const std::optional<uint64_t> extensions = ProbeExtensions()) {
+    found.riscv.hwprobe_v = (*extensions & kV) != 0;
+    found.riscv.zvfhmin = (*extensions & kZvfhOrItsMinimum) != 0;
+  }
 #endif
   return found;
 }

@@ -23,4 +23,7 @@ size_t CacheBytes(int level) {
   return 0;
 }
 
+// Windows makes room for them when a thread first uses one.
+bool RequestTiles() { return true; }
+
 }  // namespace lw_internal::os

@@ -152,8 +152,7 @@ struct Arithmetic {
   static constexpr int64_t kBBytes = sizeof(T);  // and of each lane of b.
   static constexpr int kUnroll =
       kEmulatesFma ? 0 : 4;  // Steps in a turn. Zero also never prefetches.
-  static constexpr bool kByLane =
-      LW_MULTIPLIES_BY_LANE;                   // `AddProductByLane` can stand for `Step`.
+  static constexpr bool kByLane = LW_MULTIPLIES_BY_LANE;  // `StepByLane` can stand for `Step`.
   static constexpr bool kReloadsB = false;     // Each row loads all but two vectors of b again.
   static constexpr bool kResumes = false;      // With rows by stride, it takes a `start`.
   static constexpr bool kReadsRagged = false;  // It has `LoadLast`, so b needs no padding.
@@ -168,6 +167,12 @@ struct Arithmetic {
     // On RVV, this also stops clang from loading several steps ahead.
     if constexpr (kPart > 0 || HWY_TARGET == HWY_RVV) asm volatile("" : "+r"(b));
   }
+#if LW_MULTIPLIES_BY_LANE
+  template <int kLane>
+  LW_INLINE static V StepByLane(U8 a, V b, V sum) {
+    return AddProductByLane<kLane>(a, b, sum);
+  }
+#endif
   LW_INLINE static V Close(V sum) { return sum; }
 };
 

@@ -55,22 +55,27 @@ struct Bf16Pairs : Floats<float> {
   }
 };
 
-#if LW_HAS_BF16_DOT
-
-/// For `LW_FAST` alone, since the instruction rounds in its own way.
-struct Bf16Dot : Arithmetic<float> {
-  static constexpr int64_t kInterleave = 2;
-
-  template <int kPart>
-  LW_INLINE static auto Load(const char* b) {
-    return LoadWords(b);
+/// `MicroKernel::widen`, from f16 or from pairs of bf16. A step of the latter becomes two.
+template <class B>
+void WidenHalves(const Panels& from, int64_t steps, char* wide) {
+  constexpr bool kIsPaired = std::is_same_v<B, Bf16>;
+  const int64_t width = Floats<float>::kNr * Lanes(), pitch = (kIsPaired ? 2 : 1) * width;
+  for (int64_t panel = 0; panel * width < from.cols; ++panel) {
+    const char* line = from.data + panel * from.panel_stride;
+    float* to = reinterpret_cast<float*>(wide) + panel * (steps + 1) * pitch;
+    for (int64_t step = 0; step < steps; ++step, line += from.step_stride, to += pitch) {
+      LW_UNROLL
+      for (int64_t v = 0; v < Floats<float>::kNr; ++v) {
+        const int64_t i = v * Lanes();
+        if constexpr (kIsPaired) {
+          Store(Bf16Pairs::Load<0>(line + 4 * i), to, i, Whole());
+          Store(Bf16Pairs::Load<1>(line + 4 * i), to, width + i, Whole());
+        } else {
+          Store(Load(reinterpret_cast<const B*>(line), i, Whole()), to, i, Whole());
+        }
+      }
+    }
   }
-  template <int kPart>
-  LW_INLINE static F32 Step(const char* a, auto b, F32 sum, Place) {
-    return DotBf16(SplatWord(a), b, sum);
-  }
-};
-
-#endif
+}
 
 }  // namespace lw_internal::tile::inline LW_ISA

@@ -14,6 +14,9 @@ namespace lw_internal::tile::quantized::inline LW_ISA {
 /// Dot instructions on x86 take these weights unsigned. Elsewhere, large ones must be signed.
 inline constexpr int kLargeOffset = LW_HAS_BYTE_DOT && kDotTakesUnsigned ? 128 : 0;
 
+/// Whether a CPU that runs this build could have a kernel for `tile/slab.h`.
+inline constexpr bool kHasSlabs = !HWY_ARCH_X86 && (LW_HAS_BYTE_DOT || HWY_TARGET == HWY_RVV);
+
 struct Nf4Bytes {
   alignas(16) uint8_t levels[16];
 };

@@ -132,7 +132,7 @@ inline constexpr int64_t kStreams = 4;
 /// Adds one packed block of one panel to that panel's chains. `ahead(part)` is what to ask for.
 template <class S>
 LW_INLINE void MultiplyPanel(const Block* a, const char* block, const auto& ahead, float* chains) {
-  constexpr int kVectors = HWY_HAVE_SCALABLE || kEmulatesFma || kMaxLanes == 16 ? 1 : 2;
+  constexpr int kVectors = HWY_HAVE_SCALABLE || kMaxLanes == 16 ? 1 : 2;
   for (int64_t col = 0; col < kPanelWidth; col += kVectors * Lanes()) {
     ForEachPart<S>([&](int part) LW_INLINE_LAMBDA {
       LW_UNROLL

@@ -57,6 +57,12 @@ class Stored {
     if constexpr (M::kGroups == 2 || kFormat.scales.width() == 0) return D();
     return Mul(D(), hn::ConvertTo(F32Tag(), Scale(0)));
   }
+  LW_INLINE I32 Scale(int group) const {
+    if constexpr (kFormat.scales.width() == 0)
+      return Const<I32>(1);
+    else
+      return Value<kFormat.scales>(first_ / kFormat.group + group);
+  }
   /// A group of 16's scale, in the form that `Weighted` takes.
   LW_INLINE I32 Multiplier(int group) const {
     const I32 scale = Scale(group);
@@ -151,12 +157,6 @@ class Stored {
     const I32 exponent = Units<1>(kFormat.d);
     // The two least exponents give subnormals.
     return FromBits(hn::Max(ShiftLeft<23>(Sub(exponent, 1)), ShiftLeft<21>(Add(exponent, 1))));
-  }
-  LW_INLINE I32 Scale(int group) const {
-    if constexpr (kFormat.scales.width() == 0)
-      return Const<I32>(1);
-    else
-      return Value<kFormat.scales>(first_ / kFormat.group + group);
   }
   LW_INLINE F32 ScaleOf(int group) const {
     return M::kGroups == 1 ? Factor() : Mul(D(), hn::ConvertTo(F32Tag(), Scale(group)));

@@ -98,7 +98,7 @@ class Unit {
       product.b = PanelsOf(chain);
       const Panels next =
           PanelsInPlace(layer_.filter, phase_, ChainAt(is_last ? 0 : k + chain.depth));
-      plan_.helpers.kernels.multiply(product, writer_.For(k == 0, is_last), next.data);
+      plan_.helpers.Multiply(product, writer_.For(k == 0, is_last), next.data, scratch_);
     }
   }
 

@@ -107,6 +107,8 @@ Plan::Plan(const Device& device, const Layer& layer)
   plane_pitch = is_planar ? OddLines(PatchPixels(box) + kSparePixels) : 0;
   planes = scratch.Take(4 * inputs * plane_pitch);
   plane_sums = scratch.Take(4 * outputs * plane_pitch);
+  if (!is_depthwise && !is_planar)
+    helpers.ConsiderOuter(device, {Count(box), outputs, chain}, scratch);
 }
 
 }  // namespace lw_internal::conv::fp

@@ -47,7 +47,9 @@ struct TilePlan {
         zeros(scratch.Take(4 * inputs_pitch)),
         offsets(scratch.Take(8 * kChainLength)),
         pointers(scratch.Take(8 * (Max(tiles, kSquarePixels) + kSpareRows))),
-        direct(scratch.Take(4 * (kSquarePixels + kSpareRows) * nc)) {}
+        direct(scratch.Take(4 * (kSquarePixels + kSpareRows) * nc)) {
+    helpers.ConsiderOuter(device, {tiles, nc, layer.filter.inputs}, scratch);
+  }
 
   Helpers helpers;
   Axis down, across;
@@ -165,7 +167,7 @@ class TileUnit {
         product.a_rows =
             ListRows(tiles, [&](int64_t i) { return inputs + i * plan_.inputs_pitch + k; });
         const char* const next = product.b.data + product.steps * kLineBytes;
-        kernels_.multiply(product, {sums, plan_.nc, k > 0, nullptr}, next);
+        plan_.helpers.Multiply(product, {sums, plan_.nc, k > 0, nullptr}, next, scratch_);
         product.b.data = next;
       }
     }

@@ -2,26 +2,13 @@
 // the engine's.
 #pragma once
 
-#include "ops/conv/fp/kernel.h"
+#include "ops/conv/fp/helpers.h"
 #include "ops/conv/fp/layer.h"
-#include "tile/floats.h"
-#include "tile/partition.h"
 
 namespace lw_internal::conv::fp {
 
 /// The floats in an odd number of cache lines, so that rows at this pitch spread over the sets.
 inline int64_t OddLines(int64_t floats) { return (CeilDiv(floats, kPanel) | 1) * kPanel; }
-
-struct Helpers {
-  explicit Helpers(const Device& device)
-      : copies(SelectKernels(device, floats::kBuilds)),
-        epilogue(SelectKernels(device, epilogue::kBuilds)),
-        kernels(SelectKernels(device, kBuilds)) {}
-
-  const floats::Kernels& copies;
-  const epilogue::Kernels& epilogue;
-  const Kernels& kernels;
-};
 
 class Writer {
  public:
