@@ -12,15 +12,18 @@ std::vector<std::string> Isas() {
 }
 
 std::vector<std::string> Gpus(std::string* why) {
-  int32_t count = 0;
+  std::vector<std::string> names;
 #ifdef LANEWISE_HAS_CUDA
-  const Status status = cuda_count(count);
+  int32_t count = 0;
+  Status status = cuda_count(count);
+  for (int32_t i = 0; i < count; ++i) {
+    status = cuda_check(i);
+    if (status.ok()) names.push_back("cuda:" + std::to_string(i));
+  }
   if (why != nullptr) *why = status.message();
 #else
   if (why != nullptr) *why = "this build leaves CUDA out";
 #endif
-  std::vector<std::string> names(static_cast<size_t>(count), "cuda:");
-  for (size_t i = 0; i < names.size(); ++i) names[i] += std::to_string(i);
   return names;
 }
 

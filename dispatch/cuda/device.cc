@@ -52,14 +52,32 @@ lw_status CountGpus(const char* op, int32_t& count) {
   return CheckCuda(op, count == 0 ? cudaErrorNoDevice : cudaSuccess);
 }
 
+/// It makes no context.
+lw_status CheckGpu(const char* op, int64_t index) {
+  int32_t count = 0;
+  LW_TRY(CountGpus(op, count));
+  if (index < 0 || index >= count)
+    return LW_INVALID(op, "index is %" PRId64 ", but the GPUs are 0 to %d", index, count - 1);
+  const auto gpu = static_cast<int>(index);
+  int major = 0, minor = 0, has_pools = 0;
+  LW_TRY(CheckCuda(op, cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, gpu)));
+  LW_TRY(CheckCuda(op, cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, gpu)));
+  LW_TRY(CheckCuda(op, cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, gpu)));
+  if (major < 8)
+    return LW_FAIL(LW_UNSUPPORTED, op, "cuda:%d is sm_%d%d, but the kernels need sm_80 or later",
+                   gpu, major, minor);
+  if (has_pools == 0)
+    return LW_FAIL(LW_UNSUPPORTED, op, "cuda:%d has no stream-ordered allocation", gpu);
+  return LW_OK;
+}
+
 lw_status Start(const char* op, const Device& device, Gpu& gpu) {
   const int index = device.location.index;
   const CurrentGpu current(index);
   LW_TRY(current.Check(op));
   cudaDeviceProp properties = {};
   LW_TRY(CheckCuda(op, cudaGetDeviceProperties(&properties, index)));
-  if (properties.memoryPoolsSupported == 0)
-    return LW_FAIL(LW_UNSUPPORTED, op, "cuda:%d has no stream-ordered allocation", index);
+  LW_TRY(CheckKernels(op));
   gpu.multiprocessors = properties.multiProcessorCount;
   gpu.major = properties.major;
   std::snprintf(gpu.model, sizeof gpu.model, "%.64s (sm_%d%d)", properties.name, properties.major,
@@ -88,16 +106,14 @@ lw_status lw_cuda_count(int32_t* count) {
                           : CountGpus("cuda_count", *count);
 }
 
+lw_status lw_cuda_check(int64_t index) { return CheckGpu("cuda_check", index); }
+
 lw_status lw_cuda_create(const lw_cuda_options* given, lw_device** handle) {
   constexpr const char* kOp = "cuda_create";
   if (handle == nullptr) return LW_INVALID(kOp, "device is null");
   lw_cuda_options options;
   LW_TRY(ReadOptions(kOp, given, options));
-  int32_t count = 0;
-  LW_TRY(CountGpus(kOp, count));
-  if (options.index < 0 || options.index >= count)
-    return LW_INVALID(kOp, "index is %" PRId64 ", but the GPUs are 0 to %d", options.index,
-                      count - 1);
+  LW_TRY(CheckGpu(kOp, options.index));
 
   void* memory = nullptr;
   LW_TRY(Allocate(kOp, lw_allocator(), sizeof(CudaDevice), memory));

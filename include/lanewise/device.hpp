@@ -77,6 +77,7 @@ class BorrowedDevice {
 };
 
 inline Status cuda_count(int32_t& count) { return Status(lw_cuda_count(&count)); }
+inline Status cuda_check(int64_t index) { return Status(lw_cuda_check(index)); }
 
 inline Status describe(DeviceRef device, DeviceInfo& info) {
   return Status(lw_device_describe(device.handle(), &info));

@@ -7,3 +7,10 @@
 #else
 #define LW_ANYWHERE [[gnu::always_inline]] inline
 #endif
+
+/// Before a loop of a rare path, which nvcc would unroll at a cost in the whole kernel's registers.
+#ifdef __CUDA_ARCH__
+#define LW_ROLLED _Pragma("unroll 1")
+#else
+#define LW_ROLLED
+#endif

@@ -18,14 +18,14 @@ namespace lw_internal::gguf {
 /// the next run takes the same bytes' next bits, or else those that are `step` bits on.
 struct Plane {
   int byte = 0, width = 0, run = 1;
-  int shift = 0, step = width;
+  int shift = 0, step = 0;  // Zero stands for the width.
 
   /// Counted from the start of the block.
   LW_ANYWHERE constexpr int BitOf(int i) const {
     const auto turn = static_cast<unsigned>(i) / static_cast<unsigned>(run),
                turns = 8U / static_cast<unsigned>(width);
     return 8 * (byte + (i & (run - 1)) + static_cast<int>(turn / turns) * run) + shift +
-           static_cast<int>(turn % turns) * step;
+           static_cast<int>(turn % turns) * (step == 0 ? width : step);
   }
 };
 
@@ -41,7 +41,8 @@ struct Format {
   int length = 0, bytes = 0;  // Of a block. Both are zero if there is no such format.
   int d = 0;                  // The offset of an f16; or if `unit` is 1, of an exponent.
   int min = -1;               // The offset of an f16, if there is one.
-  int words = 0, words_end = bytes, unit = 2;  // Which bytes move in words, and how the rest do.
+  int words = 0, words_end = INT32_MAX,
+      unit = 2;  // Which bytes move in words, and how the rest do.
   Field codes = {};
   bool has_levels = false;  // If not, a code is its own level.
   int8_t levels[16] = {};

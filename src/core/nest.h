@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/anywhere.h"
 #include "lanewise/tensor.h"
 
 namespace lw_internal {
@@ -48,6 +49,7 @@ class Nest {
   /// Each tensor's offset at iteration `index`.
   constexpr Steps At(int64_t index) const {
     Steps offsets = {};
+    LW_ROLLED
     for (int i = depth_ - 1; i >= 0; --i) {
       int64_t position = index;
       if (i > 0) {

@@ -1,12 +1,15 @@
 // Reading and writing elements of any type, one at a time or several in one access.
 #pragma once
 
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
 #include <bit>
 #include <cstdint>
 
+#include "core/anywhere.h"
 #include "core/tensor.h"
+#include "cuda/ptx.h"
 #include "cuda/vec.h"
 
 namespace lw_internal::inline LW_ISA {
@@ -22,8 +25,24 @@ LW_INLINE float Widen(Bf16 x) { return single::BitCast<float>(static_cast<uint32
 LW_INLINE void Narrow(float x, float& to) { to = x; }
 LW_INLINE void Narrow(float x, F16& to) { to = F16{__half_as_ushort(__float2half_rn(x))}; }
 LW_INLINE void Narrow(float x, Bf16& to) {
-  const auto bits = single::BitCast<uint32_t>(x);
-  to = static_cast<Bf16>(x == x ? (bits + 0x7FFF + (bits >> 16 & 1)) >> 16 : 0x7FC0);
+  to = Bf16{__bfloat16_as_ushort(__float2bfloat16_rn(x))};
+}
+
+/// One aligned access to global or shared memory. Hot loops use these, so the shim can count them.
+template <class T>
+LW_INLINE T LoadAs(const void* from) {
+  NoteAccess(from, sizeof(T) < 16 ? sizeof(T) : 16);
+  return *static_cast<const T*>(from);
+}
+template <class T>
+LW_INLINE void StoreAt(void* to, const T& x) {
+  NoteAccess(to, sizeof(T) < 16 ? sizeof(T) : 16);
+  *static_cast<T*>(to) = x;
+}
+
+/// `bytes` is a power of two.
+LW_ANYWHERE bool IsAligned(const void* data, int64_t bytes) {
+  return (reinterpret_cast<uintptr_t>(data) & static_cast<uintptr_t>(bytes - 1)) == 0;
 }
 
 /// Calls `body` with `data` as a pointer to f32, f16 or bf16. With the choice outside a loop, the
@@ -58,9 +77,9 @@ LW_INLINE float LoadNumber(const void* data, lw_dtype dtype, int64_t i = 0) {
 }
 
 /// `code` is an integer within the range of u8 or i8.
+LW_INLINE uint8_t ByteOf(F32 code) { return static_cast<uint8_t>(static_cast<int>(code.value)); }
 LW_INLINE void StoreCode(F32 code, const void* data, int64_t i = 0) {
-  static_cast<uint8_t*>(const_cast<void*>(data))[i] =
-      static_cast<uint8_t>(static_cast<int>(code.value));
+  static_cast<uint8_t*>(const_cast<void*>(data))[i] = ByteOf(code);
 }
 
 /// Elements that move in accesses of up to 16 bytes, and so must be aligned to that.
@@ -68,8 +87,10 @@ template <class T, int kCount>
 struct alignas(kCount * sizeof(T) < 16 ? kCount * sizeof(T) : 16) Packet {
   T of[kCount];
 
-  static LW_INLINE Packet& At(const void* address) {
-    return *static_cast<Packet*>(const_cast<void*>(address));
+  static LW_INLINE Packet Of(T x) {
+    Packet packet;
+    for (T& each : packet.of) each = x;
+    return packet;
   }
 
   /// Drops the first and appends `x`. A loop can fill a packet so without being unrolled, where an

@@ -5,12 +5,6 @@
 namespace lw_internal::inline cuda {
 namespace {
 
-bool IsCapturing(const Device& device) {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  if (cudaStreamIsCapturing(StreamOf(device), &status) != cudaSuccess) cudaGetLastError();
-  return status != cudaStreamCaptureStatusNone;
-}
-
 // NOLINTNEXTLINE(performance-no-int-to-ptr): kernels store these with integer atomics.
 const char* TextAt(unsigned long long address) { return reinterpret_cast<const char*>(address); }
 
@@ -46,26 +40,10 @@ CurrentGpu::~CurrentGpu() {
   if (previous_ >= 0 && cudaSetDevice(previous_) != cudaSuccess) cudaGetLastError();
 }
 
-lw_status AllocateOnGpu(const char* op, const Device& device, size_t bytes, void*& memory) {
-  const CurrentGpu current(device);
-  LW_TRY(current.Check(op));
-  void* result = nullptr;
-  const cudaError_t error =
-      bytes > size_t{PTRDIFF_MAX}
-          ? cudaErrorMemoryAllocation
-          : cudaMallocFromPoolAsync(&result, bytes, Gpu::Of(device).pool, StreamOf(device));
-  if (const lw_status status = CheckCuda(op, error); status != LW_OK) {
-    if (status != LW_OUT_OF_MEMORY) return status;
-    return LW_FAIL(status, op, "cannot allocate %zu bytes: cuda:%d is out of memory", bytes,
-                   device.location.index);
-  }
-  memory = result;
-  return LW_OK;
-}
-
-void ReleaseOnGpu(const Device& device, void* memory) {
-  const CurrentGpu current(device);
-  if (cudaFreeAsync(memory, StreamOf(device)) != cudaSuccess) cudaGetLastError();
+bool IsCapturing(const Device& device) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  if (cudaStreamIsCapturing(StreamOf(device), &status) != cudaSuccess) cudaGetLastError();
+  return status != cudaStreamCaptureStatusNone;
 }
 
 lw_status CopyOnGpu(const char* op, const Device& device, const void* from, void* to,
@@ -88,10 +66,15 @@ lw_status SynchronizeGpu(const char* op, const Device& device) {
   // Trying would spoil the caller's capture.
   if (IsCapturing(device))
     return LW_INVALID(op, "it waits, which a stream cannot while it is captured");
+  const BesideCaptures relaxed;
+  FreePostponed(device);
   FaultRecord* remote = Gpu::Of(device).fault;
   FaultRecord record = {};
   LW_TRY(CopyOnGpu(op, device, remote, &record, sizeof record));
   LW_TRY(CheckCuda(op, cudaStreamSynchronize(StreamOf(device))));
+  if (const cudaError_t error = Gpu::Of(device).failed_free.exchange(cudaSuccess);
+      error != cudaSuccess)
+    return LW_FAIL(LW_DEVICE_ERROR, "free", "CUDA failed: %s", cudaGetErrorString(error));
   // Half a record is another stream's, whose own wait will find it whole.
   if (record.op == 0 || record.code == LW_OK || record.inverted_index == 0) return LW_OK;
   LW_TRY(CheckCuda(op, cudaMemsetAsync(remote, 0, sizeof record, StreamOf(device))));
@@ -112,8 +95,9 @@ lw_status CheckGpuMemory(const char* op, const Device& device, const char* name,
   if (memory.type == cudaMemoryTypeDevice && memory.device != here)
     return LW_INVALID(op, "%s points to the memory of cuda:%d but the device is cuda:%d", name,
                       memory.device, here);
-  // Managed and mapped memory will do. What a capture has allocated may not be mapped yet.
-  if (memory.devicePointer == data || IsCapturing(device)) return LW_OK;
+  // Managed and mapped memory will do. Some GPUs can address any memory, so that alone is no proof.
+  if (memory.type != cudaMemoryTypeUnregistered && memory.devicePointer == data) return LW_OK;
+  if (IsCapturing(device)) return LW_OK;  // What a graph allocates may not be mapped yet.
   return LW_INVALID(op, "%s points to the host's memory but the device is cuda:%d", name, here);
 }
 

@@ -26,6 +26,7 @@ struct Gpu : Backend {
   cudaMemPool_t pool = nullptr;
   FaultRecord* fault = nullptr;
   mutable std::atomic<Blas*> blas = nullptr;  // Loaded by the first call that needs it.
+  mutable std::atomic<cudaError_t> failed_free = cudaSuccess;  // For the next wait to report.
   char model[96] = "";
 
   static const Gpu& Of(const Device& device) { return *static_cast<const Gpu*>(device.backend); }
@@ -54,6 +55,29 @@ class CurrentGpu {
   int previous_ = -1;
   cudaError_t error_;
 };
+
+bool IsCapturing(const Device& device);
+
+/// Lets this thread allocate, free and wait in one stream while another is captured. CUDA would
+/// otherwise refuse, and spoil that capture.
+class BesideCaptures {
+ public:
+  BesideCaptures() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  BesideCaptures(const BesideCaptures&) = delete;
+  BesideCaptures& operator=(const BesideCaptures&) = delete;
+  ~BesideCaptures() {
+    if (cudaThreadExchangeStreamCaptureMode(&mode_) != cudaSuccess) cudaGetLastError();
+  }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+/// Frees what was released while the device's stream was captured. It no longer is.
+void FreePostponed(const Device& device);
+
+/// Fails unless this build has kernels that the current GPU can run.
+lw_status CheckKernels(const char* op);
 
 // These are `Backend`'s entries.
 lw_status AllocateOnGpu(const char* op, const Device& device, size_t bytes, void*& memory);

@@ -12,13 +12,24 @@ inline constexpr int kWarp = 32;
 inline constexpr unsigned kAllLanes = 0xFFFFFFFF;
 static_assert(kWarp == kSumLanes, "each thread holds one logical lane");
 
-LW_INLINE int ThreadIndex() { return static_cast<int>(threadIdx.x); }
+/// The mask tells the compiler that it is not negative, so its divisions are shifts.
+LW_INLINE int ThreadIndex() { return static_cast<int>(threadIdx.x & 1023); }
 LW_INLINE int LaneIndex() { return ThreadIndex() % kWarp; }
 LW_INLINE int WarpIndex() { return ThreadIndex() / kWarp; }
 
 /// This thread's place in the grid, which is how kernels stride over work of any size.
 LW_INLINE int64_t GridThread() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 LW_INLINE int64_t GridThreads() { return int64_t{gridDim.x} * blockDim.x; }
+
+/// Calls `body(i, j)` with constants, so that the arrays that it indexes can be registers.
+template <int kRows, int kCols, class Body>
+LW_INLINE void Unrolled(const Body& body) {
+#pragma unroll
+  for (int i = 0; i < kRows; ++i) {
+#pragma unroll
+    for (int j = 0; j < kCols; ++j) body(i, j);
+  }
+}
 
 /// Its index. `bits` is not zero.
 LW_INLINE int LowestBit(uint32_t bits) { return __ffs(static_cast<int>(bits)) - 1; }

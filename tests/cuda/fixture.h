@@ -57,6 +57,7 @@ class Graph {
     cudaGraphExecDestroy(instance_);
     cudaGraphDestroy(graph_);
   }
+  cudaGraph_t get() const { return graph_; }
   void Launch() const { EXPECT_EQ(cudaGraphLaunch(instance_, stream_), cudaSuccess); }
 
  private:

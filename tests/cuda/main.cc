@@ -4,27 +4,38 @@
 #include "bench/gpu/bench.h"
 #include "support/command.h"
 #include "support/machine.h"
+#include "support/verify.h"
 
 namespace {
 
 int Main(int argc, char** argv) {
+  using namespace lanewise;
   // The frozen files stay in the source tree.
   GTEST_FLAG_SET(filter, "-*Frozen*");
   GTEST_FLAG_SET(brief, true);
   ::testing::InitGoogleTest(&argc, argv);
   CLI::App app(
-      "Runs the tests on the CPU and every GPU, and then the benchmarks on the first GPU. It takes "
-      "GoogleTest's flags too",
+      "Checks every digest on the first GPU, and then times its kernels beside their peers",
       "lanewise_gpu");
   std::string only;
+  bench::GpuOptions options;
   app.add_option("PART", only,
+                 "digests or bench runs only that. test runs the whole suite, and takes "
+                 "GoogleTest's flags. "
                  "rehearse runs the benchmarks once on tiny sizes, and prints no times")
-      ->check(CLI::IsMember({"test", "bench", "rehearse"}));
-  lanewise::support::Parse(app, argc, argv);
-  if (std::string why; lanewise::support::Gpus(&why).empty()) throw std::runtime_error(why);
-  const int status = only.empty() || only == "test" ? RUN_ALL_TESTS() : 0;
-  if (only != "test") lanewise::bench::RunOnGpu(only == "rehearse");
-  return status;
+      ->check(CLI::IsMember({"digests", "bench", "test", "rehearse"}));
+  app.add_option("--filter", options.filter, "Time only the cases whose names hold this");
+  support::Parse(app, argc, argv);
+  std::string why;
+  const std::vector<std::string> gpus = support::Gpus(&why);
+  if (gpus.empty()) throw std::runtime_error(why);
+  if (only == "test") return RUN_ALL_TESTS();
+  bool ok =
+      (!only.empty() && only != "digests") || support::VerifyAll(support::VerifyCases(), {gpus[0]});
+  options.index = std::stol(gpus[0].substr(gpus[0].find(':') + 1));
+  options.rehearses = only == "rehearse";
+  if (only != "digests") ok &= bench::RunOnGpu(options) == 0;
+  return ok ? 0 : 1;
 }
 
 }  // namespace

@@ -23,8 +23,14 @@ class Shim : public Cuda {
 TEST_F(Shim, CatchesMissingBarriers) {
   shim::settings.skips_barriers = true;
   for (const char* op : {"gemm", "gemm_q4", "conv2d"}) {
-    const support::Verdict verdict = support::Verify(*support::FindVerifyCase(op), "cuda:0");
-    EXPECT_NE(verdict.fault.find("the recorded digest is"), std::string::npos) << op;
+    // Either the digest is wrong, or a thread reads too early where its tile lies, and strays.
+    EXPECT_DEATH(
+        {
+          const support::Verdict verdict = support::Verify(*support::FindVerifyCase(op), "cuda:0");
+          if (!verdict.ok) shim::Die(verdict.fault.c_str());
+        },
+        "the recorded digest is|Sanitizer|runtime error")
+        << op;
   }
 }
 
@@ -90,6 +96,60 @@ TEST_F(Shim, KeepsGpusApartAndTheCurrentOneAsItWas) {
                       LW_DEVICE_ERROR));
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   EXPECT_TRUE(Ok(on.Finish()));
+}
+
+TEST_F(Shim, RefusesTheHostsMemoryThoughTheGpuCanAddressIt) {
+  shim::settings.addresses_host = true;
+  const Tensor x = a.tensor().on({LW_CUDA, 0});
+  EXPECT_TRUE(Refused(exp(gpu, x, x), "x points to the host's memory"));
+}
+
+TEST_F(Shim, NeitherListsNorCreatesAGpuThatIsTooOld) {
+  shim::settings.second_major = 7;
+  for (const Status& status : {Device().create_cuda({.index = 1}), cuda_check(1)})
+    EXPECT_TRUE(Refused(status, "cuda:1 is sm_70, but the kernels need sm_80", LW_UNSUPPORTED));
+  EXPECT_EQ(support::Gpus(), std::vector<std::string>{"cuda:0"});
+}
+
+TEST_F(Shim, ReportsAFailedFreeOnceAtTheNextWait) {
+  void* memory = nullptr;
+  ASSERT_TRUE(Ok(allocate(gpu, 100, memory)));
+  shim::settings.frees_fail = true;
+  free(gpu, memory);
+  shim::settings.frees_fail = false;
+  EXPECT_TRUE(Refused(synchronize(gpu), "free: CUDA failed", LW_DEVICE_ERROR));
+  free(gpu, memory);
+  EXPECT_TRUE(Ok(synchronize(gpu)));
+}
+
+TEST_F(Shim, FreesDuringACaptureWithoutSpoilingItOrLeaking) {
+  shim::RunEverything();
+  const int64_t before = shim::counts.allocations;
+  {
+    const Stream stream;
+    Device captured, doomed;
+    ASSERT_TRUE(Ok(captured.create_cuda({.index = 0, .stream = stream.get()})));
+    ASSERT_TRUE(Ok(doomed.create_cuda({.index = 0, .stream = stream.get()})));
+    const Array x = Array::Filled({9000}, 1);
+    Mirror on(captured);
+    const Tensor there = on(x.tensor());
+    void *own = nullptr, *others = nullptr;
+    ASSERT_TRUE(Ok(allocate(captured, 100, own)));
+    const Graph graph(stream, [&] {
+      EXPECT_TRUE(Ok(softmax(captured, there, there)));  // It takes scratch.
+      free(captured, own);
+      doomed = Device();
+      EXPECT_TRUE(Ok(allocate(gpu, 100, others)));
+      free(gpu, others);
+      EXPECT_TRUE(Ok(synchronize(gpu)));
+    });
+    EXPECT_EQ(shim::CountUnfreed(graph.get()), 0);
+    graph.Launch();
+    graph.Launch();
+    EXPECT_TRUE(Ok(on.Finish()));
+  }
+  shim::RunEverything();
+  EXPECT_EQ(shim::counts.allocations, before);
 }
 
 TEST_F(Shim, LeaksNothingWhereverAnAllocationFails) {

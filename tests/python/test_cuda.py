@@ -1,7 +1,10 @@
 """On a GPU or the host shim, where the package was built with either."""
 
+import contextlib
 import gc
 import pickle
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -155,3 +158,40 @@ def test_rans_gives_the_cpus_bytes_and_raises_at_once():
     decoder.finish()
     with pytest.raises(ValueError, match="truncated"):
         lw.rans.Decoder(data[:-1], device=gpu)
+
+
+@needs_gpu
+def test_a_dropped_array_outlasts_another_streams_work():
+    first, second = lw.Device("cuda:0"), lw.Device("cuda:0", stream=PER_THREAD)
+    x = floats(100)
+    for wait in (first.synchronize, lambda: first.put(x)):
+        y = lw.exp(first.put(x), device=second)
+        gc.collect()
+        wait()
+        np.testing.assert_array_equal(y.numpy(), lw.exp(x))
+
+
+def test_a_pytorch_tensor_is_exported_with_its_own_gpu_current(monkeypatch):
+    current = ["cuda:0"]
+
+    @contextlib.contextmanager
+    def switch(device):
+        current.append(device)
+        yield
+        current.pop()
+
+    class Tensor(Foreign):
+        is_cuda, device = True, "cuda:1"
+        is_neg = is_conj = staticmethod(lambda: False)
+
+        def __dlpack__(self, **options):
+            if current[-1] != self.device:
+                raise BufferError("Can't export tensors on a different CUDA device index")
+            return super().__dlpack__(**options)
+
+    torch = types.SimpleNamespace(Tensor=Tensor, cuda=types.SimpleNamespace(device=switch))
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    device, x = lw.Device(lw.devices()[-1]), floats(5)
+    y = lw.exp(Tensor(device.put(x)), device=device)
+    np.testing.assert_array_equal(device.get(y), lw.exp(x))
+    assert current == ["cuda:0"]

@@ -27,7 +27,8 @@ def adopt(name: str, value: Any, plain_dtype: np.dtype[Any], writable: bool, str
     if not isinstance(value, np.ndarray):
         if hasattr(value, "__dlpack__") and not isinstance(value, np.generic):
             tensor = _torch.writable(name, value) if writable else _torch.readable(value)
-            return _export(name, tensor, stream)
+            with _torch.exporting(tensor):
+                return _export(name, tensor, stream)
         if writable:
             raise TypeError(f"{name} must be an array, not {type(value).__name__}")
     elif "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):

@@ -24,11 +24,8 @@ def isas() -> list[str]:
 
 
 def devices() -> list[str]:
-    """The names that `Device` takes here: "cpu", and then any GPUs."""
-    try:
-        return ["cpu", *(f"cuda:{i}" for i in range(_core.count_gpus()))]
-    except ValueError:
-        return ["cpu"]
+    """The names that `Device` takes here: "cpu", and then any GPUs that it can use."""
+    return ["cpu", *(f"cuda:{i}" for i in _core.usable_gpus())]
 
 
 class Device(_core.Device):

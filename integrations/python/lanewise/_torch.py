@@ -1,5 +1,6 @@
 """What a PyTorch tensor keeps outside its memory, and DLPack therefore leaves out."""
 
+import contextlib
 import sys
 from typing import Any
 
@@ -7,6 +8,16 @@ from typing import Any
 def _is_tensor(value: object) -> bool:
     # Only a program that has imported PyTorch can hold a tensor.
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def exporting(value: Any) -> contextlib.AbstractContextManager[Any]:
+    """PyTorch shares a GPU's tensor only while that GPU is its current one."""
+    if _is_tensor(value) and value.is_cuda:
+        guard: contextlib.AbstractContextManager[Any] = sys.modules["torch"].cuda.device(
+            value.device
+        )
+        return guard
+    return contextlib.nullcontext()
 
 
 def readable(value: Any) -> Any:

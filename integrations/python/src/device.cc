@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "gpu_array.h"
 #include "pool.h"
 #include "status.h"
 
@@ -70,6 +71,7 @@ void AnyDevice::Synchronize() const {
   }();
   Check(status);
   DropFinished();
+  GpuArray::FreeOrphans(*this);
 }
 
 void AnyDevice::Retain(std::shared_ptr<void> owner) const {

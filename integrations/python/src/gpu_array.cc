@@ -3,6 +3,9 @@
 #include <nanobind/stl/optional.h>
 
 #include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
 
 #include "array.h"
 #include "call.h"
@@ -11,6 +14,19 @@ namespace lanewise::python {
 namespace {
 
 using namespace nb::literals;
+
+/// The memory of shared arrays that Python has dropped. The GIL guards it.
+struct Orphans {
+  std::vector<void*> memory;
+  size_t bytes = 0;
+};
+constexpr size_t kMostOrphanBytes = size_t{256} << 20;
+
+Orphans& OrphansOf(int32_t gpu) {
+  static auto* const all =
+      new std::map<int32_t, Orphans>;  // Arrays may outlive static destructors.
+  return (*all)[gpu];
+}
 
 nb::tuple DlpackDevice(const GpuArray& array) {
   return nb::make_tuple(nb::device::cuda::value, array.tensor().location.index);
@@ -49,12 +65,25 @@ GpuArray::GpuArray(const AnyDevice& device, lw_dtype dtype, std::span<const int6
   for (const int64_t extent : shape) {
     if (__builtin_mul_overflow(bytes_, extent, &bytes_)) RaiseValueError("the result is too large");
   }
+  FreeOrphans(device, kMostOrphanBytes);
+  if (lw_allocate(device.handle(), bytes_, &tensor_.data) == LW_OK) return;
+  FreeOrphans(device);
   Check(lw_allocate(device.handle(), bytes_, &tensor_.data));
 }
 
 GpuArray::~GpuArray() {
-  if (shared_) WaitForGpu(tensor_.location.index);
-  lw_free(device_.handle(), tensor_.data);
+  if (!shared_ || tensor_.data == nullptr) return lw_free(device_.handle(), tensor_.data);
+  Orphans& orphans = OrphansOf(tensor_.location.index);
+  orphans.memory.push_back(tensor_.data);
+  orphans.bytes += bytes_;
+}
+
+void GpuArray::FreeOrphans(const AnyDevice& device, size_t least_bytes) {
+  Orphans& orphans = OrphansOf(device.location().index);
+  if (orphans.bytes < least_bytes || IsCapturing(device.stream()) ||
+      !WaitForGpu(device.location().index))
+    return;
+  for (void* memory : std::exchange(orphans, {}).memory) lw_free(device.handle(), memory);
 }
 
 nb::object GpuArray::Create(const AnyDevice& device, lw_dtype dtype,

@@ -25,9 +25,12 @@ class GpuArray {
   const lw_tensor& tensor() const { return tensor_; }
   const AnyDevice& device() const { return device_; }
 
-  /// Says that other streams may use it. Nothing tells when they have finished, so freeing it then
-  /// waits for the whole GPU.
+  /// Says that other streams may use it. Only a wait for the whole GPU tells when they have
+  /// finished. That would spoil a capture, and Python may drop an array at any time. So its memory
+  /// is kept.
   void Share() const { shared_ = true; }
+  /// Waits and frees such memory, if there is that much and the device's stream is not captured.
+  static void FreeOrphans(const AnyDevice& device, size_t least_bytes = 1);
 
  private:
   const AnyDevice& device_;

@@ -2,6 +2,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "bfloat16.h"
 #include "call.h"
@@ -55,7 +56,7 @@ NB_MODULE(_core, module) {
   lanewise::WatchForks();
   module.attr("version") = lw_version();
   module.def("isa", lw_cpu_isa);
-  module.def("count_gpus", CountGpus);
+  module.def("usable_gpus", UsableGpus);
   module.def("label_as_bfloat16", LabelAsBfloat16);
   DefineDevice(module);
   DefineGpuArray(module);

@@ -36,21 +36,27 @@ void CreateOnGpu(const GpuStream& stream, Device& device) {
   Check(status.code());
 }
 
-int32_t CountGpus() {
+std::vector<int32_t> UsableGpus() {
   int32_t count = 0;
-  if (const Status status = cuda_count(count); !status.ok()) RaiseValueError(status.message());
-  return count;
+  std::vector<int32_t> usable;
+  if (!cuda_count(count).ok()) return usable;
+  for (int32_t i = 0; i < count; ++i) {
+    if (cuda_check(i).ok()) usable.push_back(i);
+  }
+  return usable;
+}
+
+bool IsCapturing(const GpuStream& stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t error = OnGpu(stream.gpu, [&] {
+    return cudaStreamIsCapturing(static_cast<cudaStream_t>(stream.handle()), &capture);
+  });
+  return error != cudaSuccess || capture != cudaStreamCaptureStatusNone;
 }
 
 Event::Event(const GpuStream& stream) {
   cudaEvent_t event = nullptr;
-  OnGpu(stream.gpu, [&] {
-    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    const cudaError_t error =
-        cudaStreamIsCapturing(static_cast<cudaStream_t>(stream.handle()), &capture);
-    return error != cudaSuccess || capture != cudaStreamCaptureStatusNone ? error
-                                                                          : Record(stream, event);
-  });
+  if (!IsCapturing(stream)) OnGpu(stream.gpu, [&] { return Record(stream, event); });
   event_ = event;
 }
 
@@ -81,7 +87,7 @@ void OrderAfter(const GpuStream& stream, uintptr_t waiter) {
   if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
 }
 
-void WaitForGpu(int32_t gpu) { OnGpu(gpu, cudaDeviceSynchronize); }
+bool WaitForGpu(int32_t gpu) { return OnGpu(gpu, cudaDeviceSynchronize) == cudaSuccess; }
 
 }  // namespace lanewise::python
 
@@ -90,15 +96,16 @@ void WaitForGpu(int32_t gpu) { OnGpu(gpu, cudaDeviceSynchronize); }
 // No device on a GPU can be made, so nothing reaches the rest.
 namespace lanewise::python {
 
-int32_t CountGpus() {
+void CreateOnGpu(const GpuStream&, Device&) {
   RaiseValueError("this build has no CUDA; install it with CMAKE_ARGS=-DLANEWISE_CUDA=ON");
 }
-void CreateOnGpu(const GpuStream&, Device&) { CountGpus(); }
+std::vector<int32_t> UsableGpus() { return {}; }
+bool IsCapturing(const GpuStream&) { return false; }
 Event::Event(const GpuStream&) {}
 Event::~Event() = default;
 bool Event::reached() const { return event_ == nullptr; }
 void OrderAfter(const GpuStream&, uintptr_t) {}
-void WaitForGpu(int32_t) {}
+bool WaitForGpu(int32_t) { return true; }
 
 }  // namespace lanewise::python
 

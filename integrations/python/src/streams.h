@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <lanewise/lanewise.hpp>
+#include <vector>
 
 namespace lanewise::python {
 
@@ -15,9 +16,11 @@ struct GpuStream {
   void* handle() const { return reinterpret_cast<void*>(number); }
 };
 
-/// These two raise ValueError with the cause if there is no such GPU, or no CUDA in this build.
+/// Raises ValueError with the cause if there is no such GPU, or no CUDA in this build.
 void CreateOnGpu(const GpuStream& stream, Device& device);
-int32_t CountGpus();
+std::vector<int32_t> UsableGpus();
+
+bool IsCapturing(const GpuStream& stream);
 
 /// A point in a stream.
 class Event {
@@ -38,7 +41,7 @@ class Event {
 /// Makes later work on stream `waiter` wait for what `stream` holds now.
 void OrderAfter(const GpuStream& stream, uintptr_t waiter);
 
-/// Waits for all of a GPU's streams.
-void WaitForGpu(int32_t gpu);
+/// Waits for all of a GPU's streams, which spoils any capture. Returns whether it succeeded.
+bool WaitForGpu(int32_t gpu);
 
 }  // namespace lanewise::python

@@ -79,6 +79,7 @@ class Rescue {
     const float added = MaskAt(mask_, key);
     if (added == kMaskedLogit) return kMaskedLogit;
     double sum = 0;
+    LW_ROLLED
     for (int64_t i = 0; i < p_.width; ++i)
       sum += static_cast<double>(ElementOf(query_, i)) * static_cast<double>(keys_.At(key, i));
     if (p_.width > 0) sum *= static_cast<double>(p_.Scale());
@@ -91,6 +92,7 @@ class Rescue {
   LW_INLINE float NarrowProduct(int64_t key) const {
     const float scale = p_.Scale();
     F32 chain = Splat(0);
+    LW_ROLLED
     for (int64_t i = 0; i < p_.width; ++i)
       chain = Fma(Splat(ElementOf(query_, i) * scale), keys_.At(key, i), chain);
     return FirstLane(chain);

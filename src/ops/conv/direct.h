@@ -17,10 +17,16 @@ inline bool MayWrap(const Problem& p, int64_t output) {
   return p.window() > kProductsInI32 && span * weights > INT32_MAX;
 }
 
+/// `lines` is where an output's codes for a tap start.
+LW_ANYWHERE int WeightAt(const FilterLayout& f, const char* lines, int64_t input) {
+  const int64_t bits = StoredBits(f.weight_bits), bit = input * bits;
+  return WeightValue(f,
+                     ReadByte(lines, LW_U8, bit / 8 * kPanelWidth) >> bit % 8 & ((1 << bits) - 1));
+}
+
 LW_ANYWHERE int64_t SumDirectly(const Problem& p, const Pixel& pixel, int64_t output) {
   const FilterLayout& f = p.filter;
-  const int64_t bits = StoredBits(f.weight_bits),
-                first = output / (f.outputs / p.groups) * f.inputs;
+  const int64_t first = output / (f.outputs / p.groups) * f.inputs;
   const int zero = p.WeightZero(output);
   int64_t sum = 0;
   for (int64_t tap = 0; f.inputs > 0 && tap < f.taps(); ++tap) {
@@ -30,9 +36,7 @@ LW_ANYWHERE int64_t SumDirectly(const Problem& p, const Pixel& pixel, int64_t ou
     const char *codes = p.x.At(from, first).data, *lines = p.body + CodesOffset(f, output, tap);
     for (int64_t i = 0; i < f.inputs; ++i) {
       const int code = ReadByte(codes, p.x.dtype, i * p.x.strides[3]);
-      const int stored =
-          ReadByte(lines, LW_U8, i * bits / 8 * kPanelWidth) >> i * bits % 8 & ((1 << bits) - 1);
-      sum += (ActivationValue(f, code) - p.zero_point) * (WeightValue(f, stored) - zero);
+      sum += (ActivationValue(f, code) - p.zero_point) * (WeightAt(f, lines, i) - zero);
     }
   }
   return sum;

@@ -1,7 +1,9 @@
-// Each thread takes 16 bytes' worth of f32 or f64 at a time, in one access where they are dense.
-#include "cuda/elements.h"
+// A thread takes two packets at a time, and fetches both before it computes either. A packet is as
+// many elements as fill 16 bytes once they are f32 or f64.
+#include "core/strided.h"
 #include "cuda/entries.h"
 #include "cuda/launch.h"
+#include "cuda/quads.h"
 #include "math/functions.h"
 #include "ops/elementwise/problem.h"
 #include "ops/elementwise/round_to_odd.h"
@@ -16,36 +18,67 @@ constexpr int kCount = 16 / sizeof(T);
 template <class T>
 using Values = Packet<T, kCount<T>>;
 
+enum class Access {
+  kInRuns,   // Each packet lies in one run of the innermost loop.
+  kAligned,  // The same, and it is one aligned access.
+  kScattered
+};
+
 struct Work {
   Problem problem;
   lw_dtype dtypes[kMaxOperands];
-  bool dense[kMaxOperands];  // And aligned for a packet.
+  Access accesses[kMaxOperands];
+  /// The elements before this are whole packets of one aligned array, which kernels take inline.
+  int64_t inline_ends[kMaxOperands];
 };
 
 template <class T>
-LW_INLINE bool IsWhole(const Work& w, int t, int64_t first) {
-  return w.dense[t] && first + kCount<T> <= w.problem.elements.count();
+LW_INLINE void* AddressOf(const Work& w, int t, int64_t index) {
+  return Advance(w.problem.data[t], index * (sizeof(T) == 8 ? 8 : w.dtypes[t] == LW_F32 ? 4 : 2));
 }
 
-/// For all but dense elements of type T. Every function shares it.
-template <class T>
-__device__ __noinline__ Values<T> Gather(const Work& w, int t, int64_t first) {
-  const void* data = w.problem.data[t];
-  Values<T> values = {};
-  if (w.dtypes[t] != LW_F64 && IsWhole<T>(w, t, first)) {
-    WithFloatType(w.dtypes[t], data, [&]<class E>(const E* from) {
-      const auto packet = Packet<E, kCount<T>>::At(from + first);
-      for (int i = 0; i < kCount<T>; ++i) values.of[i] = static_cast<T>(Widen(packet.of[i]));
-    });
-    return values;
-  }
+/// Indexing the offsets by `t` would put them in local memory.
+LW_INLINE int64_t OffsetOf(const Work& w, int t, int64_t index) {
+  const Elements::Steps offsets = w.problem.elements.At(index);
+  return t == 0 ? offsets[0] : t == 1 ? offsets[1] : offsets[2];
+}
+
+/// Calls `body(exists, offset)` for each element of a packet. Those beyond the last do not exist.
+template <class T, class Body>
+LW_INLINE void ForEachElement(const Work& w, int t, int64_t first, int64_t start,
+                              const Body& body) {
+  const Elements& elements = w.problem.elements;
+  const auto operand = static_cast<size_t>(t);
 #pragma unroll 1
   for (int i = 0; i < kCount<T>; ++i) {
-    const int64_t at = w.problem.elements.At(
-        Min(first + i, w.problem.elements.count() - 1))[static_cast<size_t>(t)];
-    values.Push(w.dtypes[t] == LW_F64 ? static_cast<T>(static_cast<const double*>(data)[at])
-                                      : static_cast<T>(LoadFloat(data, w.dtypes[t], at)));
+    body(first + i < elements.count(), i == 0 || w.accesses[t] != Access::kScattered
+                                           ? start + i * elements.innermost().strides[operand]
+                                           : OffsetOf(w, t, first + i));
   }
+}
+
+/// For all other elements. Every function shares it, and its twin.
+template <class T>
+__device__ __noinline__ Values<T> Gather(const Work& w, int t, int64_t first) {
+  const Elements& elements = w.problem.elements;
+  const int64_t start = OffsetOf(w, t, first);
+  const lw_dtype dtype = w.dtypes[t];
+  if constexpr (sizeof(T) == 4) {
+    if (w.accesses[t] != Access::kScattered && first + 4 <= elements.count()) {
+      const void* from = AddressOf<T>(w, t, start);
+      const int64_t step = elements.innermost().strides[static_cast<size_t>(t)];
+      return WidenQuad(w.accesses[t] == Access::kInRuns ? GatherQuad(from, step, dtype, 4)
+                                                        : FetchQuad(from, dtype),
+                       dtype);
+    }
+  }
+  const void* data = w.problem.data[t];
+  Values<T> values = {};
+  ForEachElement<T>(w, t, first, start, [&](bool exists, int64_t at) {
+    values.Push(!exists           ? 0
+                : dtype == LW_F64 ? static_cast<T>(static_cast<const double*>(data)[at])
+                                  : static_cast<T>(LoadFloat(data, dtype, at)));
+  });
   return values;
 }
 
@@ -60,56 +93,76 @@ LW_INLINE float OnTheWayTo(lw_dtype dtype, T x) {
 
 template <class T>
 __device__ __noinline__ void Scatter(const Work& w, int t, int64_t first, Values<T> values) {
-  void* data = w.problem.data[t];
+  const int64_t start = OffsetOf(w, t, first);
   const lw_dtype dtype = w.dtypes[t];
-  if (dtype != LW_F64 && IsWhole<T>(w, t, first)) {
-    return WithFloatType(dtype, data, [&]<class E>(E* to) {
-      Packet<E, kCount<T>> packet;
-      for (int i = 0; i < kCount<T>; ++i) Narrow(OnTheWayTo(dtype, values.of[i]), packet.of[i]);
-      Packet<E, kCount<T>>::At(to + first) = packet;
-    });
+  if constexpr (sizeof(T) == 4) {
+    if (w.accesses[t] == Access::kAligned && first + 4 <= w.problem.elements.count())
+      return StoreQuad(values, AddressOf<T>(w, t, start), dtype);
   }
-#pragma unroll 1
-  for (int64_t i = first; i < Min(first + kCount<T>, w.problem.elements.count());
-       ++i, values.Push(0)) {
-    const int64_t at = w.problem.elements.At(i)[static_cast<size_t>(t)];
-    if (dtype == LW_F64) {
+  void* data = w.problem.data[t];
+  ForEachElement<T>(w, t, first, start, [&](bool exists, int64_t at) {
+    if (exists && dtype == LW_F64)
       static_cast<double*>(data)[at] = static_cast<double>(values.of[0]);
-    } else {
-      StoreFloat(OnTheWayTo(dtype, values.of[0]), data, dtype, at);
-    }
-  }
-}
-
-template <class T>
-LW_INLINE Values<T>* Direct(const Work& w, int t, int64_t first) {
-  const bool direct = ElementBytes(w.dtypes[t]) == sizeof(T) && IsWhole<T>(w, t, first);
-  return direct ? &Values<T>::At(static_cast<T*>(w.problem.data[t]) + first) : nullptr;
+    if (exists && dtype != LW_F64) StoreFloat(OnTheWayTo(dtype, values.of[0]), data, dtype, at);
+    values.Push(0);
+  });
 }
 
 /// `Step` turns the inputs' values, which come first, into the outputs'.
 template <class T, int kInputs, int kOperands, class Step>
-__global__ void __launch_bounds__(kThreads, kInputs == 1 ? 4 : 2) Map(LW_PARAMETER Work w) {
-  for (int64_t first = GridThread() * kCount<T>; first < w.problem.elements.count();
-       first += GridThreads() * kCount<T>) {
-    Values<T> v[kMaxOperands] = {};
+__global__ void __launch_bounds__(kThreads, kOperands == 2 && sizeof(T) == 4 ? 4 : 2)
+    Map(LW_PARAMETER Work w) {
+  constexpr int kJump = kThreads * kCount<T>;
+  const int64_t count = w.problem.elements.count();
+  const auto stored = [&](int t) { return sizeof(T) == 8 ? LW_F32 : w.dtypes[t]; };  // By its size.
+  for (int64_t start = int64_t{blockIdx.x} * 2 * kJump + ThreadIndex() * kCount<T>; start < count;
+       start += int64_t{gridDim.x} * 2 * kJump) {
+    RawQuad raw[kInputs][2] = {};
+    Unrolled<kInputs, 2>([&](int t, int turn) {
+      const int64_t first = start + turn * kJump;
+      if (first < w.inline_ends[t]) raw[t][turn] = FetchQuad(AddressOf<T>(w, t, first), stored(t));
+    });
+#pragma unroll 1
+    for (int64_t first = start; first <= start + kJump && first < count; first += kJump) {
+      Values<T> v[kMaxOperands] = {};
 #pragma unroll
-    for (int t = 0; t < kInputs; ++t) {
-      const Values<T>* direct = Direct<T>(w, t, first);
-      v[t] = direct != nullptr ? *direct : Gather<T>(w, t, first);
-    }
+      for (int t = 0; t < kInputs; ++t) {
+        v[t] = first < w.inline_ends[t]
+                   ? single::BitCast<Values<T>>(WidenQuad(raw[t][0], stored(t)))
+                   : Gather<T>(w, t, first);
+        raw[t][0] = raw[t][1];
+      }
 #pragma unroll
-    for (int i = 0; i < kCount<T>; ++i)
-      Step::Apply(w.problem.operation, v[0].of[i], v[1].of[i], v[2].of[i]);
+      for (int i = 0; i < kCount<T>; ++i)
+        Step::Apply(w.problem.operation, v[0].of[i], v[1].of[i], v[2].of[i]);
 #pragma unroll
-    for (int t = kInputs; t < kOperands; ++t) {
-      if (Values<T>* direct = Direct<T>(w, t, first)) {
-        *direct = v[t];
-      } else {
-        Scatter<T>(w, t, first, v[t]);
+      for (int t = kInputs; t < kOperands; ++t) {
+        if (first < w.inline_ends[t]) {
+          StoreQuad(single::BitCast<Quad<float>>(v[t]), AddressOf<T>(w, t, first), stored(t));
+        } else {
+          Scatter<T>(w, t, first, v[t]);
+        }
       }
     }
   }
+}
+
+Access AccessOf(const Problem& p, size_t t, int count, int64_t element) {
+  const Elements& elements = p.elements;
+  if (elements.depth() > 1 && elements.innermost().extent % count != 0) return Access::kScattered;
+  bool aligned = elements.innermost().strides[t] == 1 && IsAligned(p.data[t], count * element);
+  for (int i = 0; i + 1 < elements.depth(); ++i)
+    aligned &= elements.loop(i).strides[t] % count == 0;
+  return aligned ? Access::kAligned : Access::kInRuns;
+}
+
+/// Whether the operand is one array, though another may be broadcast.
+bool IsInOrder(const Elements& elements, size_t t) {
+  int64_t stride = 1;
+  for (int i = elements.depth() - 1; i >= 0; stride *= elements.loop(i--).extent) {
+    if (elements.loop(i).strides[t] != stride) return false;
+  }
+  return true;
 }
 
 #define LW_STEP(function, body)                                                        \
@@ -152,9 +205,12 @@ lw_status RunIn(const Call& call, Work& w) {
   const Problem& p = w.problem;
   for (int t = 0; t < p.operation.operands; ++t) {
     w.dtypes[t] = t < p.operation.inputs ? p.operation.input_type : p.operation.output_type;
-    w.dense[t] = p.elements.depth() == 1 &&
-                 p.elements.innermost().strides[static_cast<size_t>(t)] == 1 &&
-                 IsAligned(p.data[t], kCount<T> * ElementBytes(w.dtypes[t]));
+    const int64_t element = ElementBytes(w.dtypes[t]);
+    w.accesses[t] = AccessOf(p, static_cast<size_t>(t), kCount<T>, element);
+    const bool is_inline = IsInOrder(p.elements, static_cast<size_t>(t)) &&
+                           IsAligned(p.data[t], kCount<T> * element) &&
+                           (sizeof(T) == 4 || element == 8);
+    w.inline_ends[t] = is_inline ? p.elements.count() & -kCount<T> : 0;
   }
 #define LW_UNARY_KERNEL(name, function) Map<T, 1, 2, function##Step>,
 #define LW_BINARY_KERNEL(name, function) Map<T, 2, 3, function##Step>,
@@ -169,13 +225,13 @@ lw_status RunIn(const Call& call, Work& w) {
       Map<T, 1, 2, ClipStep>};
   // clang-format on
   return Launch(call, kernels[static_cast<int>(p.operation.function)],
-                CeilDiv(p.elements.count(), kThreads * kCount<T>), kThreads, w);
+                CeilDiv(p.elements.count(), 2 * kThreads * kCount<T>), kThreads, w);
 }
 
 }  // namespace
 
 lw_status RunOnCuda(const Call& call, const Problem& problem) {
-  Work work = {problem, {}, {}};
+  Work work = {problem, {}, {}, {}};
   const bool wide =
       problem.operation.input_type == LW_F64 || problem.operation.output_type == LW_F64;
   return wide ? RunIn<double>(call, work) : RunIn<float>(call, work);

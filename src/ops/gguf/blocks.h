@@ -33,8 +33,9 @@ LW_ANYWHERE bool MoveBlock(const Column& column, char* bytes) {
       kPacks ? std::memcpy(packed, bytes + byte, kUnit) : std::memcpy(bytes + byte, packed, kUnit);
   };
   f.unit == 1 ? move(0, f.words, uint8_t{}) : move(0, f.words, uint16_t{});
-  move(f.words, f.words_end, uint32_t{});
-  move(f.words_end, f.bytes, uint16_t{});
+  const int words_end = f.words_end < f.bytes ? f.words_end : f.bytes;
+  move(f.words, words_end, uint32_t{});
+  move(words_end, f.bytes, uint16_t{});
   if (f.deals_bits) {
     void* const at =
         kPacks ? static_cast<void*>(column.At(f.codes.high.byte)) : bytes + f.codes.high.byte;

@@ -1,149 +1,153 @@
-// A team of `kTeam` warps takes each row, with one block of `core/sum_order.h` for each warp at a
-// time. The second reading of a row comes from cache.
-#include "cuda/elements.h"
+// A block holds a tile of rows in shared memory, so memory sees them once. Rows too long for that
+// are read again, which L2 often serves.
 #include "cuda/entries.h"
-#include "cuda/launch.h"
 #include "ops/norm/rescue.h"
 #include "ops/norm/statistics.h"
+#include "tile/cuda/rows.h"
 
 namespace lw_internal::norm {
 namespace {
 
-constexpr int kWarps = 8, kThreads = kWarps * kWarp;
+using tile::kRowThreads, tile::RowTile;
 
-/// Each thread of the team finds the statistics for itself, and then writes its share of y.
-template <int kTeam>
-LW_RARE bool Rescue(const Problem& p, int64_t index) {
+struct Work {
+  Problem problem;
+  tile::RowTiling tiling;
+  tile::RowTensor of[kRowTensors] = {};
+};
+
+struct alignas(16) Shared {
+  float origins[kRowThreads], scales[kRowThreads], shifts[kRowThreads];  // Of each row.
+  float deviations[kRowThreads], squares[kRowThreads];                   // Of each block.
+  bool rescued[kRowThreads];
+  Rows::Steps at;  // Of the first row. Every thread writes the same.
+};
+
+LW_INLINE bool Rescue(const Problem& p, int64_t index) {
   F64Row row(p, p.rows.At(index));
   if (!row.FindStatistics()) return false;
-  kTeam == 1 ? __syncwarp() : __syncthreads();  // y may be x.
-  const int member = ThreadIndex() % (kTeam * kWarp);
-  if (member == 0) row.WriteStatistics();
-  row.Apply(member, kTeam * kWarp);
+  row.WriteStatistics();
+  row.Apply(0, 1);
   return true;
 }
 
-/// With `kFlat`, each tensor has one stride along a row.
-template <int kTeam, bool kFlat>
-class Row {
+class Tile {
  public:
-  LW_INLINE Row(const Problem& p, int64_t row) : p_(p), row_(row), at_(p.rows.At(row)) {}
+  LW_INLINE Tile(const Work& w, Shared& shared, int64_t index)
+      : w_(w),
+        p_(w.problem),
+        shared_(shared),
+        tile_(w.tiling, index),
+        at_(shared.at = p_.rows.At(tile_.first_row())) {}
 
-  LW_INLINE void Normalise() const {
-    F32 origin = {0}, offset, square;
+  LW_INLINE void Normalise() {
+    F32 origin = {0}, offset = {0}, square = {0};
+    // A row that has settled finds the same numbers again while others move.
     for (int pass = 1;; ++pass) {
-      Average(origin.value, offset.value, square.value);
+      shared_.origins[ThreadIndex()] = origin.value;
+      Average(pass == 1, offset.value, square.value);
       const F32 better = BetterOrigin(origin, offset, square);
-      if (!p_.centres || pass == kMaxPasses || Eq(better, origin)) break;
-      origin = better;
+      const bool moves = tile_.owns_row() && p_.centres && pass < kMaxPasses && !Eq(better, origin);
+      if (__syncthreads_or(moves) == 0) break;
+      if (moves) origin = better;
     }
     const float scale = InverseDeviation(offset, square, p_.eps).value;
-    if (!IsTrusted(scale) && Rescue<kTeam>(p_, row_)) return;
-    if (ThreadIndex() % (kTeam * kWarp) == 0) {
-      if (p_.dtypes[kMean] != 0)
-        static_cast<float*>(p_.data[kMean])[at_[kMean]] = origin.value + offset.value;
-      if (p_.dtypes[kScale] != 0) static_cast<float*>(p_.data[kScale])[at_[kScale]] = scale;
+    const bool rescued =
+        tile_.owns_row() && !IsTrusted(scale) && Rescue(p_, tile_.first_row() + ThreadIndex());
+    if (tile_.owns_row() && !rescued) {
+      WriteStatistic(kMean, origin.value + offset.value);
+      WriteStatistic(kScale, scale);
     }
-    WithFloatType(p_.dtypes[kX], p_.data[kX],
-                  [&](const auto* x) { Apply(x, origin.value, scale, -(offset.value * scale)); });
+    shared_.scales[ThreadIndex()] = scale;
+    shared_.shifts[ThreadIndex()] = -(offset.value * scale);
+    shared_.rescued[ThreadIndex()] = rescued;
+    Apply(__syncthreads_or(rescued) != 0);
   }
 
  private:
-  /// Loads in flight for each thread.
-  static constexpr int kTogether = kFlat ? 8 : 1;
+  LW_INLINE bool is_whole() const { return p_.length <= w_.tiling.span; }
 
-  LW_INLINE int64_t Offset(Role role, int64_t i) const {
-    const RowLayout& layout = p_.layouts[role];
-    return at_[role] + (kFlat ? i * layout.loop(0).strides[0] : layout.At(i)[0]);
+  LW_INLINE void WriteStatistic(Role role, float value) const {
+    if (p_.dtypes[role] != 0)
+      static_cast<float*>(
+          p_.data[role])[at_[role] + ThreadIndex() * p_.rows.innermost().strides[role]] = value;
   }
 
-  /// Calls `body(i, x[i])` for every `step`-th element from `first` on, in order.
-  template <class T, class Body>
-  LW_INLINE void ForEach(const T* x, int64_t first, int64_t end, int step, const Body& body) const {
-    for (; first < end; first += kTogether * step) {
-      T values[kTogether] = {};
-#pragma unroll
-      for (int j = 0; j < kTogether; ++j) {
-        if (first + j * step < end) values[j] = x[Offset(kX, first + j * step)];
-      }
-#pragma unroll
-      for (int j = 0; j < kTogether; ++j) {
-        if (first + j * step < end) body(first + j * step, Widen(values[j]));
-      }
-    }
-  }
-
-  LW_INLINE void Average(float origin, float& offset, float& square) const {
+  LW_INLINE void Average(bool is_first, float& offset, float& square) {
     double deviations = 0, squares = 0;
-    for (int64_t round = 0; round < p_.length; round += kTeam * kSumBlock) {
-      const int64_t begin = round + WarpIndex() % kTeam * kSumBlock;
-      float sums[2] = {};
-      WithFloatType(p_.dtypes[kX], p_.data[kX], [&](const auto* x) {
-        ForEach(x, begin + LaneIndex(), Min(p_.length, begin + kSumBlock), kWarp,
-                [&](int64_t, float value) {
-                  const float deviation = value - origin;
-                  sums[0] += deviation;
-                  sums[1] = fmaf(deviation, deviation, sums[1]);
-                });
-      });
-      for (float& sum : sums) sum = WarpSum(sum);
-      if constexpr (kTeam == 1) {
-        deviations += static_cast<double>(sums[0]);
-        squares += static_cast<double>(sums[1]);
-      } else {
-        __shared__ float blocks[kTeam][2];
-        __syncthreads();
-        if (LaneIndex() < 2)
-          blocks[WarpIndex()][LaneIndex()] = LaneIndex() == 0 ? sums[0] : sums[1];
-        __syncthreads();
-        for (const auto& block : blocks) {
-          deviations += static_cast<double>(block[0]);
-          squares += static_cast<double>(block[1]);
+    for (int64_t first = 0; first < p_.length; first += w_.tiling.span) {
+      is_first || !is_whole() ? tile_.Fill(w_.of[kX], at_[kX], first) : __syncthreads();
+      tile_.ForEachBlock([&](const RowTile::Block& block) {
+        const float origin = shared_.origins[block.row];
+        float sums[2] = {};
+#pragma unroll 4
+        for (int i = block.lane; i < block.count; i += kWarp) {
+          const float deviation = LoadAs<float>(block.values + i) - origin;
+          sums[0] += deviation;
+          sums[1] = fmaf(deviation, deviation, sums[1]);
         }
+        shared_.deviations[block.index] = WarpSum(sums[0], block.team);
+        shared_.squares[block.index] = WarpSum(sums[1], block.team);
+      });
+      for (int block = 0; tile_.owns_row() && block < tile_.blocks(); ++block) {
+        deviations +=
+            static_cast<double>(shared_.deviations[block * w_.tiling.rows + ThreadIndex()]);
+        squares += static_cast<double>(shared_.squares[block * w_.tiling.rows + ThreadIndex()]);
       }
     }
+    if (!tile_.owns_row()) return;
     const auto length = static_cast<double>(p_.length);
     offset = p_.centres ? static_cast<float>(deviations / length) : 0;
     square = static_cast<float>(squares / length);
   }
 
-  template <class T>
-  LW_INLINE void Apply(const T* x, float origin, float scale, float shift) const {
-    const auto parameter = [&](Role role, int64_t i, float absent) {
-      return p_.dtypes[role] == 0 ? absent
-                                  : LoadFloat(p_.data[role], p_.dtypes[role], Offset(role, i));
-    };
-    ForEach(x, ThreadIndex() % (kTeam * kWarp), p_.length, kTeam * kWarp,
-            [&](int64_t i, float value) {
-              // Negative zero is the bias that changes nothing.
-              const float y = fmaf(fmaf(value - origin, scale, shift), parameter(kWeight, i, 1),
-                                   parameter(kBias, i, -0.0f));
-              Narrow(y, static_cast<T*>(p_.data[kY])[Offset(kY, i)]);
-            });
+  LW_INLINE void Apply(bool any_rescued) {
+    for (int64_t first = 0; first < p_.length; first += w_.tiling.span) {
+      if (!is_whole()) tile_.Fill(w_.of[kX], at_[kX], first);
+      tile_.Drain([&](const RowTile::Place& at, Quad<float> quad) {
+        const auto parameter = [&](Role role, float absent) {
+          return p_.dtypes[role] == 0 ? Quad<float>::Of(absent)
+                                      : tile_.Read(w_.of[role], at_[role], at);
+        };
+        // Negative zero is the bias that changes nothing.
+        const Quad<float> weight = parameter(kWeight, 1), bias = parameter(kBias, -0.0f),
+                          origin = tile_.OfRows(shared_.origins, at),
+                          scale = tile_.OfRows(shared_.scales, at),
+                          shift = tile_.OfRows(shared_.shifts, at);
+#pragma unroll
+        for (int j = 0; j < 4; ++j)
+          quad.of[j] = fmaf(fmaf(quad.of[j] - origin.of[j], scale.of[j], shift.of[j]), weight.of[j],
+                            bias.of[j]);
+        int skipped = 0;
+#pragma unroll 1
+        for (int j = 0; any_rescued && j < 4; ++j)
+          skipped |= shared_.rescued[tile_.RowOf(at, j)] ? 1 << j : 0;
+        tile_.Write(w_.of[kY], at_[kY], at, quad, skipped);
+      });
+    }
   }
 
+  const Work& w_;
   const Problem& p_;
-  int64_t row_;
-  Rows::Steps at_;
+  Shared& shared_;
+  RowTile tile_;
+  const Rows::Steps& at_;
 };
 
-template <int kTeam, bool kFlat>
-__global__ void __launch_bounds__(kThreads, 2) NormaliseRows(LW_PARAMETER Problem p) {
-  for (int64_t row = GridThread() / (kTeam * kWarp); row < p.rows.count();
-       row += GridThreads() / (kTeam * kWarp))
-    Row<kTeam, kFlat>(p, row).Normalise();
+__global__ void __launch_bounds__(kRowThreads, 3) NormaliseRows(LW_PARAMETER Units<Work> units) {
+  __shared__ Shared shared;
+  Tile(units.work, shared, units.own()).Normalise();
 }
 
 }  // namespace
 
-lw_status RunOnCuda(const Call& call, const Problem& problem) {
-  const int64_t rows = problem.rows.count();
-  if (!std::ranges::all_of(problem.layouts,
-                           [](const RowLayout& layout) { return layout.depth() == 1; }))
-    return Launch(call, NormaliseRows<kWarps, false>, rows, kThreads, problem);
-  if (problem.length > 2 * kSumBlock)
-    return Launch(call, NormaliseRows<kWarps, true>, rows, kThreads, problem);
-  return Launch(call, NormaliseRows<1, true>, CeilDiv(rows, kWarps), kThreads, problem);
+lw_status RunOnCuda(const Call& call, const Problem& p) {
+  Work w = {p,
+            {call, p.rows, p.layouts[kX], p.dtypes[kX], 16 * kSumBlock,
+             p.length <= 4 * kSumBlock ? 4 * kSumBlock : kSumBlock}};
+  for (size_t t = 0; t < kRowTensors; ++t)
+    w.of[t] = w.tiling.Describe(p.rows, t, p.data[t], p.dtypes[t], p.layouts[t]);
+  return LaunchUnits(call, NormaliseRows, w.tiling.tiles, kRowThreads, w, w.tiling.bytes());
 }
 
 }  // namespace lw_internal::norm

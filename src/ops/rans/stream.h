@@ -94,13 +94,17 @@ class Output {
   size_t size_ = 0;
 };
 
+enum class Flaw { kNone, kUnknownVersion, kDamaged, kTruncated };
+
 /// Reading past the end gives zeros, and is remembered.
 class Input {
  public:
   LW_ANYWHERE Input(const uint8_t* next, const uint8_t* end) : next_(next), end_(end) {}
   LW_ANYWHERE const uint8_t* next() const { return next_; }
   LW_ANYWHERE bool truncated() const { return truncated_; }
-  LW_ANYWHERE bool damaged() const { return damaged_; }
+  LW_ANYWHERE Flaw flaw() const {
+    return damaged_ ? Flaw::kDamaged : truncated_ ? Flaw::kTruncated : Flaw::kNone;
+  }
 
   LW_ANYWHERE void Skip(uint64_t bytes) {
     truncated_ |= bytes > static_cast<uint64_t>(end_ - next_);
@@ -161,9 +165,8 @@ struct Stream {
   const uint8_t *begin, *chunks, *end;
 };
 
-enum class Flaw { kNone, kUnknownVersion, kDamaged, kTruncated };
-
-LW_ANYWHERE Flaw ParseStream(const void* memory, size_t bytes, Stream& stream) {
+/// It leaves `stream.end` where the chunks start.
+LW_ANYWHERE Flaw ParseHeader(const void* memory, size_t bytes, Stream& stream) {
   stream.begin = static_cast<const uint8_t*>(memory);
   Input in(stream.begin, stream.begin + bytes);
   Header& header = stream.header = {.version = static_cast<int>(in.Take(1))};
@@ -181,11 +184,18 @@ LW_ANYWHERE Flaw ParseStream(const void* memory, size_t bytes, Stream& stream) {
              (layout < 8 || (header.chunk >= kMinChunk && header.chunk < header.count));
   }
   stream.chunks = in.next();
-  // Each chunk takes some bytes, so even with a forged count this loop ends when the stream does.
-  for (int64_t i = 0; valid && !in.truncated() && !in.damaged() && i < header.chunks(); ++i)
-    in.Skip(in.TakeChunkLength(header, i));
   stream.end = in.next();
-  return !valid || in.damaged() ? Flaw::kDamaged : in.truncated() ? Flaw::kTruncated : Flaw::kNone;
+  return valid ? in.flaw() : Flaw::kDamaged;
+}
+
+LW_ANYWHERE Flaw ParseStream(const void* memory, size_t bytes, Stream& stream) {
+  if (const Flaw flaw = ParseHeader(memory, bytes, stream); flaw != Flaw::kNone) return flaw;
+  Input in(stream.chunks, stream.begin + bytes);
+  // Each chunk takes some bytes, so even with a forged count this loop ends when the stream does.
+  for (int64_t i = 0; in.flaw() == Flaw::kNone && i < stream.header.chunks(); ++i)
+    in.Skip(in.TakeChunkLength(stream.header, i));
+  stream.end = in.next();
+  return in.flaw();
 }
 
 /// The same, with a message.

@@ -1,20 +1,20 @@
-// A warp holds one block of a row in registers, so memory sees a row of one piece once. Longer rows
-// take the two sweeps of `long_rows.cc`, with a launch between them to merge the pieces' sums.
+// A block holds one piece of a tile of rows in shared memory, so memory sees a row of one piece
+// once. Longer rows take the two sweeps of `long_rows.cc`, with a launch between to merge the
+// pieces' sums.
 #include <cfloat>
 
 #include "core/scratch.h"
-#include "cuda/elements.h"
 #include "cuda/entries.h"
-#include "cuda/launch.h"
 #include "math/exp.h"
 #include "math/log.h"
 #include "ops/softmax/problem.h"
 #include "ops/softmax/terms.h"
+#include "tile/cuda/rows.h"
 
 namespace lw_internal::softmax {
 namespace {
 
-constexpr int kWarps = kPiece / kSumBlock, kThreads = kWarps * kWarp;
+using tile::kRowThreads, tile::RowTile;
 
 struct Partial {
   float max, sum;
@@ -30,10 +30,19 @@ enum class Sweep { kOnly, kFirst, kSecond };
 
 struct Work {
   Problem problem;
-  Sweep sweep;
-  int64_t pieces;
-  Total* totals;
-  Partial* partials;
+  tile::RowTiling tiling;
+  tile::RowTensor of[3] = {};
+  Sweep sweep = Sweep::kOnly;
+  int64_t pieces = Max(CeilDiv(problem.length, kPiece), 1);
+  Total* totals = nullptr;
+  Partial* partials = nullptr;
+};
+
+struct alignas(16) Shared {
+  float maxima[kRowThreads], sums[kRowThreads];  // Of each block.
+  /// For each row: its smallest term and its sum's reciprocal; or its maximum and its sum's
+  /// logarithm.
+  float numbers[2][kRowThreads];
 };
 
 /// e^(a - b), where +inf counts as the largest float.
@@ -43,120 +52,138 @@ LW_INLINE double Ratio(float a, float b) {
       .value;
 }
 
-/// This thread's share of a block: every 32nd element from `first` on.
-template <int kEach>
-struct Share {
-  const Problem& p;
-  Rows::Steps at;
-  int64_t first;
-  float values[kEach];
-
-  /// Calls `body(value, element)` for those below `end`.
-  template <class T, class Body>
-  LW_INLINE void ForEach(T* tensor, Role role, int64_t end, const Body& body) {
-    const int count = static_cast<int>(Min(Max(end - first, 0), kSumBlock));
-    if (count == 0) return;
-    const int64_t step = p.steps[role];
-    T* element = tensor + at[role] + first * step;
-#pragma unroll
-    for (int i = 0; i < kEach; ++i) {
-      if (i * kWarp < count) body(values[i], element[i * kWarp * step]);
-    }
-  }
-
-  LW_INLINE void ReadLogits() {
-    const int64_t visible = Min(p.length, p.first_visible + at[kQuery]);
-    for (float& value : values) value = -INFINITY;
-    WithFloatType(p.dtypes[kX], p.data[kX], [&](const auto* x) {
-      ForEach(x, kX, visible,
-              [&](float& value, auto element) { value = Widen(element) * p.scale; });
-    });
-    if (p.dtypes[kMask] == LW_BOOL) {
-      ForEach(static_cast<const uint8_t*>(p.data[kMask]), kMask, visible,
-              [](float& value, uint8_t shown) { value = shown != 0 ? value : -INFINITY; });
-    } else if (p.dtypes[kMask] != 0) {
-      WithFloatType(p.dtypes[kMask], p.data[kMask], [&](const auto* mask) {
-        ForEach(mask, kMask, visible, [](float& value, auto element) { value += Widen(element); });
-      });
-    }
-  }
-
-  /// Turns terms, or logits if it takes logarithms, into results.
-  LW_INLINE void Write(float max, float sum) {
-    if (p.zero_masked_rows && sum == 0) sum = 2;
-    if (p.result == Result::kSoftmax) {
-      const F32 smallest = SmallestTerm(F32{sum}), reciprocal = {1 / sum};
-      for (float& value : values) value = Probability(F32{value}, smallest, reciprocal).value;
-    } else {
-      const float log = math::Log(F32{sum * 0.5f}).value;
-      for (float& value : values) value = value - max - log;
-    }
-    WithFloatType(p.dtypes[kY], p.data[kY], [&](auto* y) {
-      ForEach(y, kY, p.length, [](float value, auto& element) { Narrow(value, element); });
-    });
-  }
-};
-
 LW_INLINE void WriteLogSumExp(const Problem& p, int64_t row, float max, float sum) {
   StoreFloat(max + math::Log(F32{sum * 0.5f}).value, p.data[kY], p.dtypes[kY], p.rows.At(row)[kY]);
 }
 
-/// Joins the values of a team's warps, in order.
-template <int kTeam, class Op>
-LW_INLINE float Join(float x, const Op& op) {
-  if constexpr (kTeam > 1) {
-    __shared__ float values[kTeam];
-    __syncthreads();
-    if (LaneIndex() == 0) values[WarpIndex()] = x;
-    __syncthreads();
-    x = values[0];
-    for (int warp = 1; warp < kTeam; ++warp) x = op(x, values[warp]);
-  }
-  return x;
-}
+class Piece {
+ public:
+  LW_INLINE Piece(const Work& w, Shared& shared, int64_t tile, int64_t index)
+      : w_(w),
+        p_(w.problem),
+        shared_(shared),
+        tile_(w.tiling, tile),
+        index_(index),
+        at_(p_.rows.At(tile_.first_row())) {}
 
-/// A team of `kTeam` warps takes each piece.
-template <int kTeam, int kEach>
-__global__ void __launch_bounds__(kThreads) Pieces(LW_PARAMETER Work w) {
-  const Problem& p = w.problem;
-  constexpr int kTeamThreads = kTeam * kWarp;
-  for (int64_t unit = GridThread() / kTeamThreads; unit < p.rows.count() * w.pieces;
-       unit += GridThreads() / kTeamThreads) {
-    const int64_t row = unit / w.pieces;
-    Share<kEach> share = {p,
-                          p.rows.At(row),
-                          unit % w.pieces * kPiece + WarpIndex() % kTeam * kSumBlock + LaneIndex(),
-                          {}};
-    share.ReadLogits();
-    float max = -FLT_MAX, sum = 0;
-    for (const float value : share.values) max = fmaxf(max, value);
-    max = Join<kTeam>(WarpMax(max), [](float a, float b) { return fmaxf(a, b); });
-    // A row with +inf has a log-sum-exp, so its sum must be left finite.
-    const float ceiling = p.result == Result::kLogSumExp ? FLT_MAX : INFINITY;
+  LW_INLINE void Run() {
+    ReadLogits();
+    tile_.ForEachBlock([&](const RowTile::Block& block) {
+      float max = -FLT_MAX;
+#pragma unroll 4
+      for (int i = block.lane; i < block.count; i += kWarp)
+        max = fmaxf(max, LoadAs<float>(block.values + i));
+      shared_.maxima[block.index] = WarpMax(max, block.team);
+    });
+    if (w_.sweep != Sweep::kSecond || p_.result == Result::kSoftmax) SumTerms();
+    if (tile_.owns_row()) FinishRow(ThreadIndex());
+    if (w_.sweep == Sweep::kFirst || p_.result == Result::kLogSumExp) return;
+    __syncthreads();
+    tile_.Drain([&](const RowTile::Place& at, Quad<float> quad) {
+      const Quad<float> first = tile_.OfRows(shared_.numbers[0], at),
+                        second = tile_.OfRows(shared_.numbers[1], at);
 #pragma unroll
-    for (float& value : share.values) {
-      const float term =
-          math::TwiceExp(Sub(AtMost(F32{value}, ceiling), fminf(max, FLT_MAX))).value;
-      sum += term;
-      if (p.result == Result::kSoftmax) value = term;
-    }
-    if (w.sweep == Sweep::kSecond) {
-      const Total total = w.totals[row];
-      sum = static_cast<float>(p.result == Result::kSoftmax ? total.sum * Ratio(total.max, max)
-                                                            : total.sum);
+      for (int j = 0; j < 4; ++j) {
+        quad.of[j] = p_.result == Result::kSoftmax
+                         ? Probability(F32{quad.of[j]}, F32{first.of[j]}, F32{second.of[j]}).value
+                         : quad.of[j] - first.of[j] - second.of[j];
+      }
+      tile_.Write(w_.of[kY], at_[kY], at, quad);
+    });
+  }
+
+ private:
+  LW_INLINE void ReadLogits() {
+    tile_.Fill(
+        w_.of[kX], at_[kX], index_ * kPiece, [&](const RowTile::Place& at, Quad<float>& quad) {
+          for (float& value : quad.of) value *= p_.scale;
+          if (p_.dtypes[kMask] == LW_BOOL) {
+            const auto* shown = static_cast<const uint8_t*>(p_.data[kMask]) +
+                                tile_.IndexOf(w_.of[kMask], at_[kMask], at, 0);
+            const int64_t step = w_.tiling.across ? w_.of[kMask].row_stride : p_.steps[kMask];
+#pragma unroll
+            for (int j = 0; j < 4; ++j) {
+              if (j < at.count && shown[j * step] == 0) quad.of[j] = -INFINITY;
+            }
+          } else if (p_.dtypes[kMask] != 0) {
+            const Quad<float> added = tile_.Read(w_.of[kMask], at_[kMask], at);
+            for (int j = 0; j < 4; ++j) quad.of[j] += added.of[j];
+          }
+          if (!p_.causal) return;
+#pragma unroll
+          for (int j = 0; j < 4; ++j) {
+            const int64_t query =
+                at_[kQuery] + tile_.RowOf(at, j) * p_.rows.innermost().strides[kQuery];
+            if (tile_.ColOf(at, j) >= p_.first_visible + query) quad.of[j] = -INFINITY;
+          }
+        });
+  }
+
+  LW_INLINE float MaximumOf(int row) const {
+    float max = -FLT_MAX;
+#pragma unroll 1
+    for (int block = 0; block < tile_.blocks(); ++block)
+      max = fmaxf(max, shared_.maxima[block * w_.tiling.rows + row]);
+    return max;
+  }
+
+  /// For a softmax, the terms take the logits' place.
+  LW_INLINE void SumTerms() const {
+    // A row with +inf has a log-sum-exp, so its sum must be left finite.
+    const float ceiling = p_.result == Result::kLogSumExp ? FLT_MAX : INFINITY;
+    tile_.ForEachBlock([&](const RowTile::Block& block) {
+      const float max = fminf(MaximumOf(block.row), FLT_MAX);
+      float sum = 0;
+#pragma unroll 4
+      for (int i = block.lane; i < block.count; i += kWarp) {
+        const float term =
+            math::TwiceExp(Sub(AtMost(F32{LoadAs<float>(block.values + i)}, ceiling), max)).value;
+        sum += term;
+        if (p_.result == Result::kSoftmax) StoreAt(block.values + i, term);
+      }
+      shared_.sums[block.index] = WarpSum(sum, block.team);
+    });
+  }
+
+  LW_INLINE void FinishRow(int own) const {
+    const int64_t row = tile_.first_row() + own;
+    float max = MaximumOf(own), sum = 0;
+    if (w_.sweep == Sweep::kSecond) {
+      const Total total = w_.totals[row];
+      sum = static_cast<float>(p_.result == Result::kSoftmax ? total.sum * Ratio(total.max, max)
+                                                             : total.sum);
       max = total.max;
     } else {
-      sum = Join<kTeam>(WarpSum(sum), [](float a, float b) { return a + b; });
+      for (int block = 0; block < tile_.blocks(); ++block)
+        sum += shared_.sums[block * w_.tiling.rows + own];
     }
-    const bool leads = ThreadIndex() % kTeamThreads == 0;
-    if (w.sweep == Sweep::kFirst) {
-      if (leads) w.partials[unit] = {max, sum};
-    } else if (p.result != Result::kLogSumExp) {
-      share.Write(max, sum);
-    } else if (leads) {
-      WriteLogSumExp(p, row, max, sum);
+    if (w_.sweep == Sweep::kFirst) {
+      w_.partials[row * w_.pieces + index_] = {max, sum};
+    } else if (p_.result == Result::kLogSumExp) {
+      WriteLogSumExp(p_, row, max, sum);
+    } else {
+      if (p_.zero_masked_rows && sum == 0) sum = 2;
+      const bool divides = p_.result == Result::kSoftmax;
+      shared_.numbers[0][own] = divides ? SmallestTerm(F32{sum}).value : max;
+      shared_.numbers[1][own] = divides ? 1 / sum : math::Log(F32{sum * 0.5f}).value;
     }
   }
+
+  const Work& w_;
+  const Problem& p_;
+  Shared& shared_;
+  RowTile tile_;
+  int64_t index_;
+  Rows::Steps at_;
+};
+
+__global__ void __launch_bounds__(kRowThreads, 3) Pieces(LW_PARAMETER Units<Work> units) {
+  __shared__ Shared shared;
+  const Work& w = units.work;
+  // The second sweep starts with what the first has left in L2.
+  const int64_t unit =
+      w.sweep == Sweep::kSecond ? w.tiling.tiles * w.pieces - 1 - units.own() : units.own();
+  Piece(w, shared, unit / w.pieces, unit % w.pieces).Run();
 }
 
 /// A warp takes each row. The exponentials are found side by side, and only the sum is serial.
@@ -191,16 +218,18 @@ __global__ void Merge(LW_PARAMETER Work w) {
 }  // namespace
 
 lw_status RunOnCuda(const Call& call, const Problem& problem) {
-  constexpr int kFew = 8, kAll = kSumBlock / kWarp;
   const int64_t rows = problem.rows.count();
-  Work work = {problem, Sweep::kOnly, Max(CeilDiv(problem.length, kPiece), 1), nullptr, nullptr};
-  if (problem.length <= kSumBlock) {
-    const auto kernel = problem.length <= kFew * kWarp ? Pieces<1, kFew> : Pieces<1, kAll>;
-    return Launch(call, kernel, CeilDiv(rows, kWarps), kThreads, work);
-  }
+  const auto layout = [&](size_t role) {
+    return tile::FlatRow(problem.length, problem.steps[role]);
+  };
+  Work work = {problem, {call, problem.rows, layout(kX), problem.dtypes[kX], kPiece, kPiece}};
+  for (const Role role : {kX, kY, kMask})
+    work.of[role] = work.tiling.Describe(problem.rows, role, problem.data[role],
+                                         problem.dtypes[role], layout(role));
   const auto sweep = [&](Sweep which) {
     work.sweep = which;
-    return Launch(call, Pieces<kWarps, kAll>, rows * work.pieces, kThreads, work);
+    return LaunchUnits(call, Pieces, work.tiling.tiles * work.pieces, kRowThreads, work,
+                       work.tiling.bytes());
   };
   if (work.pieces == 1) return sweep(Sweep::kOnly);
 

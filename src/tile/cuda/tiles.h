@@ -1,18 +1,29 @@
 // The matrix engine on a GPU: a product in shared-memory tiles, for every GEMM and for convolution.
+// Copies run a few rounds ahead of the arithmetic. `panel.h` defines the terms. A `Product` has:
 //
-// A step is one word of k, and a line is a row of a or a column of b. A `Product` has:
-//
-//     Arithmetic                    one from `arithmetic.h`
+//     Arithmetic               one from `arithmetic/`
 //     batches, m, n, steps
-//     a_along_steps, b_along_steps  whether a quad is four steps of a line, or four lines at a step
-//     A(batch, row), B(batch, col)  give each step's quad, padded with words that add nothing
-//     OutputsOf(batch)              with `Finish(row, col, sum)`
+//     Feeder<Stage>            made from the product and a `Corner`, with `Fill(stage, step)`
+//     OutputsOf(batch)         with `Finish(row, col, sums, count)`, for up to four columns
+//
+// And an arithmetic:
+//
+//     Partial, Total           a sum over part of k; and the whole, as the epilogue takes it
+//     kSteps, kStages          a round's steps, and the rounds that shared memory holds
+//     kChainSteps, kMostSteps  k may be cut between units of work after the first, and must be
+//                              after the second
+//     Large, Thin              its shapes
+//     Stage<Shape>             the panels of one round
+//     Sums<Shape>              one thread's accumulators. They `Add` each stage, `EndChain`, and at
+//                              last `Spread` to `Shared`, where `ReaderOf` finds each row's four.
+//                              Registers are left for `kBlocksEach` on a multiprocessor
 #pragma once
 
 #include "core/scratch.h"
 #include "core/strided.h"
+#include "cuda/divisor.h"
 #include "cuda/launch.h"
-#include "tile/cuda/arithmetic.h"
+#include "tile/cuda/panel.h"
 
 namespace lw_internal::tile::inline LW_ISA {
 
@@ -20,116 +31,110 @@ template <class Product>
 struct TiledWork {
   Product product;
   int64_t parts;  // Of k, each a unit of work of its own.
-  typename Product::Arithmetic::Partial* partials;
+  /// [parts, batches, m, n], with n padded to whole quads.
+  Quad<typename Product::Arithmetic::Partial>* partials;
   int64_t part_steps = 0;
+  Divisor by_cols = {}, by_rows = {},
+          by_batches = {};  // Units are [parts, batches, rows, columns].
+
+  constexpr int64_t quads() const { return CeilDiv(product.n, 4); }
 };
 
-/// Carries one operand's words to shared memory. They wait in registers, while the last are used.
-template <class Word, class Shape, int kLines>
-class Feeder {
- public:
-  /// The padding spreads a quad of steps over the banks.
-  struct alignas(16) Words {
-    Word at[Shape::kSteps][kLines + 4];
-  };
+template <class Total, class Partial>
+LW_INLINE Quad<Total> Widened(const Quad<Partial>& sums) {
+  return {{sums.of[0], sums.of[1], sums.of[2], sums.of[3]}};
+}
 
-  LW_INLINE explicit Feeder(bool along_steps)
-      : along_steps_(along_steps),
-        line_(along_steps ? ThreadIndex() / kSharers : ThreadIndex() % (kLines / 4) * 4),
-        step_(along_steps ? ThreadIndex() % kSharers * 4 : ThreadIndex() / (kLines / 4)) {}
-
-  LW_INLINE int line() const { return line_; }
-
-  LW_INLINE void Fetch(const auto& reader, int64_t first) {
-    if (ThreadIndex() >= kQuads) return;
-#pragma unroll
-    for (int i = 0; i < kEach; ++i) quads_[i] = reader(first + step_ + i * kStride);
+/// Leaves the sums of steps [first, end) in shared memory.
+template <class Shape, class Product>
+LW_INLINE void SumTile(const Product& p, const Corner& corner, int64_t first, int64_t end) {
+  using Arithmetic = typename Product::Arithmetic;
+  using Stage = typename Arithmetic::template Stage<Shape>;
+  using Sums = typename Arithmetic::template Sums<Shape>;
+  constexpr int kAhead = (Arithmetic::kStages - 1) * Arithmetic::kSteps;
+  auto& shared = *static_cast<typename Sums::Shared*>(SharedBytes());
+  typename Product::template Feeder<Stage> feeder(p, corner);
+  Sums sums;
+  int slot = 0;
+#pragma unroll 1
+  for (int64_t step = first - kAhead; step < end; step += Arithmetic::kSteps) {
+    WaitForCopies<Arithmetic::kStages - 2>();
+    __syncthreads();
+    if (step + kAhead < end) feeder.Fill(shared.stages[slot], step + kAhead);
+    CommitCopies();
+    slot = slot + 1 == Arithmetic::kStages ? 0 : slot + 1;
+    if (step < first) continue;
+    if (step > first && step % Arithmetic::kChainSteps == 0)
+      sums.EndChain(shared, step == first + Arithmetic::kChainSteps);
+    sums.Add(shared.stages[slot], p);
   }
-
-  LW_INLINE void Put(Words& words) const {
-    if (ThreadIndex() >= kQuads) return;
-#pragma unroll
-    for (int i = 0; i < kEach; ++i) {
-      if (along_steps_) {
-        for (int j = 0; j < 4; ++j) words.at[step_ + i * kStride + j][line_] = quads_[i].of[j];
-      } else {
-        Quad<Word>::At(&words.at[step_ + i * kStride][line_]) = quads_[i];
-      }
-    }
-  }
-
- private:
-  static constexpr int kQuads = kLines * Shape::kSteps / 4,
-                       kEach = CeilDiv(kQuads, Shape::kThreads);
-  static constexpr int kStride = Shape::kSteps / kEach, kSharers = kStride / 4;
-
-  bool along_steps_;
-  int line_, step_;
-  Quad<Word> quads_[kEach];
-};
+  sums.EndChain(shared, end <= first + Arithmetic::kChainSteps);
+  __syncthreads();
+  sums.Spread(shared);
+  __syncthreads();
+}
 
 template <class Product, class Shape>
-__global__ void __launch_bounds__(Shape::kThreads, 1)
-    MultiplyTiles(LW_PARAMETER TiledWork<Product> w) {
+__global__ void __launch_bounds__(kTileThreads,
+                                  Product::Arithmetic::template Sums<Shape>::kBlocksEach)
+    MultiplyTiles(LW_PARAMETER Units<TiledWork<Product>> units) {
   using Arithmetic = typename Product::Arithmetic;
-  using Word = typename Arithmetic::Word;
-  using AFeeder = Feeder<Word, Shape, Shape::kRows>;
-  using BFeeder = Feeder<Word, Shape, Shape::kCols>;
-  __shared__ typename AFeeder::Words a_words[2];
-  __shared__ typename BFeeder::Words b_words[2];
-
+  using Sums = typename Arithmetic::template Sums<Shape>;
+  constexpr int kQuads = Shape::kCols / 4;
+  const TiledWork<Product>& w = units.work;
   const Product& p = w.product;
-  const int64_t col_tiles = CeilDiv(p.n, Shape::kCols),
-                tiles = CeilDiv(p.m, Shape::kRows) * col_tiles;
-  for (int64_t unit = blockIdx.x; unit < tiles * p.batches * w.parts; unit += gridDim.x) {
-    const Tile<Product> tile = {p, unit % tiles / col_tiles * Shape::kRows,
-                                unit % col_tiles * Shape::kCols};
-    const int64_t batch = unit / tiles % p.batches, part = unit / tiles / p.batches;
-    int64_t step = part * w.part_steps;
-    const int64_t end = Min(p.steps, step + w.part_steps);
+  // These wait in shared memory, where they take no registers from the sums.
+  __shared__ Corner corner;
+  __shared__ int64_t part;
+  if (ThreadIndex() == 0) {
+    int64_t rest = units.own();
+    corner.col = w.by_cols.Divide(rest) * Shape::kCols;
+    corner.row = w.by_rows.Divide(rest) * Shape::kRows;
+    corner.batch = w.by_batches.Divide(rest);
+    part = rest;
+  }
+  __syncthreads();
+  SumTile<Shape>(p, corner, part * w.part_steps, Min(p.steps, (part + 1) * w.part_steps));
 
-    AFeeder a(p.a_along_steps);
-    BFeeder b(p.b_along_steps);
-    const auto a_reader = p.A(batch, tile.row + a.line());
-    const auto b_reader = p.B(batch, tile.col + b.line());
-    typename Arithmetic::template Sums<Shape> sums;
-    // Each round fetches the next tile and uses the last.
-    for (int round = 0;; round = round % 2 + 1, step += Shape::kSteps) {
-      const bool more = round == 0 || step < end;
-      if (more) {
-        a.Fetch(a_reader, step);
-        b.Fetch(b_reader, step);
-      }
-      if (round > 0) {
-#pragma unroll
-        for (int i = 0; i < Shape::kSteps; ++i)
-          sums.Step(a_words[round - 1].at[i], b_words[round - 1].at[i],
-                    (step & -Shape::kSteps) - Shape::kSteps + i, tile);
-        sums.EndRound(step, !more);
-      }
-      if (!more) break;
-      a.Put(a_words[round % 2]);
-      b.Put(b_words[round % 2]);
-      __syncthreads();
+  const Corner at = corner;
+  const int own = ThreadIndex() % kQuads * 4,
+            rows = static_cast<int>(Min(Shape::kRows, p.m - at.row));
+  const int64_t col = at.col + own;
+  if (col >= p.n) return;
+  int64_t depth = 0;
+  if constexpr (std::is_integral_v<typename Arithmetic::Total>)
+    depth = Min(p.k - 4 * part * w.part_steps, 4 * w.part_steps);
+  const auto& outputs = p.OutputsOf(at.batch);
+  const auto read =
+      Sums::ReaderOf(*static_cast<typename Sums::Shared*>(SharedBytes()), outputs, at, own, depth);
+#pragma unroll 1
+  for (int row = ThreadIndex() / kQuads; row < rows; row += kTileThreads / kQuads) {
+    const auto sums = read(row);
+    if (w.parts == 1) {
+      outputs.Finish(at.row + row, col, Widened<typename Arithmetic::Total>(sums),
+                     static_cast<int>(Min(p.n - col, 4)));
+    } else {
+      StoreAt(
+          w.partials + ((part * p.batches + at.batch) * p.m + at.row + row) * w.quads() + col / 4,
+          sums);
     }
-
-    const auto& outputs = p.OutputsOf(batch);
-    sums.Drain(tile, outputs, [&](int64_t row, int64_t col, typename Arithmetic::Partial sum) {
-      if (w.parts == 1) return outputs.Finish(row, col, typename Arithmetic::Total{sum});
-      w.partials[((part * p.batches + batch) * p.m + row) * p.n + col] = sum;
-    });
   }
 }
 
-/// Adds up `partials`, of shape [parts, batches, m, n], and finishes each output.
+/// Adds up the partials, and finishes each output.
 template <class Product>
 lw_status FinishParts(const Call& call, const TiledWork<Product>& w) {
-  const int64_t count = w.product.batches * w.product.m * w.product.n;
+  const int64_t count = w.product.batches * w.product.m * w.quads();
   return ForEachOnGpu(call, count, [=] __device__(int64_t i) {
     const Product& p = w.product;
-    typename Product::Arithmetic::Total sum = w.partials[i];
-    for (int64_t part = 1; part < w.parts; ++part) sum += w.partials[part * count + i];
-    p.OutputsOf(i / p.n / p.m).Finish(i / p.n % p.m, i % p.n, sum);
+    auto sums = Widened<typename Product::Arithmetic::Total>(w.partials[i]);
+#pragma unroll 4
+    for (int64_t part = 1; part < w.parts; ++part) {
+      const auto next = w.partials[part * count + i];
+      for (int j = 0; j < 4; ++j) sums.of[j] += next.of[j];
+    }
+    const int64_t line = i / w.quads(), col = i % w.quads() * 4;
+    p.OutputsOf(line / p.m).Finish(line % p.m, col, sums, static_cast<int>(Min(p.n - col, 4)));
   });
 }
 
@@ -143,27 +148,37 @@ lw_status MultiplyInTilesOf(const Call& call, const Product& p, int64_t own_byte
                             const Prepare& prepare,
                             lw_status (*then)(const Call&, const Product&)) {
   using Arithmetic = typename Product::Arithmetic;
-  using Partial = typename Arithmetic::Partial;
-  constexpr int64_t kMostPartials = int64_t{1} << 24;
+  constexpr int64_t kMostQuads = int64_t{1} << 22;
+  constexpr size_t kSharedBytes = sizeof(typename Arithmetic::template Sums<Shape>::Shared);
+  static_assert(kSharedBytes <= kMostSharedBytes);
+  static_assert(Arithmetic::template Sums<Shape>::kBlocksEach * (kSharedBytes + 2560) <= 228 << 10,
+                "so many blocks fit in the shared memory of an H100's multiprocessor");
+  TiledWork<Product> work = {p,
+                             1,
+                             nullptr,
+                             0,
+                             Divisor(CeilDiv(p.n, Shape::kCols)),
+                             Divisor(CeilDiv(p.m, Shape::kRows)),
+                             Divisor(p.batches)};
   // Where tiles alone would leave the GPU idle, their chains run side by side.
   const int64_t tiles = CountTiles<Shape>(p), chains = CeilDiv(p.steps, Arithmetic::kChainSteps),
-                count = p.batches * p.m * p.n;
-  const int64_t wanted =
-      int64_t{Gpu::Of(call.device()).multiprocessors} * (Shape::kSide == 8 ? 1 : 4);
-  const bool splits = tiles < wanted && chains > 1 && chains <= kMostPartials / count;
-  const int64_t part_steps = splits ? Arithmetic::kChainSteps : Arithmetic::kMostSteps;
-  const int64_t parts = Max(CeilDiv(p.steps, part_steps), 1);
-  const int64_t partials = parts > 1 ? Min(SaturatingProduct(parts, count), kMaxSpan) : 0,
+                count = p.batches * p.m * work.quads();
+  const int64_t wanted = MultiprocessorsOf(call) * (Shape::kRows == ThinTile::kRows ? 12 : 3) / 4;
+  const bool splits = tiles < wanted && chains > 1 && chains <= kMostQuads / count;
+  work.part_steps = splits ? Arithmetic::kChainSteps : Arithmetic::kMostSteps;
+  work.parts = Max(CeilDiv(p.steps, work.part_steps), 1);
+  const int64_t partials =
+                    work.parts > 1 ? Min(SaturatingProduct(work.parts, count), kMaxSpan / 4) : 0,
                 first = RoundUp(own_bytes, kAlignment);
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(first + partials * int64_t{sizeof(Partial)})));
-  TiledWork<Product> work = {p, parts, nullptr, part_steps};
+  LW_TRY(scratch.Reserve(static_cast<size_t>(first + partials * int64_t{sizeof *work.partials})));
   if (!call.device().dry_run) {
-    work.partials = static_cast<Partial*>(Advance(scratch.data(), first));
+    work.partials = static_cast<decltype(work.partials)>(Advance(scratch.data(), first));
     if (own_bytes != 0) LW_TRY(prepare(work.product, static_cast<char*>(scratch.data())));
   }
-  LW_TRY(Launch(call, MultiplyTiles<Product, Shape>, tiles * work.parts, Shape::kThreads, work));
-  if (parts > 1) LW_TRY(FinishParts(call, work));
+  LW_TRY(LaunchUnits(call, MultiplyTiles<Product, Shape>, tiles * work.parts, kTileThreads, work,
+                     kSharedBytes));
+  if (work.parts > 1) LW_TRY(FinishParts(call, work));
   return then != nullptr ? then(call, work.product) : LW_OK;
 }
 
@@ -174,11 +189,9 @@ lw_status MultiplyInTiles(const Call& call, const Product& p, int64_t own_bytes 
                           const Prepare& prepare = {},
                           lw_status (*then)(const Call&, const Product&) = nullptr) {
   using Large = typename Product::Arithmetic::Large;
-  if constexpr (sizeof(typename Product::Arithmetic::Word) == 4) {
-    if (p.m <= Large::kRows / 2 ||
-        2 * CountTiles<Large>(p) < Gpu::Of(call.device()).multiprocessors)
-      return MultiplyInTilesOf<ThinTile>(call, p, own_bytes, prepare, then);
-  }
+  using Thin = typename Product::Arithmetic::Thin;
+  if (p.m <= 2 * Thin::kRows || 3 * CountTiles<Large>(p) < MultiprocessorsOf(call))
+    return MultiplyInTilesOf<Thin>(call, p, own_bytes, prepare, then);
   return MultiplyInTilesOf<Large>(call, p, own_bytes, prepare, then);
 }
 

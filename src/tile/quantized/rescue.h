@@ -28,6 +28,7 @@ LW_INLINE bool IsOutlier(int64_t dwarfed, int64_t nonzero) {
 }
 
 LW_INLINE bool IsFiniteRow(const Matrix& row, int64_t count) {
+  LW_ROLLED
   for (int64_t k = 0; k < count; ++k) {
     if (!IsFinite(ReadFloat(row.At(0, k), row.dtype, 0))) return false;
   }
@@ -38,6 +39,7 @@ LW_INLINE bool IsFiniteRow(const Matrix& row, int64_t count) {
 template <class Weight>
 LW_INLINE float WideSum(const Matrix& row, int64_t count, const Weight& weight) {
   double sum = 0;
+  LW_ROLLED
   for (int64_t k = 0; k < count; ++k)
     sum += static_cast<double>(ReadFloat(row.At(0, k), row.dtype, 0)) * weight(k);
   return static_cast<float>(sum);

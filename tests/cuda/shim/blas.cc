@@ -48,6 +48,8 @@ struct Matrix {
   auto With(int64_t batch, int64_t row, int64_t col, const Body& body) const {
     const int64_t i = batch * batch_stride + row * row_stride + col * col_stride;
     if (type == CUDA_R_64F) return body(static_cast<double*>(data)[i]);
+    if (type == CUDA_R_8I) return body(static_cast<int8_t*>(data)[i]);
+    if (type == CUDA_R_32I) return body(static_cast<int32_t*>(data)[i]);
     if (type == CUDA_R_32F) return body(static_cast<float*>(data)[i]);
     return type == CUDA_R_16F ? body(static_cast<__half*>(data)[i])
                               : body(static_cast<__nv_bfloat16*>(data)[i]);
@@ -97,8 +99,10 @@ cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, const vo
   const Matrix b(b_data, b_layout,
                  Get<int32_t>(getter, operation, CUBLASLT_MATMUL_DESC_TRANSB) == CUBLAS_OP_T);
   const Matrix c(c_data, c_layout, false), d(d_data, d_layout, false);
-  const bool wide = Get<int32_t>(getter, operation, CUBLASLT_MATMUL_DESC_SCALE_TYPE) == CUDA_R_64F;
-  const auto number = [=](const void* at) {
+  const auto scale_type = Get<cudaDataType>(getter, operation, CUBLASLT_MATMUL_DESC_SCALE_TYPE);
+  const bool wide = scale_type == CUDA_R_64F, integers = scale_type == CUDA_R_32I;
+  const auto number = [=](const void* at) -> double {
+    if (integers) return *static_cast<const int32_t*>(at);
     return wide ? *static_cast<const double*>(at) : *static_cast<const float*>(at);
   };
   const auto misaligned = [](const void* data, uint64_t bytes) {
@@ -106,9 +110,11 @@ cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, const vo
   };
   if (a.cols != b.rows || a.rows != d.rows || b.cols != d.cols || a.batches != d.batches ||
       b.batches != d.batches || a.type != b.type || wide != (d.type == CUDA_R_64F) ||
-      (d.type != a.type && d.type != CUDA_R_32F) || misaligned(a_data, algorithm->data[0]) ||
-      misaligned(b_data, algorithm->data[1]) || misaligned(d_data, algorithm->data[2]) ||
-      misaligned(workspace, 256) || workspace_bytes < algorithm->data[3]) {
+      (integers ? a.type != CUDA_R_8I || d.type != CUDA_R_32I
+                : d.type != a.type && d.type != CUDA_R_32F) ||
+      misaligned(a_data, algorithm->data[0]) || misaligned(b_data, algorithm->data[1]) ||
+      misaligned(d_data, algorithm->data[2]) || misaligned(workspace, 256) ||
+      workspace_bytes < algorithm->data[3]) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
   ++counts.blas_products;
@@ -130,16 +136,15 @@ cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, const vo
 
 void* OpenLibrary(const char* name, int flags) {
   if (!settings.has_blas) return dlopen("libcublasLt.so.absent", flags);
-  return nvidias = dlopen((std::string(LW_CUDA_LIBRARY_DIR "/") + name).c_str(), flags);
+  return dlopen((std::string(LW_CUDA_LIBRARY_DIR "/") + name).c_str(), flags);
 }
 
 void* FindSymbol(void* library, const char* name) {
   const std::string_view wanted = name;
   void* real = dlsym(library, name);
-  // The casts check each stand-in's signature.
-#define LW_REPLACE(function, with)            \
-  if (real != nullptr && wanted == #function) \
-  return reinterpret_cast<void*>(static_cast<decltype(&(function))>(with))
+  if (real == nullptr) return nullptr;
+  if (void* stand_in = CudnnStandIn(library, wanted)) return stand_in;
+  nvidias = wanted.starts_with("cublas") ? library : nvidias;
   LW_REPLACE(cublasLtCreate, Create);
   LW_REPLACE(cublasLtDestroy, Destroy);
   LW_REPLACE(cublasLtMatmulAlgoGetHeuristic, Heuristic);

@@ -20,7 +20,8 @@ using Work = std::function<void()>;
 // NOLINTBEGIN(readability-identifier-naming)
 struct CUgraph_st {
   std::vector<Work> nodes;
-  std::vector<void*> allocations;
+  std::map<void*, bool> allocations;  // With whether a node frees each.
+  bool launched = false;
   bool spoiled = false;
 };
 
@@ -53,6 +54,7 @@ struct Allocation {
 struct Runtime {
   std::recursive_mutex mutex;
   std::map<char*, Allocation> memory;
+  std::map<std::pair<int, const void*>, size_t> shared_limits;  // By GPU and kernel.
   std::deque<CUstream_st> streams = {
       {0, {}}, {0, {}}, {1, {}}, {1, {}}};  // Each GPU's two default ones, and then the created.
 };
@@ -66,6 +68,7 @@ Runtime& TheRuntime() {
 #define LW_LOCK const std::scoped_lock lock(TheRuntime().mutex)
 
 thread_local int current = 0;
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 thread_local cudaError_t last_error = cudaSuccess;
 
 cudaError_t Fail(cudaError_t error) { return last_error = error; }
@@ -73,6 +76,29 @@ cudaError_t Fail(cudaError_t error) { return last_error = error; }
 CUstream_st& Resolve(cudaStream_t stream) {
   const auto number = reinterpret_cast<uintptr_t>(stream);
   return number > 2 ? *stream : TheRuntime().streams[2 * current + number / 2];
+}
+
+/// Spoils every capture, and returns whether there was one.
+bool SpoilCaptures() {
+  bool any = false;
+  for (const CUstream_st& stream : TheRuntime().streams) {
+    if (stream.capture != nullptr) any = stream.capture->spoiled = true;
+  }
+  return any;
+}
+
+/// Some calls on other streams are forbidden during a capture, unless the thread has relaxed that.
+bool IsForbidden(const CUstream_st& stream) {
+  return stream.capture == nullptr && capture_mode != cudaStreamCaptureModeRelaxed &&
+         SpoilCaptures();
+}
+
+const Allocation* AllocationOf(const void* pointer) {
+  char* address = static_cast<char*>(const_cast<void*>(pointer));
+  auto found = TheRuntime().memory.upper_bound(address);
+  if (found == TheRuntime().memory.begin()) return nullptr;
+  const auto& [start, allocation] = *--found;
+  return address < start + allocation.bytes ? &allocation : nullptr;
 }
 
 void Free(void* memory) {
@@ -120,16 +146,42 @@ cudaError_t lanewise::shim::Enqueue(cudaStream_t stream, Work work) {
   return cudaSuccess;
 }
 
-cudaError_t lanewise::shim::Launch(const cudaLaunchConfig_t& config, Work thread) {
+cudaError_t lanewise::shim::Launch(const cudaLaunchConfig_t& config, const void* kernel,
+                                   Work thread) {
   LW_LOCK;
   const dim3 grid = config.gridDim, block = config.blockDim;
   if (grid.x == 0 || grid.x > INT32_MAX || block.x == 0 || block.x > 1024)
     return Fail(cudaErrorInvalidConfiguration);
-  if (grid.y * grid.z * block.y * block.z != 1 || config.dynamicSmemBytes != 0)
-    Die("the shim has one dimension, and static shared memory");
+  if (grid.y * grid.z * block.y * block.z != 1) Die("the shim has one dimension");
   if (Resolve(config.stream).device != current) return Fail(cudaErrorInvalidResourceHandle);
+  const size_t shared = config.dynamicSmemBytes;
+  if (shared > std::max(TheRuntime().shared_limits[{current, kernel}], size_t{48} << 10))
+    return Fail(cudaErrorInvalidValue);
   return Enqueue(config.stream,
-                 [=, thread = std::move(thread)] { RunGrid(grid.x, block.x, thread); });
+                 [=, thread = std::move(thread)] { RunGrid(grid.x, block.x, shared, thread); });
+}
+
+bool lanewise::shim::IsDeviceMemory(const void* address) {
+  return AllocationOf(address) != nullptr;
+}
+
+int64_t lanewise::shim::CountUnfreed(cudaGraph_t graph) {
+  return std::ranges::count_if(graph->allocations, [](const auto& each) { return !each.second; });
+}
+
+cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  LW_LOCK;
+  // The limit is that of sm_86, which is the least.
+  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize || value > 99 << 10)
+    return Fail(cudaErrorInvalidValue);
+  TheRuntime().shared_limits[{current, kernel}] = value;
+  return cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
+  *attributes = {};
+  return current == 1 && settings.second_major < 8 ? Fail(cudaErrorNoKernelImageForDevice)
+                                                   : cudaSuccess;
 }
 
 cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
@@ -155,14 +207,28 @@ cudaError_t cudaSetDevice(int device) {
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+  // Plans follow the multiprocessors, so the two GPUs take different routes. The first makes
+  // kernels stride.
+  const std::map<cudaDeviceAttr, int> values = {
+      {cudaDevAttrComputeCapabilityMajor, device == 0 ? 8 : settings.second_major},
+      {cudaDevAttrComputeCapabilityMinor, 0},
+      {cudaDevAttrMemoryPoolsSupported, 1},
+      {cudaDevAttrMultiProcessorCount, device == 0 ? 1 : 108},
+      {cudaDevAttrClockRate, 1},
+      {cudaDevAttrMemoryClockRate, 1},
+      {cudaDevAttrGlobalMemoryBusWidth, 8}};
+  if (device < 0 || device >= kGpus) return Fail(cudaErrorInvalidDevice);
+  *value = values.at(attribute);
+  return cudaSuccess;
+}
+
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   *properties = {};
   std::snprintf(properties->name, sizeof properties->name, "host shim");
-  properties->major = 8;
-  properties->memoryPoolsSupported = 1;
-  // Plans follow this, so the two GPUs take different routes. The first makes kernels stride.
-  properties->multiProcessorCount = device == 0 ? 1 : 108;
-  return cudaSuccess;
+  cudaDeviceGetAttribute(&properties->major, cudaDevAttrComputeCapabilityMajor, device);
+  return cudaDeviceGetAttribute(&properties->multiProcessorCount, cudaDevAttrMultiProcessorCount,
+                                device);
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
@@ -185,6 +251,7 @@ cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
 cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t pool,
                                     cudaStream_t stream) {
   LW_LOCK;
+  if (IsForbidden(Resolve(stream))) return Fail(cudaErrorStreamCaptureUnsupported);
   if (bytes > kMemory || settings.allocations_left-- <= 0 ||
       posix_memalign(memory, 256, bytes) != 0)
     return Fail(cudaErrorMemoryAllocation);
@@ -192,16 +259,24 @@ cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t p
   ASAN_POISON_MEMORY_REGION(*memory, bytes);
   TheRuntime().memory[static_cast<char*>(*memory)] = {bytes, pool->device};
   ++counts.allocations;
-  if (cudaGraph_t graph = Resolve(stream).capture) graph->allocations.push_back(*memory);
+  if (cudaGraph_t graph = Resolve(stream).capture) graph->allocations[*memory] = false;
   return cudaSuccess;
 }
 
 cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
   LW_LOCK;
+  if (settings.frees_fail) return Fail(cudaErrorInvalidValue);
+  if (IsForbidden(Resolve(stream))) return Fail(cudaErrorStreamCaptureUnsupported);
   cudaGraph_t graph = Resolve(stream).capture;
   if (graph == nullptr) return Enqueue(stream, [memory] { Free(memory); });
-  return std::ranges::count(graph->allocations, memory) != 0 ? cudaSuccess
-                                                             : Fail(cudaErrorInvalidValue);
+  const auto found = graph->allocations.find(memory);
+  if (found == graph->allocations.end()) {
+    graph->spoiled = true;
+    return Fail(cudaErrorInvalidValue);
+  }
+  found->second = true;
+  // The next launch has the same address, but need not have the same bytes.
+  return Enqueue(stream, [memory] { std::memset(memory, 0xFF, AllocationOf(memory)->bytes); });
 }
 
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
@@ -216,15 +291,16 @@ cudaError_t cudaFree(void* memory) {
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
   LW_LOCK;
-  char* address = static_cast<char*>(const_cast<void*>(pointer));
+  void* address = const_cast<void*>(pointer);
+  const Allocation* allocation = AllocationOf(pointer);
   *attributes = {};
-  auto found = TheRuntime().memory.upper_bound(address);
-  if (found == TheRuntime().memory.begin()) return cudaSuccess;
-  const auto& [start, allocation] = *--found;
-  if (address >= start + allocation.bytes) return cudaSuccess;
+  if (allocation == nullptr) {
+    if (settings.addresses_host) attributes->devicePointer = attributes->hostPointer = address;
+    return cudaSuccess;
+  }
   attributes->type = cudaMemoryTypeDevice;
-  attributes->device = allocation.device;
-  attributes->devicePointer = allocation.device == current ? address : nullptr;
+  attributes->device = allocation->device;
+  attributes->devicePointer = allocation->device == current ? address : nullptr;
   return cudaSuccess;
 }
 
@@ -261,6 +337,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 
 cudaError_t cudaDeviceSynchronize() {
   LW_LOCK;
+  if (SpoilCaptures()) return Fail(cudaErrorStreamCaptureUnsupported);
   ++counts.waits;
   RunEverything();
   return cudaSuccess;
@@ -291,7 +368,10 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return Enqueue(stream, [awaited = *event] { RunUntil(*awaited.stream, *awaited.reached); });
 }
 
-cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*) { return cudaSuccess; }
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  std::swap(*mode, capture_mode);
+  return cudaSuccess;
+}
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
   LW_LOCK;
@@ -319,7 +399,10 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* instance, cudaGraph_t graph, u
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t instance, cudaStream_t stream) {
-  for (const Work& node : reinterpret_cast<cudaGraph_t>(instance)->nodes) Enqueue(stream, node);
+  cudaGraph_t graph = reinterpret_cast<cudaGraph_t>(instance);
+  if (std::exchange(graph->launched, true) && CountUnfreed(graph) != 0)
+    return Fail(cudaErrorInvalidValue);
+  for (const Work& node : graph->nodes) Enqueue(stream, node);
   return cudaSuccess;
 }
 
@@ -327,7 +410,9 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t) { return cudaSuccess; }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
   LW_LOCK;
-  for (void* memory : graph->allocations) Free(memory);
+  for (const auto& [memory, freed] : graph->allocations) {
+    if (freed) Free(memory);
+  }
   delete graph;
   return cudaSuccess;
 }

@@ -1,8 +1,8 @@
 # Builds lanewise_cuda as plain C++, against a CUDA runtime that runs on the host. For tests only.
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
 
-add_library(lanewise_shim STATIC ${CMAKE_CURRENT_LIST_DIR}/blas.cc
-  ${CMAKE_CURRENT_LIST_DIR}/runtime.cc ${CMAKE_CURRENT_LIST_DIR}/threads.cc)
+file(GLOB shim_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cc)
+add_library(lanewise_shim STATIC ${shim_sources})
 # Our cuda_runtime.h hides NVIDIA's, but the declarations beneath it are theirs.
 target_include_directories(lanewise_shim PUBLIC ${CMAKE_CURRENT_LIST_DIR}/include)
 target_include_directories(lanewise_shim SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})

@@ -27,8 +27,10 @@ LW_INLINE float SumDirectly(const Layer& layer, const Phase& phase, const Pixel&
 }
 
 /// `pixel` is one of y's.
-LW_INLINE void FinishOutput(const Layer& layer, const Pixel& pixel, int64_t output, float sum) {
-  Finish(layer.epilogue, [&](Role role) { return layer.of[role].At(pixel, output); }, sum);
+template <int kCount>
+LW_INLINE void FinishOutputs(const Layer& layer, const Pixel& pixel, int64_t output,
+                             const Packet<float, kCount>& sums, int count = kCount) {
+  Finish(layer.epilogue, [&](Role role) { return layer.of[role].At(pixel, output); }, sums, count);
 }
 
 lw_status RunWinogradOnCuda(const Call& call, const Layer& layer);

@@ -2,6 +2,8 @@
 // transform.
 #include "ops/conv/cuda/direct.h"
 #include "ops/conv/fp/transforms.h"
+#include "tile/cuda/arithmetic/floats.h"
+#include "tile/cuda/lines.h"
 #include "tile/cuda/tiles.h"
 
 namespace lw_internal::conv::fp {
@@ -13,39 +15,41 @@ constexpr int64_t kSlabBytes = 128 << 20;
 template <int kSide>
 struct Slab {
   using Arithmetic = Floats<float, Tiling<kSide>::kChain>;
-  static const bool a_along_steps = true, b_along_steps = false;
 
   Layer layer;
   int64_t first, m;
   int64_t batches = Tiling<kSide>::kPoints, n = layer.filter.outputs, steps = layer.filter.inputs;
   Phase phase = layer.PhaseAt(0);
-  Filter transformed = Transformed(layer.filter, kSide);
   float *inputs = nullptr, *sums = nullptr;  // [points, tiles, channels]
+  Lines a = {}, b = {};
 
-  LW_INLINE auto A(int64_t point, int64_t tile) const {
-    return [this, row = inputs + (point * m + Min(tile, m - 1)) * steps](int64_t step) {
-      Quad<float> quad = {};
-      for (int64_t k = step; k < step + 4; ++k) quad.Push(k < steps ? row[k] : -0.0f);
-      return quad;
-    };
+  void Place(char* scratch) {
+    sums = reinterpret_cast<float*>(scratch);
+    inputs = sums + batches * m * n;
+    a = Lines::Plain({reinterpret_cast<char*>(inputs), 4 * steps, 4, LW_F32}, m, steps)
+            .For(Along::kSteps);
+    const Image weights = Transformed(layer.filter, kSide).weights;
+    b = Lines::Packed(weights.data, LW_F32, kPanel, n, steps).For(Along::kLines);
+    b.panel_bytes = weights.strides[0];
   }
-  LW_INLINE auto B(int64_t point, int64_t col) const {
-    return [this, point, col](int64_t step) {
-      Quad<float> quad = {};
-      if (step >= steps || col >= n) return quad;
-      const auto* weights = reinterpret_cast<const float*>(transformed.At(col, 0, point, step));
-      for (int i = 0; i < 4; ++i) quad.of[i] = weights[i];
-      return quad;
-    };
-  }
+
+  template <class Stage>
+  struct Feeder : MatricesFeeder<Stage> {
+    LW_INLINE Feeder(const Slab& s, const Corner& corner)
+        : MatricesFeeder<Stage>{{s.a, 4 * corner.batch * s.m * s.steps, corner.row},
+                                {s.b, corner.batch * s.steps * kLineBytes, corner.col}} {}
+  };
 
   struct Outputs {
-    float* sums;
-    int64_t n;
+    Matrix sums;
 
-    LW_INLINE void Finish(int64_t row, int64_t col, float sum) const { sums[row * n + col] = sum; }
+    LW_INLINE void Finish(int64_t row, int64_t col, const Quad<float>& quad, int count) const {
+      WriteRow(quad, sums.From(row, col), count);
+    }
   };
-  LW_INLINE Outputs OutputsOf(int64_t point) const { return {sums + point * m * n, n}; }
+  LW_INLINE Outputs OutputsOf(int64_t point) const {
+    return {{reinterpret_cast<char*>(sums + point * m * n), 4 * n, 4, LW_F32}};
+  }
 
   /// The first output of a tile.
   LW_INLINE Pixel CornerOf(int64_t tile) const {
@@ -104,8 +108,9 @@ lw_status FinishTiles(const Call& call, const Slab<kSide>& s) {
       const Pixel pixel = {corner.image, corner.row + at / kSide, corner.col + at % kSide};
       if (pixel.row >= s.layer.rows.outputs || pixel.col >= s.layer.cols.outputs) continue;
       const float sum = sums.of[0];
-      FinishOutput(s.layer, pixel, i % s.n,
-                   IsFinite(sum) ? sum : SumDirectly(s.layer, s.phase, pixel, i % s.n));
+      FinishOutputs(
+          s.layer, pixel, i % s.n,
+          Packet<float, 1>{{IsFinite(sum) ? sum : SumDirectly(s.layer, s.phase, pixel, i % s.n)}});
     }
   });
 }
@@ -120,8 +125,7 @@ lw_status RunTiles(const Call& call, const Layer& layer) {
   for (int64_t first = 0; first < tiles; first += most) {
     const Slab<kSide> slab = {layer, first, Min(most, tiles - first)};
     const auto prepare = [&](Slab<kSide>& s, char* scratch) {
-      s.inputs = reinterpret_cast<float*>(scratch);
-      s.sums = s.inputs + kPoints * s.m * s.steps;
+      s.Place(scratch);
       return TransformTiles(call, s);
     };
     LW_TRY(MultiplyInTiles(call, slab, slab.m * tile_bytes, prepare, FinishTiles<kSide>));

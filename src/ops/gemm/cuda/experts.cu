@@ -28,7 +28,7 @@ lw_status RunExpertsOnCuda(const Call& call, const Experts& e) {
         chain = fmaf(LoadFloat(a.At(pick, k), a.dtype), LoadFloat(b.At(k, col), b.dtype), chain);
       sum += chain;
     }
-    outputs.Finish(pick, col, sum);
+    outputs.Finish(pick, col, Packet<float, 1>{{sum}});
   });
 }
 

@@ -20,15 +20,18 @@ struct Outputs {
            (p.of[side].dtype == LW_U8 ? 128 : 0);
   }
   LW_INLINE int32_t AZero(int64_t row) const { return ZeroPoint(kA, Of(kAZero, row, 0)); }
-  LW_INLINE int32_t BZero(int64_t col) const { return ZeroPoint(kB, Of(kBZero, 0, col)); }
+  LW_INLINE int32_t BZero(int64_t col) const {
+    return ZeroPoint(kB, Of(kBZero, 0, Min(col, p.n - 1)));
+  }
 
-  template <class Sum>
-  LW_INLINE void Finish(int64_t row, int64_t col, Sum sum) const {
-    if constexpr (std::is_integral_v<Sum>) sum += p.k * AZero(row) * BZero(col);
-    tile::Finish(p.epilogue, [&](Role role) { return Of(role, row, col); }, sum);
+  template <class Sum, int kCount>
+  LW_INLINE void Finish(int64_t row, int64_t col, const Packet<Sum, kCount>& sums,
+                        int count = kCount) const {
+    tile::Finish(p.epilogue, [&](Role role) { return Of(role, row, col); }, sums, count);
   }
 };
 
+lw_status MultiplyIntegers(const Call& call, const Problem& problem);
 lw_status MultiplyQuantized(const Call& call, const Problem& problem, const Picks& picks = {});
 
 }  // namespace lw_internal::gemm::inline LW_ISA

@@ -3,6 +3,7 @@
 #include "core/scratch.h"
 #include "cuda/entries.h"
 #include "cuda/launch.h"
+#include "ops/rans/cuda/chunks.h"
 #include "ops/rans/cuda/mixture.h"
 #include "ops/rans/tables.h"
 
@@ -48,31 +49,42 @@ struct StreamFaults {
   Fault version, damaged, truncated;
 };
 
-LW_INLINE void Open(const Source& source, Cursor& cursor) {
-  cursor = {};
-  cursor.flaw = ParseStream(source.stream, source.bytes, cursor.stream);
-  if (cursor.flaw == Flaw::kNone && cursor.stream.end != cursor.stream.begin + source.bytes)
-    cursor.flaw = Flaw::kDamaged;
-  cursor.reader.end = cursor.stream.chunks;
+/// By a whole block. It also finds the first `most` chunks, since that takes the same walk.
+LW_INLINE void Open(const Source& source, Cursor& cursor, const uint8_t** starts, int64_t most) {
+  Stream stream = {};
+  Flaw flaw = ParseHeader(source.stream, source.bytes, stream);
+  const uint8_t* const end = stream.begin + source.bytes;
+  if (flaw == Flaw::kNone)
+    flaw = WalkChunks(stream.header, {0, stream.header.chunks()}, stream.end, end, starts, most);
+  if (ThreadIndex() != 0) return;
+  cursor = {stream, flaw == Flaw::kNone && stream.end != end ? Flaw::kDamaged : flaw, 0, 0, {}};
+  cursor.reader.end = stream.chunks;
+}
+
+struct Opening {
+  Source source;
+  StreamFaults faults;
+};
+
+__global__ void __launch_bounds__(kWalkers) OpenCursor(LW_PARAMETER Opening w) {
+  Cursor& cursor = *static_cast<Cursor*>(w.source.cursor);
+  Open(w.source, cursor, nullptr, 0);
+  if (ThreadIndex() == 0) w.faults.Check(w.source, cursor);
 }
 
 struct Work {
   Model model;
   Source source;
   Step* step;
+  int64_t most_chunks;
   StreamFaults stream;
   Fault count, model_fault, mismatch, misfit;
 };
 
-LW_INLINE void Begin(const Work& w) {
+/// By one thread.
+LW_INLINE void BeginStep(const Work& w) {
   Step& step = *w.step;
-  Cursor& cursor = step.before;
-  const bool whole = w.source.cursor == nullptr;
-  if (whole) {
-    Open(w.source, cursor);
-  } else {
-    cursor = *static_cast<const Cursor*>(w.source.cursor);
-  }
+  const Cursor& cursor = step.before;
   step.after = cursor.reader;
   step.checksum = cursor.checksum;
   step.chunks = 0;
@@ -81,22 +93,36 @@ LW_INLINE void Begin(const Work& w) {
   if (!w.stream.Check(w.source, cursor)) return;
   const Header& header = cursor.stream.header;
   const int64_t left = header.count - cursor.done;
-  if (whole ? left != w.model.count : left < w.model.count) return w.count.Report(left);
+  if (w.source.cursor == nullptr ? left != w.model.count : left < w.model.count)
+    return w.count.Report(left);
   step.failed = 0;
-  if (w.model.count == 0) return;
-  const int64_t first = cursor.done / header.chunk;
-  step.chunks = (cursor.done + w.model.count - 1) / header.chunk + 1 - first;
-  Input in(cursor.reader.end, cursor.stream.end);
-  for (int64_t i = cursor.done % header.chunk == 0 ? 0 : 1; i < step.chunks; ++i) {
-    step.starts()[i] = in.next();
-    in.Skip(in.TakeChunkLength(header, first + i));
-  }
+  if (w.model.count != 0)
+    step.chunks = (cursor.done + w.model.count - 1) / header.chunk + 1 - cursor.done / header.chunk;
 }
 
+__global__ void __launch_bounds__(kWalkers) Begin(LW_PARAMETER Work w) {
+  Step& step = *w.step;
+  Cursor& cursor = step.before;
+  const bool whole = w.source.cursor == nullptr;
+  if (whole) Open(w.source, cursor, step.starts(), w.most_chunks);
+  if (ThreadIndex() == 0) {
+    if (!whole) cursor = *static_cast<const Cursor*>(w.source.cursor);
+    BeginStep(w);
+  }
+  __syncthreads();
+  if (whole || step.chunks == 0) return;
+  const Header header = cursor.stream.header;
+  const int64_t first = cursor.done / header.chunk, begun = cursor.done % header.chunk == 0 ? 0 : 1;
+  const uint8_t* next = cursor.reader.end;
+  WalkChunks(header, {first + begun, first + step.chunks}, next, cursor.stream.end,
+             step.starts() + begun, step.chunks);
+}
+
+template <int kMost>
 LW_INLINE bool FindOwner(const Work& w, int64_t i, int32_t slot, int version, Owner& owner) {
   if (w.model.family == LW_TABLES) {
     if (FindTableOwner(w.model.tables, w.model.indexes.Integer(i), slot, owner)) return true;
-  } else if (Mixture mixture; mixture.Read(w.model, i, version)) {
+  } else if (Mixture<kMost> mixture; mixture.Read(w.model, i, version)) {
     return mixture.FindOwner(slot, owner);
   }
   w.model_fault.Report(i);
@@ -105,10 +131,12 @@ LW_INLINE bool FindOwner(const Work& w, int64_t i, int32_t slot, int version, Ow
 
 /// One symbol from each active lane's state `x`. Lanes take their words in order from `words`.
 /// Returns false, in every lane, if any fails.
+template <int kMost>
 LW_INLINE bool DecodeRound(const Work& w, bool active, int64_t i, uint64_t& x, Words& words,
                            int32_t& symbol) {
   Owner owner = {};
-  bool valid = !active || FindOwner(w, i, static_cast<int32_t>(x % kSlots), words.version, owner);
+  bool valid =
+      !active || FindOwner<kMost>(w, i, static_cast<int32_t>(x % kSlots), words.version, owner);
   if (__ballot_sync(kAllLanes, !valid) != 0) return false;
   if (active)
     x = static_cast<uint64_t>(owner.frequency) * (x >> kSlotBits) +
@@ -140,6 +168,7 @@ LW_INLINE bool DecodeRound(const Work& w, bool active, int64_t i, uint64_t& x, W
 }
 
 /// The step's part of its `index`-th chunk.
+template <int kMost>
 LW_INLINE bool DecodeChunk(const Work& w, int64_t index, Reader& reader) {
   Step& step = *w.step;
   const Stream& stream = step.before.stream;
@@ -166,7 +195,7 @@ LW_INLINE bool DecodeChunk(const Work& w, int64_t index, Reader& reader) {
     const int64_t i = round + lane;
     const bool active = lane < header.states && i >= begin && i < end;
     int32_t symbol = 0;
-    if (!DecodeRound(w, active, i - done, x, words, symbol)) return false;
+    if (!DecodeRound<kMost>(w, active, i - done, x, words, symbol)) return false;
     if (!active) continue;
     w.model.symbols.SetInteger(i - done, symbol);
     if (symbol < w.model.min_symbol || symbol > w.model.max_symbol)
@@ -183,10 +212,11 @@ LW_INLINE bool DecodeChunk(const Work& w, int64_t index, Reader& reader) {
   return end < last || IsSpent(header, chunk, reader);
 }
 
-__global__ void DecodeChunks(LW_PARAMETER Work w) {
+template <int kMost>
+__global__ void __launch_bounds__(kWarp, 16) DecodeChunks(LW_PARAMETER Work w) {
   __shared__ Reader reader;
   for (int64_t index = blockIdx.x; index < w.step->chunks; index += gridDim.x) {
-    if (!DecodeChunk(w, index, reader)) atomicOr(&w.step->failed, 1U);
+    if (!DecodeChunk<kMost>(w, index, reader)) atomicOr(&w.step->failed, 1U);
   }
 }
 
@@ -208,12 +238,8 @@ lw_status OpenOnCuda(const Call& call, Source& source) {
   if (call.device().dry_run)
     return LW_INVALID(call.op(), "a dry run cannot make a decoder on a GPU");
   LW_TRY(Allocate(call.op(), call.device(), sizeof(Cursor), source.cursor));
-  const StreamFaults faults(call);
-  const lw_status status = ForEachOnGpu(call, 1, [=] __device__(int64_t) {
-    Cursor& cursor = *static_cast<Cursor*>(source.cursor);
-    Open(source, cursor);
-    faults.Check(source, cursor);
-  });
+  const lw_status status =
+      Launch(call, OpenCursor, 1, kWalkers, Opening{source, StreamFaults(call)});
   if (status != LW_OK) Release(call.device(), source.cursor);
   return status;
 }
@@ -225,13 +251,16 @@ lw_status DecodeOnCuda(const Call& call, const Source& source, const Model& mode
   const Work work = {model,
                      source,
                      static_cast<Step*>(scratch.data()),
+                     chunks,
                      StreamFaults(call),
                      {call, "the stream has %llu symbols left, which does not match this call"},
                      {call, model.family == LW_TABLES ? kBadTable : kBadMixture},
                      {call, "the stream is damaged, or the model differs from the encoder's"},
                      {call, "symbol %llu does not fit in the output"}};
-  LW_TRY(ForEachOnGpu(call, 1, [=] __device__(int64_t) { Begin(work); }));
-  LW_TRY(Launch(call, DecodeChunks, chunks, kWarp, work));
+  LW_TRY(Launch(call, Begin, 1, kWalkers, work));
+  LW_TRY(Launch(call,
+                model.components <= 4 ? DecodeChunks<4> : DecodeChunks<LW_RANS_MAX_COMPONENTS>,
+                chunks, kWarp, work));
   return ForEachOnGpu(call, 1, [=] __device__(int64_t) { Commit(work); });
 }
 

@@ -27,14 +27,16 @@ LW_INLINE const Fault* FindRunsOf(const Finding& f, int64_t i, int32_t symbol) {
     if (row < 0 || row >= model.tables.count || !f.sound_tables[row]) return &f.bad;
     Table<>(model.tables, row).FindRun(symbol, run.end, run.shift);
   } else {
-    Mixture mixture;
+    Mixture<LW_RANS_MAX_COMPONENTS> mixture;
     if (!mixture.Read(model, i, kVersion)) return &f.bad;
     if (mixture.IsTooLarge(model, i)) return &f.too_large;
-    for (int32_t k = 0, base = 0; k < model.components; base += mixture.width(k++)) {
+    int32_t base = 0;
+    mixture.ForEach([&](int k) {
       const int32_t low = mixture.Below(k, static_cast<float>(symbol) - 0.5f),
                     high = mixture.Below(k, static_cast<float>(symbol) + 0.5f);
       f.table.At(k, at) = run = {run.end + high - low, base + low - run.end};
-    }
+      base += mixture.width(k);
+    });
     if (run.end == 0) {
       const Escape escape = mixture.escape().Of(symbol);
       run = {escape.end(), escape.shift()};

@@ -11,6 +11,7 @@
 #include <functional>
 
 #include "shim.h"
+#include "shim_ptx.h"
 
 // These are CUDA's names.
 // NOLINTBEGIN(clang-diagnostic-reserved-*,readability-identifier-naming)
@@ -34,10 +35,12 @@ inline uint3 threadIdx, blockIdx, blockDim, gridDim;
 template <class Work>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Work),
                                const Work& work) {
-  return lanewise::shim::Launch(*config, [kernel, work] { kernel(work); });
+  return lanewise::shim::Launch(*config, reinterpret_cast<const void*>(kernel),
+                                [kernel, work] { kernel(work); });
 }
 
 inline void __syncthreads() { lanewise::shim::WaitForBlock(); }
+inline int __syncthreads_or(int vote) { return lanewise::shim::WaitForBlock(vote != 0) ? 1 : 0; }
 inline void __syncwarp() { lanewise::shim::ShareWithWarp(0xFFFFFFFF, 0); }
 
 template <class T>
@@ -61,6 +64,9 @@ inline unsigned __ballot_sync(unsigned mask, bool vote) {
 }
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline uint64_t __umul64hi(uint64_t a, uint64_t b) {
+  return static_cast<uint64_t>(__uint128_t{a} * b >> 64);
+}
 inline int __ffs(int x) { return __builtin_ffs(x); }
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
