@@ -67,7 +67,8 @@ if(LANEWISE_BENCH_PEERS)
     foreach(isa avx2 avx512)
       add_library(lanewise_calls_${isa} OBJECT peers/vector_calls.cc)
       target_include_directories(lanewise_calls_${isa} PRIVATE ${PROJECT_SOURCE_DIR})
-      target_include_directories(lanewise_calls_${isa} SYSTEM PRIVATE ${peers}/include)
+      target_include_directories(lanewise_calls_${isa} SYSTEM PRIVATE ${peers}/include
+        ${LANEWISE_HIGHWAY_INCLUDE_DIRS})
       target_compile_options(lanewise_calls_${isa} PRIVATE
         -O3 -ffp-contract=fast ${LANEWISE_ISA_${isa}_FLAGS})
       # GCC 12 warns about the undefined vectors inside its own intrinsics.

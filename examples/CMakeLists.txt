@@ -1,4 +1,5 @@
 add_subdirectory(codec)
 if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(fused)
   add_subdirectory(vit)
 endif()

@@ -1,4 +1,5 @@
 add_subdirectory(cblas)
+add_subdirectory(registers)
 
 # The oneTBB adapter is one header, and exists only where oneTBB does.
 if(NOT TARGET TBB::tbb AND NOT CMAKE_CROSSCOMPILING)

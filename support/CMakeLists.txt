@@ -2,8 +2,8 @@ find_package(Threads REQUIRED)
 
 # What the command, the tests and the benchmarks share. It uses the public headers alone.
 file(GLOB samples CONFIGURE_DEPENDS samples/*.cc)
-add_library(lanewise_support STATIC ${samples} buffer.cc machine.cc math_functions.cc mirror.cc
-  os_${LANEWISE_OS}.cc samples.cc verify.cc)
+add_library(lanewise_support STATIC ${samples} bessel.cc buffer.cc machine.cc math_functions.cc
+  mirror.cc os_${LANEWISE_OS}.cc samples.cc verify.cc)
 # This code takes longer to compile than to run.
 target_compile_options(lanewise_support PRIVATE -O1)
 target_precompile_headers(lanewise_support PRIVATE samples.h)
@@ -14,6 +14,9 @@ target_link_libraries(lanewise_support PUBLIC lanewise::lanewise Threads::Thread
 # Adds the target lanewise_<name> for a library that is headers alone, so that the host's copy
 # serves a cross build too.
 function(lanewise_find_headers name header package)
+  if(TARGET lanewise_${name})
+    return()
+  endif()
   string(TOUPPER LANEWISE_${name}_DIR variable)
   find_path(${variable} ${header} NO_CMAKE_FIND_ROOT_PATH)
   set(folder ${${variable}})

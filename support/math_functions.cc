@@ -34,21 +34,21 @@ T GeluTanh(T x) {
       x, Sigmoid(2 * std::sqrt(2 / std::numbers::pi_v<T>) * x * (1 + T{44715} / 1000000 * x * x)));
 }
 
-#define LW_FUNCTION(name, arguments, operands, formula, ...)                                  \
-  {#name,                                                                                     \
-   arguments,                                                                                 \
-   [](DeviceRef device, const Tensor& a, [[maybe_unused]] const Tensor& b, const Tensor& y) { \
-     return lanewise::name operands;                                                          \
-   },                                                                                         \
-   [](double a, [[maybe_unused]] double b) { return formula; },                               \
-   [](long double a, [[maybe_unused]] long double b) { return formula; },                     \
+#define LW_FUNCTION(name, arguments, operands, formula, ...)                                \
+  {#name,                                                                                   \
+   arguments,                                                                               \
+   [](DeviceRef device, const Tensor& a, [[maybe_unused]] const Tensor& b, const Tensor& y, \
+      const ElementwiseOptions& options) { return lanewise::name operands; },               \
+   [](double a, [[maybe_unused]] double b) { return formula; },                             \
+   [](long double a, [[maybe_unused]] long double b) { return formula; },                   \
    __VA_ARGS__}
 #define LW_FORMULA(name, formula, ulp, ...) \
-  LW_FUNCTION(name, 1, (device, a, y), formula, ulp, true, __VA_ARGS__)
+  LW_FUNCTION(name, 1, (device, a, y, options), formula, ulp, true, __VA_ARGS__)
 #define LW_UNARY(name, ...) LW_FORMULA(name, std::name(a), __VA_ARGS__)
 #define LW_BINARY(name, ulp, ...) \
-  LW_FUNCTION(name, 2, (device, a, b, y), std::name(a, b), ulp, true, __VA_ARGS__)
-#define LW_ACTIVATION(name, formula) LW_FUNCTION(name, 1, (device, a, y), formula, 2, false, -8, 8)
+  LW_FUNCTION(name, 2, (device, a, b, y, options), std::name(a, b), ulp, true, __VA_ARGS__)
+#define LW_ACTIVATION(name, formula) \
+  LW_FUNCTION(name, 1, (device, a, y, options), formula, 2, false, -8, 8)
 
 constexpr MathFunction kFunctions[] = {
     LW_UNARY(exp, 1, -20, 20),
@@ -77,6 +77,8 @@ constexpr MathFunction kFunctions[] = {
     LW_UNARY(cbrt, 1, -100, 100),
     LW_UNARY(erf, 1, -4, 4),
     LW_UNARY(erfc, 1.5, -2, 9),
+    LW_FORMULA(gamma, std::tgamma(a), 1, -10, 30),
+    LW_UNARY(lgamma, 1, -10, 100),
     LW_BINARY(pow, 1, 0, 10),
     LW_BINARY(atan2, 1, -10, 10),
     LW_BINARY(hypot, 0.51, -10, 10),
@@ -166,6 +168,28 @@ class Sampler {
 }  // namespace
 
 std::span<const MathFunction> MathFunctions() { return kFunctions; }
+
+bool MathFunction::HasQuickForm() const {
+  constexpr std::string_view kWithout[] = {"exp",       "exp2",  "exp10",    "sqrt",
+                                           "erf",       "gamma", "lgamma",   "fmod",
+                                           "remainder", "gelu",  "gelu_tanh"};
+  return std::ranges::find(kWithout, name) == std::end(kWithout);
+}
+
+MathFunction MathFunction::Quick() const {
+  MathFunction quick = *this;
+  quick.tier = 3.5;
+  if (HasQuickForm()) quick.max_ulp = 3.5;
+  return quick;
+}
+
+std::vector<MathFunction> BothTiers() {
+  std::vector<MathFunction> all(std::begin(kFunctions), std::end(kFunctions));
+  for (const MathFunction& function : kFunctions) {
+    if (function.HasQuickForm()) all.push_back(function.Quick());
+  }
+  return all;
+}
 
 const MathFunction* FindMathFunction(std::string_view name) {
   const auto* found = std::ranges::find(kFunctions, name, &MathFunction::name);

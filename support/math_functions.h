@@ -18,19 +18,30 @@ namespace lanewise::support {
 struct MathFunction {
   std::string_view name;
   int arguments;
-  Status (*call)(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& y);
+  Status (*entry)(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& y,
+                  const ElementwiseOptions&);
   /// From the C library, in a type wider than f32 and in one wider than f64.
   double (*for_f32)(double, double);
   long double (*for_f64)(long double, long double);
   double max_ulp;  ///< 0.5 is correctly rounded.
   bool has_f64;
   double low, high;  ///< Where its first argument usually lies.
+  double tier = 1;   ///< The option `ulp`.
 
+  Status Call(DeviceRef device, const Tensor& a, const Tensor& b, const Tensor& y) const {
+    return entry(device, a, b, y, {.ulp = tier});
+  }
+  /// Whether `ulp` of 3.5 changes its results in either type.
+  bool HasQuickForm() const;
+  MathFunction Quick() const;
   double Reference(float a, float b) const { return for_f32(a, b); }
   long double Reference(double a, double b) const { return for_f64(a, b); }
 };
 
 std::span<const MathFunction> MathFunctions();
+
+/// Those, and then each quicker form.
+std::vector<MathFunction> BothTiers();
 
 /// Null if there is none.
 const MathFunction* FindMathFunction(std::string_view name);

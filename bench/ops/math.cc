@@ -1,4 +1,5 @@
 #include "bench/workload.h"
+#include "support/bessel.h"
 #include "support/math_functions.h"
 
 namespace lanewise::bench {
@@ -20,7 +21,7 @@ Workload Describe(const MathFunction& function, const Case& c) {
   const int64_t count = c.sizes[0];
   const lw_dtype type = FloatType(c);
   const int results = c.op->name == "sincos" ? 2 : 1;
-  const auto instantiate = [=, &function] {
+  const auto instantiate = [=] {
     const Buffer a = Zeros(c, type, {count}).Fill(function.low, function.high, 1);
     const Buffer b = function.arguments == 2 ? Zeros(c, type, {count}).Fill(-10, 10, 2) : a;
     const Buffer output = Zeros(c, type, {results * count});
@@ -28,15 +29,15 @@ Workload Describe(const MathFunction& function, const Case& c) {
     y.data = output.data;
     cosine.data = output.as<char>().data() + a.bytes();
     Instance instance = {
-        output, OnAnyDevice([=, &function](DeviceRef device) {
-          Require(results == 2 ? sincos(device, a, y, cosine) : function.call(device, a, b, y));
+        output, OnAnyDevice([=](DeviceRef device) {
+          Require(results == 2 ? sincos(device, a, y, cosine) : function.Call(device, a, b, y));
         })};
     if (SizeOf(type) == 2) return instance;
-    instance.error = [=, &function] {
+    instance.error = [=] {
       return (type == LW_F64 ? WorstError<double> : WorstError<float>)(function, a, b, output);
     };
     if (count % 16 != 0) return instance;
-    instance.prepare_peer = [=, &function](const Peer& peer) {
+    instance.prepare_peer = [=](const Peer& peer) {
       Rival rival = peer.math(
           {c.op->name, type == LW_F64, function.arguments, results, count, a.data, b.data, y.data});
       // Our own error may lie the other way. A subnormal result has fewer digits.
@@ -64,7 +65,29 @@ Workload DescribeConvert(const Case& c) {
           .instantiate = instantiate};
 }
 
+Workload DescribeLogBessel(const Case& c) {
+  const auto instantiate = [=] {
+    const support::Arguments<double> in = support::BesselArguments(1, c.sizes[0]);
+    const Buffer order = Zeros(c, LW_F64, c.sizes), x = Zeros(c, LW_F64, c.sizes),
+                 y = Zeros(c, LW_F64, c.sizes);
+    std::ranges::copy(in.a, order.as<double>().begin());
+    std::ranges::copy(in.b, x.as<double>().begin());
+    return Instance{
+        y, OnAnyDevice([=, call = support::FindBesselFunction(c.op->name).call](DeviceRef device) {
+          Require(call(device, order, x, y, {}));
+        })};
+  };
+  return {.outputs = c.sizes[0],
+          .bytes_read = 16 * c.sizes[0],
+          .bytes_written = 8 * c.sizes[0],
+          .instantiate = instantiate};
+}
+
 }  // namespace
+
+Op DescribeBessel(std::string_view) {
+  return {.sizes = {"count"}, .usual = {"1024"}, .describe = DescribeLogBessel};
+}
 
 Op DescribeMath(std::string_view name) {
   // Input and output together fit in L1.
@@ -74,10 +97,15 @@ Op DescribeMath(std::string_view name) {
            .describe = DescribeConvert};
   if (name == "convert") return op;
   const MathFunction& function = *support::FindMathFunction(name == "sincos" ? "sin" : name);
-  op.describe = [&function](const Case& c) { return Describe(function, c); };
+  op.describe = [&function](const Case& c) {
+    return Describe(c.Has("quick") ? function.Quick() : function, c);
+  };
   op.usual = {"2048"};
   if (function.has_f64) op.usual.emplace_back("1024,f64");
   if (!function.has_f64) op.options = {"f16|bf16"};
+  op.options.emplace_back("quick");
+  op.usual.emplace_back("2048,quick");
+  if (function.has_f64) op.usual.emplace_back("1024,f64,quick");
   if (name == "exp") op.usual.emplace_back("67108864");
   if (name == "exp" || name == "gelu") op.sweeps = {"1..1048576"};
   return op;

@@ -1,5 +1,7 @@
 #include "bench/peers/vector_calls.h"
 
+#include <hwy/contrib/math/math-inl.h>
+
 #include <cstring>
 #include <xsimd/xsimd.hpp>
 
@@ -61,12 +63,41 @@ VectorCalls::Loop FindInXsimd(const char* name, bool f64) {
   // clang-format on
 }
 
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T, class Function>
+[[gnu::flatten]] void MapInHighway(const MathProblem& given) {
+  const hn::ScalableTag<T> d;
+  const MathProblem p = given;
+  for (size_t i = 0; i < static_cast<size_t>(p.count); i += hn::Lanes(d)) {
+    hn::Store(Function()(d, hn::Load(d, static_cast<const T*>(p.a) + i),
+                         hn::Load(d, static_cast<const T*>(p.b) + i)),
+              d, static_cast<T*>(p.y) + i);
+  }
+}
+
+VectorCalls::Loop FindInHighway(const char* name, bool f64) {
+#undef LW_TRY_CALL
+#define LW_TRY_CALL(function, ...)                                                             \
+  if (strcasecmp(name, #function) == 0) {                                                      \
+    const auto apply = [](auto d, auto a, [[maybe_unused]] auto b) {                           \
+      return hn::function(d, __VA_ARGS__);                                                     \
+    };                                                                                         \
+    return f64 ? MapInHighway<double, decltype(apply)> : MapInHighway<float, decltype(apply)>; \
+  }
+  // clang-format off
+  LW_ONE(Exp) LW_ONE(Exp2) LW_ONE(Expm1) LW_ONE(Log) LW_ONE(Log2) LW_ONE(Log10) LW_ONE(Log1p)
+  LW_ONE(Sin) LW_ONE(Cos) LW_ONE(Asin) LW_ONE(Acos) LW_ONE(Atan) LW_ONE(Sinh) LW_ONE(Tanh)
+  LW_ONE(Asinh) LW_ONE(Acosh) LW_ONE(Atanh) LW_TWO(Atan2) LW_TWO(Hypot)
+  return nullptr;
+  // clang-format on
+}
+
 }  // namespace
 
 constinit const VectorCalls kCalls = {
-    sizeof(Vector),
-    Call,
-    FindInXsimd,
-    {XSIMD_VERSION_MAJOR, XSIMD_VERSION_MINOR, XSIMD_VERSION_PATCH}};
+    sizeof(Vector), Call,
+    FindInXsimd,    {XSIMD_VERSION_MAJOR, XSIMD_VERSION_MINOR, XSIMD_VERSION_PATCH},
+    FindInHighway,  {HWY_MAJOR, HWY_MINOR, HWY_PATCH}};
 
 }  // namespace lanewise::bench::LW_ISA

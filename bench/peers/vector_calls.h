@@ -1,4 +1,5 @@
-// Loops around peers' functions of one vector, and xsimd's own. Built once for each x86 ISA.
+// Loops around peers' functions of one vector, and those of xsimd and Highway. Built once for each
+// x86 ISA.
 #pragma once
 
 #include "bench/peer.h"
@@ -13,6 +14,8 @@ struct VectorCalls {
   /// Null if xsimd has no such function.
   Loop (*find_in_xsimd)(const char* name, bool f64);
   int xsimd_version[3];
+  Loop (*find_in_highway)(const char* name, bool f64);
+  int highway_version[3];
 };
 
 namespace avx2 {

@@ -1,4 +1,4 @@
-// SLEEF, glibc's libmvec and xsimd. None has threads.
+// SLEEF, glibc's libmvec, xsimd and Highway's math. None has threads.
 #include <gnu/libc-version.h>
 #include <sleef.h>
 
@@ -8,6 +8,14 @@
 #include "bench/peers/vector_calls.h"
 
 namespace lanewise::bench {
+
+namespace {
+
+std::string CName(const MathProblem& p) {
+  return p.name == "gamma" ? "tgamma" : std::string(p.name);
+}
+
+}  // namespace
 
 void AddVectorMath(const std::string& isa, Peers& peers) {
   if (!isa.starts_with("avx")) return;
@@ -26,8 +34,7 @@ void AddVectorMath(const std::string& isa, Peers& peers) {
   void* sleef = Open(LW_PEERS_DIR "/lib/libsleef.so");
   const auto add_sleef = [&](const char* name, const Grades& grades) {
     const auto math = [=](const MathProblem& p) {
-      const std::string stem =
-          "Sleef_" + std::string(p.name) + (p.f64 ? "d" : "f") + lanes(p) + "_";
+      const std::string stem = "Sleef_" + CName(p) + (p.f64 ? "d" : "f") + lanes(p) + "_";
       for (const auto& [grade, ulps] : grades) {
         if (const Run run = bind(sleef, stem + grade + (wide ? "avx512f" : "avx2"), p))
           return Rival{run, {ulps}};
@@ -46,8 +53,7 @@ void AddVectorMath(const std::string& isa, Peers& peers) {
   // glibc tests libmvec to 4 ULP.
   const auto libmvec = [=, library = Open("libmvec.so.1")](const MathProblem& p) {
     const std::string symbol = (wide ? "_ZGVeN" : "_ZGVdN") + lanes(p) +
-                               std::string(p.arguments, 'v') + "_" + std::string(p.name) +
-                               (p.f64 ? "" : "f");
+                               std::string(p.arguments, 'v') + "_" + CName(p) + (p.f64 ? "" : "f");
     return Rival{bind(library, symbol, p), {4}};
   };
   peers.push_back({.name = "libmvec", .version = gnu_get_libc_version(), .math = libmvec});
@@ -61,6 +67,15 @@ void AddVectorMath(const std::string& isa, Peers& peers) {
   };
   const auto [major, minor, patch] = calls->xsimd_version;
   peers.push_back({.name = "xsimd", .version = Version(major, minor, patch), .math = xsimd});
+
+  // Highway documents up to 4 ULP.
+  const auto highway = [=](const MathProblem& p) {
+    const VectorCalls::Loop loop = calls->find_in_highway(std::string(p.name).c_str(), p.f64);
+    return Rival{loop == nullptr ? Run() : [=] { loop(p); }, {4}};
+  };
+  const int* version = calls->highway_version;
+  peers.push_back(
+      {.name = "Highway", .version = Version(version[0], version[1], version[2]), .math = highway});
 }
 
 }  // namespace lanewise::bench

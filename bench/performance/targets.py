@@ -52,7 +52,7 @@ FEW_ROWS = "(2|4|8|16)x4096x4096"
 BYTES = f"({DENSE}|[18]x4096x4096,cold)"
 VNNI = "512_dot|vnni|bf16|amx"  # The ISAs that have it.
 NORMS = r"norm/[\dx]+"
-LIBM = r"(?!sigmoid|silu|softplus|gelu|convert)\w+"  # SLEEF has no activations.
+LIBM = r"(?!sigmoid|silu|softplus|gelu|convert|log_bessel)\w+"  # SLEEF has no activations.
 
 # fmt: off
 TARGETS = {
@@ -132,10 +132,18 @@ TARGETS = {
         OneThread("f32, over SLEEF", f"{LIBM}/2048", over("SLEEF"), 1.5, 0.95,
                   headline="f32 math at equal accuracy"),
         OneThread("f64, over SLEEF", f"{LIBM}/1024,f64", over("SLEEF"), 1.25, 0.95),
-        OneThread("The six commonest, over any accuracy", "(exp|log|sin|cos|tanh|erf)/2048",
-                  over_all("SLEEF"), 0.9),
+        OneThread("The quicker tier in f32, over any accuracy", f"{LIBM}/2048,quick",
+                  over_all("SLEEF"), 1.3, 1),
+        OneThread("The same in f64", f"{LIBM}/1024,f64,quick", over_all("SLEEF"), 1.3, 1),
         OneThread("64M elements, share of `memcpy`'s rate", "exp/67108864", of_limit, each=0.8),
         OneThread("Scratch, bytes", f"{LIBM}/.*", itemgetter("scratch_bytes"), most=0),
+    ],
+    "specialists": [
+        OneThread("Bessel functions, over SciPy", r"log_bessel_\w/median", over("SciPy"), each=35),
+        OneThread("The same, where SciPy has an answer", ".*answered", over("SciPy"), each=35),
+        OneThread("RaBitQ, one query, over faiss", "rabitq_search/1x.*", over("faiss"), each=1.3),
+        OneThread("The same, 256 queries", "rabitq_search/256x.*", over("faiss"), each=1.3,
+                  headline="RaBitQ"),
     ],
     "rans": [
         *(

@@ -15,8 +15,12 @@ LW_BEGIN_C
 
 typedef struct lw_elementwise_options {
   size_t size LW_DEFAULT(sizeof(lw_elementwise_options));
+  /// From 3.5, a function may take a quicker form that is within 3.5 ULP, and has the same domain
+  /// and special values, and again the same bits everywhere. docs/math.md lists those that do. From
+  /// 1, or at zero, each has the bound given below.
+  double ulp LW_DEFAULT(1);
 } lw_elementwise_options;
-#define LW_ELEMENTWISE_OPTIONS_INIT {sizeof(lw_elementwise_options)}
+#define LW_ELEMENTWISE_OPTIONS_INIT {sizeof(lw_elementwise_options), 1}
 
 /// y = f(x), for tensors of one shape.
 #define LW_UNARY_PARAMETERS                                        \
@@ -59,6 +63,15 @@ LW_API lw_status lw_erf(LW_UNARY_PARAMETERS);
 /// Within 1.5 ULP.
 LW_API lw_status lw_erfc(LW_UNARY_PARAMETERS);
 
+/// The gamma function, and the logarithm of its magnitude, within 1 ULP.
+LW_API lw_status lw_gamma(LW_UNARY_PARAMETERS);
+LW_API lw_status lw_lgamma(LW_UNARY_PARAMETERS);
+
+/// The logarithms of the modified Bessel functions I and K, of order `a`, at `b`. They are computed
+/// in f64, within 1e-12 max(1, |y|), and no step overflows. A negative order or argument gives NaN.
+LW_API lw_status lw_log_bessel_i(LW_BINARY_PARAMETERS);
+LW_API lw_status lw_log_bessel_k(LW_BINARY_PARAMETERS);
+
 /// sin(pi x) and cos(pi x), within 0.51 ULP. A zero of sinpi has x's sign; one of cospi is +0.
 LW_API lw_status lw_sinpi(LW_UNARY_PARAMETERS);
 LW_API lw_status lw_cospi(LW_UNARY_PARAMETERS);
@@ -66,7 +79,7 @@ LW_API lw_status lw_cospi(LW_UNARY_PARAMETERS);
 /// Correctly rounded.
 LW_API lw_status lw_sqrt(LW_UNARY_PARAMETERS);
 
-/// The bits of `lw_sin` and `lw_cos`, for little more than the cost of one.
+/// The bits of `lw_sin` and `lw_cos`, for little more than the cost of one. It has no quicker form.
 LW_API lw_status lw_sincos(const lw_device* device, const lw_tensor* x, const lw_tensor* sine,
                            const lw_tensor* cosine, const lw_elementwise_options* options);
 

@@ -25,6 +25,7 @@
 #include "lanewise/packed.h"
 #include "lanewise/quantize.h"
 #include "lanewise/quantized_weights.h"
+#include "lanewise/rabitq.h"
 #include "lanewise/rans.h"
 #include "lanewise/reduce.h"
 #include "lanewise/rope.h"

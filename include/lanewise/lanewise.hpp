@@ -10,6 +10,7 @@
 #include "lanewise/device.hpp"
 #include "lanewise/elementwise.hpp"
 #include "lanewise/ops.hpp"
+#include "lanewise/rabitq.hpp"
 #include "lanewise/rans.hpp"
 #include "lanewise/status.hpp"
 #include "lanewise/tensor.hpp"

@@ -44,10 +44,11 @@ LW_API lw_status lw_save_packed(const lw_device* device, const lw_tensor* packed
 
 typedef int32_t lw_packed_kind;
 enum {
-  LW_PACKED_MATRIX = 1,       ///< From `lw_pack`.
-  LW_PACKED_QUANTIZED = 2,    ///< From `lw_quantize` or `lw_pack_quantized`.
-  LW_PACKED_FILTER = 3,       ///< From `lw_pack_filter`, of codes.
-  LW_PACKED_FLOAT_FILTER = 4  ///< From `lw_pack_filter`, of floats.
+  LW_PACKED_MATRIX = 1,        ///< From `lw_pack`.
+  LW_PACKED_QUANTIZED = 2,     ///< From `lw_quantize` or `lw_pack_quantized`.
+  LW_PACKED_FILTER = 3,        ///< From `lw_pack_filter`, of codes.
+  LW_PACKED_FLOAT_FILTER = 4,  ///< From `lw_pack_filter`, of floats.
+  LW_PACKED_RABITQ = 5         ///< From `lw_rabitq_encode`.
 };
 
 /// How a float filter is applied; see `lanewise/conv.h`.

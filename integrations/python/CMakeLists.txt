@@ -6,8 +6,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
   src/array.cc src/bfloat16.cc src/daemon_threads.cc src/device.cc src/gemm.cc src/gpu_array.cc
-  src/images.cc src/language.cc src/low_bit.cc src/math.cc src/module.cc src/packed.cc src/rans.cc
-  src/reduce.cc src/rows.cc src/status.cc src/streams.cc)
+  src/images.cc src/language.cc src/low_bit.cc src/math.cc src/module.cc src/packed.cc src/rabitq.cc
+  src/rans.cc src/reduce.cc src/rows.cc src/status.cc src/streams.cc)
 target_compile_options(nanobind-static PRIVATE -w)
 target_precompile_headers(_core PRIVATE src/call.h)
 target_link_libraries(_core PRIVATE

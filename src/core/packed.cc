@@ -25,6 +25,7 @@ size_t TotalBytes(const AnyLayout& layout) {
   if (layout.kind == LW_PACKED_QUANTIZED) body = BodyBytes(layout.As<QuantizedLayout>());
   if (layout.kind == LW_PACKED_FILTER) body = BodyBytes(layout.As<FilterLayout>());
   if (layout.kind == LW_PACKED_FLOAT_FILTER) body = BodyBytes(layout.As<FloatFilterLayout>());
+  if (layout.kind == LW_PACKED_RABITQ) body = BodyBytes(layout.As<RabitqLayout>());
   return body < 0 ? 0 : sizeof(Header) + static_cast<size_t>(body);
 }
 
@@ -160,6 +161,7 @@ lw_status OpenBytes(const Call& call, const void* memory, size_t bytes, bool ver
 const char* KindText(lw_packed_kind kind) {
   return kind == LW_PACKED_MATRIX      ? "a packed matrix"
          : kind == LW_PACKED_QUANTIZED ? "a quantised matrix"
+         : kind == LW_PACKED_RABITQ    ? "a set of RaBitQ codes"
                                        : "a filter";
 }
 
@@ -229,6 +231,8 @@ lw_status lw_describe_packed(const lw_tensor* packed, lw_packed_info* info) {
   } else if (layout.kind == LW_PACKED_FLOAT_FILTER) {
     all.dtype = layout.As<FloatFilterLayout>().dtype;
     all.algorithm = layout.As<FloatFilterLayout>().algorithm;
+  } else if (layout.kind == LW_PACKED_RABITQ) {
+    all.bits = layout.As<RabitqLayout>().bits;
   } else {
     all.bits = layout.As<FilterLayout>().weight_bits;
     all.activation_bits = layout.As<FilterLayout>().activation_bits;

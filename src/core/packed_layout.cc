@@ -85,4 +85,11 @@ int64_t BodyBytes(const FloatFilterLayout& f) {
   return f.transformed_offset() + f.panels() * points * f.inputs * FloatFilterLayout::kLineBytes;
 }
 
+int64_t BodyBytes(const RabitqLayout& r) {
+  if (r.count < 0 || r.count > INT32_MAX || r.dimensions < 1 || r.dimensions > 1 << 20 ||
+      r.bits < 1 || r.bits > 8 || r.zero != 0)
+    return -1;
+  return 4 * r.depth() + r.count * (r.bits * r.depth() / 8 + 14);
+}
+
 }  // namespace lw_internal

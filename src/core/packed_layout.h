@@ -121,10 +121,24 @@ struct FloatFilterLayout {
   }
 };
 
+/// Vectors' top bits lie in blocks of 64 vectors. `ops/rabitq/problem.h` finds the parts.
+struct RabitqLayout {
+  static constexpr lw_packed_kind kKind = LW_PACKED_RABITQ;
+  static constexpr int64_t kWidth = 64;
+
+  int64_t count, dimensions;
+  uint64_t seed;
+  int32_t bits;
+  int32_t zero;
+
+  int64_t depth() const { return RoundUp(dimensions, 64); }
+};
+
 /// The size of the body, or -1 if the layout is none that could exist.
 int64_t BodyBytes(const MatrixLayout& layout);
 int64_t BodyBytes(const QuantizedLayout& layout);
 int64_t BodyBytes(const FilterLayout& layout);
 int64_t BodyBytes(const FloatFilterLayout& layout);
+int64_t BodyBytes(const RabitqLayout& layout);
 
 }  // namespace lw_internal

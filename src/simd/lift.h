@@ -1,5 +1,5 @@
 // Lifting: `LW_LIFT` lets one operation take vectors, pairs of vectors, and plain numbers in place
-// of vectors. This is part of `simd/vec.h`.
+// of vectors. This is part of `simd/vec.h`, and of the installed headers of `lanewise/math/`.
 #pragma once
 
 #include <type_traits>
@@ -20,13 +20,13 @@ template <class V>
 inline constexpr bool kIsPair<Pair<V>> = true;
 
 template <class V>
-struct LaneOf {
-  using Type = hn::TFromV<V>;
+struct Unpaired {
+  using Type = V;
 };
 template <class V>
-struct LaneOf<Pair<V>> : LaneOf<V> {};
+struct Unpaired<Pair<V>> : Unpaired<V> {};
 template <class V>
-using Lane = typename LaneOf<std::remove_const_t<V>>::Type;
+using Lane = single::Lane<typename Unpaired<std::remove_const_t<V>>::Type>;
 
 /// `x` in every lane if it is a number; otherwise `x` itself.
 template <class V, class X>
@@ -36,7 +36,7 @@ LW_INLINE auto Const(X x) {
   } else if constexpr (kIsPair<V>) {
     return V{Const<decltype(V::first)>(x), Const<decltype(V::first)>(x)};
   } else {
-    return hn::Set(hn::DFromV<V>(), static_cast<Lane<V>>(x));
+    return single::Set<std::remove_const_t<V>>(static_cast<Lane<V>>(x));
   }
 }
 

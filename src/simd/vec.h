@@ -14,6 +14,7 @@ static_assert(HWY_TARGET == LW_HWY_TARGET, "the flags in isas.cmake select anoth
 #define LW_INLINE_LAMBDA __attribute__((always_inline))
 /// For the rare case, which should cost the common one no registers or cache.
 #define LW_OUTLINE [[gnu::noinline]] inline
+#define LW_RARE LW_OUTLINE
 #define LW_TABLE inline constexpr
 /// For a loop with a few turns that are known. Given a count, clang unrolls too late to keep the
 /// loop's arrays in registers.
@@ -60,147 +61,32 @@ LW_INLINE hn::Vec<Tag<T>> LoadVector(const T* from) {
 LW_INLINE F32 Splat(float x) { return hn::Set(F32Tag(), x); }
 LW_INLINE float FirstLane(F32 x) { return hn::GetLane(x); }
 
+namespace single {
+
+template <class V>
+using Lane = hn::TFromV<V>;
+template <class V>
+using TagOf = Tag<Lane<V>>;
+template <class V>
+LW_INLINE V Set(Lane<V> x) {
+  return hn::Set(hn::DFromV<V>(), x);
+}
+using hn::Mul;  // NOLINT(misc-unused-using-decls)
+
+}  // namespace single
+
 }  // namespace lw_internal::inline LW_ISA
 
 #include "simd/fma.h"
 #include "simd/lift.h"
 
+// These build on one another.
+// clang-format off
+#include "simd/highway.h"
+#include "simd/operations.h"
+// clang-format on
+
 namespace lw_internal::inline LW_ISA {
-
-namespace single {
-
-template <class V>
-LW_INLINE auto Bits(V x) {
-  return hn::BitCast(hn::RebindToUnsigned<hn::DFromV<V>>(), x);
-}
-template <class V>
-LW_INLINE auto FromBits(V x) {
-  return hn::BitCast(hn::RebindToFloat<hn::DFromV<V>>(), x);
-}
-
-// On x86, these instructions return their second operand unless the first wins outright.
-template <class V>
-LW_INLINE V AtLeast(V x, V bound) {
-  return HWY_ARCH_X86 ? hn::Max(bound, x) : hn::IfThenElse(hn::Lt(x, bound), bound, x);
-}
-template <class V>
-LW_INLINE V AtMost(V x, V bound) {
-  return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(hn::Lt(bound, x), bound, x);
-}
-
-template <class V>
-LW_INLINE V Abs(V x) {
-#if HWY_TARGET_IS_SVE
-  // Under clang, Highway's is a call, to hide it from the optimiser. Assembly does that for free.
-  if constexpr (std::is_same_v<hn::TFromV<V>, float>) {
-    asm("and %0.s, %0.s, #0x7FFFFFFF" : "+w"(x));
-    return x;
-  } else if constexpr (std::is_same_v<hn::TFromV<V>, double>) {
-    asm("and %0.d, %0.d, #0x7FFFFFFFFFFFFFFF" : "+w"(x));
-    return x;
-  }
-#endif
-  return hn::Abs(x);
-}
-
-template <class V>
-LW_INLINE V Div(V a, V b) {
-  if constexpr (HWY_TARGET == HWY_EMU128) {
-    // Highway's emulation gives zero for a zero divisor.
-    const V by_zero = hn::Mul(a, hn::CopySign(hn::Inf(hn::DFromV<V>()), b));
-    return hn::IfThenElse(hn::Eq(b, Const<V>(0)), by_zero, hn::Div(a, b));
-  } else {
-    return hn::Div(a, b);
-  }
-}
-
-template <class V>
-LW_INLINE V Round(V x) {
-  if constexpr (HWY_TARGET == HWY_EMU128) {
-    // Highway's emulation adds a half first, which rounds some values twice.
-    const V integers = Const<V>(sizeof(Lane<V>) == 4 ? 0x1p23 : 0x1p52);
-    const V a = hn::Abs(x);
-    return hn::CopySign(
-        hn::IfThenElse(hn::Lt(a, integers), hn::Sub(hn::Add(a, integers), integers), a), x);
-  } else {
-    return hn::Round(x);
-  }
-}
-
-template <int kBits>
-struct ShiftOp {
-  template <class V>
-  LW_INLINE static V Apply(V x) {
-    if constexpr (kBits > 0) {
-      return hn::ShiftLeft<kBits>(x);
-    } else {
-      return hn::ShiftRight<-kBits>(x);
-    }
-  }
-};
-
-template <class V, class Bound>
-LW_INLINE auto Below(V x, Bound bound) {
-  if constexpr (kIsPair<V>) {
-    return hn::And(Below(x.first, HalfOf<false>(bound)), Below(x.second, HalfOf<true>(bound)));
-  } else {
-    return hn::Lt(x, Const<V>(bound));
-  }
-}
-
-}  // namespace single
-
-// They are called like functions, and named so.
-// NOLINTBEGIN(readability-identifier-naming)
-LW_LIFT(Add, hn::Add);
-LW_LIFT(Sub, hn::Sub);
-LW_LIFT(Mul, hn::Mul);
-LW_LIFT(Div, single::Div);
-LW_LIFT(Sqrt, hn::Sqrt);
-LW_LIFT(Round, single::Round);  // Ties go to even.
-LW_LIFT(Fma, single::Fma);      // a b + c, rounded once.
-LW_LIFT(Fnma, single::Fnma);    // c - a b.
-LW_LIFT(Fms, single::Fms);      // a b - c.
-LW_LIFT(Abs, single::Abs);
-LW_LIFT(Neg, hn::Neg);
-LW_LIFT(CopySign, hn::CopySign);
-
-/// `x`, unless it is beyond the bound. So NaN passes through, and a zero keeps its sign.
-LW_LIFT(AtLeast, single::AtLeast);
-LW_LIFT(AtMost, single::AtMost);
-
-LW_LIFT(Lt, hn::Lt);
-LW_LIFT(Eq, hn::Eq);
-LW_LIFT(Select, hn::IfThenElse);
-LW_LIFT(ZeroWhere, hn::IfThenZeroElse);
-LW_LIFT(SelectBySign, hn::IfNegativeThenElse);  // The second where the first's sign bit is set.
-
-LW_LIFT(Bits, single::Bits);
-LW_LIFT(FromBits, single::FromBits);
-LW_LIFT(And, hn::And);  // Of bits or of masks, as is `Or`.
-LW_LIFT(Or, hn::Or);
-LW_LIFT(Xor, hn::Xor);
-template <int kBits>
-inline constexpr Lifted<single::ShiftOp<kBits>> ShiftLeft = {};
-template <int kBits>
-inline constexpr Lifted<single::ShiftOp<-kBits>> ShiftRight = {};
-// NOLINTEND(readability-identifier-naming)
-
-/// Whether x < bound in every lane. It is the vocabulary's only way to branch on a vector.
-template <class V, class Bound>
-LW_INLINE bool AllBelow(V x, Bound bound) {
-  return hn::AllTrue(Tag<Lane<V>>(), single::Below(x, bound));
-}
-
-/// `table[index]`, from memory.
-template <class T, class U>
-LW_INLINE auto Gather(const T* table, U index) {
-  if constexpr (kIsPair<U>) {
-    return Pair{Gather(table, index.first), Gather(table, index.second)};
-  } else {
-    return hn::GatherIndex(Tag<T>(), table, hn::BitCast(hn::RebindToSigned<Tag<T>>(), index));
-  }
-}
 
 /// `Gather`, from a table of 16 floats.
 template <class U>

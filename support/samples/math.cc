@@ -10,7 +10,7 @@ void DigestFunction(const MathFunction& function, DeviceRef device, Digest& dige
   // The functions share their planning, so one is enough to be split between threads.
   Arguments<T> in = HardArguments<T>(function, 1, function.name == "exp" ? 33000 : 1500);
   Mirror on(device);
-  Require(on.Finish(function.call(device, on(View(in.a)), on(View(in.b)), on(View(in.a)))));
+  Require(on.Finish(function.Call(device, on(View(in.a)), on(View(in.b)), on(View(in.a)))));
   digest.Add(in.a);
 }
 
@@ -48,6 +48,12 @@ void DigestMath(std::string_view op, DeviceRef device, Digest& digest) {
   if (function.has_f64) DigestFunction<double>(function, device, digest);
 }
 
+void DigestQuick(std::string_view op, DeviceRef device, Digest& digest) {
+  const MathFunction function = FindMathFunction(op.substr(0, op.find('/')))->Quick();
+  DigestFunction<float>(function, device, digest);
+  if (function.has_f64) DigestFunction<double>(function, device, digest);
+}
+
 Samples SampleMath(std::string_view op) {
   const Operand few = {LW_F32, {5, 19}}, many = {LW_F32, {250, 200}};
   if (op == "convert") {
@@ -56,7 +62,7 @@ Samples SampleMath(std::string_view op) {
   }
   const MathFunction* function = FindMathFunction(op);
   const auto call = LW_CALL(
-      function != nullptr ? function->call(device, in[0], in.back(), y)
+      function != nullptr ? function->Call(device, in[0], in.back(), y)
                           : sincos(device, in[0], Buffer(LW_F32, {y.shape, y.shape + y.rank}), y));
   const auto sample = [&](const Operand& x) {
     Sample result = {"", {x}, x, call};

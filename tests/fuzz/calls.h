@@ -18,6 +18,8 @@ Trial ConvWith(Choices& c, Arena& arena, const lw_tensor* filter, const Shape& s
 Trial FloatConvWith(Choices& c, Arena& arena, const lw_tensor* filter, const Shape& shape,
                     decltype(&lw_conv2d) op);
 Trial DequantizeWith(Choices& c, Arena& arena, const lw_tensor* packed, int64_t k, int64_t n);
+Trial ScanWith(Choices& c, Arena& arena, const lw_tensor* codes, int64_t count, int64_t dimensions,
+               decltype(&lw_rabitq_search) op);
 
 /// Wraps rather than overflows, since extents may be wild.
 inline int64_t Times(int64_t a, int64_t b) {

@@ -53,7 +53,7 @@ struct Norm {
 Trial CallOf(Choices& c, Arena& arena, decltype(&lw_exp) op) {
   const Shape shape = c.AnyShape(0, LW_MAX_RANK);
   const lw_dtype dtype = AnyFloatType(c);
-  const auto options = c.Sized(lw_elementwise_options());
+  const auto options = c.Sized<lw_elementwise_options>({.ulp = c.UsuallyFloat(c.Coin() ? 1 : 3.5)});
   const lw_tensor* x = arena.In(dtype, shape);
   const lw_tensor* y = arena.OutOver(x, op == lw_convert ? AnyFloatType(c) : dtype, shape);
   return {[=](const lw_device* device) { return op(device, x, y, &options); }};
@@ -63,7 +63,7 @@ Trial CallOf(Choices& c, Arena& arena, decltype(&lw_exp) op) {
 Trial CallOf(Choices& c, Arena& arena, decltype(&lw_pow) op) {
   const Shape shape = c.AnyShape(0, LW_MAX_RANK);
   const lw_dtype dtype = AnyFloatType(c);
-  const auto options = c.Sized(lw_elementwise_options());
+  const auto options = c.Sized<lw_elementwise_options>({.ulp = c.UsuallyFloat(c.Coin() ? 1 : 3.5)});
   const bool two_outputs = op == lw_sincos;
   const lw_tensor* x = arena.In(dtype, two_outputs ? shape : c.Narrowed(shape));
   const lw_tensor* y = arena.OutOver(x, dtype, shape);

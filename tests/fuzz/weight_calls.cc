@@ -107,6 +107,17 @@ Packer FloatFilterPacker(Choices& c, Arena& arena, Shape& shape) {
   };
 }
 
+Packer RabitqPacker(Choices& c, Arena& arena, int64_t count, int64_t dimensions) {
+  const lw_tensor* vectors = arena.In(c.FloatType(), {count, dimensions});
+  const auto options =
+      c.Sized<lw_rabitq_encode_options>({.bits = c.Usually(c.Coin() ? 1 : c.Int(1, 8)),
+                                         .seed = c.ConsumeIntegral<uint64_t>(),
+                                         .centre = arena.Maybe(c.FloatType(), {dimensions})});
+  return [=](const lw_device* device, auto... to) {
+    return lw_rabitq_encode(device, vectors, to..., &options);
+  };
+}
+
 /// Null if the packer refuses. Weights that are too large to exist serve for dry runs.
 const lw_tensor* Pack(Choices& c, Arena& arena, const Packer& packer) {
   BorrowedDevice storage;
@@ -341,6 +352,33 @@ Trial CallOf(Choices& c, Arena& arena, decltype(&lw_pack_filter)) {
   Shape shape = FilterShape(c);
   if (c.Sometimes()) return Packing(c, arena, FloatFilterPacker(c, arena, shape));
   return Packing(c, arena, FilterPacker(arena, shape, FilterOptions(c, arena, shape[0])));
+}
+
+Trial CallOf(Choices& c, Arena& arena, decltype(&lw_rabitq_encode)) {
+  const int64_t count = c.Extent(), dimensions = c.Extent();
+  return Packing(c, arena, RabitqPacker(c, arena, count, dimensions));
+}
+
+Trial ScanWith(Choices& c, Arena& arena, const lw_tensor* codes, int64_t count, int64_t dimensions,
+               decltype(&lw_rabitq_search) op) {
+  const bool searches = op == lw_rabitq_search;
+  Shape shape = c.Sometimes() ? Shape{dimensions} : Shape{c.Extent(), dimensions};
+  const lw_tensor* queries = arena.In(c.FloatType(), shape);
+  shape.back() = searches ? c.Usually(c.Int(0, std::clamp<int64_t>(count, 0, 99))) : count;
+  const lw_tensor* values = !searches || c.Coin() ? arena.Out(LW_F32, shape) : nullptr;
+  const lw_tensor* second =
+      searches || c.Coin() ? arena.Out(searches ? LW_I32 : LW_F32, shape) : nullptr;
+  const auto options = c.Sized<lw_rabitq_options>(
+      {.metric = c.Usually(c.Int(0, 1)), .deviations = c.UsuallyFloat(2)});
+  return {[=](const lw_device* device) {
+    return op(device, codes, queries, values, second, &options);
+  }};
+}
+
+Trial CallOf(Choices& c, Arena& arena, decltype(&lw_rabitq_search) op) {
+  const int64_t count = c.Extent(), dimensions = c.Extent();
+  return ScanWith(c, arena, Pack(c, arena, RabitqPacker(c, arena, count, dimensions)), count,
+                  dimensions, op);
 }
 
 }  // namespace lanewise::test

@@ -16,12 +16,12 @@ using lw_internal::FloatFilterLayout;
 using lw_internal::MatrixLayout;
 using lw_internal::PackedHeader;
 using lw_internal::QuantizedLayout;
+using lw_internal::RabitqLayout;
 
 namespace {
 
 AnyLayout ValidLayout(Choices& c) {
-  const int64_t kind = c.Int(LW_PACKED_MATRIX, LW_PACKED_FLOAT_FILTER), k = c.Extent(),
-                n = c.Extent();
+  const int64_t kind = c.Int(LW_PACKED_MATRIX, LW_PACKED_RABITQ), k = c.Extent(), n = c.Extent();
   if (kind == LW_PACKED_MATRIX) {
     const auto dtype = static_cast<lw_dtype>(c.Int(LW_F32, LW_U8));
     const int32_t width = c.Usually32(c.Coin() ? c.Int(1, c.Coin() ? 1024 : 70) : 8 << c.Int(0, 3));
@@ -38,6 +38,9 @@ AnyLayout ValidLayout(Choices& c) {
         k, n, c.Pick<lw_bits>({4, 2, 8, LW_TERNARY, LW_NF4}), 1 << c.Int(4, c.Sometimes() ? 30 : 8),
         static_cast<int16_t>(c.FloatType()), c.Pick<int16_t>({0, 0, LW_U8, LW_F32}), 16});
   }
+  if (kind == LW_PACKED_RABITQ)
+    return AnyLayout::Of(
+        RabitqLayout{k, n, c.ConsumeIntegral<uint64_t>(), c.Usually32(c.Int(1, 8)), 0});
   if (kind == LW_PACKED_FLOAT_FILTER) {
     const bool is_winograd = c.Coin();
     const auto side = [&] { return c.Usually32(is_winograd ? 3 : c.Int(1, 3)); };
@@ -66,6 +69,7 @@ AnyLayout ValidLayout(Choices& c) {
 /// Negative if the layout is invalid.
 int64_t BodyBytes(const AnyLayout& layout) {
   if (layout.kind == LW_PACKED_FLOAT_FILTER) return BodyBytes(layout.As<FloatFilterLayout>());
+  if (layout.kind == LW_PACKED_RABITQ) return BodyBytes(layout.As<RabitqLayout>());
   return layout.kind == LW_PACKED_MATRIX      ? BodyBytes(layout.As<MatrixLayout>())
          : layout.kind == LW_PACKED_QUANTIZED ? BodyBytes(layout.As<QuantizedLayout>())
                                               : BodyBytes(layout.As<FilterLayout>());
@@ -84,6 +88,8 @@ Trial Use(Choices& c, Arena& arena, const lw_tensor& packed) {
     return FloatConvWith(c, arena, &packed, {packed.shape, packed.shape + 4},
                          c.Sometimes() ? lw_conv_transpose2d : lw_conv2d);
   }
+  if (info.kind == LW_PACKED_RABITQ)
+    return ScanWith(c, arena, &packed, k, n, c.Coin() ? lw_rabitq_search : lw_rabitq_distances);
   if (info.kind == LW_PACKED_FILTER)
     return ConvWith(c, arena, &packed, {packed.shape, packed.shape + 4}, info.activation_bits);
   return info.kind == LW_PACKED_QUANTIZED && c.Sometimes()

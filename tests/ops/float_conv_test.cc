@@ -334,6 +334,7 @@ TEST(ConvOfFloats, RefusesWhatItCannotDo) {
       Refused(conv2d({}, x, w, y, {.activation = LW_CLAMP, .min = 1, .max = 0}), "above its max"));
   EXPECT_TRUE(Refused(conv2d({}, x, w, y, {.output_padding = {1, 0}}), "is for conv_transpose2d"));
   EXPECT_TRUE(Refused(conv2d({}, x, winograd.tensor(), y, {.stride = {2, 2}}), "stride must be 1"));
+  EXPECT_TRUE(Refused(gemm({}, x, winograd.tensor(), y), "b is a filter, and not a matrix"));
   EXPECT_TRUE(Refused(conv_transpose2d({}, x, winograd.tensor(), larger), "only conv2d takes"));
   EXPECT_TRUE(Refused(conv_transpose2d({}, x, w, larger, {.output_padding = {0, 1}}),
                       "output_padding is 1"));

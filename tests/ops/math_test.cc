@@ -26,7 +26,7 @@ Tensor View(const std::vector<T>& values) {
 template <class T>
 std::vector<T> Apply(const MathFunction& function, const Arguments<T>& in, DeviceRef device = {}) {
   std::vector<T> y(in.a.size());
-  EXPECT_TRUE(Ok(function.call(device, View(in.a), View(in.b), View(y))));
+  EXPECT_TRUE(Ok(function.Call(device, View(in.a), View(in.b), View(y))));
   return y;
 }
 
@@ -58,12 +58,12 @@ void ExpectBoundAndSameBitsAnywhere(const MathFunction& function) {
 }
 
 TEST(Math, MeetsItsBoundsWithTheSameBitsAnywhereInF32) {
-  for (const MathFunction& function : support::MathFunctions())
+  for (const MathFunction& function : support::BothTiers())
     ExpectBoundAndSameBitsAnywhere<float>(function);
 }
 
 TEST(Math, MeetsItsBoundsWithTheSameBitsAnywhereInF64) {
-  for (const MathFunction& function : support::MathFunctions()) {
+  for (const MathFunction& function : support::BothTiers()) {
     if (function.has_f64) ExpectBoundAndSameBitsAnywhere<double>(function);
   }
 }
@@ -71,7 +71,7 @@ TEST(Math, MeetsItsBoundsWithTheSameBitsAnywhereInF64) {
 TEST(Math, GivesAValueTheSameBitsAtEveryPosition) {
   // More than the widest bundle of vectors, with a tail.
   constexpr int64_t kCount = 67;
-  for (const MathFunction& function : support::MathFunctions()) {
+  for (const MathFunction& function : support::BothTiers()) {
     Arguments<float> in = support::HardArguments<float>(function, 5, kCount - 9);
     for (std::vector<float>* values : {&in.a, &in.b})
       values->erase(values->begin(), values->end() - kCount);
@@ -114,8 +114,53 @@ TEST(Math, IsExactWhereUsersCountOnIt) {
     EXPECT_EQ(Apply("cbrt", x * x * x), x);
     EXPECT_EQ(Apply("hypot", 3 * x, 4 * x), 5 * x);
   }
-  for (const char* name : {"exp", "exp10", "cos", "cosh", "erfc"})
+  for (const char* name : {"exp", "exp10", "cos", "cospi", "cosh", "erfc"}) {
     EXPECT_EQ(Apply(name, 0), 1) << name;
+    EXPECT_EQ(Apply<float>(FindMathFunction(name)->Quick(), {{0}, {0}})[0], 1) << name;
+    EXPECT_EQ(Apply<double>(FindMathFunction(name)->Quick(), {{0}, {0}})[0], 1) << name;
+  }
+}
+
+TEST(Math, GivesFactorialsAndGammasSpecialValues) {
+  float factorial = 1;
+  for (int n = 1; n <= 14; factorial *= static_cast<float>(n++))
+    EXPECT_EQ(Apply("gamma", static_cast<float>(n)), factorial);
+  EXPECT_TRUE(SameBits({Apply("gamma", -0.0f), Apply("gamma", -3), Apply("gamma", -INFINITY),
+                        Apply("gamma", -200.5f), Apply("lgamma", 1), Apply("lgamma", 2),
+                        Apply("lgamma", -3), Apply("lgamma", -INFINITY)},
+                       {-INFINITY, NAN, NAN, -0.0f, 0, 0, INFINITY, INFINITY}));
+}
+
+TEST(Math, ChangesOnlyTheFunctionsWithAQuickerFormAndOnlyFrom3_5) {
+  for (MathFunction function : support::MathFunctions()) {
+    const auto differs = [&]<class T>(T, double ulp) {
+      const Arguments<T> in = support::HardArguments<T>(function, 2, 400);
+      MathFunction other = function;
+      other.tier = ulp;
+      const auto bits = [](T x) { return support::CanonicalBits(x); };
+      return !std::ranges::equal(Apply(function, in), Apply(other, in), {}, bits, bits);
+    };
+    for (const double ulp : {0.0, 3.4, 3.5, HUGE_VAL}) {
+      EXPECT_EQ(differs(0.0f, ulp) || (function.has_f64 && differs(0.0, ulp)),
+                ulp >= 3.5 && function.HasQuickForm())
+          << function.name << " " << ulp;
+    }
+  }
+  const Untouchable x({3}), y({3});
+  EXPECT_TRUE(Refused(exp({}, x, y, {.ulp = 0.5}), "ulp is 0.5 but must be 1 or more"));
+  EXPECT_TRUE(Refused(pow({}, x, x, y, {.ulp = NAN}), "ulp is nan"));
+}
+
+TEST(Math, GatesWithTheQuickerSilu) {
+  const MathFunction silu = FindMathFunction("silu")->Quick();
+  Arguments<float> in = support::HardArguments<float>(silu, 4, 300);
+  in.b = Random(1).Floats(std::ssize(in.a), -3, 3);
+  std::vector<float> want = Apply(silu, in), y(want.size());
+  for (size_t i = 0; i < want.size(); ++i) want[i] *= in.b[i];
+  ForEachIsa(1, [&](DeviceRef device) {
+    ASSERT_TRUE(Ok(swiglu(device, View(in.a), View(in.b), View(y), {.ulp = 3.5})));
+    EXPECT_TRUE(SameBits(y, want));
+  });
 }
 
 TEST(Math, KeepsSaturatingFunctionsInRange) {
@@ -126,9 +171,12 @@ TEST(Math, KeepsSaturatingFunctionsInRange) {
   in.b.resize(in.a.size());
   for (const auto& [name, lowest] :
        {std::pair{"tanh", -1}, {"erf", -1}, {"sin", -1}, {"sigmoid", 0}}) {
-    const auto [least, most] = std::ranges::minmax(Apply(*FindMathFunction(name), in));
-    EXPECT_GE(least, lowest) << name;
-    EXPECT_LE(most, 1) << name;
+    for (const MathFunction& function :
+         {*FindMathFunction(name), FindMathFunction(name)->Quick()}) {
+      const auto [least, most] = std::ranges::minmax(Apply(function, in));
+      EXPECT_GE(least, lowest) << name;
+      EXPECT_LE(most, 1) << name;
+    }
   }
 }
 

@@ -20,6 +20,8 @@ UNARY = {name: getattr(np, name) for name in NUMPYS.split()} | {
     "cospi": lambda x: np.cos(np.pi * x),
     "erf": np.vectorize(math.erf),
     "erfc": np.vectorize(math.erfc),
+    "gamma": np.vectorize(math.gamma),
+    "lgamma": np.vectorize(math.lgamma),
 }
 ACTIVATIONS = {
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
@@ -52,6 +54,19 @@ def test_each_name_is_its_function(dtype):
     for name, reference in BINARY.items():
         check(getattr(lw, name), reference, x, x[:, None])
     np.testing.assert_array_equal(lw.sincos(x), (lw.sin(x), lw.cos(x)))
+
+
+def test_ulp_picks_the_quicker_tier():
+    x = np.linspace(0.1, 9, 999, dtype=np.float32)
+    for function, arguments in (lw.sin, [x]), (lw.arctan2, [x, x[::-1]]), (lw.swiglu, [x, x]):
+        quick, usual = function(*arguments, ulp=3.5), function(*arguments)
+        assert (quick != usual).any()
+        np.testing.assert_array_max_ulp(quick, usual, 6)
+    np.testing.assert_array_equal(lw.exp(x, ulp=4), lw.exp(x))
+    with pytest.raises(ValueError, match=r"ulp is 0\.5"):
+        lw.exp(x, ulp=0.5)
+    with pytest.raises(TypeError, match="ulp must be a real number"):
+        lw.exp(x, ulp="quick")
 
 
 @pytest.mark.parametrize("target", TYPES)

@@ -6,10 +6,23 @@ from pathlib import Path
 
 from support import command, files
 
-from .functions import HEADERS
+from . import functions, quick, special
 from .header import header
 
 FOLDER = Path(__file__).parents[2] / "src/math/coefficients"
+HEADERS = (
+    functions.activations,
+    functions.erf,
+    functions.exp,
+    functions.hyperbolic,
+    functions.inverse_trigonometric,
+    functions.log,
+    functions.roots,
+    functions.trigonometric,
+    quick.quick,
+    special.bessel,
+    special.gamma,
+)
 
 
 def main() -> int:

@@ -52,19 +52,46 @@ def fit(
     again to absorb its rounding. That leaves a basis on which Remez's exchange can fail, so this
     uses Lawson's method: least squares, reweighted by the error.
     """
-    low, high = interval
-    nodes = 6 * count
-    # Chebyshev nodes, which miss the ends and the middle, where a target may be 0 / 0.
-    xs = [
-        (low + high + (high - low) * mp.cospi(mpf(2 * i + 1) / (2 * nodes))) / 2
-        for i in range(nodes)
-    ]
+    xs = _nodes(interval, count)
     weights = [weight(x) for x in xs]
     columns = [[w * x**k for x, w in zip(xs, weights, strict=True)] for k in range(count)]
     residual = [w * target(x) for x, w in zip(xs, weights, strict=True)]
-    emphasis = [mpf(1)] * nodes
+    return _solve(columns, residual, kind, fixed, wide)
+
+
+def fit_ratio(
+    target: Function, interval: tuple[mpf, mpf], counts: tuple[int, int], kind: Format
+) -> tuple[list[mpf], list[mpf]]:
+    """P and Q, which start with 1, where P / Q is near `target`. It minimises |P / target - Q|,
+    which is nearly the relative error while Q stays near 1."""
+    xs = _nodes(interval, sum(counts))
+    values = [target(x) for x in xs]
+    above = [[x**k / y for x, y in zip(xs, values, strict=True)] for k in range(1, counts[0])]
+    below = [[-(x**k) for x in xs] for k in range(1, counts[1])]
+    solved = _solve(above + below, [1 - 1 / y for y in values], kind)
+    return [mpf(1), *solved[: len(above)]], [mpf(1), *solved[len(above) :]]
+
+
+def _nodes(interval: tuple[mpf, mpf], count: int) -> list[mpf]:
+    """Chebyshev's, which miss the ends and the middle, where a target may be 0 / 0."""
+    low, high = interval
+    nodes = 6 * count
+    return [
+        (low + high + (high - low) * mp.cospi(mpf(2 * i + 1) / (2 * nodes))) / 2
+        for i in range(nodes)
+    ]
+
+
+def _solve(
+    columns: list[list[mpf]],
+    residual: list[mpf],
+    kind: Format,
+    fixed: Sequence[float] = (),
+    wide: int = 0,
+) -> list[mpf]:
+    emphasis = [mpf(1)] * len(residual)
     result: list[mpf] = []
-    for k in range(count):
+    for k, column in enumerate(columns):
         if k < len(fixed):
             coefficient = mpf(fixed[k])
         else:
@@ -73,7 +100,7 @@ def fit(
                 -kind.bits if k < wide else 0,
             )
         result.append(coefficient)
-        residual = [r - coefficient * c for r, c in zip(residual, columns[k], strict=True)]
+        residual = [r - coefficient * c for r, c in zip(residual, column, strict=True)]
     return result
 
 

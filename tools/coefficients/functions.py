@@ -13,7 +13,7 @@ BOTH = (F32, F64)
 HALF = mpf(1) / 2
 
 
-def _low(x: mpf, kind: Format, spare_bits: int = 0) -> mpf:
+def low_word(x: mpf, kind: Format, spare_bits: int = 0) -> mpf:
     """What rounding `x` leaves out."""
     return x - kind.round(x, spare_bits)
 
@@ -23,13 +23,13 @@ def _exponent_bits(kind: Format) -> int:
     return kind.pick(8, 11)
 
 
-def _relative(
+def relative(
     function: Function, interval: tuple[mpf, mpf], count: int, kind: Format, **options: Any
 ) -> list[mpf]:
     return fit(function, lambda x: 1 / function(x), interval, count, kind, **options)
 
 
-def _series(
+def series(
     function: Function, start: Function, power: int, reach: mpf, count: int, kind: Format
 ) -> list[mpf]:
     """P, where function(x) = start(x) + x^power P(x^2) for |x| <= reach."""
@@ -44,8 +44,8 @@ def _series(
     return fit(target, weight, (mpf(0), reach**2), count, kind)
 
 
-def _odd_series(function: Function, reach: mpf, count: int, kind: Format) -> list[mpf]:
-    return _series(function, lambda x: x, 3, reach, count, kind)
+def odd_series(function: Function, reach: mpf, count: int, kind: Format) -> list[mpf]:
+    return series(function, lambda x: x, 3, reach, count, kind)
 
 
 def _pieces(
@@ -99,16 +99,16 @@ def exp() -> list[Table]:
         fields = dict(
             log2_e=1 / mp.ln2,
             ln2=mp.ln2,
-            ln2_low=_low(mp.ln2, kind),
+            ln2_low=low_word(mp.ln2, kind),
             ln2_short=kind.round(mp.ln2, _exponent_bits(kind)),
-            ln2_rest=_low(mp.ln2, kind, _exponent_bits(kind)),
+            ln2_rest=low_word(mp.ln2, kind, _exponent_bits(kind)),
             log2_10=mp.log(10, 2),
             log10_2=mp.log10(2),
-            log10_2_low_ln10=_low(mp.log10(2), kind) * mp.ln10,
+            log10_2_low_ln10=low_word(mp.log10(2), kind) * mp.ln10,
             ln10=mp.ln10,
-            ln10_low=_low(mp.ln10, kind),
-            polynomial=_relative(mp.exp, interval, count, kind, fixed=(1, 1)),
-            base_2=_relative(lambda r: 2**r, (-HALF, HALF), count, kind, fixed=(1,)),
+            ln10_low=low_word(mp.ln10, kind),
+            polynomial=relative(mp.exp, interval, count, kind, fixed=(1, 1)),
+            base_2=relative(lambda r: 2**r, (-HALF, HALF), count, kind, fixed=(1,)),
             # e^r = 1 + r + r^2 / 2 + r^3 P(r), relative to e^r - 1.
             from_cube=fit(
                 lambda r: (mp.expm1(r) - r - r * r / 2) / r**3,
@@ -119,9 +119,7 @@ def exp() -> list[Table]:
             ),
         )
         if kind == F32:
-            fields["for_softmax"] = _relative(
-                lambda r: 2 * mp.exp(r), interval, 6, kind, fixed=(2,)
-            )
+            fields["for_softmax"] = relative(lambda r: 2 * mp.exp(r), interval, 6, kind, fixed=(2,))
         return Table("Exp", kind, fields)
 
     return [table(kind) for kind in BOTH]
@@ -144,21 +142,21 @@ def log() -> list[Table]:
     def table(kind: Format) -> Table:
         def base(b: int) -> list[mpf]:
             e, two, spare = 1 / mp.log(b), mp.log(2, b), _exponent_bits(kind)
-            return [e, _low(e, kind), kind.round(two, spare), _low(two, kind, spare)]
+            return [e, low_word(e, kind), kind.round(two, spare), low_word(two, kind, spare)]
 
         reach = 3 - 2 * mp.sqrt(2)
         fields = dict(
             base_2=base(2),
             base_10=base(10),
             two_thirds=mpf(2) / 3,
-            two_thirds_low=_low(mpf(2) / 3, kind),
-            for_pow=_series(in_s, lambda s: 2 * s + 2 * s**3 / 3, 5, reach, kind.pick(4, 8), kind),
+            two_thirds_low=low_word(mpf(2) / 3, kind),
+            for_pow=series(in_s, lambda s: 2 * s + 2 * s**3 / 3, 5, reach, kind.pick(4, 8), kind),
         )
         if kind == F32:
             fields["from_square"] = in_f(lambda f: f, 2, mpf(2) / 3, 9)
             fields["from_cube"] = in_f(lambda f: f - f * f / 2, 3, mp.sqrt(HALF), 8)
         else:
-            fields["in_s"] = _series(in_s, lambda s: 2 * s, 3, reach, 7, kind)
+            fields["in_s"] = series(in_s, lambda s: 2 * s, 3, reach, 7, kind)
         return Table("Log", kind, fields)
 
     return [table(kind) for kind in BOTH]
@@ -166,8 +164,8 @@ def log() -> list[Table]:
 
 def hyperbolic() -> list[Table]:
     def table(kind: Format) -> Table:
-        cosh = _series(mp.cosh, lambda _: 1, 2, EXP_REACH, kind.pick(3, 6), kind)
-        sinh = _odd_series(mp.sinh, EXP_REACH, kind.pick(3, 5), kind)
+        cosh = series(mp.cosh, lambda _: 1, 2, EXP_REACH, kind.pick(3, 6), kind)
+        sinh = odd_series(mp.sinh, EXP_REACH, kind.pick(3, 5), kind)
         return Table("Hyperbolic", kind, dict(cosh=cosh, sinh=sinh))
 
     tanh = _pieces(mp.tanh, [*WIDENING, 9.125], mpf(3.25), 1, 7, F32)
@@ -200,20 +198,20 @@ def trigonometric() -> list[Table]:
         quarter = (mpf(0), mpf(1) / 16)
         count = kind.pick(6, 9)
         # The first three coefficients of these have two words.
-        sinpi = _relative(lambda z: mp.sinpi(mp.sqrt(z)) / mp.sqrt(z), quarter, count, kind, wide=3)
-        cospi = _relative(lambda z: mp.cospi(mp.sqrt(z)), quarter, count, kind, fixed=(1,), wide=3)
-        cos = _relative(
+        sinpi = relative(lambda z: mp.sinpi(mp.sqrt(z)) / mp.sqrt(z), quarter, count, kind, wide=3)
+        cospi = relative(lambda z: mp.cospi(mp.sqrt(z)), quarter, count, kind, fixed=(1,), wide=3)
+        cos = relative(
             lambda z: mp.cos(mp.sqrt(z)), (mpf(0), reach**2), kind.pick(5, 8), kind, fixed=(1, -0.5)
         )
         fields = dict(
             two_over_pi=2 / mp.pi,
-            half_pi=[half_pi, _low(half_pi, kind), _low(_low(half_pi, kind), kind)],
-            sin=_odd_series(mp.sin, reach, kind.pick(4, 7), kind),
+            half_pi=[half_pi, low_word(half_pi, kind), low_word(low_word(half_pi, kind), kind)],
+            sin=odd_series(mp.sin, reach, kind.pick(4, 7), kind),
             cos=cos,
             sinpi=sinpi,
-            sinpi_low=[_low(c, kind) for c in sinpi[:3]],
+            sinpi_low=[low_word(c, kind) for c in sinpi[:3]],
             cospi=cospi,
-            cospi_low=[_low(c, kind) for c in cospi[:3]],
+            cospi_low=[low_word(c, kind) for c in cospi[:3]],
             turns=_turns(kind),
         )
         return Table("Trigonometric", kind, fields)
@@ -225,9 +223,9 @@ def inverse_trigonometric() -> list[Table]:
     def table(kind: Format) -> Table:
         fields = dict(
             quarter_pi_short=kind.round(mp.pi / 4, 2),
-            quarter_pi_rest=_low(mp.pi / 4, kind, 2),
-            asin=_odd_series(mp.asin, HALF, kind.pick(6, 13), kind),
-            atan=_odd_series(mp.atan, HALF, kind.pick(6, 13), kind),
+            quarter_pi_rest=low_word(mp.pi / 4, kind, 2),
+            asin=odd_series(mp.asin, HALF, kind.pick(6, 13), kind),
+            atan=odd_series(mp.atan, HALF, kind.pick(6, 13), kind),
         )
         return Table("InverseTrigonometric", kind, fields)
 
@@ -236,7 +234,7 @@ def inverse_trigonometric() -> list[Table]:
 
 def roots() -> list[Table]:
     def table(kind: Format) -> Table:
-        significand = _relative(lambda m: 1 / mp.cbrt(m), (mpf(1), mpf(2)), kind.pick(5, 6), kind)
+        significand = relative(lambda m: 1 / mp.cbrt(m), (mpf(1), mpf(2)), kind.pick(5, 6), kind)
         # The parabola through 2^(-j/3) at j = 0, 1 and 2.
         step = 1 / mp.cbrt(2) - 1
         exponent = [1, step - step**2 / 2, step**2 / 2]
@@ -265,12 +263,9 @@ def activations() -> list[Table]:
     linear = 2 * mp.sqrt(2 / mp.pi)
     cubic = linear * mpf("0.044715")
     fields = dict(
-        linear=linear, linear_low=_low(linear, F32), cubic=cubic, cubic_low=_low(cubic, F32)
+        linear=linear, linear_low=low_word(linear, F32), cubic=cubic, cubic_low=low_word(cubic, F32)
     )
     return [
         Table("Activations", F32, fields),
         Table("Gelu", F32, _pieces(scaled_tail, [*WIDENING, 14.5], mpf(2), 0.5, 8, F32)),
     ]
-
-
-HEADERS = (activations, erf, exp, hyperbolic, inverse_trigonometric, log, roots, trigonometric)

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # For tools/dev: the stages that measure each target, and the page that shows them.
 
-stages=(gemm everyday tasks low-bit rows math rans attention vit onnxruntime gguf language llama images codecs calls compilers)
+stages=(gemm everyday tasks low-bit rows math specialists rans attention vit onnxruntime gguf language llama images codecs calls compilers)
 measurements=$root/build/bench/performance
 
 performance_usage() {
@@ -17,6 +17,7 @@ With no stage it runs them all, in this order. Each keeps its JSON in build/benc
   tasks       each op's work and tasks for 64 threads
   low-bit rows math rans attention images
               those families, beside native peers and Python's
+  specialists Bessel functions beside SciPy, and RaBitQ beside faiss
   codecs vit onnxruntime llama
               whole models
   calls       the cost of a call, from C and from Python
@@ -51,6 +52,7 @@ measure() {
     images) native 1,2 '^conv(2d_|_transpose)' ;;&
     low-bit | rows | attention | images) dev_frameworks "^$1/" --threads 1,2 "${flags[@]}" ;;
     math) native 1 ' count  ' ;; # Only they have that one size.
+    specialists) need_package specialists && python_module bench.specialists "${flags[@]}" ;;
     rans) native 1 ^rans ;;&
     rans) dev_compressai bench "${flags[@]}" ;;
     codecs) dev_codecs "${flags[@]}" ;;

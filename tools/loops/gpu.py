@@ -118,7 +118,8 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="a folder in which nvcc has built lanewise_cuda")
     build = parser.parse_args().build
     print(
-        f"{'kernel':29}{'registers':>10}{'warps':>7}{'local':>7}{'widest load':>13}{'hot loop':>10}{'work':>7}"
+        f"{'kernel':29}{'registers':>10}{'warps':>7}{'local':>7}"
+        f"{'widest load':>13}{'hot loop':>10}{'work':>7}"
     )
     faults = [
         fault

@@ -13,15 +13,21 @@ namespace {
 
 #define LW_ENTRY(name) {#name, mpfr_##name}
 
+int LogGamma(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding) {
+  int sign = 0;
+  return mpfr_lgamma(y, &sign, x, rounding);
+}
+
 const auto& UnaryFunctions() {
   static const std::map<std::string_view, int (*)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t)> kAll = {
-      LW_ENTRY(exp),   LW_ENTRY(exp2),  LW_ENTRY(exp10), LW_ENTRY(expm1), LW_ENTRY(log),
-      LW_ENTRY(log2),  LW_ENTRY(log10), LW_ENTRY(log1p), LW_ENTRY(sin),   LW_ENTRY(cos),
-      LW_ENTRY(tan),   LW_ENTRY(asin),  LW_ENTRY(acos),  LW_ENTRY(atan),  LW_ENTRY(sinh),
-      LW_ENTRY(cosh),  LW_ENTRY(tanh),  LW_ENTRY(asinh), LW_ENTRY(acosh), LW_ENTRY(atanh),
-      LW_ENTRY(sqrt),  LW_ENTRY(cbrt),  LW_ENTRY(erf),   LW_ENTRY(erfc),
+      LW_ENTRY(exp),        LW_ENTRY(exp2),  LW_ENTRY(exp10), LW_ENTRY(expm1), LW_ENTRY(log),
+      LW_ENTRY(log2),       LW_ENTRY(log10), LW_ENTRY(log1p), LW_ENTRY(sin),   LW_ENTRY(cos),
+      LW_ENTRY(tan),        LW_ENTRY(asin),  LW_ENTRY(acos),  LW_ENTRY(atan),  LW_ENTRY(sinh),
+      LW_ENTRY(cosh),       LW_ENTRY(tanh),  LW_ENTRY(asinh), LW_ENTRY(acosh), LW_ENTRY(atanh),
+      LW_ENTRY(sqrt),       LW_ENTRY(cbrt),  LW_ENTRY(erf),   LW_ENTRY(erfc),  LW_ENTRY(gamma),
+      {"lgamma", LogGamma},
 #if MPFR_VERSION >= MPFR_VERSION_NUM(4, 2, 0)
-      LW_ENTRY(sinpi), LW_ENTRY(cospi),
+      LW_ENTRY(sinpi),      LW_ENTRY(cospi),
 #endif
   };
   return kAll;

@@ -7,21 +7,30 @@ import numpy.typing as npt
 from . import _core
 from ._arrays import Input, Output, Result
 from ._device import Device, resolve
-from ._options import element_type
+from ._options import element_type, real
 
 
 class Unary(Protocol):
-    def __call__(self, x: Input, *, out: Output = None, device: Device | None = None) -> Result: ...
+    def __call__(
+        self, x: Input, *, ulp: float = 1.0, out: Output = None, device: Device | None = None
+    ) -> Result: ...
 
 
 _ALL_TYPES = "float16, bfloat16, float32 or float64"
+_TIERS = "`ulp=3.5` allows a quicker form within that bound, where there is one."
+
+
+def _tier(ulp: float) -> float:
+    return ulp if type(ulp) is float else real("ulp", ulp, wide=True)
 
 
 def unary(name: str, summary: str, types: str = _ALL_TYPES) -> Unary:
     kernel = getattr(_core, name)
 
-    def function(x: Input, *, out: Output = None, device: Device | None = None) -> Result:
-        return kernel(resolve(device), x, out)
+    def function(
+        x: Input, *, ulp: float = 1.0, out: Output = None, device: Device | None = None
+    ) -> Result:
+        return kernel(resolve(device), x, out, _tier(ulp))
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"{summary}.\n\n`x` is {types}, and `out` may be `x`."
@@ -29,7 +38,9 @@ def unary(name: str, summary: str, types: str = _ALL_TYPES) -> Unary:
 
 
 def _unary(name: str, formula: str, ulp: float, types: str = _ALL_TYPES) -> Unary:
-    return unary(name, f"{formula}, within {ulp} ULP", types)
+    function = unary(name, f"{formula}, within {ulp} ULP", types)
+    function.__doc__ = f"{function.__doc__}\n{_TIERS}"
+    return function
 
 
 def _activation(name: str, formula: str) -> Unary:
@@ -62,6 +73,8 @@ sqrt = _unary("sqrt", "The square root", 0.5)
 cbrt = _unary("cbrt", "The cube root", 1)
 erf = _unary("erf", "The error function", 1)
 erfc = _unary("erfc", "1 - erf(x)", 1.5)
+gamma = _unary("gamma", "The gamma function", 1)
+lgamma = _unary("lgamma", "log |gamma(x)|", 1)
 
 sigmoid = _activation("sigmoid", "1 / (1 + e^-x)")
 silu = _activation("silu", "x sigmoid(x)")
@@ -72,7 +85,13 @@ gelu_tanh = _activation("gelu_tanh", "GELU's tanh form")
 
 class Gated(Protocol):
     def __call__(
-        self, gate: Input, x: Input, *, out: Output = None, device: Device | None = None
+        self,
+        gate: Input,
+        x: Input,
+        *,
+        ulp: float = 1.0,
+        out: Output = None,
+        device: Device | None = None,
     ) -> Result: ...
 
 
@@ -80,9 +99,9 @@ def _gated(name: str, activation: str) -> Gated:
     kernel = getattr(_core, name)
 
     def function(
-        gate: Input, x: Input, *, out: Output = None, device: Device | None = None
+        gate: Input, x: Input, *, ulp: float = 1.0, out: Output = None, device: Device | None = None
     ) -> Result:
-        return kernel(resolve(device), gate, x, out)
+        return kernel(resolve(device), gate, x, out, _tier(ulp))
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"{activation}(gate) * x, in float32. The arguments broadcast."
@@ -94,28 +113,56 @@ geglu = _gated("geglu", "gelu")
 geglu_tanh = _gated("geglu_tanh", "gelu_tanh")
 
 
-def pow(x: Input, y: Input, *, out: Output = None, device: Device | None = None) -> Result:
-    """x^y, within 1 ULP.
+def pow(
+    x: Input, y: Input, *, ulp: float = 1.0, out: Output = None, device: Device | None = None
+) -> Result:
+    """x^y, within 1 ULP, or quicker with `ulp=3.5`.
 
     The arguments have one floating-point type, and broadcast.
     """
-    return _core.pow(resolve(device), x, y, out)
+    return _core.pow(resolve(device), x, y, out, _tier(ulp))
 
 
-def arctan2(y: Input, x: Input, *, out: Output = None, device: Device | None = None) -> Result:
-    """The angle of the point (x, y), within 1 ULP.
-
-    The arguments have one floating-point type, and broadcast.
-    """
-    return _core.arctan2(resolve(device), y, x, out)
-
-
-def hypot(x: Input, y: Input, *, out: Output = None, device: Device | None = None) -> Result:
-    """sqrt(x^2 + y^2), within 0.51 ULP.
+def arctan2(
+    y: Input, x: Input, *, ulp: float = 1.0, out: Output = None, device: Device | None = None
+) -> Result:
+    """The angle of the point (x, y), within 1 ULP, or quicker with `ulp=3.5`.
 
     The arguments have one floating-point type, and broadcast.
     """
-    return _core.hypot(resolve(device), x, y, out)
+    return _core.arctan2(resolve(device), y, x, out, _tier(ulp))
+
+
+def hypot(
+    x: Input, y: Input, *, ulp: float = 1.0, out: Output = None, device: Device | None = None
+) -> Result:
+    """sqrt(x^2 + y^2), within 0.51 ULP, or quicker with `ulp=3.5`.
+
+    The arguments have one floating-point type, and broadcast.
+    """
+    return _core.hypot(resolve(device), x, y, out, _tier(ulp))
+
+
+def log_bessel_i(
+    order: Input, x: Input, *, out: Output = None, device: Device | None = None
+) -> Result:
+    """log I(order, x), for the modified Bessel function of the first kind. It never overflows.
+
+    The arguments broadcast, and NaN comes of a negative one. In float64 the error is under 1e-12
+    times max(1, |result|).
+    """
+    return _core.log_bessel_i(resolve(device), order, x, out)
+
+
+def log_bessel_k(
+    order: Input, x: Input, *, out: Output = None, device: Device | None = None
+) -> Result:
+    """log K(order, x), for the modified Bessel function of the second kind. It never overflows.
+
+    The arguments broadcast, and NaN comes of a negative one. In float64 the error is under 1e-12
+    times max(1, |result|).
+    """
+    return _core.log_bessel_k(resolve(device), order, x, out)
 
 
 def fmod(x: Input, y: Input, *, out: Output = None, device: Device | None = None) -> Result:

@@ -133,11 +133,24 @@ class PackedFilter(_Stored):
         )
 
 
+class Codes(_Stored):
+    """Vectors from `rabitq.encode` or `load`. They never change, and any thread may use them."""
+
+    @property
+    def bits(self) -> int:
+        """For each dimension."""
+        return self._bits
+
+    def __repr__(self) -> str:
+        return f"<lanewise.rabitq.Codes of shape {self.shape}, bits={self.bits}>"
+
+
 def _open(device: Device, memory: npt.NDArray[np.uint8], verify: bool) -> _Stored:
     if device.name != "cpu":
         memory = device.put(memory)
     kind = _core.Packed(device, memory, verify)._kind
-    return {1: PackedWeights, 2: QuantizedWeights}.get(kind, PackedFilter)(device, memory, False)
+    classes = {1: PackedWeights, 2: QuantizedWeights, 5: Codes}
+    return classes.get(kind, PackedFilter)(device, memory, False)
 
 
 def _from_bytes(data: bytes, device: Device | None = None) -> _Stored:
@@ -223,7 +236,7 @@ def load(
     verify: bool = True,
     device: Device | None = None,
 ) -> Any:
-    """Opens a saved file as the `PackedWeights`, `QuantizedWeights` or `PackedFilter` that it was.
+    """Opens a saved file as the weights, filter or RaBitQ codes that it was.
 
     One that is truncated, altered or too new raises ValueError. With `mmap`, processes share the
     file's pages; it must then not be changed in place, though `save` may replace it. Without

@@ -67,6 +67,7 @@ void DefineGemm(nb::module_& module);
 void DefineImages(nb::module_& module);
 void DefineLanguage(nb::module_& module);
 void DefineLowBit(nb::module_& module);
+void DefineRabitq(nb::module_& module);
 void DefineRans(nb::module_& module);
 void DefineReduce(nb::module_& module);
 void DefineRows(nb::module_& module);

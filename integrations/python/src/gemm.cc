@@ -45,8 +45,10 @@ nb::object Gemm(const AnyDevice& device, nb::handle a_object, nb::handle b_objec
   const Extras extras = {arrays[0], arrays[1], arrays[2], arrays[3], arrays[4], arrays[5]};
   const Packed* packed =
       nb::isinstance<Packed>(b_object) ? nb::cast<const Packed*>(b_object) : nullptr;
-  if (packed != nullptr && packed->info().kind == LW_PACKED_FILTER)
-    RaiseTypeError("gemm: b is a filter, which only conv2d takes");
+  if (const lw_packed_kind kind = packed != nullptr ? packed->info().kind : LW_PACKED_MATRIX;
+      kind != LW_PACKED_MATRIX && kind != LW_PACKED_QUANTIZED)
+    RaiseTypeError(kind == LW_PACKED_RABITQ ? "gemm: b is a set of RaBitQ codes, and not a matrix"
+                                            : "gemm: b is a filter, and not a matrix");
   // A list takes the type of the array beside it.
   Array a_array, b_array;
   if (!IsPlain(a_object)) a_array = Array::Input(device, "a", a_object, LW_F32);

@@ -72,7 +72,10 @@ GpuArray::GpuArray(const AnyDevice& device, lw_dtype dtype, std::span<const int6
 }
 
 GpuArray::~GpuArray() {
-  if (!shared_ || tensor_.data == nullptr) return lw_free(device_.handle(), tensor_.data);
+  if (!shared_ || tensor_.data == nullptr) {
+    lw_free(device_.handle(), tensor_.data);
+    return;
+  }
   Orphans& orphans = OrphansOf(tensor_.location.index);
   orphans.memory.push_back(tensor_.data);
   orphans.bytes += bytes_;

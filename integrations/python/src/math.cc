@@ -11,16 +11,18 @@ using namespace nb::literals;
 /// `plain` is the type that lists and Python numbers take.
 void DefineUnary(nb::module_& module, const char* name, decltype(&lw_exp) function,
                  lw_dtype plain) {
-  const auto call = [=](const AnyDevice& device, nb::handle x, nb::handle out) {
-    return Map(function, device, Array::Input(device, "x", x, plain), out, ElementwiseOptions());
+  const auto call = [=](const AnyDevice& device, nb::handle x, nb::handle out, double ulp) {
+    return Map(function, device, Array::Input(device, "x", x, plain), out,
+               ElementwiseOptions{.ulp = ulp});
   };
-  module.def(name, call, "device"_a, "x"_a.none(), "out"_a.none());
+  module.def(name, call, "device"_a, "x"_a.none(), "out"_a.none(), "ulp"_a = 1.0);
 }
 
 void DefineBinary(nb::module_& module, const char* name, decltype(&lw_pow) function,
                   const char* a_name = "x", const char* b_name = "y", lw_dtype plain = LW_F64) {
   const auto call = [=](const AnyDevice& device, nb::handle first, nb::handle second,
-                        nb::handle out) {
+                        nb::handle out, double ulp) {
+    const ElementwiseOptions options = {.ulp = ulp};
     Array a, b;
     if (IsPlain(first) && !IsPlain(second)) {
       b = Array::Input(device, b_name, second, plain);
@@ -35,11 +37,12 @@ void DefineBinary(nb::module_& module, const char* name, decltype(&lw_pow) funct
     for (int i = 1; i <= rank; ++i) shape[rank - i] = BroadcastExtent(*a.get(), *b.get(), i);
     const Array y = Array::Output(device, out, a->dtype, {shape, static_cast<size_t>(rank)}, "out",
                                   {a.get(), b.get()});
-    Check(Call(function, device, a.get(), b.get(), y.get(), nullptr),
+    Check(Call(function, device, a.get(), b.get(), y.get(), &options),
           {{"a", a_name}, {"b", b_name}, {"y", "out"}});
     return y.Result();
   };
-  module.def(name, call, "device"_a, "first"_a.none(), "second"_a.none(), "out"_a.none());
+  module.def(name, call, "device"_a, "first"_a.none(), "second"_a.none(), "out"_a.none(),
+             "ulp"_a = 1.0);
 }
 
 nb::tuple SinCos(const AnyDevice& device, nb::handle object, nb::handle first, nb::handle second) {
@@ -93,6 +96,10 @@ void DefineMath(nb::module_& module) {
   DefineUnary(module, "cbrt", lw_cbrt, LW_F64);
   DefineUnary(module, "erf", lw_erf, LW_F64);
   DefineUnary(module, "erfc", lw_erfc, LW_F64);
+  DefineUnary(module, "gamma", lw_gamma, LW_F64);
+  DefineUnary(module, "lgamma", lw_lgamma, LW_F64);
+  DefineBinary(module, "log_bessel_i", lw_log_bessel_i, "order", "x");
+  DefineBinary(module, "log_bessel_k", lw_log_bessel_k, "order", "x");
   DefineUnary(module, "sigmoid", lw_sigmoid, LW_F32);
   DefineUnary(module, "silu", lw_silu, LW_F32);
   DefineUnary(module, "softplus", lw_softplus, LW_F32);

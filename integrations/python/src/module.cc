@@ -65,6 +65,7 @@ NB_MODULE(_core, module) {
   DefineImages(module);
   DefineLanguage(module);
   DefineLowBit(module);
+  DefineRabitq(module);
   DefineRans(module);
   DefineReduce(module);
   DefineRows(module);

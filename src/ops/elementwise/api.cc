@@ -1,6 +1,8 @@
 #include <array>
+#include <bit>
 
 #include "core/call.h"
+#include "core/float_mode.h"
 #include "lanewise/elementwise.h"
 #include "ops/elementwise/problem.h"
 
@@ -24,6 +26,25 @@ constexpr bool HasF64(Function function) { return !(LW_ACTIVATIONS(LW_IS) LW_GAT
     return LW_OK;
   return call.RefuseType(argument.name, dtype,
                          HasF64(function) ? "f32, f64, f16 or bf16" : "f32, f16 or bf16");
+}
+
+/// Turns `function` into its quicker form, if it has one and `ulp` allows that.
+[[gnu::noinline]] lw_status ChooseTier(const Call& call, double ulp, Function& function) {
+  const DefaultFloatMode mode;
+  if (!(ulp >= 1) && ulp != 0) return LW_INVALID(call.op(), "ulp is %g but must be 1 or more", ulp);
+#define LW_QUICKEN(name, slow) \
+  if (ulp >= 3.5 && function == Function::k##slow) function = Function::kQuick##slow;
+  LW_QUICK_FUNCTIONS(LW_QUICKEN)
+#undef LW_QUICKEN
+  return LW_OK;
+}
+
+[[gnu::always_inline]] inline lw_status ChooseTier(const Call& call,
+                                                   const lw_elementwise_options& options,
+                                                   Function& function) {
+  return std::bit_cast<uint64_t>(options.ulp) == std::bit_cast<uint64_t>(1.0)
+             ? LW_OK
+             : ChooseTier(call, options.ulp, function);
 }
 
 /// Runs an operation whose operands have passed their checks.
@@ -89,11 +110,13 @@ template <int kInputs, int kCount, CallRoute kRoute = CallRoute::kShort>
   if constexpr (kRoute == CallRoute::kShort) {
     if (status != LW_OK)
       return Apply<kInputs, kCount, CallRoute::kGeneral>(op, function, device, arguments, given);
+    LW_TRY(ChooseTier(call, options, operation.function));
     void* data[kMaxOperands] = {};
     for (int i = 0; i < kCount; ++i) data[i] = operands[i]->data;
     return RunDenseOnCpu(call.device(), operation, data, operands[0].count);
   } else {
     LW_TRY(status);
+    LW_TRY(ChooseTier(call, options, operation.function));
     return Run(call, operation, operands);
   }
 }
@@ -103,12 +126,13 @@ template <CallRoute kRoute>
                                                    const lw_tensor* x_tensor,
                                                    const lw_tensor* y_tensor,
                                                    const lw_elementwise_options* given,
-                                                   Function function, Operand& x, Operand& y) {
+                                                   Function& function, Operand& x, Operand& y) {
   lw_elementwise_options options;
   LW_TRY(call.Begin(device, given, options));
   lw_dtype dtype = 0;
   LW_TRY(FloatType(call, {"x", x_tensor}, function, dtype));
-  return call.InputAndOutput<kRoute>(x_tensor, y_tensor, dtype, x, y);
+  LW_TRY(call.InputAndOutput<kRoute>(x_tensor, y_tensor, dtype, x, y));
+  return ChooseTier(call, options, function);
 }
 
 /// The ops from `x` to a `y` of the same type. The caller's arguments come first, so that they stay
@@ -155,6 +179,7 @@ LW_UNARY_FUNCTIONS(LW_DEFINE_UNARY)
 LW_ACTIVATIONS(LW_DEFINE_UNARY)
 LW_GATES(LW_DEFINE_BINARY)
 LW_BINARY_FUNCTIONS(LW_DEFINE_BINARY)
+LW_WIDE_FUNCTIONS(LW_DEFINE_BINARY)
 LW_UNARY_ARITHMETIC(LW_DEFINE_UNARY)
 LW_BINARY_ARITHMETIC(LW_DEFINE_BINARY)
 

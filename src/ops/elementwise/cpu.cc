@@ -29,10 +29,12 @@ int64_t CostOf(const Operation& operation) {
         return 2;
       case kAsinh: case kAcosh: case kAtanh: case kErfc: case kSoftplus: case kGeluTanh:
         return 6;
-      case kPow:
+      case kPow: case kQuickPow:
         return 8;
+      case kGamma: case kLgamma: case kLogBesselI: case kLogBesselK:
+        return 16;
       default:
-        return 4;
+        return operation.function > kSinCos ? 2 : 4;
     }
     // clang-format on
   }();

@@ -175,10 +175,20 @@ bool IsInOrder(const Elements& elements, size_t t) {
 #define LW_UNARY_STEP(name, function) LW_STEP(function, b = math::function(One<T>{a}).value)
 #define LW_BINARY_STEP(name, function) \
   LW_STEP(function, c = math::function(One<T>{a}, One<T>{b}).value)
+#define LW_WIDE_STEP(name, function)    \
+  LW_STEP(function, c = static_cast<T>( \
+                        math::function(One<double>{double{a}}, One<double>{double{b}}).value))
+#define LW_QUICK_UNARY_STEP(name, function) LW_UNARY_STEP(name, Quick##function)
+#define LW_QUICK_BINARY_STEP(name, function) LW_BINARY_STEP(name, Quick##function)
 LW_UNARY_FUNCTIONS(LW_UNARY_STEP)
 LW_ACTIVATIONS(LW_UNARY_STEP)
 LW_GATES(LW_BINARY_STEP)
 LW_BINARY_FUNCTIONS(LW_BINARY_STEP)
+LW_WIDE_FUNCTIONS(LW_WIDE_STEP)
+LW_QUICK_UNARY_FUNCTIONS(LW_QUICK_UNARY_STEP)
+LW_QUICK_ACTIVATIONS(LW_QUICK_UNARY_STEP)
+LW_QUICK_GATES(LW_QUICK_BINARY_STEP)
+LW_QUICK_BINARY_FUNCTIONS(LW_QUICK_BINARY_STEP)
 LW_UNARY_ARITHMETIC(LW_UNARY_STEP)
 LW_BINARY_ARITHMETIC(LW_BINARY_STEP)
 LW_STEP(Convert, b = a)
@@ -217,10 +227,17 @@ lw_status RunIn(const Call& call, Work& w) {
   // Activations have no f64, so that table just repeats the other's.
 #define LW_ACTIVATION_KERNEL(name, function) Map<float, 1, 2, function##Step>,
 #define LW_GATE_KERNEL(name, function) Map<float, 2, 3, function##Step>,
+#define LW_QUICK_UNARY_KERNEL(name, function) LW_UNARY_KERNEL(name, Quick##function)
+#define LW_QUICK_ACTIVATION_KERNEL(name, function) LW_ACTIVATION_KERNEL(name, Quick##function)
+#define LW_QUICK_GATE_KERNEL(name, function) LW_GATE_KERNEL(name, Quick##function)
+#define LW_QUICK_BINARY_KERNEL(name, function) LW_BINARY_KERNEL(name, Quick##function)
   // clang-format off
   void (*const kernels[])(Work) = {
       LW_UNARY_FUNCTIONS(LW_UNARY_KERNEL) LW_ACTIVATIONS(LW_ACTIVATION_KERNEL) LW_GATES(LW_GATE_KERNEL)
-      LW_BINARY_FUNCTIONS(LW_BINARY_KERNEL) Map<T, 1, 3, SinCosStep>, Map<T, 1, 2, ConvertStep>,
+      LW_BINARY_FUNCTIONS(LW_BINARY_KERNEL) LW_WIDE_FUNCTIONS(LW_BINARY_KERNEL) Map<T, 1, 3, SinCosStep>,
+      LW_QUICK_UNARY_FUNCTIONS(LW_QUICK_UNARY_KERNEL) LW_QUICK_ACTIVATIONS(LW_QUICK_ACTIVATION_KERNEL)
+      LW_QUICK_GATES(LW_QUICK_GATE_KERNEL) LW_QUICK_BINARY_FUNCTIONS(LW_QUICK_BINARY_KERNEL)
+      Map<T, 1, 2, ConvertStep>,
       LW_UNARY_ARITHMETIC(LW_UNARY_KERNEL) LW_BINARY_ARITHMETIC(LW_BINARY_KERNEL)
       Map<T, 1, 2, ClipStep>};
   // clang-format on

@@ -44,6 +44,26 @@ void BinaryLoop(T* a, T* b, T* y, int64_t count, bool) {
   }
 }
 
+/// Runs a loop of f64 on either type.
+template <class T, Loop<double> kLoop>
+void WideLoop(T* a, T* b, T* y, int64_t count, bool) {
+  if constexpr (sizeof(T) == 8) {
+    kLoop(a, b, y, count, false);
+  } else {
+    constexpr int64_t kBatch = 128;
+    alignas(kAlignment) double first[kBatch], second[kBatch];
+    for (int64_t at = 0; at < count; at += kBatch) {
+      const int64_t batch = Min(kBatch, count - at);
+      for (int64_t i = 0; i < batch; ++i) {
+        first[i] = double{a[at + i]};
+        second[i] = double{b[at + i]};
+      }
+      kLoop(first, second, first, batch, false);
+      for (int64_t i = 0; i < batch; ++i) y[at + i] = static_cast<T>(first[i]);
+    }
+  }
+}
+
 template <class T>
 void SinCosLoop(T* x, T* sines, T* cosines, int64_t count, bool) {
   for (int64_t i = 0; i < count; i += LanesIn<Bundle<T>>()) {
@@ -56,6 +76,10 @@ void SinCosLoop(T* x, T* sines, T* cosines, int64_t count, bool) {
 
 #define LW_UNARY_LOOP(name, function) UnaryLoop<T, math::function<Bundle<T>>>,
 #define LW_BINARY_LOOP(name, function) BinaryLoop<T, math::function<Bundle<T>>>,
+#define LW_WIDE_LOOP(name, function) \
+  WideLoop<T, BinaryLoop<double, math::function<Bundle<double>>>>,
+#define LW_QUICK_UNARY_LOOP(name, function) LW_UNARY_LOOP(name, Quick##function)
+#define LW_QUICK_BINARY_LOOP(name, function) LW_BINARY_LOOP(name, Quick##function)
 #define LW_NO_LOOP(name, function) nullptr,
 
 template <class T>
@@ -68,10 +92,18 @@ inline constexpr Loops<T> kLoops = [] {
   // clang-format off
   if constexpr (sizeof(T) == 4) {
     return Loops<T>{{LW_UNARY_FUNCTIONS(LW_UNARY_LOOP) LW_ACTIVATIONS(LW_UNARY_LOOP)
-                     LW_GATES(LW_BINARY_LOOP) LW_BINARY_FUNCTIONS(LW_BINARY_LOOP) SinCosLoop<T>}};
+                     LW_GATES(LW_BINARY_LOOP) LW_BINARY_FUNCTIONS(LW_BINARY_LOOP)
+                     LW_WIDE_FUNCTIONS(LW_WIDE_LOOP) SinCosLoop<T>,
+                     LW_QUICK_UNARY_FUNCTIONS(LW_QUICK_UNARY_LOOP)
+                     LW_QUICK_ACTIVATIONS(LW_QUICK_UNARY_LOOP) LW_QUICK_GATES(LW_QUICK_BINARY_LOOP)
+                     LW_QUICK_BINARY_FUNCTIONS(LW_QUICK_BINARY_LOOP)}};
   } else {
     return Loops<T>{{LW_UNARY_FUNCTIONS(LW_UNARY_LOOP) LW_ACTIVATIONS(LW_NO_LOOP)
-                     LW_GATES(LW_NO_LOOP) LW_BINARY_FUNCTIONS(LW_BINARY_LOOP) SinCosLoop<T>}};
+                     LW_GATES(LW_NO_LOOP) LW_BINARY_FUNCTIONS(LW_BINARY_LOOP)
+                     LW_WIDE_FUNCTIONS(LW_WIDE_LOOP) SinCosLoop<T>,
+                     LW_QUICK_UNARY_FUNCTIONS(LW_QUICK_UNARY_LOOP)
+                     LW_QUICK_ACTIVATIONS(LW_NO_LOOP) LW_QUICK_GATES(LW_NO_LOOP)
+                     LW_QUICK_BINARY_FUNCTIONS(LW_QUICK_BINARY_LOOP)}};
   }
   // clang-format on
 }();

@@ -7,15 +7,18 @@
 namespace lw_internal::elementwise {
 
 #define LW_ENUMERATOR(name, function) k##function,
+#define LW_QUICK_ENUMERATOR(name, function) kQuick##function,
 // clang-format off
 enum class Function {
   LW_UNARY_FUNCTIONS(LW_ENUMERATOR) LW_ACTIVATIONS(LW_ENUMERATOR) LW_GATES(LW_ENUMERATOR)
-  LW_BINARY_FUNCTIONS(LW_ENUMERATOR) kSinCos,
+  LW_BINARY_FUNCTIONS(LW_ENUMERATOR) LW_WIDE_FUNCTIONS(LW_ENUMERATOR) kSinCos,
+  LW_QUICK_FUNCTIONS(LW_QUICK_ENUMERATOR)
   kConvert,  // From here on they have no loop in `kLoops`, so this is the length of that table.
   LW_UNARY_ARITHMETIC(LW_ENUMERATOR) LW_BINARY_ARITHMETIC(LW_ENUMERATOR) kClip,
 };
 // clang-format on
 #undef LW_ENUMERATOR
+#undef LW_QUICK_ENUMERATOR
 
 inline constexpr int kMaxOperands = 3;
 

@@ -152,8 +152,8 @@ lw_status OpenWeights(const Call& call, const lw_tensor* tensor, Operand& b, Pac
   if (tensor->dtype != LW_PACKED) return LW_OK;
   LW_TRY(OpenPacked(call, "b", tensor, b, packed));
   problem.of[kB].data = const_cast<char*>(packed.body);
-  if (packed.layout.kind == LW_PACKED_FILTER)
-    return LW_INVALID(call.op(), "b is a filter, which only conv2d takes");
+  if (packed.layout.kind != LW_PACKED_MATRIX && packed.layout.kind != LW_PACKED_QUANTIZED)
+    return LW_INVALID(call.op(), "b is %s, and not a matrix", KindText(packed.layout.kind));
   if (packed.layout.kind == LW_PACKED_QUANTIZED) {
     problem.quantized = packed.layout.As<QuantizedLayout>();
     problem.of[kB].dtype = LW_F32;

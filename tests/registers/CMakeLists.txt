@@ -1,0 +1,20 @@
+# As a user would build them: optimised, for this CPU, and free to fuse any product with a sum.
+lanewise_find_headers(xsimd xsimd/xsimd.hpp xsimd=14)
+foreach(vocabulary highway xsimd)
+  set(target lanewise_${vocabulary}_tests)
+  add_executable(${target} ${vocabulary}_test.cc)
+  target_include_directories(${target} PRIVATE ..)
+  target_compile_options(${target} PRIVATE -O2 -g0 -ffp-contract=fast)
+  target_link_libraries(${target} PRIVATE lanewise_support GTest::gtest_main)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST)
+  if(TARGET fused_${vocabulary})
+    add_test(NAME Examples.FuseOn_${vocabulary} COMMAND fused_${vocabulary})
+  endif()
+endforeach()
+target_include_directories(lanewise_highway_tests SYSTEM PRIVATE ${LANEWISE_HIGHWAY_INCLUDE_DIRS})
+target_compile_options(lanewise_xsimd_tests PRIVATE -march=native)
+target_link_libraries(lanewise_xsimd_tests PRIVATE lanewise_xsimd)
+
+add_test(NAME Registers.RefuseFastMath COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -ffast-math -E -x c++
+  -o /dev/null ${PROJECT_BINARY_DIR}/include/lanewise/math/parts/begin.inc)
+set_tests_properties(Registers.RefuseFastMath PROPERTIES PASS_REGULAR_EXPRESSION "needs IEEE arithmetic")
