@@ -9,10 +9,12 @@ constexpr long double kNegligible = 1e-20L;
 long double LogI(long double v, long double x) {
   const long double q = x * x / 4, peak = std::floor((std::hypot(v, x) - v) / 2);
   long double sum = 1;
-  for (long double k = peak + 1, term = 1; term > kNegligible; ++k)
-    sum += term *= q / (k * (k + v));
-  for (long double k = peak, term = 1; k > 0 && term > kNegligible; --k)
-    sum += term *= k * (k + v) / q;
+  const auto ratio = [&](int64_t k) { return q / (static_cast<long double>(k) * (k + v)); };
+  long double term = 1;
+  for (auto k = static_cast<int64_t>(peak) + 1; term > kNegligible; ++k) sum += term *= ratio(k);
+  term = 1;
+  for (auto k = static_cast<int64_t>(peak); k > 0 && term > kNegligible; --k)
+    sum += term /= ratio(k);
   return (2 * peak + v) * std::log(x / 2) - std::lgamma(peak + 1) - std::lgamma(peak + v + 1) +
          std::log(sum);
 }
@@ -23,7 +25,8 @@ long double LogK(long double v, long double x) {
   const long double s = std::hypot(v, x), peak = std::asinh(v / x), step = 0.4L / std::sqrt(s + 4);
   long double sum = 1;
   for (const long double direction : {-step, step}) {
-    for (long double i = 1, term = 1; term > kNegligible; ++i) {
+    long double term = 1;
+    for (int i = 1; term > kNegligible; ++i) {
       const long double half = i * direction / 2;
       sum += term = std::exp(2 * (v * half - x * std::sinh(peak + half) * std::sinh(half)));
     }

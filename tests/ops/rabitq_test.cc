@@ -14,7 +14,7 @@ using rabitq::Options;
 Array Vectors(Random& random, int64_t count, int64_t dimensions) {
   Array x = {{count, dimensions}, random.Floats(count * dimensions, -1, 1)};
   for (size_t i = 0; i < x.values.size(); ++i)
-    x.values[i] = x.values[i] * (i % dimensions % 17 == 0 ? 8 : 1) + 3;
+    x.values[i] = x.values[i] * (i % dimensions % 17 == 0 ? 8.0f : 1.0f) + 3;
   return x;
 }
 
@@ -99,7 +99,7 @@ void ExpectTheSameEverywhere(Random& random, uint64_t seed, int64_t rows, int64_
   ForEachIsa(3, [&](DeviceRef device) {
     EXPECT_EQ(Encode(vectors, encoding, device).Copy(), codes.Copy());
   });
-  const lw_metric metric = seed / 2 % 2;
+  const lw_metric metric = seed % 4 < 2 ? LW_SQUARED_DISTANCE : LW_INNER_PRODUCT;
   const Estimates e(codes.tensor(), queries, {.metric = metric});
   const Op estimate = [&](DeviceRef device, Inputs in, const Tensor& y) {
     Mirror on(device);

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cstdint>
 #include <cstdio>
-#include <cstring>
 #include <functional>
 #include <future>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -88,29 +88,28 @@ bool Report(const Subject& subject, const char* type, const char* method, uint32
 bool SweepEveryF32(const MathFunction& function) {
   constexpr uint32_t kChunk = 1 << 13;
   const MathFunction& precise = *lw::support::FindMathFunction(function.name);
-  return Report(SubjectOf(function), "f32", "all", UINT32_MAX / kChunk + 1,
-                [&](uint32_t chunk, Worst& worst) {
-                  Arguments<float> in = {std::vector<float>(kChunk), {}};
-                  for (uint32_t i = 0; i < kChunk; ++i)
-                    in.a[i] = std::bit_cast<float>(chunk * kChunk + i);
-                  const std::vector<float> y = Apply(function, in),
-                                           near = function.tier > 1 ? Apply(precise, in)
-                                                                    : std::vector<float>();
-                  if (!near.empty() && worst.error >= precise.max_ulp &&
-                      std::memcmp(y.data(), near.data(), kChunk * sizeof(float)) == 0)
-                    return;
-                  for (uint32_t i = 0; i < kChunk; ++i) {
-                    if (!near.empty()) {
-                      const auto ours = std::bit_cast<int32_t>(y[i]),
-                                 theirs = std::bit_cast<int32_t>(near[i]);
-                      const bool is_screened =
-                          (ours ^ theirs) >> 23 == 0 && (ours == theirs || std::isnormal(near[i]));
-                      if (is_screened && std::abs(ours - theirs) + precise.max_ulp <= worst.error)
-                        continue;
-                    }
-                    worst.Add(UlpError(y[i], function.for_f32(in.a[i], 0)), in.a[i], 0);
-                  }
-                });
+  return Report(
+      SubjectOf(function), "f32", "all", UINT32_MAX / kChunk + 1,
+      [&](uint32_t chunk, Worst& worst) {
+        Arguments<float> in = {std::vector<float>(kChunk), {}};
+        for (uint32_t i = 0; i < kChunk; ++i) in.a[i] = std::bit_cast<float>(chunk * kChunk + i);
+        const std::vector<float> y = Apply(function, in), near = function.tier > 1
+                                                                     ? Apply(precise, in)
+                                                                     : std::vector<float>();
+        if (!near.empty() && worst.error >= precise.max_ulp &&
+            std::ranges::equal(std::as_bytes(std::span(y)), std::as_bytes(std::span(near))))
+          return;
+        for (uint32_t i = 0; i < kChunk; ++i) {
+          if (!near.empty()) {
+            const auto ours = std::bit_cast<int32_t>(y[i]),
+                       theirs = std::bit_cast<int32_t>(near[i]);
+            const bool is_screened =
+                (ours ^ theirs) >> 23 == 0 && (ours == theirs || std::isnormal(near[i]));
+            if (is_screened && std::abs(ours - theirs) + precise.max_ulp <= worst.error) continue;
+          }
+          worst.Add(UlpError(y[i], function.for_f32(in.a[i], 0)), in.a[i], 0);
+        }
+      });
 }
 
 constexpr int64_t kSamplesInChunk = 5000;
