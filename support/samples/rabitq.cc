@@ -9,10 +9,10 @@ void DigestRabitq(std::string_view op, DeviceRef device, Digest& digest) {
   for (const auto& [count, dimensions, rows, bits] : kShapes) {
     const Buffer vectors = Values(random, bits == 2 ? LW_F16 : LW_F32, {count, dimensions}),
                  queries = Values(random, LW_F32, {rows, dimensions});
-    Mirror on(device);
     const rabitq::EncodeOptions encoding = {.bits = bits, .seed = static_cast<uint64_t>(-rows)};
     const Buffer codes(
         [&](auto&&... to) {
+          Mirror on(device);
           return on.Finish(rabitq::encode(device, on(vectors), to..., encoding));
         },
         device);
@@ -21,6 +21,7 @@ void DigestRabitq(std::string_view op, DeviceRef device, Digest& digest) {
       const Buffer y(LW_F32, {rows, searches ? 5 : count}),
           second(searches ? LW_I32 : LW_F32, {rows, y.shape[1]});
       const rabitq::Options options = {.metric = metric, .deviations = 1};
+      Mirror on(device);
       Require(on.Finish(
           searches ? rabitq::search(device, codes, on(queries), on(&y), on(second), options)
                    : rabitq::distances(device, codes, on(queries), on(y), on(&second), options)));
