@@ -1,7 +1,5 @@
 """The calls of `lanewise.rabitq`."""
 
-import operator
-
 from . import _core
 from ._arrays import Input, Output, Result
 from ._device import Device, resolve
@@ -25,9 +23,9 @@ def encode(
     vectors' mean. With one that is given, a vector's code does not depend on the others.
     """
     on = resolve(device)
-    if not 0 <= integer("seed", seed, 65) < 2**64:
+    if (unsigned := integer("seed", seed, 65)) < 0:
         raise ValueError(f"encode: seed is {seed} but must be from 0 to 2**64 - 1")
-    options = integer("bits", bits), operator.index(seed)
+    options = integer("bits", bits), unsigned
     return Codes(on, _core.rabitq_encode(on, vectors, centre, *options), False)
 
 
