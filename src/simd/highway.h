@@ -98,3 +98,32 @@ LW_INLINE auto Gather(const T* table, U index) {
 
 }  // namespace single
 }  // namespace lw_internal::inline LW_ISA
+
+#if HWY_TARGET == HWY_AVX2
+namespace lw_internal::inline LW_ISA {
+namespace single {
+
+/// qemu 7.2 ignores a gather's indices if they are in ymm4, and containers often run on it.
+/// So this keeps them in ymm0.
+template <class T, class U>
+  requires(sizeof(U) == 32 && sizeof(T) == sizeof(hn::TFromV<U>))
+LW_INLINE auto Gather(const T* table, U index) {
+  const hn::Rebind<T, TagOf<U>> tag;
+  auto result = hn::Zero(tag), wanted = hn::VecFromMask(tag, hn::Eq(result, result));
+  if constexpr (sizeof(T) == 4) {
+    asm("vgatherdps %1, (%2,%3,4), %0"
+        : "+&x"(result.raw), "+&x"(wanted.raw)
+        : "r"(table), "Yz"(index.raw)
+        : "memory");
+  } else {
+    asm("vgatherqpd %1, (%2,%3,8), %0"
+        : "+&x"(result.raw), "+&x"(wanted.raw)
+        : "r"(table), "Yz"(index.raw)
+        : "memory");
+  }
+  return result;
+}
+
+}  // namespace single
+}  // namespace lw_internal::inline LW_ISA
+#endif
