@@ -54,23 +54,19 @@ const BesselFunction& FindBesselFunction(std::string_view name) {
 
 Arguments<double> BesselArguments(uint64_t seed, int64_t count) {
   Random random(seed);
-  const auto in_binades = [&](int lowest, int highest) {
-    const auto exponent = static_cast<int>(random.Int(lowest, highest));
-    return std::ldexp(random.Double(1, 2), exponent);
-  };
   Arguments<double> in;
   for (int64_t i = 0; i < count; ++i) {
     const int64_t kind = random.Int(0, 5);
     const double order = kind == 0   ? static_cast<double>(random.Int(0, 44)) / 2
                          : kind == 1 ? random.Double(0, 22)
-                                     : in_binades(kind == 2 ? -30 : 0, 16);
+                                     : random.InBinades(kind == 2 ? -30 : 0, 16);
     // Both results cross zero near this ratio.
     constexpr double kLaplaceLimit = 0.6627434193;
     const int64_t place = random.Int(0, 3);
     in.a.push_back(order);
-    in.b.push_back(place == 0   ? order * kLaplaceLimit + in_binades(-3, 2)
-                   : place == 1 ? in_binades(-5, 4)
-                                : in_binades(-27, 19));
+    in.b.push_back(place == 0   ? order * kLaplaceLimit + random.InBinades(-3, 2)
+                   : place == 1 ? random.InBinades(-5, 4)
+                                : random.InBinades(-27, 19));
   }
   return in;
 }

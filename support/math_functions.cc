@@ -152,10 +152,7 @@ class Sampler {
   int Int(int64_t low, int64_t high) { return static_cast<int>(random_.Int(low, high)); }
   T Uniform(double low, double high) { return static_cast<T>(random_.Double(low, high)); }
   T Signed(T x) { return random_.Int(0, function_.low < 0 ? 1 : 7) == 0 ? -x : x; }
-  T InBinades(int lowest, int highest) {
-    const int exponent = Int(lowest, highest);
-    return std::ldexp(Uniform(1, 2), exponent);
-  }
+  T InBinades(int lowest, int highest) { return random_.InBinades<T>(lowest, highest); }
   T Near(T x) {
     const T offset = InBinades(-Limits::digits - 4, -4);
     return x * (random_.Coin() ? 1 + offset : 1 - offset);

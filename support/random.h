@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <random>
@@ -29,6 +30,13 @@ class Random {
   }
 
   float Float(float low, float high) { return static_cast<float>(Double(low, high)); }
+
+  /// As likely in any binade as in another, from 2^`lowest` up to twice 2^`highest`.
+  template <class T = double>
+  T InBinades(int lowest, int highest) {
+    const auto exponent = static_cast<int>(Int(lowest, highest));
+    return std::ldexp(static_cast<T>(Double(1, 2)), exponent);
+  }
 
   std::vector<float> Floats(int64_t count, float low, float high) {
     std::vector<float> values(static_cast<size_t>(count));

@@ -5,16 +5,20 @@
 
 namespace lw_internal::tile::inline LW_ISA {
 
-#if LW_HAS_BF16_DOT
-
-/// For `LW_FAST` alone, since the instruction rounds in its own way.
-struct Bf16Dot : Arithmetic<float> {
+/// Two k in each word, which an instruction takes as they are.
+struct Bf16Words : Arithmetic<float> {
   static constexpr int64_t kInterleave = 2;
 
   template <int kPart>
   LW_INLINE static auto Load(const char* b) {
     return LoadWords(b);
   }
+};
+
+#if LW_HAS_BF16_DOT
+
+/// For `LW_FAST` alone, since the instruction rounds in its own way.
+struct Bf16Dot : Bf16Words {
   template <int kPart>
   LW_INLINE static F32 Step(const char* a, auto b, F32 sum, Place) {
     return DotBf16(SplatWord(a), b, sum);
@@ -44,13 +48,7 @@ struct F16ByF16 : Arithmetic<float> {
   }
 };
 
-struct Bf16ByBf16 : Arithmetic<float> {
-  static constexpr int64_t kInterleave = 2;
-
-  template <int kPart>
-  LW_INLINE static auto Load(const char* b) {
-    return LoadWords(b);
-  }
+struct Bf16ByBf16 : Bf16Words {
   template <int kLane>
   LW_INLINE static V StepByLane(U8 a, auto b, V sum) {
     asm volatile("bfmlalb %0.4s, %1.8h, %2.h[%3]\n\tbfmlalt %0.4s, %1.8h, %2.h[%4]"
