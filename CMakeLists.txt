@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(lanewise VERSION 0.1.0 LANGUAGES CXX
+project(lanewise VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "SIMD kernels with the same bits on every ISA")
 
 set(LANEWISE_ISAS "" CACHE STRING "ISAs to build beside portable; empty means all")
@@ -32,6 +32,9 @@ include(dispatch/dispatch.cmake)
 
 add_subdirectory(src)
 include(cmake/cuda.cmake)
+if(EMSCRIPTEN)
+  include(cmake/wasm_programs.cmake)
+endif()
 if(LANEWISE_BUILD_CLI OR LANEWISE_BUILD_TESTS OR LANEWISE_BUILD_BENCH)
   add_subdirectory(support)
   add_subdirectory(bench)

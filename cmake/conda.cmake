@@ -1,4 +1,4 @@
-# lanewise_fetch_conda(<prefix> [NO_DEPS] <package>... INSTEAD <advice>)
+# lanewise_fetch_conda(<prefix> [NO_DEPS] [PLATFORM <platform>] <package>... INSTEAD <advice>)
 #
 # Installs conda-forge packages into <prefix>, unless they are there already. It uses micromamba,
 # mamba or conda if one is on the path, and else the Python package py-rattler.
@@ -29,7 +29,7 @@ function(lanewise_python_with_rattler result)
 endfunction()
 
 function(lanewise_fetch_conda prefix)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_DEPS" "INSTEAD" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_DEPS" "INSTEAD;PLATFORM" "")
   set(packages ${arg_UNPARSED_ARGUMENTS})
   file(LOCK ${prefix}.lock GUARD FUNCTION)
   if(EXISTS ${prefix}/fetched.txt)
@@ -45,6 +45,9 @@ function(lanewise_fetch_conda prefix)
   set(options "")
   if(arg_NO_DEPS)
     set(options --no-deps)
+  endif()
+  if(arg_PLATFORM)
+    list(APPEND options --platform ${arg_PLATFORM})
   endif()
   find_program(conda NAMES micromamba mamba conda NO_CACHE)
   if(conda)

@@ -7,9 +7,12 @@ import os
 import rattler
 
 
-async def fetch(prefix: str, specs: list[str], with_dependencies: bool) -> None:
+async def fetch(prefix: str, specs: list[str], with_dependencies: bool, platform: str) -> None:
     records = await rattler.solve(
-        ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
+        ["conda-forge"],
+        specs,
+        platforms=[platform, "noarch"],
+        virtual_packages=rattler.VirtualPackage.detect(),
     )
     if not with_dependencies:
         names = {spec.partition("=")[0] for spec in specs}
@@ -21,9 +24,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix")
     parser.add_argument("--no-deps", action="store_true")
+    parser.add_argument("--platform", default=str(rattler.Platform.current()))
     parser.add_argument("specs", nargs="+")
     arguments = parser.parse_args()
-    asyncio.run(fetch(arguments.prefix, arguments.specs, not arguments.no_deps))
+    asyncio.run(fetch(arguments.prefix, arguments.specs, not arguments.no_deps, arguments.platform))
     # rattler's threads may still be running, and can crash an interpreter that is shutting down.
     os._exit(0)
 

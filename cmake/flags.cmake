@@ -33,10 +33,19 @@ endfunction()
 
 # For what users link. With these it needs no C++ runtime, so C programs can link it as it is.
 set(LANEWISE_LIBRARY_FLAGS -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS -D_GLIBCXX_NO_ASSERTIONS
-  -ffunction-sections -fdata-sections -Wconversion -Wdouble-promotion)
+  -ffunction-sections -fdata-sections -Wconversion)
+# Older ones warn even of a promotion that is spelt out with braces.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" OR CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+  list(APPEND LANEWISE_LIBRARY_FLAGS -Wdouble-promotion)
+endif()
 
 # Makes a shared library export only the names that match the given patterns.
 function(lanewise_export_only target)
+  if(APPLE)
+    list(TRANSFORM ARGN PREPEND LINKER:-exported_symbol,_)
+    target_link_options(${target} PRIVATE ${ARGN} LINKER:-dead_strip)
+    return()
+  endif()
   set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
   file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${ARGN}; local: *; };\n")
   target_link_options(${target} PRIVATE

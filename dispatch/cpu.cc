@@ -1,9 +1,14 @@
 #include "dispatch/cpu.h"
 
+#include <algorithm>
 #include <bit>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__wasm__)
+#include <wasm_simd128.h>
+
+#include "dispatch/isas.h"
 #endif
 
 namespace lw_internal {
@@ -23,6 +28,7 @@ Features FindFeatures() {
   }
   // XGETBV traps unless the operating system has turned XSAVE on.
   if ((cpu.leaf1_ecx & bit_OSXSAVE) != 0) asm volatile("xgetbv" : "=a"(cpu.xcr0) : "c"(0) : "edx");
+  if (os::KeepsZmmOnDemand()) cpu.xcr0 |= kZmm;
   return FeaturesOf(cpu);
 }
 
@@ -77,6 +83,33 @@ Features FindFeatures() {
   const os::RiscvVectors has = os::FindVectorExtensions().riscv;
   if (!RunsRvv(has, AcceptsV1)) return 0;
   return has.zvfhmin ? FeaturesNamed("rvv zvfhmin") : FeaturesNamed("rvv");
+}
+
+#elif defined(__wasm__)
+
+namespace {
+
+/// An engine may round the relaxed multiply-add once or twice, but always does the same. Twice,
+/// (1 + e)(1 - e) - 1 is zero.
+[[maybe_unused, gnu::target("relaxed-simd")]] bool FusesMadd() {
+  volatile const float f = 0x1p-23f;
+  volatile const double d = 0x1p-52;
+  const v128_t floats = wasm_f32x4_relaxed_madd(wasm_f32x4_splat(1 + f), wasm_f32x4_splat(1 - f),
+                                                wasm_f32x4_splat(-1));
+  const v128_t doubles = wasm_f64x2_relaxed_madd(wasm_f64x2_splat(1 + d), wasm_f64x2_splat(1 - d),
+                                                 wasm_f64x2_splat(-1));
+  return wasm_f32x4_extract_lane(floats, 0) != 0 && wasm_f64x2_extract_lane(doubles, 0) != 0;
+}
+
+}  // namespace
+
+Features FindFeatures() {
+  constexpr Features kFused = FeaturesNamed("fused-madd");
+  // An engine without relaxed SIMD refuses a module that holds any, even unused.
+  if constexpr (std::ranges::any_of(kIsas,
+                                    [](Isa isa) { return isa.built && isa.needs == kFused; }))
+    return FusesMadd() ? kFused : 0;
+  return 0;
 }
 
 #else

@@ -64,6 +64,7 @@ inline constexpr Feature kFeatures[] = {
     {"sme-f64f64"},
     {"rvv"},
     {"zvfhmin"},
+    {"fused-madd"},  // WebAssembly's relaxed multiply-add rounds once.
 };
 
 /// A bit for each of `kFeatures`.

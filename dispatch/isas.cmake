@@ -12,10 +12,13 @@ if(LANEWISE_ARCH STREQUAL "x86_64")
   lanewise_isa(portable ARCH x86_64 TARGET HWY_SSE2)
 elseif(LANEWISE_ARCH STREQUAL "aarch64")
   lanewise_isa(portable ARCH aarch64 ABOVE neon TARGET HWY_NEON_WITHOUT_AES)
+elseif(LANEWISE_ARCH STREQUAL "wasm")
+  lanewise_isa(portable ARCH wasm TARGET HWY_WASM FLAGS -msimd128)
 else()
-  # Highway shuns its emulated vectors on GCC, whose auto-vectoriser miscompiles them.
+  # Highway shuns its emulated vectors on GCC, whose auto-vectoriser miscompiles them. Each of their
+  # operations is a loop, and thousands forced into one function take minutes to optimise.
   lanewise_isa(portable ARCH ${LANEWISE_ARCH} TARGET HWY_EMU128
-    FLAGS -DHWY_BROKEN_EMU128=0 -fno-tree-vectorize)
+    FLAGS -DHWY_BROKEN_EMU128=0 -fno-tree-vectorize -Dalways_inline=unused)
 endif()
 
 set(avx2 avx avx2 fma f16c bmi bmi2)
@@ -60,8 +63,11 @@ lanewise_isa(rvv ARCH riscv64 ABOVE portable TARGET HWY_RVV NEEDS rvv FLAGS -mar
 lanewise_isa(rvv_zvfh ARCH riscv64 ABOVE rvv TARGET HWY_RVV NEEDS rvv zvfhmin
   FLAGS -march=rv64gcv_zvfhmin CHECK [[static_assert(__riscv_zvfhmin != 0)]])
 
+lanewise_isa(wasm_relaxed ARCH wasm ABOVE portable TARGET HWY_WASM NEEDS fused-madd
+  FLAGS -msimd128 -mrelaxed-simd)
+
 # The levels that change floating-point code. The others add instructions for some products.
-set(LANEWISE_FLOAT_ISAS portable avx2 avx512 neon sve rvv)
+set(LANEWISE_FLOAT_ISAS portable avx2 avx512 neon sve rvv wasm_relaxed)
 if(LANEWISE_ARCH STREQUAL "aarch64")
   list(REMOVE_ITEM LANEWISE_FLOAT_ISAS portable)  # Every CPU has NEON, so one build serves both.
 endif()

@@ -101,7 +101,7 @@ Tuning ChooseTuning(const CpuModel& model, const size_t* cache_bytes) {
   // An L2 beyond 2 MiB is usually shared between cores.
   const Tuning generic = FromCaches("generic", CacheBytes(cache_bytes[0], 32, 16, 128),
                                     CacheBytes(cache_bytes[1], 512, 256, 2048));
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__wasm__)
   return generic;
 #else
   return model.has_sme ? kTable[kSme] : ForRisc(generic, kWorkInRegisters);

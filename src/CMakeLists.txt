@@ -1,5 +1,6 @@
-file(GLOB core CONFIGURE_DEPENDS core/*.cc tile/*.cc os/${LANEWISE_OS}/*.cc
-  ${PROJECT_SOURCE_DIR}/dispatch/*.cc)
+set(systems ${LANEWISE_OS} ${LANEWISE_SYSTEM})
+list(TRANSFORM systems REPLACE .+ os/\\0/*.cc)
+file(GLOB core CONFIGURE_DEPENDS core/*.cc tile/*.cc ${systems} ${PROJECT_SOURCE_DIR}/dispatch/*.cc)
 if(LANEWISE_SHARED)
   add_library(lanewise SHARED ${core})
   set_target_properties(lanewise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)

@@ -34,3 +34,6 @@ endfunction()
 lanewise_find_headers(boost boost/token_functions.hpp libboost-headers=1)
 lanewise_find_headers(cli11 CLI/CLI.hpp cli11=2)
 lanewise_find_headers(json nlohmann/json.hpp nlohmann_json=3)
+if(APPLE) # Before 3.11.3, libc++ leads it into a deprecated operator of its own.
+  target_compile_options(lanewise_json INTERFACE -Wno-deprecated-declarations)
+endif()

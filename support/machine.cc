@@ -45,10 +45,15 @@ std::string CompilerName() {
 
 ParallelFor FreshThreads(size_t threads) {
   const auto run = [](void*, size_t count, lw_task task, void* context) {
+#if defined(__wasm__) && !defined(__wasm_atomics__)
+    // There are no threads, but the work is divided all the same.
+    while (count > 0) task(context, --count);
+#else
     std::vector<std::thread> others;
     for (size_t i = 1; i < count; ++i) others.emplace_back(task, context, i);
     task(context, 0);
     for (std::thread& other : others) other.join();
+#endif
   };
   return {.run = run, .threads = threads};
 }

@@ -1,6 +1,9 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
 
 #include <algorithm>
 #include <csignal>
@@ -28,6 +31,12 @@ std::string NameOfPart(const std::string& part) {
 std::string CpuName() {
   utsname system = {};
   std::string name = uname(&system) == 0 ? system.machine : "unknown";
+#ifdef __APPLE__
+  char brand[128] = "";
+  if (size_t bytes = sizeof brand - 1;
+      sysctlbyname("machdep.cpu.brand_string", brand, &bytes, nullptr, 0) == 0)
+    return name + ", " + brand;
+#endif
   std::ifstream cpuinfo("/proc/cpuinfo");
   for (std::string line; std::getline(cpuinfo, line);) {
     // What x86, RISC-V and Arm kernels call it.
@@ -44,7 +53,9 @@ std::string CpuName() {
 double AvailableMemory() {
   rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &limit);
-  auto available = static_cast<double>(limit.rlim_cur);
+  double available =
+      std::min(static_cast<double>(limit.rlim_cur), static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
+                                                        static_cast<double>(sysconf(_SC_PAGESIZE)));
   std::ifstream meminfo("/proc/meminfo");
   double amount = 0;
   for (std::string word; meminfo >> word;) {

@@ -1,5 +1,26 @@
 enable_language(C)
 
+# Every object of the library, in a C program. It names the file, since for the target CMake would
+# add the C++ runtime. On Linux, check_archive.sh shows the same.
+if(WIN32 OR APPLE)
+  add_executable(lanewise_from_c whole_archive.c)
+  target_include_directories(lanewise_from_c PRIVATE
+    $<TARGET_PROPERTY:lanewise,INTERFACE_INCLUDE_DIRECTORIES>)
+  if(APPLE)
+    target_link_libraries(lanewise_from_c PRIVATE -Wl,-all_load $<TARGET_FILE:lanewise>)
+  else()
+    target_link_libraries(lanewise_from_c PRIVATE
+      -Wl,--whole-archive $<TARGET_FILE:lanewise> -Wl,--no-whole-archive)
+  endif()
+  add_dependencies(lanewise_from_c lanewise)
+endif()
+# The ops' tests call Linux.
+if(APPLE)
+  add_test(NAME Command.Verifies COMMAND lanewise_cli verify)
+  add_test(NAME Library.NeedsNoCxxRuntime COMMAND lanewise_from_c)
+  return()
+endif()
+
 if(CMAKE_CROSSCOMPILING)
   set(LANEWISE_GOOGLETEST_DIR /usr/src/googletest CACHE PATH "GoogleTest's sources")
   add_library(gtest_main STATIC ${LANEWISE_GOOGLETEST_DIR}/googletest/src/gtest-all.cc
@@ -7,7 +28,7 @@ if(CMAKE_CROSSCOMPILING)
   target_include_directories(gtest_main SYSTEM PUBLIC ${LANEWISE_GOOGLETEST_DIR}/googletest/include
     PRIVATE ${LANEWISE_GOOGLETEST_DIR}/googletest)
   target_compile_options(gtest_main PRIVATE -w -O1)
-  if(NOT WIN32)
+  if(NOT WIN32 AND NOT EMSCRIPTEN)
     # Only result streaming calls getaddrinfo, and a static link warns about it.
     target_link_options(gtest_main INTERFACE LINKER:--defsym=getaddrinfo=abort)
   endif()
@@ -19,6 +40,9 @@ endif()
 # The harness needs POSIX for its guard pages.
 if(WIN32)
   add_subdirectory(windows)
+  return()
+elseif(EMSCRIPTEN)
+  add_subdirectory(wasm)
   return()
 endif()
 

@@ -34,7 +34,7 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 # Any other header from outside is taken to be an operating system's. C++'s own have no suffix.
 PORTABLE = re.compile(
-    r"\w+|(math|stddef|stdint|cpuid|arm_sme|cublasLt|cuda_\w+)\.h|(hwy|dlpack)/.+"
+    r"\w+|(math|stddef|stdint|cpuid|arm_sme|wasm_simd128|cublasLt|cuda_\w+)\.h|(hwy|dlpack)/.+"
 )
 # The CUDA library is for Linux alone. Loading cuBLASLt there keeps libdl out of the CPU library.
 EXCEPTIONS = {("src/cuda/blas.cc", "dlfcn.h")}

@@ -13,7 +13,7 @@ using support::GgufFormat, support::kGgufFormats, support::Random;
 
 /// Q4_0, unless the case names another.
 const GgufFormat& FormatOf(const Case& c, int64_t k) {
-  const auto* named =
+  const auto named =
       std::ranges::find_if(kGgufFormats, [&](const GgufFormat& f) { return c.Has(f.name); });
   const GgufFormat& format = named != kGgufFormats.end() ? *named : kGgufFormats[0];
   if (k % format.length != 0)

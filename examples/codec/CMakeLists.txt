@@ -11,7 +11,14 @@ file(CONFIGURE OUTPUT stb.cc CONTENT [[
 ]])
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/stb.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
 
-add_executable(codec codec.cc main.cc network.cc ${CMAKE_CURRENT_BINARY_DIR}/stb.cc)
+add_library(codec_core STATIC codec.cc network.cc)
+target_compile_options(codec_core PRIVATE -ffp-contract=off)
+target_link_libraries(codec_core PUBLIC lanewise::lanewise)
+
+add_executable(codec main.cc ${CMAKE_CURRENT_BINARY_DIR}/stb.cc)
 target_include_directories(codec SYSTEM PRIVATE ${LANEWISE_STB_DIR})
-target_compile_options(codec PRIVATE -ffp-contract=off)
-target_link_libraries(codec PRIVATE lanewise::lanewise)
+target_link_libraries(codec PRIVATE codec_core)
+
+if(EMSCRIPTEN)
+  add_subdirectory(web)
+endif()

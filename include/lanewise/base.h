@@ -43,7 +43,7 @@ enum {
 /// Never null. The text stays until that thread's next failure.
 LW_API const char* lw_last_error(void);
 
-/// The version of the linked library, such as "0.1.0". `LW_VERSION` is that of the headers.
+/// The version of the linked library, such as "0.2.0". `LW_VERSION` is that of the headers.
 LW_API const char* lw_version(void);
 
 LW_END_C

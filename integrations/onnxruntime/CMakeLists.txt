@@ -33,7 +33,7 @@ target_compile_options(lanewise_onnxruntime PRIVATE -ftree-vectorize)
 target_link_libraries(lanewise_onnxruntime PRIVATE lanewise::lanewise)
 target_include_directories(lanewise_onnxruntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(lanewise_onnxruntime SYSTEM PRIVATE ${headers})
-set_target_properties(lanewise_onnxruntime PROPERTIES INSTALL_RPATH $ORIGIN)
+set_target_properties(lanewise_onnxruntime PROPERTIES INSTALL_RPATH ${LANEWISE_ORIGIN})
 lanewise_export_only(lanewise_onnxruntime CreateEpFactories ReleaseEpFactory)
 
 if(SKBUILD)

@@ -132,7 +132,7 @@ lw_status Call::CheckMemory(const Operand& operand) const {
   if (backend() != nullptr)
     LW_TRY(backend()->check_memory(op_, *device_, operand.name, operand->data));
   if (device_->workspace_bytes == 0) return LW_OK;
-  const size_t bytes = std::min<uint64_t>(device_->workspace_bytes, kMaxSpan);
+  const auto bytes = static_cast<size_t>(std::min<uint64_t>(device_->workspace_bytes, kMaxSpan));
   const lw_tensor tensor = ByteTensor(device_->workspace, device_->location, bytes);
   const auto begin = reinterpret_cast<uintptr_t>(device_->workspace);
   return Disjoint(

@@ -246,8 +246,8 @@ class Call {
     const auto address = reinterpret_cast<uintptr_t>(operand->data);
     uintptr_t begin = 0, end = 0;
     if (address == 0 || (address & static_cast<uintptr_t>(element_bytes - 1)) != 0 ||
-        __builtin_sub_overflow(address, static_cast<uintptr_t>(below), &begin) ||
-        __builtin_add_overflow(begin, static_cast<uintptr_t>(span), &end)) [[unlikely]] {
+        __builtin_sub_overflow(address, static_cast<uint64_t>(below), &begin) ||
+        __builtin_add_overflow(begin, static_cast<uint64_t>(span), &end)) [[unlikely]] {
       return kShort ? kDeclined : ExplainAddress(operand);
     }
     operand.begin = begin;

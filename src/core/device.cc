@@ -1,7 +1,7 @@
 // A device's memory, and borrowing a device.
 #include "core/device.h"
 
-#include <cstdint>
+#include <cinttypes>
 #include <cstring>
 #include <new>
 
@@ -25,15 +25,19 @@ lw_status LendThreads(const char* op, const lw_parallel_for& parallel_for, Devic
   return LW_OK;
 }
 
-lw_status Allocate(const char* op, const lw_allocator& allocator, size_t bytes, void*& memory) {
+lw_status RefuseBytes(const char* op, uint64_t bytes) {
+  return LW_FAIL(LW_OUT_OF_MEMORY, op, "cannot allocate %" PRIu64 " bytes", bytes);
+}
+
+lw_status Allocate(const char* op, const lw_allocator& allocator, uint64_t bytes, void*& memory) {
   void* result = nullptr;
-  if (bytes <= size_t{PTRDIFF_MAX} - kAlignment) {
-    const size_t rounded = (bytes + kAlignment - 1) / kAlignment * kAlignment;
+  if (bytes <= kMostBytes) {
+    const size_t rounded = static_cast<size_t>(bytes + kAlignment - 1) / kAlignment * kAlignment;
     result = allocator.allocate != nullptr
                  ? allocator.allocate(allocator.context, rounded, kAlignment)
                  : os::AllocateAligned(rounded, kAlignment);
   }
-  if (result == nullptr) return LW_FAIL(LW_OUT_OF_MEMORY, op, "cannot allocate %zu bytes", bytes);
+  if (result == nullptr) return RefuseBytes(op, bytes);
   if (reinterpret_cast<uintptr_t>(result) % kAlignment != 0) {
     Release(allocator, result);
     return LW_INVALID(op, "the allocator's memory is not aligned to %zu bytes", kAlignment);
@@ -51,9 +55,9 @@ void Release(const lw_allocator& allocator, void* memory) {
   }
 }
 
-lw_status Allocate(const char* op, const Device& device, size_t bytes, void*& memory) {
-  return device.backend != nullptr ? device.backend->allocate(op, device, bytes, memory)
-                                   : Allocate(op, device.allocator, bytes, memory);
+lw_status Allocate(const char* op, const Device& device, uint64_t bytes, void*& memory) {
+  if (device.backend == nullptr) return Allocate(op, device.allocator, bytes, memory);
+  return device.backend->allocate(op, device, static_cast<size_t>(bytes), memory);
 }
 
 void Release(const Device& device, void* memory) {

@@ -16,6 +16,9 @@ class ScratchPool;
 
 /// Of everything that a device allocates: one cache line, and the widest vector.
 inline constexpr size_t kAlignment = 64;
+/// The most that one block of memory can have. Sizes are worked out in 64 bits, even where
+/// addresses have 32.
+inline constexpr uint64_t kMostBytes = PTRDIFF_MAX - kAlignment;
 
 struct Device {
   lw_location location = {};
@@ -57,12 +60,14 @@ inline lw_status ResolveDevice(const char* op, const lw_device* handle, const De
 /// Replaces the device's parallel-for if `parallel_for` is set.
 lw_status LendThreads(const char* op, const lw_parallel_for& parallel_for, Device& device);
 
+[[gnu::cold]] lw_status RefuseBytes(const char* op, uint64_t bytes);
+
 /// Aligned to `kAlignment`.
-lw_status Allocate(const char* op, const lw_allocator& allocator, size_t bytes, void*& memory);
+lw_status Allocate(const char* op, const lw_allocator& allocator, uint64_t bytes, void*& memory);
 void Release(const lw_allocator& allocator, void* memory);
 
 /// The same, in the device's own memory.
-lw_status Allocate(const char* op, const Device& device, size_t bytes, void*& memory);
+lw_status Allocate(const char* op, const Device& device, uint64_t bytes, void*& memory);
 void Release(const Device& device, void* memory);
 
 }  // namespace lw_internal

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#if !defined(__x86_64__) && !defined(__aarch64__) && !defined(__riscv)
+#if !defined(__x86_64__) && !defined(__aarch64__) && !defined(__riscv) && !defined(__wasm__)
 #include <cfenv>
 #endif
 
@@ -53,6 +53,13 @@ class DefaultFloatMode {
     return word;
   }
   static void Write(Word word) { asm volatile("fsrm %0" : : "r"(word) : "memory"); }
+#elif defined(__wasm__)
+  // It has only the one mode.
+  using Word = int;
+  static constexpr Word kDefault = 0;
+  static constexpr Word kStickyFlags = 0;
+  static Word Read() { return kDefault; }
+  static void Write(Word) {}
 #else
   // Standard C++ reaches only the rounding mode.
   using Word = int;

@@ -93,7 +93,7 @@ class Equation {
 
 Overlap FindOverlap(const lw_tensor& a, const lw_tensor& b) {
   // The equation says that a byte of `a` has the same address as a byte of `b`.
-  const auto distance = static_cast<int64_t>(reinterpret_cast<uintptr_t>(b.data) -
+  const auto distance = static_cast<int64_t>(uint64_t{reinterpret_cast<uintptr_t>(b.data)} -
                                              reinterpret_cast<uintptr_t>(a.data));
   if (distance > 4 * kMaxSpan || distance < -4 * kMaxSpan) return Overlap::kNo;
   Equation equation(distance);

@@ -26,7 +26,8 @@ size_t TotalBytes(const AnyLayout& layout) {
   if (layout.kind == LW_PACKED_FILTER) body = BodyBytes(layout.As<FilterLayout>());
   if (layout.kind == LW_PACKED_FLOAT_FILTER) body = BodyBytes(layout.As<FloatFilterLayout>());
   if (layout.kind == LW_PACKED_RABITQ) body = BodyBytes(layout.As<RabitqLayout>());
-  return body < 0 ? 0 : sizeof(Header) + static_cast<size_t>(body);
+  if (body < 0 || static_cast<uint64_t>(body) > kMostBytes) return 0;
+  return sizeof(Header) + static_cast<size_t>(body);
 }
 
 lw_tensor Describe(const void* data, lw_location location, const AnyLayout& layout) {
@@ -80,11 +81,12 @@ lw_status MatchHeader(const Call& call, const Operand& operand, const AnyLayout&
 
 lw_status CheckBody(const Call& call, const Header& header, const void* memory) {
   const char* body = static_cast<const char*>(memory) + sizeof header;
+  const size_t bytes = static_cast<size_t>(header.bytes) - sizeof header;
   uint32_t crc = 0;
   if (const Backend* backend = call.backend()) {
-    LW_TRY(backend->crc32(call, body, header.bytes - sizeof header, crc));
+    LW_TRY(backend->crc32(call, body, bytes, crc));
   } else {
-    crc = Crc32(call.device(), body, header.bytes - sizeof header);
+    crc = Crc32(call.device(), body, bytes);
   }
   if (crc == header.body_crc) return LW_OK;
   return LW_FAIL(LW_INVALID_DATA, call.op(), "the weights are damaged: their checksum differs");

@@ -48,11 +48,13 @@ Scratch::~Scratch() {
   if (allocated_ != nullptr) Release(device_, allocated_);
 }
 
-lw_status Scratch::Reserve(size_t bytes) {
-  if (bytes <= (device_.backend == nullptr ? kStackBytes : 0)) {
+lw_status Scratch::Reserve(uint64_t wanted) {
+  if (wanted <= (device_.backend == nullptr ? kStackBytes : 0)) {
     data_ = stack_;
     return LW_OK;
   }
+  if (wanted > kMostBytes) return RefuseBytes(op_, wanted);
+  const auto bytes = static_cast<size_t>(wanted);
   // Asking for the slack at every alignment makes success independent of the address.
   size_t needed = bytes + kAlignment - 1;
   if (lw_report* report = device_.report; report != nullptr) {

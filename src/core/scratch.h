@@ -40,7 +40,7 @@ class Scratch {
   ~Scratch();
 
   /// Call it once, before writing any output. A dry run only reports the size.
-  lw_status Reserve(size_t bytes);
+  lw_status Reserve(uint64_t wanted);
 
   /// Aligned to `kAlignment`.
   void* data() const { return data_; }

@@ -56,7 +56,7 @@ void ForEachAxisInMemoryOrder(const lw_tensor& tensor, const Body& body) {
 }
 
 /// A dense tensor of `bytes` bytes, so that plain buffers can go through tensors' checks.
-inline lw_tensor ByteTensor(const void* data, lw_location location, size_t bytes) {
+inline lw_tensor ByteTensor(const void* data, lw_location location, uint64_t bytes) {
   return {const_cast<void*>(data), location, LW_U8, 1, {static_cast<int64_t>(bytes)}, {1}};
 }
 

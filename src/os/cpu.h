@@ -20,8 +20,13 @@ struct RiscvVectors {
 /// is too small for them.
 bool RequestTiles();
 
-// On x86 a program asks the processor itself.
-#ifndef __x86_64__
+/// Whether the system keeps AVX-512's registers from their first use on, though XCR0 does not say
+/// so until then.
+#if defined(__APPLE__) && defined(__x86_64__)
+bool KeepsZmmOnDemand();
+#else
+constexpr bool KeepsZmmOnDemand() { return false; }
+#endif
 
 /// Those that the processor has and whose registers the system keeps.
 struct VectorExtensions {
@@ -33,8 +38,7 @@ struct VectorExtensions {
   RiscvVectors riscv;
 };
 
+/// For Arm and RISC-V. Elsewhere a program asks the processor itself.
 VectorExtensions FindVectorExtensions();
-
-#endif
 
 }  // namespace lw_internal::os

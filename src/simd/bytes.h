@@ -59,7 +59,7 @@ LW_INLINE auto SplatWordOfFour(const void* from) {
 }
 
 /// The most entries that one instruction can look bytes up in, or zero if that is emulated.
-inline constexpr int kShuffleEntries = kEmulatesFma                                ? 0
+inline constexpr int kShuffleEntries = kEmulatesFma && !HWY_ARCH_WASM              ? 0
                                        : HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL ? 64
                                                                                    : 16;
 

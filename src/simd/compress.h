@@ -9,7 +9,7 @@
 
 namespace lw_internal::inline LW_ISA {
 
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE2 || HWY_TARGET_IS_NEON
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE2 || HWY_TARGET_IS_NEON || HWY_ARCH_WASM
 
 // Highway has these too, but GCC copies their tables to the stack on each use.
 struct LaneOrders {

@@ -6,8 +6,15 @@
 
 namespace lw_internal::inline LW_ISA {
 
-inline constexpr bool kEmulatesFma = HWY_TARGET == HWY_SSE2 || HWY_TARGET == HWY_EMU128;
-static_assert(kEmulatesFma || HWY_NATIVE_FMA);
+/// The vectors are real, but the multiply-add is not. `wasm_relaxed` runs only where it is.
+#if HWY_TARGET == HWY_SSE2 || (HWY_TARGET == HWY_WASM && !defined(__wasm_relaxed_simd__))
+#define LW_FMA_IN_F64 1
+#else
+#define LW_FMA_IN_F64 0
+#endif
+
+inline constexpr bool kEmulatesFma = LW_FMA_IN_F64 || HWY_TARGET == HWY_EMU128;
+static_assert(kEmulatesFma || HWY_NATIVE_FMA || HWY_TARGET == HWY_WASM);
 
 namespace single {
 
@@ -23,47 +30,87 @@ LW_INLINE V FmaByLane(V a, V b, V c) {
   return hn::LoadU(Tag<T>(), z);
 }
 
-#if HWY_TARGET == HWY_SSE2
+#if LW_FMA_IN_F64
 
 template <class V>
 LW_OUTLINE V FmaInLibm(V a, V b, V c) {
   return FmaByLane(a, b, c);
 }
 
-/// The product is exact in f64. Rounding the sum to f64 and then to f32 can go wrong only if the
-/// first lands halfway between two floats: a fixed pattern of low bits, unless they are subnormal.
-LW_OUTLINE F32 FmaInF64(F32 a, F32 b, F32 c) {
-  const hn::Repartition<double, F32Tag> wide;
-  const hn::RebindToSigned<F32Tag> words;
-  const auto lower =
-      hn::PromoteLowerTo(wide, a) * hn::PromoteLowerTo(wide, b) + hn::PromoteLowerTo(wide, c);
-  const auto upper =
-      hn::PromoteUpperTo(wide, a) * hn::PromoteUpperTo(wide, b) + hn::PromoteUpperTo(wide, c);
+/// Four floats as two vectors of doubles, in which their products are exact.
+struct Widened {
+  using Wide = hn::Vec<Tag<double>>;
+  LW_INLINE static Widened Of(F32 x) {
+    return {hn::PromoteLowerTo(Tag<double>(), x), hn::PromoteUpperTo(Tag<double>(), x)};
+  }
+  LW_INLINE Widened operator*(Widened other) const {
+    return {lower * other.lower, upper * other.upper};
+  }
+  LW_INLINE Widened operator+(Widened other) const {
+    return {lower + other.lower, upper + other.upper};
+  }
+  LW_INLINE F32 Narrow() const {
+    const hn::Half<F32Tag> half;
+    return hn::Combine(F32Tag(), hn::DemoteTo(half, upper), hn::DemoteTo(half, lower));
+  }
+  LW_INLINE auto LowWords() const {
+    const Tag<int32_t> words;
+    return hn::ConcatEven(words, hn::BitCast(words, upper), hn::BitCast(words, lower));
+  }
 
-  const auto low = hn::ConcatEven(words, hn::BitCast(words, upper), hn::BitCast(words, lower));
-  const auto high = hn::ConcatOdd(words, hn::BitCast(words, upper), hn::BitCast(words, lower));
-  const auto halfway = (low & hn::Set(words, 0x1FFFFFFF)) == hn::Set(words, 0x10000000);
-  // Subtracting one takes zero out of the range.
-  const auto magnitude = (high - hn::Set(words, 1)) & hn::Set(words, 0x7FFFFFFF);
-  const auto subnormal = magnitude < hn::Set(words, (1023 - 126) << 20);
-  if (!hn::AllFalse(words, hn::Or(halfway, subnormal))) return FmaInLibm(a, b, c);
+  Wide lower, upper;
+};
 
-  const hn::Half<F32Tag> half;
-  return hn::Combine(F32Tag(), hn::DemoteTo(half, upper), hn::DemoteTo(half, lower));
+/// x + y, or if that is inexact, its odd neighbour. Rounding it again to f32 then does no harm.
+LW_INLINE Widened::Wide SumToOdd(Widened::Wide x, Widened::Wide y) {
+  const Tag<double> wide;
+  const Tag<uint64_t> bits;
+  // One of these terms is the error, and the other has its sign or is zero.
+  const auto sum = x + y, error = (y - (sum - x)) + (x - (sum - y));
+  const auto inexact = hn::BitCast(bits, hn::VecFromMask(wide, hn::Abs(error) > hn::Zero(wide)));
+  const auto too_far = hn::ShiftRight<63>(hn::BitCast(bits, hn::Xor(error, sum)) & inexact);
+  return hn::BitCast(wide, (hn::BitCast(bits, sum) - too_far) | hn::ShiftRight<63>(inexact));
 }
+
+[[gnu::cold]] LW_OUTLINE F32 FmaToOdd(F32 a, F32 b, F32 c) {
+  const Widened x = Widened::Of(a) * Widened::Of(b), y = Widened::Of(c);
+  return Widened{SumToOdd(x.lower, y.lower), SumToOdd(x.upper, y.upper)}.Narrow();
+}
+
+/// Rounding the sum to f64 and then to f32 can go wrong only if the first lands halfway between two
+/// floats: a fixed pattern of low bits, unless they are subnormal. Even then it cannot if the
+/// product has at most 21 bits. Those of bf16 values do, and their sums land there all the time.
+LW_INLINE F32 FmaInF64(F32 a, F32 b, F32 c) {
+  const Tag<int32_t> words;
+  const Widened product = Widened::Of(a) * Widened::Of(b), sum = product + Widened::Of(c);
+  const F32 result = sum.Narrow();
+  const auto halfway = hn::ShiftLeft<3>(sum.LowWords()) == hn::Set(words, INT32_MIN);
+  const auto tiny = (hn::BitCast(words, result) & hn::Set(words, 0x7F000000)) == hn::Zero(words);
+  const auto is_short = product.LowWords() == hn::Zero(words);
+  if (hn::AllFalse(words, hn::AndNot(is_short, hn::Or(halfway, tiny)))) [[likely]]
+    return result;
+  return FmaToOdd(a, b, c);
+}
+
+/// For all but the innermost loops of products, which would be the only ones to repay the size.
+LW_OUTLINE F32 CallFmaInF64(F32 a, F32 b, F32 c) { return FmaInF64(a, b, c); }
 
 #endif
 
 template <class V>
 LW_INLINE V Fma(V a, V b, V c) {
-#if HWY_TARGET == HWY_SSE2
-  if constexpr (sizeof(hn::TFromV<V>) == 4) {
-    return FmaInF64(a, b, c);
+  [[maybe_unused]] constexpr bool kIsF32 = sizeof(hn::TFromV<V>) == 4;
+#if LW_FMA_IN_F64
+  if constexpr (kIsF32) {
+    return CallFmaInF64(a, b, c);
   } else {
     return FmaInLibm(a, b, c);
   }
 #elif HWY_TARGET == HWY_EMU128
   return FmaByLane(a, b, c);
+#elif HWY_TARGET == HWY_WASM
+  return V{kIsF32 ? wasm_f32x4_relaxed_madd(a.raw, b.raw, c.raw)
+                  : wasm_f64x2_relaxed_madd(a.raw, b.raw, c.raw)};
 #else
   return hn::MulAdd(a, b, c);
 #endif
@@ -71,7 +118,7 @@ LW_INLINE V Fma(V a, V b, V c) {
 
 template <class V>
 LW_INLINE V Fnma(V a, V b, V c) {
-  return kEmulatesFma ? Fma(hn::Neg(a), b, c) : hn::NegMulAdd(a, b, c);
+  return HWY_NATIVE_FMA ? hn::NegMulAdd(a, b, c) : Fma(hn::Neg(a), b, c);
 }
 
 /// On Arm, Highway's negates the result, which gives an exact zero the wrong sign.

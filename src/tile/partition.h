@@ -69,7 +69,7 @@ class ScratchLayout {
                 const Body& body) const {
     const int64_t units = partition.units(), tasks = Min(partition.tasks, units);
     Scratch scratch(op, device);
-    LW_TRY(scratch.Reserve(static_cast<size_t>(BytesFor(partition))));
+    LW_TRY(scratch.Reserve(static_cast<uint64_t>(BytesFor(partition))));
     if (device.dry_run) return LW_OK;
     char* const all = static_cast<char*>(scratch.data());
     for (int64_t task = 0; kept_ != 0 && task < tasks; ++task)

@@ -4,6 +4,7 @@
 #include "dispatch/isas.h"
 #include "dispatch/tuning.h"
 #include "harness/harness.h"
+#include "os/macos/sysctl.h"
 
 namespace lanewise::test {
 namespace {
@@ -30,6 +31,23 @@ TEST(Dispatch, TellsTheVectorDraftFromRvvWithoutHwprobe) {
 TEST(Dispatch, LeavesAVectorUnitThatTheProcessMayNotUse) {
   EXPECT_FALSE(RunsRvv({.v_bit = false, .hwprobe_v = true}, Traps));
   EXPECT_FALSE(RunsRvv({.v_bit = false, .hwprobe_v = std::nullopt}, Traps));
+}
+
+TEST(Dispatch, ReadsEachOfApplesFeaturesFromItsOwnSysctl) {
+  using Has = lw_internal::os::VectorExtensions;
+  const std::pair<const char*, bool Has::*> features[] = {
+      {"DotProd", &Has::neon_dot},  {"I8MM", &Has::i8mm}, {"BF16", &Has::bf16},
+      {"FHM", &Has::fhm},           {"SME", &Has::sme},   {"SME2", &Has::sme2},
+      {"SME_F64F64", &Has::sme_f64}};
+  static std::string only;
+  for (const auto& [name, member] : features) {
+    only = std::string("hw.optional.arm.FEAT_") + name;
+    const Has has = lw_internal::os::ExtensionsFromSysctl(
+        [](const char* asked) -> uint64_t { return asked == only ? 1 : 0; });
+    for (const auto& [other, flag] : features)
+      EXPECT_EQ(has.*flag, flag == member) << name << other;
+    EXPECT_EQ(has.sve_bytes, 0U);
+  }
 }
 
 using lw_internal::Cpuid;

@@ -69,6 +69,18 @@ TEST(Vocabulary, FmaRoundsOnce) {
     const float z = random.Float(1, 2);
     add(0x1.000002p-12f, 0x1.fffffcp-13f, z);
     add(0x1.000002p-75f, 0x1.fffffcp-76f, z * 0x1p-128f);
+    // The product is a true tie, which a c that f64 loses must break.
+    add(0x1.001p0f, 0x1.001p0f, (random.Coin() ? z : -z) * 0x1p-80f);
+    // Factors of 8 to 13 bits, around the length that needs no care, at any distance from c.
+    const auto brief = [&](int64_t exponent) {
+      const int bits = static_cast<int>(random.Int(8, 13));
+      const auto digits = static_cast<float>(random.Int(-(1 << bits), 1 << bits));
+      return std::ldexp(digits, static_cast<int>(exponent) - bits);
+    };
+    for (const int scale : {0, -63, -70}) {
+      for (int j = 0; j < 20; ++j)
+        add(brief(scale), brief(scale + random.Int(-40, 40)), std::ldexp(z, 2 * scale));
+    }
   }
   std::vector<float> want(a.size());
   for (size_t i = 0; i < a.size(); ++i) want[i] = std::fma(a[i], b[i], c[i]);

@@ -58,10 +58,10 @@ detect_on_partial_cpus() {
 }
 
 # Debian's qemu computes SME's integer products wrongly, and lacks SME2.
-new_qemu=$root/build/downloads/qemu
+new_qemu=$downloads/qemu
 need_new_qemu() {
   [[ $(uname -m) == x86_64 ]] || fail "the emulator for SME is packaged only for x86-64"
-  cmake "-DLANEWISE_DOWNLOADS=$root/build/downloads" -P "$root/cmake/qemu.cmake" >&2
+  need_conda qemu qemu-execve-aarch64=10.2
 }
 
 # Apple's CPUs have SVE's instructions only in streaming mode, which no emulator can show.

@@ -2,6 +2,7 @@
 # For tools/dev: installing what a command needs, and building.
 
 venv=$PWD/build/venv
+downloads=$PWD/build/downloads
 
 step() { printf '\n== %s\n' "$*" >&2; }
 cores() { getconf _NPROCESSORS_ONLN; }
@@ -98,6 +99,14 @@ need_python() (
   touch "$venv/.$1"
 )
 
+# usage: need_conda FOLDER [NO_DEPS] [PLATFORM PLATFORM] PACKAGE... They go into $downloads/FOLDER.
+need_conda() (
+  need cmake python3-venv ca-certificates
+  mkdir -p "$downloads"
+  IFS=';'
+  cmake "-DLANEWISE_DOWNLOADS=$downloads" "-DNAME=$1" "-DPACKAGES=${*:2}" -P cmake/fetch.cmake >&2
+)
+
 package_changed_since() {
   [[ $(find . -regextype posix-extended -regex '\./(\..*|build|docs|examples|tests)' -prune -o \
     -newer "$1" -type f ! -name '*.pyc' ! -path './bench/*.py' -print) ]]
@@ -153,6 +162,8 @@ configure() (
     clang) packages+=(clang-22 libboost-context-dev) ;;
     sanitize | fuzz | thread) packages+=(clang-22 libclang-rt-22-dev libboost-context-dev) ;;
     aarch64 | riscv64) packages+=(clang-22 googletest qemu-user "g++-$1-linux-gnu") ;;
+    macos-*) packages+=(clang-22 lld-22 llvm-22) ;;
+    wasm*) packages+=(googletest) ;;
     windows) packages+=(clang-22 lld-22 googletest g++-mingw-w64-x86-64-posix) ;;
   esac
   # CMake fetches Highway with one of these, or else through Python.

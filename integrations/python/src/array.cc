@@ -40,7 +40,13 @@ lw_dtype DtypeOf(const PyArray_Descr& descriptor) {
   for (const ElementType& type : kTypes) {
     if (type.numpy == descriptor.type_num) return type.dtype;
   }
-  return std::string_view(descriptor.typeobj->tp_name).ends_with("bfloat16") ? LW_BF16 : 0;
+  static const PyTypeObject* bfloat16 = nullptr;  // The GIL guards it, and ml_dtypes keeps it.
+  if (descriptor.typeobj != bfloat16) {
+    const nb::str name = nb::type_name(reinterpret_cast<PyObject*>(descriptor.typeobj));
+    if (!std::string_view(name.c_str()).ends_with("bfloat16")) return 0;
+    bfloat16 = descriptor.typeobj;
+  }
+  return LW_BF16;
 }
 
 /// NumPy's letter for what a plain object holds: 'b' for bools, 'i' or 'u' for integers, and so on.

@@ -29,7 +29,8 @@ nb::object NewBfloat16Scalar(const void* value) {
   // ml_dtypes' constructor ignores subclasses. In any NumPy scalar, the value follows the header.
   const nb::object found = PythonHalf().attr("scalar_class")();
   auto* type = reinterpret_cast<PyTypeObject*>(found.ptr());
-  nb::object scalar = nb::steal(type->tp_alloc(type, 0));
+  nb::object scalar =
+      nb::steal(reinterpret_cast<allocfunc>(PyType_GetSlot(type, Py_tp_alloc))(type, 0));
   if (!scalar.is_valid()) throw nb::python_error();
   std::memcpy(reinterpret_cast<char*>(scalar.ptr()) + sizeof(PyObject), value, sizeof(uint16_t));
   return scalar;

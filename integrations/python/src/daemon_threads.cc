@@ -1,6 +1,7 @@
 #include "daemon_threads.h"
 
 #include <Python.h>
+#include <dlfcn.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -17,19 +18,11 @@ std::terminate_handler next_handler = nullptr;
   for (;;) pause();
 }
 
-bool InterpreterIsEnding() {
-#if PY_VERSION_HEX >= 0x030D0000
-  return Py_IsFinalizing() != 0;
-#else
-  return _Py_IsFinalizing() != 0;
-#endif
-}
-
 /// PyTorch, for one, takes the GIL back in a `noexcept` function when it exports a tensor. The
 /// unwinding then ends in std::terminate before it reaches this module.
 void OnTerminate() {
   const bool is_main_thread = syscall(SYS_gettid) == getpid();
-  if (runs_ops && !is_main_thread && InterpreterIsEnding()) SleepUntilExit();
+  if (runs_ops && !is_main_thread && Py_IsInitialized() == 0) SleepUntilExit();
   next_handler();
 }
 
@@ -37,7 +30,13 @@ void OnTerminate() {
 
 void WatchDaemonThreads() {
   // A module is set up again if an earlier import failed.
-  if (next_handler == nullptr) next_handler = std::set_terminate(OnTerminate);
+  if (next_handler != nullptr) return;
+  // Other modules end in the system's C++ runtime, and a wheel has a private one.
+  void* runtime = dlopen("libstdc++.so.6", RTLD_LAZY);
+  void* shared = runtime == nullptr ? nullptr : dlsym(runtime, "_ZSt13set_terminatePFvvE");
+  next_handler = shared == nullptr
+                     ? std::set_terminate(OnTerminate)
+                     : reinterpret_cast<decltype(&std::set_terminate)>(shared)(OnTerminate);
 }
 
 void NoteCallingThread() { runs_ops = true; }

@@ -48,7 +48,7 @@ class SharedKeys {
     const int64_t units = plan_.partition.units(), tasks = TasksOf(p_, plan_);
     Scratch scratch("attention", device_);
     LW_TRY(scratch.Reserve(
-        static_cast<size_t>(tasks * plan_.scratch.bytes() + Pieces(p_, plan_) * kept_bytes_)));
+        static_cast<uint64_t>(tasks * plan_.scratch.bytes() + Pieces(p_, plan_) * kept_bytes_)));
     if (device_.dry_run) return LW_OK;
     char* const own = static_cast<char*>(scratch.data());
     kept_ = own + tasks * plan_.scratch.bytes();

@@ -65,7 +65,7 @@ lw_status Quantize(const Call& call, const FilterWeights& all) {
   const lw_tensor& weights = all.weights;
   const Split split = SplitItems(call.device(), weights.shape[0], 16 * all.length);
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * all.length) * sizeof(float)));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(split.tasks * all.length) * sizeof(float)));
   if (call.device().dry_run) return LW_OK;
   FirstFault fault;
   ForEachRange(call.device(), split, [&](int64_t task, int64_t begin, int64_t end) {

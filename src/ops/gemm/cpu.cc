@@ -16,7 +16,7 @@ namespace {
                                      const Problem& problem) {
   const Plan plan(device, problem);
   Scratch scratch("gemm", device);
-  LW_TRY(scratch.Reserve(static_cast<size_t>(plan.ScratchBytes())));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(plan.ScratchBytes())));
   if (!device.dry_run)
     RunBlocks(device, helpers, problem, plan, static_cast<char*>(scratch.data()));
   return LW_OK;

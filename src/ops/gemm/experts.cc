@@ -30,7 +30,7 @@ class ExpertProducts {
                                   p_.of[kC].element()),
                   order = layout.Take(Min(rows_, kMaxSpan / 8) * 8);
     Scratch scratch("gemm_experts", device_);
-    LW_TRY(scratch.Reserve(static_cast<size_t>(layout.bytes())));
+    LW_TRY(scratch.Reserve(static_cast<uint64_t>(layout.bytes())));
     if (device_.dry_run) return LW_OK;
     char* const all = static_cast<char*>(scratch.data());
     a_ = all + a;

@@ -51,7 +51,8 @@ class QuantizedProduct {
                   across = partition_.col_blocks;
     const int64_t tasks = Min(partition_.tasks, partition_.units()), at_once = Min(tasks, strips);
     Scratch scratch("gemm", device);
-    LW_TRY(scratch.Reserve(static_cast<size_t>(tasks * own_.bytes() + at_once * rounded_.bytes())));
+    LW_TRY(
+        scratch.Reserve(static_cast<uint64_t>(tasks * own_.bytes() + at_once * rounded_.bytes())));
     if (device.dry_run) return LW_OK;
     char* const own = static_cast<char*>(scratch.data());
     char* const shared = own + tasks * own_.bytes();

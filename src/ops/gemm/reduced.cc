@@ -55,7 +55,7 @@ lw_status RunIfReduced(const Device& device, const Helpers& helpers, Problem& pr
   problem.is_reduced = true;
   const Plan reduced(device, problem);
   Scratch scratch("gemm", device);
-  LW_TRY(scratch.Reserve(static_cast<size_t>(Max(usual.ScratchBytes(), reduced.ScratchBytes()))));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(Max(usual.ScratchBytes(), reduced.ScratchBytes()))));
   if (device.dry_run) return LW_OK;
   RunBlocks(device, helpers, problem, IsReduced(device, problem) ? reduced : usual,
             static_cast<char*>(scratch.data()));

@@ -58,7 +58,7 @@ class SplitProduct {
     const int64_t sums = layout.Take(Outputs(p_) * slots_ * sum_bytes_),
                   totals = layout.Take(Outputs(p_) * total_bytes_);
     Scratch scratch("gemm", device_);
-    LW_TRY(scratch.Reserve(static_cast<size_t>(layout.bytes())));
+    LW_TRY(scratch.Reserve(static_cast<uint64_t>(layout.bytes())));
     if (device_.dry_run) return LW_OK;
 
     char* const all = static_cast<char*>(scratch.data());

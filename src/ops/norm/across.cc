@@ -224,7 +224,7 @@ bool CanRunAcross(const Problem& problem) {
 lw_status RunAcross(const Device& device, const Problem& problem, const Kernels& kernels) {
   Strips strips(device, problem, kernels);
   Scratch scratch(problem.op, device);
-  LW_TRY(scratch.Reserve(static_cast<size_t>(strips.bytes())));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(strips.bytes())));
   if (!device.dry_run) strips.Run(scratch.data());
   return LW_OK;
 }

@@ -201,7 +201,7 @@ class Normaliser {
   const Plan plan(device, problem);
   const int64_t bytes = plan.task_bytes(), shared_bytes = 2 * plan.shared_bytes;
   Scratch scratch(problem.op, device);
-  LW_TRY(scratch.Reserve(static_cast<size_t>(shared_bytes + plan.split.tasks * bytes)));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(shared_bytes + plan.split.tasks * bytes)));
   if (device.dry_run) return LW_OK;
 
   for (const Role role : {kWeight, kBias}) {

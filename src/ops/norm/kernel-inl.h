@@ -233,7 +233,8 @@ inline bool Normalise(const Batch& batch, Statistics& s) {
 
 inline void StreamBytes(const void* from, void* to, int64_t bytes, uintptr_t ahead) {
   constexpr auto kLine = static_cast<int64_t>(kAlignment);
-  const auto head = Min(static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kLine), bytes);
+  const auto head =
+      Min(static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % uintptr_t{kLine}), bytes);
   const int64_t end = head + ((bytes - head) & -kLine);
   __builtin_memcpy(to, from, static_cast<size_t>(head));
   for (int64_t line = head; line < end; line += kLine) {

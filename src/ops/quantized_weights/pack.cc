@@ -68,7 +68,7 @@ lw_status Quantize(const Call& call, const tile::Matrix& b, const QuantizedLayou
   const Split split = SplitGroups(call.device(), layout, 8);
   const int64_t length = RoundUp(Min(layout.group, layout.k), 16);
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * length) * sizeof(float)));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(split.tasks * length) * sizeof(float)));
   if (call.device().dry_run) return LW_OK;
 
   const Coding coding(layout.bits);

@@ -120,7 +120,7 @@ lw_status EncodeOnCpu(const Call& call, const Encoding& e) {
   const int64_t units = CeilDiv(codes.count, kSideBySide),
                 tasks = Max(Min(units, MostTasks(device, 16 * codes.count * codes.depth)), 1);
   Scratch scratch(call.op(), device);
-  LW_TRY(scratch.Reserve(static_cast<size_t>(4 * tasks * (ColumnFloats(codes) + codes.depth))));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(4 * tasks * (ColumnFloats(codes) + codes.depth))));
   if (device.dry_run) return LW_OK;
   constexpr int kTogether = 64;
   ForEachUnit(device, Min(tasks, codes.depth / kTogether), codes.depth / kTogether,
@@ -148,7 +148,7 @@ lw_status EncodeOnCpu(const Call& call, const Encoding& e) {
 lw_status RunOnCpu(const Call& call, const Problem& p) {
   Waves waves(call.device(), p);
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(waves.bytes())));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(waves.bytes())));
   if (call.device().dry_run) return LW_OK;
   FirstFault fault;
   waves.Run(static_cast<char*>(scratch.data()), fault);

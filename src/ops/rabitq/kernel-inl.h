@@ -167,12 +167,11 @@ class Scanner {
       for (int64_t i = 0; dense == buffer && i < count; ++i)
         *reinterpret_cast<float*>(to.At(s_.row + row, first + i)) = buffer[i];
     };
-    put(p_.values,
-        [&, offset = offset, factor = factor](int64_t i, auto width, F32 exact) LW_INLINE_LAMBDA {
-          const F32 cost = CostOf(ToFloat(Sub(Load(sums, i, width), offset)),
-                                  Load(scales, i, width), factor, exact);
-          return kInnerProduct ? Sub(0, cost) : Add(cost, 0);
-        });
+    put(p_.values, [&](int64_t i, auto width, F32 exact) LW_INLINE_LAMBDA {
+      const F32 cost =
+          CostOf(ToFloat(Sub(Load(sums, i, width), offset)), Load(scales, i, width), factor, exact);
+      return kInnerProduct ? Sub(0, cost) : Add(cost, 0);
+    });
     if (!p_.bounds.present()) return;
     float tangents[kChunk];
     for (int64_t i = 0; i < count; ++i)

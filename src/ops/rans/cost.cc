@@ -19,7 +19,7 @@ lw_status lw_rans_cost(const lw_device* device, const lw_tensor* symbols,
   const Kernels& kernels = SelectKernels(call.device(), kBuilds);
   const Split split = SplitItems(call.device(), model.count, SymbolWork(model.components), kBlock);
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * model.components) * sizeof(Runs)));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(split.tasks * model.components) * sizeof(Runs)));
   if (call.device().dry_run) return LW_OK;
   if (model.family == LW_TABLES) LW_TRY(CheckTables(call, model));
 

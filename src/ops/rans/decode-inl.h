@@ -93,8 +93,8 @@ LW_INLINE bool AdvanceStates(I32 frequency, I32 position, Width width, Reader& r
   const auto active = hn::FirstN(I32Tag(), static_cast<size_t>(LanesOf(width)));
   auto refills = hn::And(hn::RebindMask(I32Tag(), Lt(rough, 32)), Eq(ShiftRight<24>(bits), 0));
   if constexpr (!kIsWhole) refills = hn::And(refills, active);
-  const auto taken = static_cast<int64_t>(2 * hn::CountTrue(I32Tag(), refills)),
-             left = r.end - r.next;
+  const auto taken = static_cast<int64_t>(2 * hn::CountTrue(I32Tag(), refills));
+  const int64_t left = r.end - r.next;
   if (taken > left) return false;
 
   const hn::Rebind<uint16_t, I32Tag> words;

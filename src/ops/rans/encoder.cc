@@ -104,7 +104,7 @@ struct lw_rans_encoder {
     if (needed > capacity) {
       const int64_t grown = Max(needed, 2 * capacity + 16);
       void* memory = nullptr;
-      LW_TRY(Allocate(op, home, static_cast<size_t>(grown) * sizeof(Block), memory));
+      LW_TRY(Allocate(op, home, static_cast<uint64_t>(grown) * sizeof(Block), memory));
       std::copy_n(blocks, used, static_cast<Block*>(memory));
       Release(home, blocks);
       blocks = static_cast<Block*>(memory);

@@ -47,12 +47,12 @@ constexpr int64_t MostChunks(int64_t count, const lw_rans_options& options) {
 inline constexpr int64_t kMostSymbolBytes = 10;
 
 /// An upper bound on a stream's size.
-constexpr size_t MostBytes(int64_t count, const lw_rans_options& options) {
+constexpr uint64_t MostBytes(int64_t count, const lw_rans_options& options) {
   constexpr int64_t kHeaderBytes = 14, kLengthBytes = 8;
   const int64_t states = options.states == 0 ? kUsualStates : options.states;
-  return static_cast<size_t>(kHeaderBytes +
-                             MostChunks(count, options) * (kLengthBytes + states * kMaxStateBytes) +
-                             kMostSymbolBytes * count);
+  return static_cast<uint64_t>(
+      kHeaderBytes + MostChunks(count, options) * (kLengthBytes + states * kMaxStateBytes) +
+      kMostSymbolBytes * count);
 }
 
 /// The size is estimated from one block in this many, starting halfway to it. The period is 17

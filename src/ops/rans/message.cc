@@ -41,7 +41,7 @@ class StreamWriter {
     work_ = SymbolWork(components_);
     tasks_ = Min(chunks_, MostTasks(call_.device(), work_ * message_.count));
     bytes_ = WordsOffset() + kMostSymbolBytes * message_.count + 2 * chunks_ * kSlack;
-    return scratch_.Reserve(static_cast<size_t>(bytes_));
+    return scratch_.Reserve(static_cast<uint64_t>(bytes_));
   }
 
   /// Its sum is of integers, so any order gives the same.
@@ -301,7 +301,10 @@ lw_status lw_rans_bound(int64_t count, size_t* bytes, const lw_rans_options* giv
   if (bytes == nullptr) return LW_INVALID(op, "bytes is null");
   if (count < 0 || count > kMaxSymbols)
     return LW_INVALID(op, "count is %" PRId64 ", outside 0 to 2^48", count);
-  *bytes = MostBytes(count, options);
+  const uint64_t most = MostBytes(count, options);
+  if (most > kMostBytes)
+    return LW_INVALID(op, "count is %" PRId64 ", whose bound exceeds the address space", count);
+  *bytes = static_cast<size_t>(most);
   return LW_OK;
 }
 

@@ -73,7 +73,7 @@ struct Source {
 class Memory {
  public:
   lw_status Check(const Call& call, const char* name, const void* data, size_t bytes) {
-    tensor_ = ByteTensor(data, call.device().location, std::min<size_t>(bytes, kMaxSpan / 2));
+    tensor_ = ByteTensor(data, call.device().location, std::min<uint64_t>(bytes, kMaxSpan / 2));
     return call.Input(name, &tensor_, LW_U8, operand_);
   }
   const Operand& operand() const { return operand_; }

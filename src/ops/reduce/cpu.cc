@@ -21,8 +21,8 @@ lw_status RunByParts(const Call& call, const Kernels& kernels, const Problem& p,
   const Split split = SplitItems(call.device(), parts, WorkOfEach(parts, outputs * part));
   const Room room(outputs, p.elements.count());
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * room.bytes) +
-                         static_cast<size_t>(parts * outputs) * sizeof(Total)));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(split.tasks * room.bytes) +
+                         static_cast<uint64_t>(parts * outputs) * sizeof(Total)));
   if (call.device().dry_run) return LW_OK;
   char* const all = static_cast<char*>(scratch.data());
   auto* const totals = reinterpret_cast<Total*>(all + split.tasks * room.bytes);
@@ -49,7 +49,7 @@ lw_status RunByParts(const Call& call, const Kernels& kernels, const Problem& p,
 template <class Body>
 lw_status RunRanges(const Call& call, const Split& split, const Room& room, const Body& body) {
   Scratch scratch(call.op(), call.device());
-  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * room.bytes)));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(split.tasks * room.bytes)));
   if (call.device().dry_run) return LW_OK;
   ForEachRange(call.device(), split, [&](int64_t task, int64_t begin, int64_t end) {
     body(static_cast<char*>(scratch.data()) + task * room.bytes, begin, end);

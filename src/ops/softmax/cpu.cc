@@ -14,7 +14,7 @@ namespace {
                                          const Kernels& kernels, const Tiling& tiling,
                                          const Split& split) {
   Scratch scratch(problem.op, device);
-  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * tiling.bytes)));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(split.tasks * tiling.bytes)));
   if (device.dry_run) return LW_OK;
 
   ForEachRange(device, split, [&](int64_t task, int64_t begin, int64_t end) {

@@ -166,7 +166,7 @@ bool AreRowsTooFew(const Device& device, const Problem& problem, const Tiling& t
 lw_status RunFewRows(const Device& device, const Problem& problem, const Kernels& kernels) {
   Parts parts(device, problem);
   Scratch scratch(problem.op, device);
-  LW_TRY(scratch.Reserve(static_cast<size_t>(parts.bytes())));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(parts.bytes())));
   if (!device.dry_run) parts.Run(kernels, scratch.data());
   return LW_OK;
 }

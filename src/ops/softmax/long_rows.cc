@@ -161,7 +161,7 @@ lw_status RunLongRows(const Device& device, const Problem& problem, const Kernel
   const Split& split = tasks.split;
   const TwoPass prototype(device, problem, kernels, tiling, tasks.sharers);
   Scratch scratch(problem.op, device);
-  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * prototype.bytes())));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(split.tasks * prototype.bytes())));
   if (device.dry_run) return LW_OK;
 
   ForEachRange(device, split, [&](int64_t task, int64_t begin, int64_t end) {

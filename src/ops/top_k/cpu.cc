@@ -53,7 +53,7 @@ lw_status RunOnCpu(const Device& device, const Problem& p) {
   const Split split = SplitItems(device, p.rows.count(), p.length + 64 * p.k);
   const int64_t room = RoundUp(Min(2 * p.k + kPiece, p.length), 8);
   Scratch scratch("top_k", device);
-  LW_TRY(scratch.Reserve(static_cast<size_t>(split.tasks * room) * sizeof(uint64_t)));
+  LW_TRY(scratch.Reserve(static_cast<uint64_t>(split.tasks * room) * sizeof(uint64_t)));
   if (device.dry_run) return LW_OK;
   ForEachRange(device, split, [&](int64_t task, int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row)

@@ -1,20 +1,18 @@
 #include "os/files.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
-#include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <ctime>
-#include <initializer_list>
+#include <utility>
 
-#include "os/posix/access.h"
+#include "os/posix/system.h"
 
 namespace lw_internal::os {
 namespace {
@@ -26,32 +24,6 @@ struct Bytes {
   size_t size;
 };
 
-/// A write to a closed pipe, or past the limit on a file's size, raises a signal that ends the
-/// process. While this lives, it only fails.
-class QuietWrites {
- public:
-  QuietWrites() {
-    sigemptyset(&held_);
-    for (const int number : {SIGPIPE, SIGXFSZ}) sigaddset(&held_, number);
-    pthread_sigmask(SIG_BLOCK, &held_, &before_);
-  }
-  ~QuietWrites() {
-    // Those that the caller had blocked are the caller's to take.
-    for (const int number : {SIGPIPE, SIGXFSZ}) {
-      if (sigismember(&before_, number) == 1) sigdelset(&held_, number);
-    }
-    const timespec no_wait = {};
-    while (sigtimedwait(&held_, nullptr, &no_wait) > 0) {
-    }
-    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
-  }
-  QuietWrites(const QuietWrites&) = delete;
-  QuietWrites& operator=(const QuietWrites&) = delete;
-
- private:
-  sigset_t held_, before_;
-};
-
 /// The length of the folder's part, with its slash.
 int FolderLength(const char* path) {
   const char* slash = std::strrchr(path, '/');
@@ -59,21 +31,21 @@ int FolderLength(const char* path) {
 }
 
 /// Follows the links at the end of `path` to a name that is no link, and may not exist. It stops
-/// early, and sets `is_descriptor`, at one of /proc's, which stand for open files and not for
-/// names.
+/// early, and sets `is_descriptor`, at one that stands for an open file.
 int FollowLinks(const char* path, Path& target, bool& is_descriptor) {
   constexpr int kMostLinks = 40;  // As in the kernel.
   if (std::snprintf(target, PATH_MAX, "%s", path) >= PATH_MAX) return ENAMETOOLONG;
   for (int links = 0; links <= kMostLinks; ++links) {
     Path next;
     const ssize_t length = readlink(target, next, PATH_MAX);
-    if (length < 0) return errno == EINVAL || errno == ENOENT ? 0 : errno;
-    const int folder = FolderLength(target), start = next[0] == '/' ? 0 : folder;
+    if (length < 0 && errno != EINVAL) return errno == ENOENT ? 0 : errno;
+    const int folder = FolderLength(target);
+    const char first = std::exchange(target[folder], '\0');
+    is_descriptor = IsDescriptor(target, length >= 0);
+    target[folder] = first;
+    if (is_descriptor || length < 0) return 0;
+    const int start = next[0] == '/' ? 0 : folder;
     if (start + length >= PATH_MAX) return ENAMETOOLONG;
-    target[folder] = '\0';
-    struct statfs system = {};
-    is_descriptor = statfs(target, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
-    if (is_descriptor) return 0;
     std::memcpy(target + start, next, static_cast<size_t>(length));
     target[start + length] = '\0';
   }
@@ -81,38 +53,57 @@ int FollowLinks(const char* path, Path& target, bool& is_descriptor) {
 }
 
 /// Creates a file with an unused name in the folder of `path`.
-int CreateBeside(const char* path, mode_t mode, Path& name) {
+int CreateBeside(const char* path, bool is_private, Path& name) {
   for (int attempt = 0; attempt < 10000; ++attempt) {
     if (std::snprintf(name, sizeof name, "%.*s.lanewise-%d-%d", FolderLength(path), path, getpid(),
                       attempt) >= PATH_MAX) {
       errno = ENAMETOOLONG;
       return -1;
     }
-    const int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    const int file = is_private ? CreatePrivate(name) : open(name, kCreateFlags, 0666);
     if (file >= 0 || errno != EEXIST) return file;
   }
   return -1;
 }
 
-int WriteAll(int file, Bytes bytes) {
-  while (bytes.size > 0) {
-    const ssize_t written = write(file, bytes.data, bytes.size);
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) return errno;
-    bytes = {bytes.data + written, bytes.size - static_cast<size_t>(written)};
+/// A regular file is written from its start, wherever a shared descriptor stands.
+int WriteAll(int file, bool is_regular, Bytes bytes) {
+  for (size_t done = 0; done < bytes.size;) {
+    const size_t piece = std::min<size_t>(bytes.size - done, INT_MAX);  // macOS refuses more.
+    const ssize_t written = is_regular
+                                ? pwrite(file, bytes.data + done, piece, static_cast<off_t>(done))
+                                : WriteQuietly(file, bytes.data + done, piece);
+    if (written < 0 && errno != EINTR) return errno;
+    if (written > 0) done += static_cast<size_t>(written);
   }
   return 0;
+}
+
+/// Gives the file `to`, which only its creator can open, the owner, group, mode, access control
+/// list and extended attributes of the file `from`, whose status is `old`. At no point can anyone
+/// else open `to` who cannot open `from`.
+int CopyAccess(int from, const struct stat& old, int to) {
+  // Each change is made only if it is needed, as some file systems refuse them all.
+  struct stat now = {};
+  if (fstat(to, &now) != 0) return errno;
+  // EINVAL is for an owner from outside this user namespace.
+  if ((now.st_uid != old.st_uid || now.st_gid != old.st_gid) &&
+      fchown(to, old.st_uid, old.st_gid) != 0)
+    return errno == EINVAL ? EPERM : errno;
+  if (const int error = CopyAttributes(from, to); error != 0) return error;
+  if (fstat(to, &now) != 0) return errno;
+  return now.st_mode == old.st_mode || fchmod(to, old.st_mode & 07777) == 0 ? 0 : errno;
 }
 
 /// Renames a new file to `target`. `old` is the file that is there now, or negative.
 int Replace(const char* target, int old, const struct stat& status, Bytes bytes) {
   Path temporary;
-  const int file = CreateBeside(target, old < 0 ? 0666 : 0600, temporary);
+  const int file = CreateBeside(target, old >= 0, temporary);
   if (file < 0) return errno;
-  int error = WriteAll(file, bytes);
+  int error = WriteAll(file, true, bytes);
   // After the write, which would clear a set-user-ID bit.
   if (error == 0 && old >= 0) error = CopyAccess(old, status, file);
-  if (error == 0 && fsync(file) != 0) error = errno;
+  if (error == 0) error = Flush(file);
   if (close(file) != 0 && error == 0) error = errno;
   if (error == 0 && std::rename(temporary, target) != 0) error = errno;
   if (error != 0) unlink(temporary);
@@ -122,16 +113,10 @@ int Replace(const char* target, int old, const struct stat& status, Bytes bytes)
 /// Changes none of the file's bytes until there is room for all the new ones.
 int Overwrite(int file, const struct stat& status, Bytes bytes) {
   const auto size = static_cast<off_t>(bytes.size);
-  if (size > 0) {
-    int error = posix_fallocate(file, 0, size);
-    if (error == EOPNOTSUPP || error == EBADF) error = 0;  // This file system cannot reserve.
-    // A limit on the size of files shows only in a write that lies beyond it.
-    if (error == 0 && pwrite(file, bytes.data + size - 1, 1, size - 1) < 0) error = errno;
-    if (error != 0)
-      return size <= status.st_size || ftruncate(file, status.st_size) == 0 ? error : errno;
-  }
-  if (const int error = WriteAll(file, bytes); error != 0) return error;
-  return ftruncate(file, size) == 0 && fsync(file) == 0 ? 0 : errno;
+  if (const int error = size > 0 ? Reserve(file, status.st_size, size) : 0; error != 0)
+    return size <= status.st_size || ftruncate(file, status.st_size) == 0 ? error : errno;
+  if (const int error = WriteAll(file, true, bytes); error != 0) return error;
+  return ftruncate(file, size) == 0 ? Flush(file) : errno;
 }
 
 /// `old` is the file at `path`, open for writing, or negative if there is none.
@@ -139,7 +124,10 @@ int Save(const char* path, int old, Bytes bytes, Irreplaceable policy) {
   struct stat status = {};
   if (old >= 0 && fstat(old, &status) != 0) return errno;
   // Renaming over a device or a pipe would remove it.
-  if (old >= 0 && !S_ISREG(status.st_mode)) return WriteAll(old, bytes);
+  if (old >= 0 && !S_ISREG(status.st_mode)) return WriteAll(old, false, bytes);
+  // A write past this limit would raise a signal that ends the process.
+  if (rlimit limit = {}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size > limit.rlim_cur)
+    return EFBIG;
 
   Path target;
   bool is_descriptor = false;
@@ -159,7 +147,6 @@ int SaveFile(const char* path, const void* data, size_t bytes, Irreplaceable pol
   // This changes nothing, and leaves every question of permission to the kernel.
   const int old = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
   if (old < 0 && (errno != ENOENT || *path == '\0')) return errno;
-  const QuietWrites quiet;
   int error = Save(path, old, {static_cast<const char*>(data), bytes}, policy);
   if (old >= 0 && close(old) != 0 && error == 0) error = errno;
   return error;

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#if defined(__linux__) && !defined(__x86_64__)
+#ifndef __x86_64__
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #endif
@@ -30,7 +30,7 @@ size_t CacheBytes(int level) {
 }
 
 bool RequestTiles() {
-#if defined(__linux__) && defined(__x86_64__)
+#ifdef __x86_64__
   // arch_prctl(ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA), which the C library does not declare.
   constexpr long kArchPrctl = 158, kRequest = 0x1023, kTileData = 18;
   long result = kArchPrctl;
@@ -41,7 +41,7 @@ bool RequestTiles() {
 #endif
 }
 
-#if defined(__linux__) && defined(__riscv)
+#ifdef __riscv
 
 namespace {
 
@@ -75,7 +75,7 @@ std::optional<uint64_t> ProbeExtensions() {
 
 VectorExtensions FindVectorExtensions() {
   VectorExtensions found;
-#if defined(__linux__) && defined(__aarch64__)
+#if defined(__aarch64__)
   // Older headers have no names for the bits that are given by number.
   const unsigned long first = getauxval(AT_HWCAP), second = getauxval(AT_HWCAP2);
   const auto has = [](unsigned long word, int bit) { return (word >> bit & 1) != 0; };
@@ -95,7 +95,7 @@ VectorExtensions FindVectorExtensions() {
     asm volatile("mrs %0, midr_el1" : "=r"(midr));
     found.midr = static_cast<unsigned>(midr);
   }
-#elif defined(__linux__) && defined(__riscv)
+#elif defined(__riscv)
   constexpr uint64_t kV = 1 << 2, kZvfhOrItsMinimum = uint64_t{3} << 30;
   found.riscv.v_bit = (getauxval(AT_HWCAP) & (1UL << ('V' - 'A'))) != 0;
   if (const std::optional<uint64_t> extensions = ProbeExtensions()) {

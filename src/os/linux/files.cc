@@ -1,12 +1,16 @@
-#include "os/posix/access.h"
-
 #include <linux/limits.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
+
+#include "os/posix/system.h"
 
 namespace lw_internal::os {
 namespace {
@@ -39,7 +43,7 @@ int CopyAttribute(int from, int to, const char* name, Buffers& buffers) {
   return fsetxattr(to, name, buffers.value, bytes, 0) == 0 ? 0 : errno;
 }
 
-int CopyAttributes(int from, int to, Buffers& buffers) {
+int CopyEachAttribute(int from, int to, Buffers& buffers) {
   const ssize_t size = flistxattr(from, buffers.names, sizeof buffers.names);
   if (size < 0) return errno == ENOTSUP ? 0 : errno;
   for (const char* name = buffers.names; name < buffers.names + size;
@@ -53,23 +57,42 @@ int CopyAttributes(int from, int to, Buffers& buffers) {
 
 }  // namespace
 
-int CopyAccess(int from, const struct stat& old, int to) {
-  // Each change is made only if it is needed, as some file systems refuse them all.
-  struct stat now = {};
-  if (fstat(to, &now) != 0) return errno;
-  // EINVAL is for an owner from outside this user namespace.
-  if ((now.st_uid != old.st_uid || now.st_gid != old.st_gid) &&
-      fchown(to, old.st_uid, old.st_gid) != 0)
-    return errno == EINVAL ? EPERM : errno;
+// The mode masks any list that the folder hands down.
+int CreatePrivate(const char* path) { return open(path, kCreateFlags, 0600); }
 
+int CopyAttributes(int from, int to) {
   auto* buffers = static_cast<Buffers*>(std::aligned_alloc(alignof(void*), sizeof(Buffers)));
   if (buffers == nullptr) return ENOMEM;
-  const int error = CopyAttributes(from, to, *buffers);
+  const int error = CopyEachAttribute(from, to, *buffers);
   std::free(buffers);
-  if (error != 0) return error;
-
-  if (fstat(to, &now) != 0) return errno;
-  return now.st_mode == old.st_mode || fchmod(to, old.st_mode & 07777) == 0 ? 0 : errno;
+  return error;
 }
+
+bool IsDescriptor(const char* folder, bool is_link) {
+  struct statfs system = {};
+  return is_link && statfs(folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+int Reserve(int file, off_t /*had*/, off_t size) {
+  const int error = posix_fallocate(file, 0, size);
+  return error == EOPNOTSUPP || error == EBADF ? 0 : error;
+}
+
+ssize_t WriteQuietly(int file, const void* data, size_t bytes) {
+  sigset_t held, before;
+  sigemptyset(&held);
+  sigaddset(&held, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &held, &before);
+  const ssize_t written = write(file, data, bytes);
+  const int error = errno;
+  // If the caller had blocked the signal, it is the caller's to take.
+  const timespec no_wait = {};
+  if (sigismember(&before, SIGPIPE) != 1) sigtimedwait(&held, nullptr, &no_wait);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = error;
+  return written;
+}
+
+int Flush(int file) { return fsync(file) == 0 ? 0 : errno; }
 
 }  // namespace lw_internal::os
