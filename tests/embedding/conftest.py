@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -46,7 +47,7 @@ def source(tmp_path_factory):
 def examples(tmp_path_factory):
     """A folder with a file for each titled block in the docs."""
     folder = tmp_path_factory.mktemp("examples")
-    for page in (ROOT / "docs").glob("*.md"):
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for title, text in re.findall(r"```\w+ title=(\S+)\n(.*?)```", page.read_text(), re.DOTALL):
             (folder / title).parent.mkdir(exist_ok=True)
             (folder / title).write_text(text)
@@ -72,3 +73,41 @@ def prefix(shell, examples, tmp_path_factory):
     script = (examples / "install").read_text().replace(" build", " $ROOT/build/default")
     shell(f"SOURCE=$ROOT PREFIX=$PWD/first\n{script}mv first moved", folder)
     return folder / "moved"
+
+
+@pytest.fixture(scope="session")
+def without_conda(tmp_path_factory):
+    """A search path with every program of this one's but the conda tools."""
+    tools = {"micromamba", "mamba", "conda"}
+
+    def filtered(folder):
+        # Other folders stay as they are, since nvcc finds its toolkit beside itself.
+        if not any((folder / name).exists() for name in tools):
+            return str(folder)
+        links = tmp_path_factory.mktemp("path")
+        for program in folder.iterdir():
+            if program.name not in tools:
+                (links / program.name).symlink_to(program)
+        return str(links)
+
+    return os.pathsep.join(filtered(Path(entry)) for entry in os.get_exec_path())
+
+
+@pytest.fixture
+def install(shell, without_conda, tmp_path):
+    def run(script, options):
+        output = shell(
+            f"""export CMAKE_ARGS="{options} -DLANEWISE_WERROR=ON"
+                {sys.executable} -m venv venv
+                {script}
+                venv/bin/lanewise verify
+                for example in $EXAMPLES/*.py; do venv/bin/python $example; done""",
+            tmp_path,
+            PATH=without_conda,
+            TMPDIR=tmp_path,
+            CCACHE_BASEDIR=tmp_path,
+        )
+        assert output.endswith(" 0 failed\n")
+        return output
+
+    return run
