@@ -6,22 +6,11 @@ from collections.abc import Sequence
 Cells = dict[str, str]  # A table's line, by heading.
 
 
-def _find(page: str, name: str) -> re.Match[str]:
+def replace(page: str, name: str, text: str) -> str:
     found = re.search(rf"<!-- {re.escape(name)} -->\n(.*?)<!-- End\. -->", page, re.DOTALL)
     if not found:
         raise SystemExit(f"a page has lost its comment <!-- {name} -->, or the one that ends it")
-    return found
-
-
-def replace(page: str, name: str, text: str) -> str:
-    start, end = _find(page, name).span(1)
-    return page[:start] + text + page[end:]
-
-
-def read_table(page: str, name: str) -> list[Cells]:
-    lines = re.findall(r"^\|(?!-)(.*)\|$", _find(page, name)[1], re.MULTILINE)
-    rows = [[cell.strip() for cell in line.split("|")] for line in lines]
-    return [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+    return page[: found.start(1)] + text + page[found.end(1) :]
 
 
 def table(headings: Sequence[str], rows: list[Cells]) -> str:

@@ -11,7 +11,7 @@ from bench.timing import Row
 
 @dataclass
 class Stage:
-    run: dict[str, str]  # The machine, the compiler, the commit and the date.
+    run: dict[str, str]  # The CPU's family, the machine, the compiler, the commit and the date.
     peers: dict[str, str] = field(default_factory=dict)  # Their versions.
     # Results as in `lanewise bench --json`, with "name" for "op/shape". "speed_ups" has each peer's
     # time over ours, and "plain" is the same case without its last option, if that was timed.

@@ -1,4 +1,4 @@
-"""The targets that `tools/dev performance` measures, by stage."""
+"""The speeds that the kernels aim for, by stage. `tools/dev performance targets` judges them."""
 
 import math
 from functools import partial
@@ -57,7 +57,7 @@ LIBM = r"(?!sigmoid|silu|softplus|gelu|convert|log_bessel)\w+"  # SLEEF has no a
 # fmt: off
 TARGETS = {
     "gemm": [
-        Target("f32", f"gemm/{DENSE}", blas, 1.08, headline="f32 GEMM"),
+        Target("f32", f"gemm/{DENSE}", blas, 1.08),
         Target("f32, packed", f"gemm_packed/{DENSE}", blas, 1.08),
         Target("f32, transposed", f"gemm/{DENSE},T", blas, 1.08),
         Target("f64", f"gemm_f64/{DENSE}", blas, 1.08),
@@ -68,8 +68,7 @@ TARGETS = {
         OneThread("From 1024³, share of the peak", f"gemm/{LARGE}", of_limit, each=0.92),
         Target("From 1024³, two threads over one", f"gemm/{LARGE}", scaling, each=1.85,
                threads=(2,)),
-        Target("2 to 16 rows, packed", f"gemm_packed/{FEW_ROWS},cold", blas, 1.3, 0.95,
-               headline="packed GEMM of 2 to 16 rows"),
+        Target("2 to 16 rows, packed", f"gemm_packed/{FEW_ROWS},cold", blas, 1.3, 0.95),
         Target("2 to 16 rows, plain", f"gemm/{FEW_ROWS},cold", blas, 1.3, 0.95),
         Target("2 to 16 rows, transposed", f"gemm/{FEW_ROWS},T,cold", blas, 1.3, 0.95),
         Target("One row, share of the rate of reading", r"\w+/(1x4096|4096x1)x4096(,T)?,cold",
@@ -77,18 +76,17 @@ TARGETS = {
         Target("The same with quantised weights", f"{QUANTIZED}/1x4096x4096", of_limit, each=0.9),
         Target("The same with `float_activations`", f"{QUANTIZED}/1x4096x4096,f32", of_limit,
                each=0.5),
-        Target("Exact 8-bit, packed", f"gemm_i8_packed/{BYTES}", onednn, 1.05, 0.9,
-               headline="packed 8-bit GEMM"),
+        Target("Exact 8-bit, packed", f"gemm_i8_packed/{BYTES}", onednn, 1.05, 0.9),
         Target("Exact 8-bit, plain", f"gemm_i8/{BYTES}", onednn, 0.7, isas="avx2$"),
         Target("Exact 8-bit, plain, with VNNI", f"gemm_i8/{BYTES}", onednn, 1, 0.9,
                isas=VNNI),
         Target("Packed f16 and bf16, over ggml", r"gemm_b?f16_packed/.*,T.*",
-               over("ggml by g++", "ggml by clang"), each=1.15, headline="f16 and bf16 weights"),
+               over("ggml by g++", "ggml by clang"), each=1.15),
         Target("Fast bf16", f"gemm_bf16(_packed)?/{DENSE}", onednn, 1, 0.9, isas="bf16|amx"),
         Target("Scratch for each thread, MiB", ".*", scratch_mib, most=8),
     ],
     "everyday": [
-        Target("Everyday shapes", ".*", over_all("PyTorch"), 1, 0.5, headline="everyday shapes"),
+        Target("Everyday shapes", ".*", over_all("PyTorch"), 1, 0.5),
     ],
     "tasks": [
         ManyTasks("Work, over one task's", ".*", itemgetter("work"), most=1.3, where=is_shared),
@@ -99,23 +97,21 @@ TARGETS = {
     ],
     "low-bit": [
         OneThread("4-bit GEMM, over MatMulNBits", "gemm_q4/.*",
-                  over("ONNX Runtime int8", "ONNX Runtime f32"), each=1.15, headline="4-bit GEMM"),
-        Target("2-bit convolution", ".*w2a2", onednn, 2.6, isas="avx2$",
-               headline="2-bit convolution"),
-        Target("2-bit convolution, with VNNI", ".*w2a2", onednn, each=1, isas=VNNI,
-               headline="2-bit convolution"),
+                  over("ONNX Runtime int8", "ONNX Runtime f32"), each=1.15),
+        Target("2-bit convolution", ".*w2a2", onednn, 2.6, isas="avx2$"),
+        Target("2-bit convolution, with VNNI", ".*w2a2", onednn, each=1, isas=VNNI),
         Target("Its 3x3 layers", ".*x3,w2a2", onednn, 1.6, isas=VNNI),
         Target("1-bit convolution", ".*w1a1", onednn, 4, isas="avx2$"),
         Target("Ternary convolution", ".*wTa2", onednn, 4, isas="avx2$"),
         Target("Both, with VNNI", ".*(w1a1|wTa2)", onednn, 2.5, isas=VNNI),
         Target("4-bit convolution, 3x3", ".*x3,w4a4", onednn, 1.4),
-        Target("8-bit convolution", ".*w8a8", onednn, 1, 0.8, headline="8-bit convolution"),
+        Target("8-bit convolution", ".*w8a8", onednn, 1, 0.8),
         Target("Its depthwise, grouped and first layers", ".*w8a8,.*", onednn, 1, 0.8),
         Target("Scratch for each thread, MiB", "conv2d/.*", scratch_mib, most=0.3,
                where=lambda row: "scratch_bytes" in row),
     ],
     "rows": [
-        Target("Softmax", r"softmax/\d+x\d+", frameworks, 1.5, 1.1, headline="softmax"),
+        Target("Softmax", r"softmax/\d+x\d+", frameworks, 1.5, 1.1),
         OneThread("Softmax, over oneDNN", "softmax/64x1000", over("oneDNN"), each=1),
         Target("Not the last axis", "softmax/1x21x262144", frameworks, each=1.15),
         Target("64M elements, time over `memcpy`'s", "softmax/1x67108864",
@@ -124,13 +120,12 @@ TARGETS = {
                   each=1.2),
         OneThread("Subnormal or masked rows, time over plain rows'", ".*,(tiny|hidden)", over_plain,
                   most=1.5),
-        Target("Layer norm", f"layer_{NORMS}", frameworks, each=1.15, headline="layer norm"),
+        Target("Layer norm", f"layer_{NORMS}", frameworks, each=1.15),
         Target("RMS norm", f"rms_{NORMS}", frameworks, each=1.15),
         Target("Scratch for each thread, MiB", rf"softmax/\d+x\d+|.*{NORMS}", scratch_mib, most=1),
     ],
     "math": [
-        OneThread("f32, over SLEEF", f"{LIBM}/2048", over("SLEEF"), 1.5, 0.95,
-                  headline="f32 math at equal accuracy"),
+        OneThread("f32, over SLEEF", f"{LIBM}/2048", over("SLEEF"), 1.5, 0.95),
         OneThread("f64, over SLEEF", f"{LIBM}/1024,f64", over("SLEEF"), 1.25, 0.95),
         OneThread("The quicker tier in f32, over any accuracy", f"{LIBM}/2048,quick",
                   over_all("SLEEF"), 1.3, 1),
@@ -142,8 +137,7 @@ TARGETS = {
         OneThread("Bessel functions, over SciPy", r"log_bessel_\w/median", over("SciPy"), each=35),
         OneThread("The same, where SciPy has an answer", ".*answered", over("SciPy"), each=35),
         OneThread("RaBitQ, one query, over faiss", "rabitq_search/1x.*", over("faiss"), each=1.3),
-        OneThread("The same, 256 queries", "rabitq_search/256x.*", over("faiss"), each=1.3,
-                  headline="RaBitQ"),
+        OneThread("The same, 256 queries", "rabitq_search/256x.*", over("faiss"), each=1.3),
     ],
     "rans": [
         *(
@@ -155,8 +149,7 @@ TARGETS = {
                 ("decoding at high rate", "decode/.*x4,high", 16.7),
             )
         ),
-        OneThread("K = 1, from Python", ".*Python", over("constriction", "CompressAI"), each=8,
-                  headline="rANS with one Gaussian"),
+        OneThread("K = 1, from Python", ".*Python", over("constriction", "CompressAI"), each=8),
         OneThread("Steps of 192, time over one call's", ".*by192", over_plain, most=2),
         OneThread("Scratch to encode, bytes a symbol", "rans_encode/.*x4,(low|high)",
                   scratch_per_output, most=32),
@@ -166,8 +159,7 @@ TARGETS = {
                   itemgetter("scratch_bytes"), most=0),
     ],
     "attention": [
-        Target("Attention", r"attention/12x[\dx]+", over("PyTorch"), 1.35, 1,
-               headline="attention"),
+        Target("Attention", r"attention/12x[\dx]+", over("PyTorch"), 1.35, 1),
         Target("One query on a cold f16 cache, share of reading", ".*,f16,cold", of_limit,
                each=0.7),
         Target("The same, stored by key", ".*,f16,bykey,cold", of_limit, each=0.7),
@@ -178,10 +170,9 @@ TARGETS = {
         Target("A mask's time over the option's", ".*,(mask|added)", over_plain, most=1.1),
         Target("Its scratch for each thread, MiB", ".*x32768x64", scratch_mib, most=2),
     ],
-    "vit": [Target("ViT", ".*", over("PyTorch", "ONNX Runtime"), each=1.15, headline="ViT")],
+    "vit": [Target("ViT", ".*", over("PyTorch", "ONNX Runtime"), each=1.15)],
     "onnxruntime": [
-        Target("ResNet-50", "resnet50/.*", runtime, each=1.25,
-               headline="ResNet-50 in ONNX Runtime"),
+        Target("ResNet-50", "resnet50/.*", runtime, each=1.25),
         Target("ResNet-18", "resnet18/.*", runtime, each=1.5),
         Target("MiniLM", "minilm/.*", runtime, each=1.15),
         Target("dinov2-small", "dinov2/.*", runtime, each=1.15),
@@ -197,8 +188,7 @@ TARGETS = {
         OneThread("Time to open, over stock's", ".*", itemgetter("opening"), most=1.5),
     ],
     "gguf": [
-        Target("Q4_K, Q5_K and Q6_K, 128 rows", "gemm_gguf/128x4096.*,q[456]_k", ggml, each=1.5,
-               headline="K-quants of 128 rows"),
+        Target("Q4_K, Q5_K and Q6_K, 128 rows", "gemm_gguf/128x4096.*,q[456]_k", ggml, each=1.5),
         Target("The same, one row", "gemm_gguf/1x.*,q[456]_k", ggml, each=1.25),
         Target("The other formats, 1 to 128 rows", "gemm_gguf/.*,(?!q[456]_k).*", ggml, each=1.1),
     ],
@@ -211,16 +201,15 @@ TARGETS = {
         Target("Rounding to Q8_0", "quantize_q8_0/.*", ggml, each=1),
     ],
     "llama": [
-        Target("Prefill of 512 tokens", "prefill/.*", llama, each=2.2,
-               headline="prefill in llama.cpp"),
-        Target("Decoding", "decoding/.*", llama, each=1.5, headline="its decoding"),
+        Target("Prefill of 512 tokens", "prefill/.*", llama, each=2.2),
+        Target("Decoding", "decoding/.*", llama, each=1.5),
         Target("Decoding at a depth of 4096", "decoding-at-4096/.*", llama, each=2.5),
         OneThread("Peak memory, over stock's", ".*", itemgetter("memory"), most=1.05),
         OneThread("KL divergence, over stock's", "prefill/.*", itemgetter("divergence"), most=1),
     ],
     "images": [
         Target("Direct and transposed convolution", "conv(2d_f32|_transpose2d)/.*", onednn, 1.05,
-               0.9, headline="float convolution"),
+               0.9),
         Target("Winograd, from 14x14", "conv2d_winograd/(?!7x).*", onednn_in_any_layout, 1.7),
         Target("The same, over ncnn", "conv2d_winograd/(?!7x).*", over("ncnn"), each=1,
                where=lambda row: "ncnn" in row["speed_ups"]),

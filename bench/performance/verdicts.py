@@ -24,6 +24,13 @@ def over_all(*required: str) -> Figure:
     return lambda row: over(*required, *row["speed_ups"])(row)
 
 
+def rounded(figure: float, up: bool = False) -> str:
+    """Against us, so that a miss never looks like the goal."""
+    digits = 2 if figure < 10 else 1
+    whole = (math.ceil if up else math.floor)(round(figure * 10**digits, 6))
+    return f"{whole / 10**digits:.{digits}f}"
+
+
 @dataclass(frozen=True)
 class Target:
     label: str
@@ -35,7 +42,6 @@ class Target:
     threads: tuple[int, ...] = (1, 2)
     isas: str = ""  # A regular expression that an ISA's name must hold.
     where: Callable[[Row], bool] = lambda _: True
-    headline: str = ""  # Its name in the README and the plot, if it is there.
 
     @property
     def goal(self) -> str:
@@ -43,7 +49,7 @@ class Target:
         return ", ".join(f"{name} {x:g}" for name, x in bounds.items() if x is not None)
 
     def judge(self, rows: list[Row], isa: str) -> Cells | None:
-        """Its line of the page, unless the run did not measure it on this ISA."""
+        """Its line of the table, unless the run did not measure it on this ISA."""
         own = [r for r in rows if r["isa"] == isa and re.fullmatch(self.cases, r["name"])]
         try:
             runs = [
@@ -57,20 +63,14 @@ class Target:
         worst_of = min if self.most is None else max
         cells = {"Target": self.label, "ISA": isa, "Goal": self.goal}
         for suffix, figures in zip(("", " on 2 threads"), runs, strict=False):
-            cells[f"Worst{suffix}"] = self.rounded(worst_of(figures.values()))
+            cells[f"Worst{suffix}"] = rounded(worst_of(figures.values()), self.most is not None)
             if self.most is None and len(figures) > 1:
-                cells[f"Mean{suffix}"] = self.rounded(geometric_mean(figures.values()))
+                cells[f"Mean{suffix}"] = rounded(geometric_mean(figures.values()))
         _, name = worst_of((x, name) for figures in runs for name, x in figures.items())
         met = all(self.holds(list(figures.values())) for figures in runs)
-        return cells | {"Worst case": f"`{name}`", "Verdict": "met" if met else "**miss**"}
+        return cells | {"Worst case": name, "Verdict": "met" if met else "MISS"}
 
     def holds(self, figures: list[float]) -> bool:
         if self.most is not None:
             return max(figures) <= self.most
         return min(figures) >= (self.each or 0) and geometric_mean(figures) >= (self.mean or 0)
-
-    def rounded(self, figure: float) -> str:
-        """Against us, so that a miss never looks like the goal."""
-        digits = 2 if figure < 10 else 1
-        whole = (math.floor if self.most is None else math.ceil)(round(figure * 10**digits, 6))
-        return f"{whole / 10**digits:.{digits}f}"

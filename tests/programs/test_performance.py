@@ -12,11 +12,17 @@ import pytest
 from bench_files import peer, result, text
 
 from bench import timing
-from bench.performance import markdown, page
+from bench.performance.families import FAMILIES
 from bench.performance.targets import TARGETS
 
 ROOT = Path(__file__).parents[2]
-WRITTEN = ("README.md", "docs/performance.md", "docs/performance.csv", "docs/speed.svg")
+WRITTEN = (
+    "README.md",
+    "docs/performance.md",
+    "docs/performance.csv",
+    "docs/performance-runs.csv",
+    "docs/speed.svg",
+)
 
 
 class Tree:
@@ -28,7 +34,7 @@ class Tree:
         for name in WRITTEN:
             shutil.copy(ROOT / name, root / name)
 
-    def native(self, stage, speed_ups, peer_name, isa="neon"):
+    def native(self, stage, speed_ups, peer_name, isa="neon", cpu="board"):
         rows = [
             result(*name.split("/"), isa=isa, threads=threads, peers={peer_name: peer(ratio)})
             for name, ratio in speed_ups.items()
@@ -36,23 +42,36 @@ class Tree:
         ]
         (self.root / f"{stage}.native.json").write_text(text(rows, peers={peer_name: "9.9"}))
         (self.root / f"{stage}.run").write_text(
-            "CPU A board\nCompiler cc\nCommit abc\nDate today\n"
+            f"cpu {cpu}\nmachine A board\ncompiler cc\ncommit abc\ndate today\n"
         )
 
-    def write(self):
+    def write(self, *options):
         command = [sys.executable, "-m", "bench.performance", self.root, "--root", self.root]
-        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            [*command, *options], cwd=ROOT, capture_output=True, text=True, check=False
+        )
 
     def read(self, name):
         return (self.root / name).read_text()
 
-    def lines(self, isa="neon"):
-        """Writes the docs, and gives this ISA's lines by their targets."""
+    def lines(self):
+        """The verdicts, by their targets."""
+        done = self.write("--targets")
+        assert done.returncode == 0, done.stderr
+        return table_in(done.stdout)
+
+    def column(self, heading, name="docs/performance.md"):
+        """Writes the docs, and gives the cells of a page's column that are not empty."""
         done = self.write()
         assert done.returncode == 0, done.stderr
-        written = self.read("docs/performance.md")
-        lines = (x for name in page.sections(written) for x in markdown.read_table(written, name))
-        return {x["Target"]: x for x in lines if x.get("ISA") == isa}
+        lines = table_in(self.read(name).split("<!--")[1])
+        return {work: cells[heading] for work, cells in lines.items() if cells.get(heading)}
+
+
+def table_in(text):
+    lines = re.findall(r"^\|(?!-)(.*)\|$", text, re.MULTILINE)
+    rows = [[cell.strip() for cell in line.split("|")] for line in lines]
+    return {row[0]: dict(zip(rows[0], row, strict=True)) for row in rows[1:]}
 
 
 @pytest.fixture
@@ -64,8 +83,8 @@ def tree(tmp_path):
     ("log", "exp", "cells"),
     [
         (4, 0.95, ["1.94", "0.95", "met"]),
-        (4, 0.949, ["1.94", "0.94", "**miss**"]),
-        (1.5, 1.499, ["1.49", "1.49", "**miss**"]),
+        (4, 0.949, ["1.94", "0.94", "MISS"]),
+        (1.5, 1.499, ["1.49", "1.49", "MISS"]),
     ],
 )
 def test_a_verdict_needs_the_mean_and_every_case(tree, log, exp, cells):
@@ -73,11 +92,11 @@ def test_a_verdict_needs_the_mean_and_every_case(tree, log, exp, cells):
     line = tree.lines()["f32, over SLEEF"]
     assert [line[key] for key in ("Mean", "Worst", "Verdict", "Worst case")] == [
         *cells,
-        "`exp/2048`",
+        "exp/2048",
     ]
 
 
-@pytest.mark.parametrize(("clang", "cells"), [(1.1, ["1.10", "met"]), (0.7, ["1.43", "**miss**"])])
+@pytest.mark.parametrize(("clang", "cells"), [(1.1, ["1.10", "met"]), (0.7, ["1.43", "MISS"])])
 def test_a_ceiling_takes_the_highest_figure(tree, clang, cells):
     tree.native("compilers", {"log/2048": 1, "exp/2048": clang}, "clang")
     (line,) = tree.lines().values()
@@ -86,7 +105,7 @@ def test_a_ceiling_takes_the_highest_figure(tree, clang, cells):
 
 def test_a_target_is_filled_in_only_by_its_isa(tree):
     tree.native("gemm", {"gemm_i8/64x64x64": 1.2}, "oneDNN", "avx2_vnni")
-    plain = [label for label in tree.lines("avx2_vnni") if "8-bit" in label]
+    plain = [label for label in tree.lines() if "8-bit" in label]
     assert plain == ["Exact 8-bit, plain, with VNNI"]
 
 
@@ -99,43 +118,49 @@ def test_the_fastest_peer_of_any_program_counts_and_none_may_be_missing(tree):
         frameworks.add("rms_norm", "197x768", "neon", threads, times)
     line = tree.lines()["RMS norm"]
     assert [line["Worst"], line["Worst on 2 threads"]] == ["1.50", "1.10"]
-    assert line["Verdict"] == "**miss**"
+    assert line["Verdict"] == "MISS"
 
 
-def test_a_stage_replaces_its_own_figures_and_no_others(tree):
-    def kept(name):
-        return [x for x in tree.read(name).splitlines() if "avx512_vnni" in x or "math" in x]
+def test_a_stage_replaces_its_own_figures_on_its_own_cpu_and_no_others(tree):
+    def others(name):
+        return [x for x in tree.read(name).splitlines() if not x.startswith("zen3,gemm,")]
 
-    before = [kept(name) for name in WRITTEN[1:3]]
+    before = [others(name) for name in WRITTEN[2:4]], tree.column("Ice Lake, AVX-512")
     for ratio in (0.5, 0.61):
-        tree.native("gemm", {"gemm/64x64x64": ratio}, "OpenBLAS", "avx2")
-        lines = tree.lines("avx2")
-    assert lines["f32"]["Worst"] == "0.61"
-    assert "f64" not in lines
-    assert "f32, over SLEEF" in lines
-    assert kept("docs/performance.csv") == before[1]
-    assert {x for x in before[0] if "`" in x} <= set(kept("docs/performance.md"))
+        tree.native("gemm", {"gemm/64x64x64": ratio}, "OpenBLAS", "avx2", "zen3")
+        column = tree.column("Zen 3, AVX2")
+    assert column["GEMM, f32"] == "**0.61**"
+    assert "GEMM, f64" not in column
+    assert "Softmax" in column
+    assert ([others(name) for name in WRITTEN[2:4]], tree.column("Ice Lake, AVX-512")) == before
     cases = csv.DictReader(tree.read("docs/performance.csv").splitlines())
-    own = [x for x in cases if (x["stage"], x["isa"]) == ("gemm", "avx2")]
+    own = [x for x in cases if (x["cpu"], x["stage"]) == ("zen3", "gemm")]
     assert [(x["speed"], x["speed_up"]) for x in own] == [("50", "0.61")] * 2
-    assert "| gemm | avx2 | A board | cc | abc | today |" in tree.read("docs/performance.md")
-    assert "| OpenBLAS | 9.9 |" in tree.read("docs/performance.md")
+    assert "zen3,gemm,avx2,A board,cc,abc,today,OpenBLAS 9.9\n" in tree.read(WRITTEN[3])
 
 
-def test_the_readme_and_the_plot_show_a_loss(tree):
-    tree.native("gemm", {"gemm/64x64x64": 0.61}, "OpenBLAS")
-    assert tree.write().returncode == 0
-    before, after = (ROOT / "README.md").read_text(), tree.read("README.md")
-    assert "On one `neon` core: f32 GEMM 0.61." in " ".join(after.split())
-    assert after.split("<!--")[::2] == before.split("<!--")[::2]
-    assert "f32 GEMM 0.61" in ElementTree.fromstring(tree.read("docs/speed.svg")).itertext()
+@pytest.mark.parametrize(("ratios", "cell"), [((0.25, 1.5), "**0.61**"), ((0.96, 0.96), "0.96")])
+def test_a_new_cpu_gets_a_column_of_geometric_means_that_marks_a_loss(tree, ratios, cell):
+    tree.native(
+        "gemm", dict(zip(("gemm/64x64x64", "gemm/32x32x32"), ratios, strict=True)), "OpenBLAS"
+    )
+    for name in WRITTEN[:2]:
+        assert tree.column("board, NEON", name) == {"GEMM, f32": cell}
+        assert tree.read(name).split("<!--")[::2] == (ROOT / name).read_text().split("<!--")[::2]
+    tips = ElementTree.fromstring(tree.read("docs/speed.svg")).itertext()
+    assert f"GEMM, f32 {cell.strip('*')}" in tips
+
+
+def test_a_figure_is_left_out_if_a_peer_was(tree):
+    tree.native("gguf", {"gemm_gguf/1x4096x4096,q4_k": 2}, "ONNX Runtime")
+    assert tree.column("board, NEON") == {}
 
 
 def test_a_stage_that_did_not_finish_changes_nothing(tree):
     tree.native("gemm", {"gemm/64x64x64": 0.61}, "OpenBLAS")
     (tree.root / "gemm.run").unlink()
     assert tree.write().returncode == 0
-    for name in WRITTEN[1:3]:
+    for name in WRITTEN[:4]:  # So the pages are also what the cases give.
         assert tree.read(name) == (ROOT / name).read_text()
 
 
@@ -147,7 +172,6 @@ def test_nothing_is_written_from_a_damaged_file(tree):
 
 
 def test_the_page_the_targets_and_the_script_have_the_same_stages():
-    shown = page.sections((ROOT / "docs/performance.md").read_text()).values()
     script = (ROOT / "tools/dev.d/performance.sh").read_text()
-    assert [name for names in shown for name in names] == list(TARGETS)
+    assert {family.stage for family in FAMILIES} <= set(TARGETS)
     assert re.search(r"stages=\((.*)\)", script)[1].split() == list(TARGETS)

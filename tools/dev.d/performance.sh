@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# For tools/dev: the stages that measure each target, and the page that shows them.
+# For tools/dev: the stages that time everything beside its peers, and the page that shows them.
 
 stages=(gemm everyday tasks low-bit rows math specialists rans attention vit onnxruntime gguf language llama images codecs calls compilers)
 measurements=$root/build/bench/performance
@@ -22,6 +22,7 @@ With no stage it runs them all, in this order. Each keeps its JSON in build/benc
               whole models
   calls       the cost of a call, from C and from Python
   compilers   the g++ build beside the clang build
+  targets     judge the stages that have run by bench/performance/targets.py
   write       put the stages that have run into docs/performance.md and the README
 END
 }
@@ -72,14 +73,16 @@ measure() {
 }
 
 describe_run() {
-  local core
-  # A virtual machine's CPU often has a vague name, so this adds the compiler's.
+  local core family
+  # A family that has no tuning takes the compiler's name for it.
   core=$(g++ -march=native -Q --help=target | awk '$1 == "-march=" { print $2 }') || true
-  printf 'CPU %s: %s cores' "$(program lanewise info | sed -n 's/^cpu *//p')${core:+, $core}" "$(cores)"
+  family=$(program lanewise info | sed -n 's/^tuning *//p')
+  echo "cpu ${family/generic/${core:-generic}}"
+  printf 'machine %s: %s cores' "$(program lanewise info | sed -n 's/^cpu *//p')" "$(cores)"
   ! grep -qw hypervisor /proc/cpuinfo || printf ' of a virtual machine'
-  printf '\nCompiler %s\n' "$(program lanewise info | sed -n 's/^compiler *//p')"
-  echo "Commit $(git describe --always --dirty --exclude='*' 2>/dev/null || echo unknown)"
-  date -u +'Date %F'
+  printf '\ncompiler %s\n' "$(program lanewise info | sed -n 's/^compiler *//p')"
+  echo "commit $(git describe --always --dirty --exclude='*' 2>/dev/null || echo unknown)"
+  date -u +'date %F'
 }
 
 dev_performance() {
@@ -87,22 +90,23 @@ dev_performance() {
   if [[ ${1:-} == --rounds=* ]]; then rounds=${1#*=} && shift; fi
   if [[ ${1:-} == --help || ${1:-} == -h ]]; then performance_usage && return; fi
   for stage; do
-    [[ " ${stages[*]} write " == *" $stage "* ]] ||
-      fail "there is no stage '$stage'; the stages are: ${stages[*]} write"
+    [[ " ${stages[*]} targets write " == *" $stage "* ]] ||
+      fail "there is no stage '$stage'; the stages are: ${stages[*]} targets write"
   done
   if (($# == 0)); then
     # One stage that fails does not cost the others.
-    for stage in "${stages[@]}" write; do
+    for stage in "${stages[@]}" targets write; do
       "$root/tools/dev" performance ${rounds:+"--rounds=$rounds"} "$stage" || failed+=("$stage")
     done
     ((${#failed[@]} == 0)) || fail "these stages failed: ${failed[*]}"
   fi
   for stage; do
-    if [[ $stage == write ]]; then
-      need_python report
-      python_module bench.performance "$measurements"
-      continue
-    fi
+    case $stage in
+      write | targets) need_python report ;;&
+      write) python_module bench.performance "$measurements" ;;&
+      targets) python_module bench.performance "$measurements" --targets ;;&
+      write | targets) continue ;;
+    esac
     build default lanewise_cli
     step "Measuring $stage"
     out=$measurements/$stage
