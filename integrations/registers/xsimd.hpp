@@ -10,6 +10,13 @@
 #include <cmath>
 #include <xsimd/xsimd.hpp>
 
+// GCC 12 warns about the undefined vectors inside its own AVX-512 intrinsics.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #define LW_ISA for_xsimd
 #define LW_TARGET
 #define LW_PUBLIC lanewise::math
@@ -203,5 +210,7 @@ LW_INLINE auto Lookup(const T (&table)[8], U index) {
 #include "lanewise/math/parts/functions.inc"
 #include "lanewise/math/parts/end.inc"
 // clang-format on
+
+#pragma GCC diagnostic pop
 
 #endif  // LANEWISE_MATH_XSIMD_HPP_

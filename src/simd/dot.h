@@ -25,12 +25,6 @@ LW_INLINE V AddProduct(Lane<V> a, V b, V sum) {
 #elif HWY_TARGET == HWY_RVV
   // Highway would spend a register and an instruction on broadcasting `a`.
   return __riscv_vfmacc(sum, a, b, hn::Lanes(Tag<Lane<V>>()));
-#elif LW_FMA_IN_F64
-  if constexpr (sizeof a == 4) {
-    return single::FmaInF64(Splat(a), b, sum);
-  } else {
-    return Fma(a, b, sum);
-  }
 #else
   return Fma(a, b, sum);
 #endif

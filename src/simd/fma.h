@@ -43,6 +43,9 @@ struct Widened {
   LW_INLINE static Widened Of(F32 x) {
     return {hn::PromoteLowerTo(Tag<double>(), x), hn::PromoteUpperTo(Tag<double>(), x)};
   }
+  LW_INLINE static Widened All(double x) {
+    return {hn::Set(Tag<double>(), x), hn::Set(Tag<double>(), x)};
+  }
   LW_INLINE Widened operator*(Widened other) const {
     return {lower * other.lower, upper * other.upper};
   }
@@ -53,9 +56,11 @@ struct Widened {
     const hn::Half<F32Tag> half;
     return hn::Combine(F32Tag(), hn::DemoteTo(half, upper), hn::DemoteTo(half, lower));
   }
-  LW_INLINE auto LowWords() const {
+  /// The 29 that narrowing drops, at the top of a word.
+  LW_INLINE auto LostBits() const {
     const Tag<int32_t> words;
-    return hn::ConcatEven(words, hn::BitCast(words, upper), hn::BitCast(words, lower));
+    return hn::ShiftLeft<3>(
+        hn::ConcatEven(words, hn::BitCast(words, upper), hn::BitCast(words, lower)));
   }
 
   Wide lower, upper;
@@ -72,28 +77,29 @@ LW_INLINE Widened::Wide SumToOdd(Widened::Wide x, Widened::Wide y) {
   return hn::BitCast(wide, (hn::BitCast(bits, sum) - too_far) | hn::ShiftRight<63>(inexact));
 }
 
-[[gnu::cold]] LW_OUTLINE F32 FmaToOdd(F32 a, F32 b, F32 c) {
-  const Widened x = Widened::Of(a) * Widened::Of(b), y = Widened::Of(c);
-  return Widened{SumToOdd(x.lower, y.lower), SumToOdd(x.upper, y.upper)}.Narrow();
+[[gnu::cold]] LW_OUTLINE F32 AddToOdd(Widened::Wide lower, Widened::Wide upper, F32 c) {
+  const Widened y = Widened::Of(c);
+  return Widened{SumToOdd(lower, y.lower), SumToOdd(upper, y.upper)}.Narrow();
 }
 
 /// Rounding the sum to f64 and then to f32 can go wrong only if the first lands halfway between two
-/// floats: a fixed pattern of low bits, unless they are subnormal. Even then it cannot if the
-/// product has at most 21 bits. Those of bf16 values do, and their sums land there all the time.
-LW_INLINE F32 FmaInF64(F32 a, F32 b, F32 c) {
+/// floats. That is one pattern of low bits, once f32's subnormals are scaled onto f64's. Even then
+/// it cannot if the product fits in 24 bits. Those of halves do, and often land there, so where
+/// they are expected the second test does not wait for the first.
+template <bool kExpectsHalves>
+LW_INLINE F32 AddInF64(Widened product, F32 c) {
   const Tag<int32_t> words;
-  const Widened product = Widened::Of(a) * Widened::Of(b), sum = product + Widened::Of(c);
-  const F32 result = sum.Narrow();
-  const auto halfway = hn::ShiftLeft<3>(sum.LowWords()) == hn::Set(words, INT32_MIN);
-  const auto tiny = (hn::BitCast(words, result) & hn::Set(words, 0x7F000000)) == hn::Zero(words);
-  const auto is_short = product.LowWords() == hn::Zero(words);
-  if (hn::AllFalse(words, hn::AndNot(is_short, hn::Or(halfway, tiny)))) [[likely]]
-    return result;
-  return FmaToOdd(a, b, c);
+  const Widened sum = product + Widened::Of(c);
+  const auto halfway = (sum * Widened::All(0x1p-896)).LostBits() == hn::Set(words, INT32_MIN);
+  if (__builtin_expect(!kExpectsHalves && hn::AllFalse(words, halfway), !kExpectsHalves) ||
+      hn::AllFalse(words, hn::AndNot(product.LostBits() == hn::Zero(words), halfway)))
+    return sum.Narrow();
+  return AddToOdd(product.lower, product.upper, c);
 }
 
-/// For all but the innermost loops of products, which would be the only ones to repay the size.
-LW_OUTLINE F32 CallFmaInF64(F32 a, F32 b, F32 c) { return FmaInF64(a, b, c); }
+LW_OUTLINE F32 FmaInF64(F32 a, F32 b, F32 c) {
+  return AddInF64<true>(Widened::Of(a) * Widened::Of(b), c);
+}
 
 #endif
 
@@ -102,7 +108,7 @@ LW_INLINE V Fma(V a, V b, V c) {
   [[maybe_unused]] constexpr bool kIsF32 = sizeof(hn::TFromV<V>) == 4;
 #if LW_FMA_IN_F64
   if constexpr (kIsF32) {
-    return CallFmaInF64(a, b, c);
+    return FmaInF64(a, b, c);
   } else {
     return FmaInLibm(a, b, c);
   }

@@ -71,9 +71,9 @@ TEST(Vocabulary, FmaRoundsOnce) {
     add(0x1.000002p-75f, 0x1.fffffcp-76f, z * 0x1p-128f);
     // The product is a true tie, which a c that f64 loses must break.
     add(0x1.001p0f, 0x1.001p0f, (random.Coin() ? z : -z) * 0x1p-80f);
-    // Factors of 8 to 13 bits, around the length that needs no care, at any distance from c.
+    // Factors of 8 to 14 bits, around the length that needs no care, at any distance from c.
     const auto brief = [&](int64_t exponent) {
-      const int bits = static_cast<int>(random.Int(8, 13));
+      const int bits = static_cast<int>(random.Int(8, 14));
       const auto digits = static_cast<float>(random.Int(-(1 << bits), 1 << bits));
       return std::ldexp(digits, static_cast<int>(exponent) - bits);
     };
@@ -88,6 +88,23 @@ TEST(Vocabulary, FmaRoundsOnce) {
     std::vector<float> got(a.size());
     KernelsOf(device).fma(a.data(), b.data(), c.data(), got.data(), std::ssize(a));
     EXPECT_TRUE(SameBits(got, want));
+
+    // GEMM's loop has an emulation of its own. Each of these products is 1 c + a b.
+    std::vector<float> rows, columns, sums(2 * a.size());
+    for (size_t i = 0; i < a.size(); i += 4) {
+      rows.insert(rows.end(), {1, b[i], 1, b[i]});
+      columns.insert(columns.end(), &c[i], &c[i] + 4);
+      columns.insert(columns.end(), &a[i], &a[i] + 4);
+    }
+    const int64_t count = std::ssize(a) / 4;
+    ASSERT_TRUE(
+        Ok(gemm(device, Tensor(rows.data(), {count, 2, 2}), Tensor(columns.data(), {count, 2, 4}),
+                Tensor(sums.data(), {count, 2, 4}))));
+    for (size_t i = 0; i < a.size(); i += 4) {
+      if (!std::isnan(want[i])) {
+        ASSERT_EQ(sums[2 * i], want[i]) << a[i] << " " << b[i] << " " << c[i];
+      }
+    }
   });
 }
 

@@ -32,7 +32,15 @@ struct Floats : Arithmetic<T> {
   }
   template <int kPart>
   LW_INLINE static V Step(const char* a, V b, V sum, Place) {
-    return AddProduct(reinterpret_cast<const T*>(a)[kPart], b, sum);
+    const T factor = reinterpret_cast<const T*>(a)[kPart];
+#if LW_FMA_IN_F64
+    // Only this loop repays the size of an emulation that is inlined.
+    if constexpr (std::is_same_v<B, float>) {
+      using single::Widened;
+      return single::AddInF64<false>(Widened::All(double{factor}) * Widened::Of(b), sum);
+    }
+#endif
+    return AddProduct(factor, b, sum);
   }
 };
 
@@ -52,6 +60,10 @@ struct Bf16Pairs : Floats<float> {
   template <int kPart>
   LW_INLINE static F32 Load(const char* b) {
     return kPart == 0 ? FromBits(ShiftLeft<16>(LoadWords(b))) : HighBf16(LoadWords(b));
+  }
+  template <int kPart>
+  LW_INLINE static F32 Step(const char* a, F32 b, F32 sum, Place place) {
+    return Bf16Rows::Step<kPart>(a, b, sum, place);
   }
 };
 
