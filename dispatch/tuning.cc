@@ -15,7 +15,7 @@ constexpr Tuning FromCaches(std::string_view name, int64_t l1, int64_t l2) {
                    .far_bytes = l2,
                    .block_bytes = l2 / 2,
                    .thin_block_bytes = std::clamp(256 * kKiB, l2 / 4, l2 / 2),
-                   .winograd_bytes = std::clamp(l2 * 3 / 32, 48 * kKiB, 96 * kKiB),
+                   .winograd_bytes = std::clamp(l2 * 3 / 32, 48 * kKiB, 64 * kKiB),
                    .float_conv_pixels = l2 / 2560};
   std::ranges::copy(name, tuning.name);
   return tuning;

@@ -1,7 +1,11 @@
 """The package, built on a machine without conda. Then its own tests."""
 
+import os
 import shutil
 import sys
+from pathlib import Path
+
+WHEELS = Path(__file__).parents[2] / "build/wheels"  # Where tools/dev keeps its own.
 
 
 def test_a_wheel_from_the_sdist_passes_the_packages_tests(shell, install, tmp_path):
@@ -23,4 +27,6 @@ def test_a_wheel_from_the_sdist_passes_the_packages_tests(shell, install, tmp_pa
         "[mypy]\n[mypy-threadpoolctl]\nignore_missing_imports = True\n"
     )
     shell("venv/bin/mypy --strict $EXAMPLES/*.py", tmp_path)
+    if "CI" in os.environ:  # It has no time to build another for the plug-in's tests.
+        shell("rm -rf $W && cp -r dist $W && touch $W/built", tmp_path, W=WHEELS)
     shutil.rmtree(tmp_path / "venv")  # pytest would keep PyTorch's 5 GB.
