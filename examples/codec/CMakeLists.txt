@@ -12,6 +12,7 @@ file(CONFIGURE OUTPUT stb.cc CONTENT [[
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/stb.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
 
 add_library(codec_core STATIC codec.cc network.cc)
+target_include_directories(codec_core INTERFACE .)
 target_compile_options(codec_core PRIVATE -ffp-contract=off)
 target_link_libraries(codec_core PUBLIC lanewise::lanewise)
 

@@ -5,7 +5,7 @@
 #include <new>
 #include <string>
 
-#include "../codec.h"
+#include "codec.h"
 
 namespace {
 
