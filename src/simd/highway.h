@@ -110,7 +110,7 @@ template <class T, class U>
 LW_INLINE auto Gather(const T* table, U index) {
   const hn::Rebind<T, TagOf<U>> tag;
   auto result = hn::Zero(tag), wanted = hn::VecFromMask(tag, hn::Eq(result, result));
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (sizeof(T) == 4) {  // NOLINT(bugprone-branch-clone): it does not read assembly.
     asm("vgatherdps %1, (%2,%3,4), %0"
         : "+&x"(result.raw), "+&x"(wanted.raw)
         : "r"(table), "Yz"(index.raw)
