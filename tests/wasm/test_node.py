@@ -32,4 +32,6 @@ def test_only_the_relaxed_module_has_relaxed_instructions_and_those_are_multiply
     )
     found = set(re.findall(r"\(\w+\.(relaxed_\w+|laneselect|dot_i8\w+)", text))
     assert "f32x4.add" in text
-    assert found == ({"relaxed_madd"} if module == "relaxed" else set())
+    multiply_adds = {"relaxed_madd", "relaxed_fma"}  # Binaryen has used both names.
+    assert found <= multiply_adds
+    assert bool(found) == (module == "relaxed")
