@@ -14,9 +14,9 @@ namespace lanewise::bench {
 namespace {
 
 void ListOps() {
-  std::printf("%-19s%-45s%-23s%s\n", "op", "sizes", "example", "options, beside unaligned");
+  std::printf("%-19s%-45s%-25s%s\n", "op", "sizes", "example", "options, beside unaligned");
   for (const Op& op : Ops()) {
-    std::printf("%-19s%-45s%-23s%s\n", op.name.c_str(), join(op.sizes, " x ").c_str(),
+    std::printf("%-19s%-45s%-25s%s\n", op.name.c_str(), join(op.sizes, " x ").c_str(),
                 op.usual[0].c_str(), join(op.options, " ").c_str());
   }
   throw CLI::Success();

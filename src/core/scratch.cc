@@ -1,7 +1,7 @@
 #include "core/scratch.h"
 
 #include <algorithm>
-#include <memory>
+#include <cstdint>
 #include <new>
 
 namespace lw_internal {
@@ -69,8 +69,9 @@ lw_status Scratch::Reserve(uint64_t wanted) {
     }
     if (const Backend* backend = device_.backend)
       LW_TRY(backend->check_memory(op_, device_, "the workspace", device_.workspace));
-    data_ = device_.workspace;
-    std::align(kAlignment, bytes, data_, needed);
+    // libc++ keeps `std::align` in its runtime, which C programs do not link.
+    const uintptr_t slack = -reinterpret_cast<uintptr_t>(device_.workspace) % kAlignment;
+    data_ = static_cast<char*>(device_.workspace) + slack;
   } else if (device_.pool != nullptr) {
     LW_TRY(device_.pool->Take(op_, device_.allocator, bytes, slot_));
     data_ = slot_->memory;

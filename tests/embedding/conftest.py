@@ -100,8 +100,8 @@ def install(shell, without_conda, tmp_path):
             f"""export CMAKE_ARGS="{options} -DLANEWISE_WERROR=ON"
                 {sys.executable} -m venv venv
                 {script}
-                venv/bin/lanewise verify
-                for example in $EXAMPLES/*.py; do venv/bin/python $example; done""",
+                for example in $EXAMPLES/*.py; do venv/bin/python $example; done
+                venv/bin/lanewise verify""",
             tmp_path,
             PATH=without_conda,
             TMPDIR=tmp_path,

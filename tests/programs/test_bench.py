@@ -58,7 +58,7 @@ def test_every_op_runs_with_each_of_its_options(run, bench):
     blocks = {"gemm_gguf": "6x6x256", "gemm_experts": "6x6x16x256", "quantize_q8_0": "6x32"}
     blocks["attention"] = "6x6x6x32"
     for line in run("lanewise", "bench", "--list").stdout.splitlines()[1:]:
-        op, sizes, options = line[:19].strip(), line[19:64].split(" x "), line[87:]
+        op, sizes, options = line[:19].strip(), line[19:64].split(" x "), line[89:]
         if len(sizes) > 1 or op in ("pow", "sincos", "convert"):
             shape = blocks.get(op, "x".join(["6", "6", "6", "6", "3"][: len(sizes)]))
             choices = ["unaligned", *options.replace("|", " ").replace("N", "2").split()]
