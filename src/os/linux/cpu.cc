@@ -83,7 +83,7 @@ VectorExtensions FindVectorExtensions() {
            .i8mm = has(second, 13),
            .bf16 = has(second, 14),
            .fhm = has(first, 23),
-           .sve2 = (second & HWCAP2_SVE2) != 0,
+           .sve2 = has(second, 1),
            .sme = has(second, 23),
            .sme2 = has(second, 37),
            .sme_f64 = has(second, 25),
