@@ -63,9 +63,9 @@ LW_INLINE const char* StepByLanes(const char* a, int64_t a_stride, const char* b
 
 /// One tile. The accumulators are a parameter pack, since SVE and RVV vectors cannot be in an
 /// array.
-template <class A, class Rows, int kNr, size_t... kIndex, class... V>
+template <class A, class Rows, int kNr, size_t... kIndex, class... Sum>  // g++ 14 misreads `V`.
 LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
-                            [[maybe_unused]] std::index_sequence<kIndex...> indices, V... sum) {
+                            [[maybe_unused]] std::index_sequence<kIndex...> indices, Sum... sum) {
   using Totals = typename A::template Totals<A, Rows, kNr, kIndex...>;
   const Product& p = tile.p;
   const int64_t b_stride = A::StepStride(p), panel_stride = p.b.panel_stride;
@@ -141,7 +141,7 @@ LW_INLINE void MultiplyTile(const Tile<A, Rows, kNr>& tile, const char* b,
     constexpr bool kMayBeRagged = A::kReadsRagged && kNr <= A::kNr;
     const bool is_ragged = kMayBeRagged && tile.last.lanes != A::Width() && !p.b.is_padded;
     if constexpr (A::kUnroll != 0 &&
-                  (kNr >= A::kNr || (kNr == 1 && sizeof...(V) == 8 && !A::kByLane))) {
+                  (kNr >= A::kNr || (kNr == 1 && sizeof...(Sum) == 8 && !A::kByLane))) {
       for (int64_t steps = 0; left >= 4 && !is_ragged; left -= steps) {
         steps = left & -4;
         if (steps >= kPrefetchSteps && p.prefetcher->runs > 0) {
