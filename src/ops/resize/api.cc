@@ -22,7 +22,7 @@ lw_status lw_resize2d(const lw_device* device, const lw_tensor* x_tensor, const 
   for (int i = 1; i <= 2; ++i) {
     LW_TRY(tile::CheckRange(op, i == 1 ? "x's height" : "x's width", x->shape[i], 1));
     LW_TRY(tile::CheckRange(op, i == 1 ? "y's height" : "y's width", y->shape[i], 1));
-    (i == 1 ? p.rows : p.cols) = {x->shape[i], y->shape[i], 0, 0, 0, 0};
+    (i == 1 ? p.rows : p.cols) = tile::Axis{x->shape[i], y->shape[i], 0, 0, 0, 0};
   }
   if (const Backend* backend = call.backend()) return backend->resize(call, p);
   const Kernels& kernels = SelectKernels(call.device(), kBuilds);
