@@ -1,9 +1,6 @@
 # The extension module. pip runs this through scikit-build-core; see pyproject.toml.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy
   ${SKBUILD_SABI_COMPONENT})
-# FindPython does not find NumPy in a cross-build.
-execute_process(COMMAND ${Python_EXECUTABLE} -c "import numpy; print(numpy.get_include())"
-  OUTPUT_VARIABLE numpy_headers OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -16,9 +13,9 @@ get_target_property(nanobind _core LINK_LIBRARIES)
 list(FILTER nanobind INCLUDE REGEX ^nanobind)
 target_compile_options(${nanobind} PRIVATE -w)
 target_precompile_headers(_core PRIVATE src/call.h)
-target_include_directories(_core SYSTEM PRIVATE ${numpy_headers})
 target_link_libraries(_core PRIVATE
-  lanewise::lanewise lanewise_pool $<TARGET_NAME_IF_EXISTS:lanewise::cuda> ${CMAKE_DL_LIBS})
+  lanewise::lanewise lanewise_pool Python::NumPy $<TARGET_NAME_IF_EXISTS:lanewise::cuda>
+  ${CMAKE_DL_LIBS})
 target_link_options(_core PRIVATE LINKER:--wrap=__gxx_personality_v0) # See src/daemon_threads.cc.
 
 if(SKBUILD)

@@ -31,11 +31,16 @@ build_sdist() {
 
 # usage: build_binaries ARCH
 build_binaries() (
-  local python platform=linux-${1#x86_} gcc=12.4 raw=$root/build/sdist/build/raw
+  local python backend platform=linux-${1#x86_} gcc=12.4 raw=$root/build/sdist/build/raw
   if [[ $1 == aarch64 ]]; then gcc=15.2 && need clang-22 lld-22 qemu-user g++-aarch64-linux-gnu; fi
   need_conda "tools-$1" "gxx_impl_$platform=$gcc" "sysroot_$platform=2.28"
+  mapfile -t backend < <("$venv/bin/python" -c 'import build
+print(*build.ProjectBuilder(".").build_system_requires, sep="\n")')
   for python in "${pythons[@]}"; do
     need_conda "python-$python-x86_64" "python=$python" pip
+    # For an isolated cross-build, pip would take the target's packages, which cannot run here.
+    "$downloads/python-$python-x86_64/bin/python" -m pip install --quiet --upgrade \
+      --target "$downloads/backend-$python" "${backend[@]}"
     [[ $1 == x86_64 ]] || need_conda "python-$python-$1" PLATFORM "$platform" "python=$python"
   done
   need_conda python-3.14-x86_64 python=3.14 pip
@@ -52,9 +57,10 @@ build_binaries() (
   rm -rf "$raw" "$dist"/*_"$1".whl
   for python in "${pythons[@]}"; do
     step "Building the wheel for Python $python on $1"
-    SETUPTOOLS_EXT_SUFFIX=.cpython-${python/./}-$1-linux-gnu.so \
-      "$downloads/python-$python-x86_64/bin/python" -m pip wheel --quiet --no-deps --wheel-dir "$raw" \
-      -Cbuild-dir="build/wheel-$1" -Ccmake.define.LANEWISE_DOWNLOADS="$downloads" \
+    rm -f "build/wheel-$1/CMakeCache.txt" # It names the last Python's files.
+    PYTHONPATH=$downloads/backend-$python SETUPTOOLS_EXT_SUFFIX=.cpython-${python/./}-$1-linux-gnu.so \
+      "$downloads/python-$python-x86_64/bin/python" -m pip wheel --quiet --no-deps --no-build-isolation \
+      --wheel-dir "$raw" -Cbuild-dir="build/wheel-$1" -Ccmake.define.LANEWISE_DOWNLOADS="$downloads" \
       -Ccmake.define.Python_INCLUDE_DIR="$downloads/python-$python-$1/include/python$python" .
   done
   PATH=$venv/bin:$PATH auditwheel repair --only-plat --plat "manylinux_2_28_$1" \
