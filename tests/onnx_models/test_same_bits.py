@@ -13,6 +13,7 @@ import pytest
 
 import lanewise as lw
 from bench import onnx_models
+from tests.harness.arm_root import make_arm_root
 
 if "LANEWISE_BUILDS" not in os.environ:
     pytest.skip("LANEWISE_BUILDS is not set", allow_module_level=True)
@@ -32,22 +33,6 @@ SIZES = {
 } | {f"minilm{kind}": (1, 5) for kind in ("", "-4bit", "-4bit-f32", "-int8", "-qdq")}
 
 
-def make_arm_root(folder):
-    """The runtime learns its CPU from /proc/cpuinfo, where qemu would show it this machine's."""
-    core = """processor : {}
-Features : fp asimd atomics fphp asimdhp asimdrdm asimddp
-CPU implementer : 0x41
-CPU architecture : 8
-CPU variant : 0x4
-CPU part : 0xd0c
-CPU revision : 1
-
-"""
-    (folder / "proc").mkdir(parents=True)
-    (folder / "proc/cpuinfo").write_text("".join(map(core.format, range(os.cpu_count()))))
-    (folder / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
-
-
 @pytest.mark.parametrize("name", SIZES)
 def test_every_machine_gives_this_ones_bits(name, tmp_path, subtests):
     feeds = onnx_models.feeds(name, *SIZES[name])
@@ -57,7 +42,7 @@ def test_every_machine_gives_this_ones_bits(name, tmp_path, subtests):
     model = onnx.load(onnx_models.path(name))
     model.graph.initializer.extend(onnx.numpy_helper.from_array(x, key) for key, x in feeds.items())
     onnx.save(model, tmp_path / "model.onnx")
-    make_arm_root(tmp_path / "arm")
+    make_arm_root(tmp_path / "arm", "/usr/aarch64-linux-gnu")
     for machine, (preset, emulator) in MACHINES.items():
         build = BUILDS / preset
         (runtime,) = build.glob("wheel/onnxruntime/capi/libonnxruntime.so*")

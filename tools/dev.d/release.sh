@@ -63,8 +63,7 @@ print(*build.ProjectBuilder(".").build_system_requires, sep="\n")')
       --wheel-dir "$raw" -Cbuild-dir="build/wheel-$1" -Ccmake.define.LANEWISE_DOWNLOADS="$downloads" \
       -Ccmake.define.Python_INCLUDE_DIR="$downloads/python-$python-$1/include/python$python" .
   done
-  PATH=$venv/bin:$PATH auditwheel repair --only-plat --plat "manylinux_2_28_$1" \
-    --wheel-dir "$dist" "$raw"/*.whl >&2
+  PATH=$venv/bin:$PATH auditwheel repair --only-plat --wheel-dir "$dist" "$raw"/*.whl >&2
 )
 
 dev_release() {

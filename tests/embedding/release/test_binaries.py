@@ -8,16 +8,24 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness.arm_root import make_arm_root
+
 BUILD = Path(__file__).parents[3] / "build"
 DIST, DOWNLOADS, TOOLS = BUILD / "dist", BUILD / "downloads", Path(sys.executable).parent
 PYTHONS = ["3.10", "3.11", "3.12"]
-QEMU = f"qemu-aarch64 -L {DOWNLOADS}/tools-aarch64/aarch64-conda-linux-gnu/sysroot"
 X86, ARM = (pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("x86_64", "aarch64"))
+
+
+def emulator(folder):
+    """An Arm system with glibc 2.28."""
+    make_arm_root(folder / "arm", DOWNLOADS / "tools-aarch64/aarch64-conda-linux-gnu/sysroot")
+    (runtime,) = DOWNLOADS.glob("tools-aarch64/lib/gcc/aarch64*/*/libgcc_s.so.1")
+    return f"qemu-aarch64 -L {folder}/arm -E LD_LIBRARY_PATH={runtime.parent}"
 
 
 def install(python, target, arch):
     """A command that takes lanewise from build/dist, and compiles nothing."""
-    platforms = " ".join(f"--platform manylinux_2_{minor}_{arch}" for minor in (28, 27, 17))
+    platforms = " ".join(f"--platform manylinux_2_{minor}_{arch}" for minor in range(17, 29))
     pip = f"{TOOLS}/pip install --quiet --no-compile --only-binary :all: --target {target}"
     pip += f" --python-version {python} {platforms} --platform manylinux2014_{arch}"
     # Later runtimes than the plug-in needs have no wheel for the oldest Python.
@@ -33,7 +41,7 @@ def scripts(examples, python):
 
 @pytest.mark.parametrize("arch", [X86, ARM])
 def test_each_wheel_passes_the_audits_and_holds_the_plug_in(shell, arch):
-    wheels = sorted(DIST.glob(f"*-manylinux_2_28_{arch}.whl"))
+    wheels = sorted(DIST.glob(f"*-manylinux_*_{arch}.whl"))
     tags = ["-".join(wheel.name.split("-")[2:4]) for wheel in wheels]
     assert tags == ["cp310-cp310", "cp311-cp311", "cp312-abi3"]
     for wheel in wheels:
@@ -71,17 +79,18 @@ def test_the_stable_wheel_passes_the_packages_tests(shell, tmp_path):
 @pytest.mark.parametrize("python", PYTHONS)
 def test_an_arm_wheel_gives_the_same_bits(shell, examples, tmp_path, python):
     shell(install(python, "site", "aarch64"), tmp_path)
-    run = f"PYTHONPATH=site {QEMU} -cpu neoverse-n1 {DOWNLOADS}/python-{python}-aarch64/bin/python"
+    qemu = emulator(tmp_path)
+    run = f"PYTHONPATH=site {qemu} -cpu neoverse-n1 {DOWNLOADS}/python-{python}-aarch64/bin/python"
     for name in ["same_bits.py"] + ["session.py"] * (python != "3.10"):
         shell(f"{run} {examples / name}", tmp_path)
-    assert "isas      sme " in shell(f"{QEMU} -cpu max site/bin/lanewise info", tmp_path)
+    assert "isas      sme " in shell(f"{qemu} -cpu max site/bin/lanewise info", tmp_path)
 
 
 @pytest.mark.parametrize("arch", [X86, ARM])
 def test_an_archive_serves_cmake_and_gives_the_digests(shell, tmp_path, arch):
-    run, compiler = (
-        ("", "cc") if arch == "x86_64" else (f"{QEMU} -cpu neoverse-n1", "aarch64-linux-gnu-gcc")
-    )
+    run, compiler = "", "cc"
+    if arch == "aarch64":
+        run, compiler = f"{emulator(tmp_path)} -cpu neoverse-n1", "aarch64-linux-gnu-gcc"
     output = shell(
         f"""tar xf {DIST}/lanewise-*-Linux-{arch}.tar.gz --strip-components=1
             export CC={compiler} LDFLAGS=-static
