@@ -1,19 +1,15 @@
-// The logarithms of the modified Bessel functions I and K, of order v, in f64. Each region gives
-//
-//     addend + v log(base) + log(factor),
-//
-// which no part overflows. With s = sqrt(v^2 + x^2), the regions are:
+// The logarithms of the modified Bessel functions I and K, of order v, in f64. They are sums of
+// logarithms, of which no part overflows. With s = sqrt(v^2 + x^2), the regions are:
 //
 //     s from 20   Debye's expansion (DLMF 10.41), which holds for any ratio of v to x
 //     I below     the power series
-//     K below     Temme's series for x below 2, and else a fitted surface, for two orders near
-//     zero.
-//                 The recurrence climbs from those, which is stable for K
+//     K below     two orders near zero, by Temme's series for x below 2 and else by a fitted
+//                 surface. The recurrence climbs from those, which is stable for K
 //
 // A lane's count of terms depends on that lane alone, so its neighbours change no bit.
 #pragma once
 
-#include <numbers>
+#include <type_traits>
 
 #include "math/coefficients/bessel.h"
 #include "math/coefficients/hyperbolic.h"
@@ -22,7 +18,7 @@
 
 namespace lw_internal::math::inline LW_ISA {
 
-inline constexpr double kDebyeFrom = 20, kFewDebyeTermsFrom = 200;
+inline constexpr double kDebyeFrom = 20, kFewDebyeTermsFrom = 80;
 
 /// Row `kRow`'s first `kRow + 2` coefficients.
 template <size_t kRow, size_t kFirst = 0, class V>
@@ -46,17 +42,16 @@ LW_INLINE V DebyeTerms(V w, V square, V higher) {
   }
 }
 
-/// The square of the factor for I, or with `kSign` of -1 for K. w is 1 / s, and t is v / s.
-template <int kSign, class V>
-LW_INLINE V SquaredDebyeFactor(V s, V w, V t) {
-  constexpr size_t kFew = 5, kAll = sizeof kBessel64.debye / sizeof kBessel64.debye[0];
-  const V square = Mul(t, t), signed_w = Mul(w, kSign);
+/// The logarithm of Debye's series, which is a series too. w is 1 / s for I and -1 / s for K, and t
+/// is v / s.
+template <class V>
+LW_INLINE V DebyeSeries(V s, V w, V t) {
+  constexpr size_t kFew = 6, kAll = sizeof kBessel64.debye / sizeof kBessel64.debye[0];
+  const V square = Mul(t, t);
   V higher = Const<V>(0);
   if (!AllBelow(Neg(s), -kFewDebyeTermsFrom))
-    higher = Select(Lt(Neg(s), -kFewDebyeTermsFrom), 0,
-                    DebyeTerms<kFew, kAll>(signed_w, square, higher));
-  const V sum = Fma(DebyeTerms<0, kFew>(signed_w, square, higher), signed_w, 1);
-  return Mul(Mul(sum, sum), Mul(w, kSign > 0 ? 0.5 / std::numbers::pi : std::numbers::pi / 2));
+    higher = Select(Lt(Neg(s), -kFewDebyeTermsFrom), 0, DebyeTerms<kFew, kAll>(w, square, higher));
+  return Mul(DebyeTerms<0, kFew>(w, square, higher), w);
 }
 
 /// s + v log(x / (v + s)) in two words, for where its terms nearly cancel.
@@ -69,6 +64,27 @@ LW_RARE V PreciseDebyeExponent(V v, V x) {
   const V d = FastTwoSum(s, v, d_low), q = Quotient(x, kNoLow, d, Add(d_low, s_low), q_low);
   const V product = TwoProduct(v, WideLog(q, log_low), product_low);
   return Add(Add(s, product), Add(Fma(v, Add(log_low, Div(q_low, q)), product_low), s_low));
+}
+
+/// log I, or with `kSign` of -1 log K. `v` and `s` come times `scale`, which is 1 or a vector.
+template <int kSign, class V, class Scale>
+LW_INLINE V Debye(V v, V x, V square, V s, Scale scale) {
+  // This needs no root, so it fills the wait for one.
+  V rest = Fnma(QuickNormalLog(square), 0.25, kBessel64.debye_offsets[kSign < 0]);
+  const V scaled_x = Mul(x, scale), over = Add(v, s), base = Div(scaled_x, over), w = Div(kSign, s);
+  V log = QuickNormalLog(base);
+  if constexpr (std::is_same_v<Scale, V>) {
+    const V log_scale = Log(scale);
+    log = Select(Lt(AtMost(base, scaled_x), kTwoTo<-1002>), Sub(Add(Log(x), log_scale), Log(over)),
+                 log);
+    rest = Fma(log_scale, 0.5, rest);
+  }
+  rest = Add(rest, DebyeSeries(Div(s, scale), Mul(w, scale), Mul(v, w)));
+  V exponent = Fma(v, log, s);
+  const V cancelling = Sub(Mul(s, 0x1p-8), AtLeast(Abs(exponent), scale));
+  if (!AllBelow(cancelling, 0)) [[unlikely]]
+    exponent = Select(Lt(cancelling, 0), exponent, PreciseDebyeExponent(v, scaled_x));
+  return Fma(Div(exponent, scale), kSign, rest);
 }
 
 /// I = (x / 2)^v sum / (count! gamma(v + count + 1)), where the sum has no division left in it.
@@ -179,45 +195,30 @@ LW_INLINE V ClimbToK(V v, V x, V log_half, Mask wanted, V& addend) {
   return result;
 }
 
-/// For a positive, finite `x`, and a finite `v` that is not negative. Debye's exponent is found for
-/// both times `scale`, which keeps their squares in range.
+/// `y`, with the lanes that are `small` filled in. Out of line, it leaves Debye's the registers.
+template <int kSign, class V>
+LW_RARE V BelowDebye(V v, V x, V s, V y) {
+  const auto small = Lt(s, kDebyeFrom);
+  const V log_half = Sub(QuickLog(x), kExp64.ln2);
+  V addend, factor;
+  if constexpr (kSign > 0) {
+    factor = SeriesOfI(Select(small, v, 0), Select(small, x, 0), addend);
+    addend = Fma(v, log_half, addend);
+  } else {
+    factor = ClimbToK(v, x, log_half, small, addend);
+  }
+  return Select(small, Add(QuickNormalLog(factor), addend), y);
+}
+
+/// For a positive, finite `x`, and a finite `v` that is not negative. `scale` keeps their squares
+/// in range.
 template <int kSign, class V, class Scale>
 LW_INLINE V UsualLogBessel(V v, V x, Scale scale) {
   const V scaled_v = Mul(v, scale), scaled_x = Mul(x, scale);
-  const V scaled_s = Sqrt(Fma(scaled_v, scaled_v, Mul(scaled_x, scaled_x))),
+  const V square = Fma(scaled_v, scaled_v, Mul(scaled_x, scaled_x)), scaled_s = Sqrt(square),
           s = Div(scaled_s, scale);
-  const auto small = Lt(s, kDebyeFrom);
-  V base = Const<V>(1), factor = base;
-  if (!AllBelow(s, kDebyeFrom)) {
-    const V w = Div(1, scaled_s);
-    base = Div(scaled_x, Add(scaled_v, scaled_s));
-    factor =
-        SquaredDebyeFactor<kSign>(Select(small, kInfinity, s), Mul(w, scale), Mul(scaled_v, w));
-  }
-  base = Select(small, Mul(x, 0.5), base);
-  V log = QuickLog(base);
-  if (!AllBelow(Neg(base), -kTwoTo<-1000>)) [[unlikely]] {
-    const V over = Select(small, 2, Add(scaled_v, scaled_s));
-    log = Select(Lt(Neg(base), -kTwoTo<-1000>), log,
-                 Sub(Add(Log(x), Log(Const<V>(scale))), Log(over)));
-  }
-  V exponent = Fma(scaled_v, log, scaled_s);
-  const V cancelling = Sub(Mul(scaled_s, 0x1p-8), AtLeast(Abs(exponent), 1));
-  if (!AllBelow(cancelling, 0)) [[unlikely]]
-    exponent = Select(Lt(cancelling, 0), exponent, PreciseDebyeExponent(scaled_v, scaled_x));
-  V addend = Div(Mul(exponent, kSign), scale);
-
-  if (!AllBelow(Select(small, Const<V>(1), 0), 1)) {
-    V own;
-    if constexpr (kSign > 0) {
-      factor = Select(small, SeriesOfI(Select(small, v, 0), Select(small, x, 0), own), factor);
-      own = Fma(v, log, own);
-    } else {
-      factor = Select(small, ClimbToK(v, x, log, small, own), factor);
-    }
-    addend = Select(small, own, addend);
-  }
-  return Fma(QuickLog(factor), Select(small, Const<V>(1), 0.5), addend);
+  const V y = AllBelow(s, kDebyeFrom) ? s : Debye<kSign>(scaled_v, x, square, scaled_s, scale);
+  return AllBelow(Neg(s), -kDebyeFrom) ? y : BelowDebye<kSign>(v, x, s, y);
 }
 
 template <int kSign, class V>

@@ -63,6 +63,18 @@ TEST(Bessel, HasTheClosedFormsOfOrderOneHalfAtAnyScale) {
   }
 }
 
+TEST(Bessel, IsTheFirstTermOfItsSeriesWhereTheOrderDwarfsTheArgument) {
+  for (int high = 70; high < 1000; high += 22) {
+    for (int low = -1074; low < 0; low += 11) {
+      const double order = std::ldexp(1.7, high), x = std::ldexp(1.3, low);
+      // Stirling's formula, less terms that are under 1e-18 of the result.
+      const double i = order * (1 + std::log(x) - std::log(2 * order));
+      ASSERT_NEAR(LogI(order, x), i, -1e-12 * i) << order << " " << x;
+      ASSERT_NEAR(LogK(order, x), -i, -1e-12 * i) << order << " " << x;
+    }
+  }
+}
+
 TEST(Bessel, GivesItsLimitsAndNanOutsideItsDomain) {
   EXPECT_EQ(LogI(0, 0), 0);
   for (const double y : {LogI(2, HUGE_VAL), LogK(0, 0), LogK(2, -0.0), LogK(HUGE_VAL, 1)})

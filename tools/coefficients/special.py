@@ -1,6 +1,7 @@
 """The tables of the gamma and Bessel functions."""
 
 from fractions import Fraction
+from itertools import product
 
 from mpmath import mp, mpf
 
@@ -59,7 +60,7 @@ def gamma() -> list[Table]:
     return [table(kind) for kind in BOTH]
 
 
-def _debye(count: int) -> list[list[mpf]]:
+def _debye(count: int) -> list[list[Fraction]]:
     """Row k - 1 is u_k(t) / t^k, in powers of t^2, by the recurrence of DLMF 10.41.9."""
     u = {0: Fraction(1)}
     rows = []
@@ -74,9 +75,23 @@ def _debye(count: int) -> list[list[mpf]]:
                 )
                 after[power + step] = after.get(power + step, Fraction(0)) + term
         u = after
-        row = [u.get(k + 2 * j, Fraction(0)) for j in range(count + 1)]
-        rows.append([mpf(c.numerator) / c.denominator for c in row])
+        rows.append([u.get(k + 2 * j, Fraction(0)) for j in range(count + 1)])
     return rows
+
+
+def _log_series(rows: list[list[Fraction]]) -> list[list[mpf]]:
+    """The rows of log f, where f is 1 plus the polynomial of row k - 1 times w^k.
+
+    They follow from f' = f (log f)'.
+    """
+    logs: list[list[Fraction]] = []
+    for k, row in enumerate(rows, 1):
+        log = list(row)
+        for j, earlier in enumerate(logs, 1):
+            for a, b in product(range(j + 1), range(k - j + 1)):
+                log[a + b] -= Fraction(j, k) * earlier[a] * rows[k - j - 1][b]
+        logs.append(log)
+    return [[mpf(c.numerator) / c.denominator for c in log] for log in logs]
 
 
 def _scaled_k(orders: int, arguments: int) -> list[list[mpf]]:
@@ -100,7 +115,8 @@ def _scaled_k(orders: int, arguments: int) -> list[list[mpf]]:
 def bessel() -> list[Table]:
     reciprocal = _reciprocal_gamma(16, F64, 0)
     fields = dict(
-        debye=_debye(13),
+        debye=_log_series(_debye(13)),
+        debye_offsets=[-mp.log(2 * mp.pi) / 2, mp.log(mp.pi / 2) / 2],
         scaled_k=_scaled_k(7, 17),
         reciprocal_gamma=reciprocal,
         stirling=_stirling(5),

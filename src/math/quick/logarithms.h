@@ -33,6 +33,14 @@ LW_INLINE V PlusLog(V whole, V f) {
   }
 }
 
+/// `QuickLog` of a positive, normal f64.
+template <class V>
+LW_INLINE V QuickNormalLog(V x) {
+  V e;
+  const V f = SplitForLog(x, kSqrtHalf, e);
+  return PlusLogarithm(Mul(e, kExp64.ln2), f, kQuick64.log);
+}
+
 /// In f32 the precise one is as quick.
 template <class V>
 LW_INLINE V QuickLog(V x) {
