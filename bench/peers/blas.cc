@@ -36,7 +36,11 @@ void AddBlas(const std::string& isa, Peers& peers) {
   unsetenv("OPENBLAS_L2_SIZE");
   // Its threads spin for 2^22 cycles: across the gaps between calls, but not across turns.
   setenv("OPENBLAS_THREAD_TIMEOUT", "22", 1);
-  if (isa.starts_with("avx2")) setenv("OPENBLAS_CORETYPE", "Haswell", 1);
+  if (isa.starts_with("avx2")) {
+    setenv("OPENBLAS_CORETYPE", "Haswell", 1);
+    // On an AMD core with 1 MiB, 0.3.34 takes blocks that overrun the Haswell kernel's stack.
+    setenv("OPENBLAS_L2_SIZE", "512", 1);
+  }
   // BLIS does not know the newest CPUs, and would give them generic kernels.
   if (isa.starts_with("avx")) setenv("BLIS_ARCH_TYPE", isa.starts_with("avx2") ? "zen3" : "skx", 1);
 #ifdef __x86_64__

@@ -6,9 +6,10 @@ measurements=$root/build/bench/performance
 
 performance_usage() {
   cat <<END
-usage: tools/dev performance [--rounds=N] [STAGE...]
+usage: tools/dev performance [--rounds=N] [--isa=ISA] [STAGE...]
 
 With no stage it runs them all, in this order. Each keeps its JSON in build/bench/performance.
+Native peers are timed on AVX2 and on the best ISA, or on the one that --isa names.
 
   gemm        every kind of GEMM beside native peers
   gguf        GGUF's formats beside ggml
@@ -32,7 +33,7 @@ native() {
   local isa ops
   build_peers
   mapfile -t ops < <(program lanewise bench --list | grep -E "$2" | cut -d ' ' -f 1)
-  for isa in $(peer_isas); do
+  for isa in ${only_isa:-$(peer_isas)}; do
     program lanewise_bench_peers --isa "$isa" --threads "$1" --rounds "${rounds:-5}" \
       --json "$out.native.$isa.json" "${ops[@]}"
   done
@@ -86,8 +87,11 @@ describe_run() {
 }
 
 dev_performance() {
-  local rounds='' stage out failed=()
-  if [[ ${1:-} == --rounds=* ]]; then rounds=${1#*=} && shift; fi
+  local rounds='' only_isa='' stage out options=() failed=()
+  while [[ ${1:-} == --rounds=* || ${1:-} == --isa=* ]]; do
+    if [[ $1 == --isa=* ]]; then only_isa=${1#*=}; else rounds=${1#*=}; fi
+    options+=("$1") && shift
+  done
   if [[ ${1:-} == --help || ${1:-} == -h ]]; then performance_usage && return; fi
   for stage; do
     [[ " ${stages[*]} targets write " == *" $stage "* ]] ||
@@ -96,7 +100,7 @@ dev_performance() {
   if (($# == 0)); then
     # One stage that fails does not cost the others.
     for stage in "${stages[@]}" targets write; do
-      "$root/tools/dev" performance ${rounds:+"--rounds=$rounds"} "$stage" || failed+=("$stage")
+      "$root/tools/dev" performance "${options[@]}" "$stage" || failed+=("$stage")
     done
     ((${#failed[@]} == 0)) || fail "these stages failed: ${failed[*]}"
   fi
