@@ -49,9 +49,22 @@ constexpr Tuning kTable[] = {
      .thin_block_bytes = 320 * kKiB,
      .float_conv_pixels = 500},
     FromCaches("zen4", 32 * kKiB, 1024 * kKiB),
+    // It reads memory best in few, long runs.
+    {.name = "zen5",
+     .near_bytes = 96 * kKiB,
+     .far_bytes = 1024 * kKiB,
+     .block_bytes = 512 * kKiB,
+     .thin_block_bytes = 256 * kKiB,
+     .stream_rows = 3,
+     .run_bytes = 4 * kKiB,
+     .gguf_row = {.streams = 2, .ahead_bytes = 4608, .long_blocks_to_l1 = true},
+     .conv_pixels = 512,
+     .conv_kc_bytes = 32 * kKiB,
+     .winograd_bytes = 64 * kKiB,
+     .winograd_cost = 120,
+     .float_conv_pixels = 400},
 
     // From published cache sizes alone. Virtual machines often report others.
-    FromCaches("zen5", 48 * kKiB, 1024 * kKiB),
     FromCaches("skylake", 32 * kKiB, 1024 * kKiB),
     FromCaches("sapphire", 48 * kKiB, 2048 * kKiB),
 #ifndef __x86_64__

@@ -7,6 +7,16 @@
 
 namespace lw_internal {
 
+/// How a product of one row reads GGUF's blocks from memory. One stream does not keep enough lines
+/// in flight, so the panels are cut into runs, which are read in turns.
+struct RowReading {
+  static constexpr int kMostStreams = 4;
+
+  int32_t streams = kMostStreams;
+  int32_t ahead_bytes = 768;       // In each stream; but at least a block.
+  bool long_blocks_to_l1 = false;  // Blocks of 256 weights otherwise wait in L2.
+};
+
 struct Tuning {
   char name[16];
 
@@ -34,6 +44,7 @@ struct Tuning {
   int64_t quantized_mc = 128;
   int64_t quantized_nc = 256;
   int64_t quantized_row_nc = 2048;  // One row needs long runs of memory.
+  RowReading gguf_row = {};
 
   // Convolution. Each block of pixels expands the filter again, so larger ones are faster.
   int64_t conv_pixels = 128;

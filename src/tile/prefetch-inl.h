@@ -5,6 +5,12 @@
 
 namespace lw_internal::tile::inline LW_ISA {
 
+template <int kCacheLevel, uintptr_t kBytes>
+LW_INLINE void PrefetchRun(uintptr_t address) {
+  LW_UNROLL
+  for (uintptr_t line = 0; line < kBytes; line += 64) Prefetch<kCacheLevel>(address + line);
+}
+
 /// The prefetcher must have runs left.
 LW_INLINE void PrefetchMore(Prefetcher& f) {
   int64_t offset = f.offset;

@@ -9,6 +9,7 @@
 
 #include "core/build.h"
 #include "core/packed_layout.h"
+#include "core/tuning.h"
 #include "tile/micro_kernel.h"
 #include "tile/slab.h"
 
@@ -55,6 +56,7 @@ struct Strip {
   int64_t rows, col, cols;
   Matrix sums;
   char* buffer;
+  RowReading reading;
 };
 
 /// Some blocks of the panel that starts at `col`.

@@ -27,6 +27,7 @@ class QuantizedProduct {
         kernels_(*helpers.quantized),
         slabs_(ChooseSlabs(device, p, kernels_)),
         tile_(kernels_.tiling(p.quantized)),
+        reading_(device.tuning->gguf_row),
         blocks_(p.quantized.blocks()) {
     if (slabs_ != nullptr) {
       tile_.mr = 1;
@@ -126,8 +127,9 @@ class QuantizedProduct {
     const Matrix sums = sums_in_c ? c : Matrix{own, 4 * partition_.nc, 4, LW_F32};
     const bool only_stores = !p_.has_steps && !p_.epilogue.reads_c;
     if (!p_.float_activations) {
-      const quantized::Strip all = {&p_.quantized, p_.of[kB].data, strip, block.rows,
-                                    block.col,     block.cols,     sums,  own + buffer_};
+      const quantized::Strip all = {&p_.quantized, p_.of[kB].data, strip,
+                                    block.rows,    block.col,      block.cols,
+                                    sums,          own + buffer_,  reading_};
       slabs_ != nullptr ? MultiplyBySlabs(*slabs_, kernels_, all) : kernels_.multiply(all);
     }
     for (int64_t row = 0; row < block.rows; ++row) {
@@ -153,6 +155,7 @@ class QuantizedProduct {
   const quantized::Kernels& kernels_;
   const SlabKernels* slabs_;
   quantized::Tiling tile_;
+  RowReading reading_;
   int64_t blocks_;  // In each row.
   Partition partition_;
   ScratchLayout own_, rounded_;              // A task's sums, and a strip's activations.

@@ -125,19 +125,16 @@ LW_INLINE void AddChain(F32 chain, bool is_first, float* sum) {
   Store(Add(is_first ? Splat(0) : Load(sum, 0, Whole()), chain), sum, 0, Whole());
 }
 
-/// One stream does not keep enough lines in flight from memory. So for one row, the panels are cut
-/// into this many runs, which are read in turns.
-inline constexpr int64_t kStreams = 4;
-
 /// Adds one packed block of one panel to that panel's chains. `ahead(part)` is what to ask for.
 template <class S>
-LW_INLINE void MultiplyPanel(const Block* a, const char* block, const auto& ahead, float* chains) {
+LW_INLINE void MultiplyPanel(const Block* a, const char* block, const auto& ahead, bool to_l1,
+                             float* chains) {
   constexpr int kVectors = HWY_HAVE_SCALABLE || kMaxLanes == 16 ? 1 : 2;
   for (int64_t col = 0; col < kPanelWidth; col += kVectors * Lanes()) {
     ForEachPart<S>([&](int part) LW_INLINE_LAMBDA {
-      LW_UNROLL
-      for (uintptr_t line = 0; line < S::kBytes / S::kParts; line += 64)
-        Prefetch<S::kParts == 1 ? 1 : 2>(ahead(part) + line);
+      constexpr uintptr_t kBytes = S::kBytes / S::kParts;
+      S::kParts == 1 || to_l1 ? PrefetchRun<1, kBytes>(ahead(part))
+                              : PrefetchRun<2, kBytes>(ahead(part));
       MultiplyBlock<typename S::M, 1, kVectors>(
           a + part, [&](int v) LW_INLINE_LAMBDA { return S(block, 32 * part, col + v * Lanes()); },
           [&](size_t, int v) LW_INLINE_LAMBDA { return chains + col + v * Lanes(); });
@@ -148,25 +145,30 @@ LW_INLINE void MultiplyPanel(const Block* a, const char* block, const auto& ahea
 template <lw_bits kName>
 void MultiplyRow(const quantized::Strip& p) {
   using S = Stored<kName>;
-  constexpr int64_t kAhead = Max(768, S::kBytes), kEach = kChainBlocks / S::kParts;
+  constexpr int64_t kEach = kChainBlocks / S::kParts;
+  const RowReading reading = p.reading;
   const int64_t blocks = p.layout->k / S::kFormat.length, panel_bytes = blocks * S::kBytes,
-                panels = CeilDiv(p.cols, kPanelWidth), run = CeilDiv(panels, kStreams),
+                panels = CeilDiv(p.cols, kPanelWidth), run = CeilDiv(panels, reading.streams),
                 pitch = run * panel_bytes;
+  // A long block's requests go round the streams, so that all keep flowing.
+  int64_t leads[RowReading::kMostStreams * S::kParts];
+  for (int64_t part = 0, turn = 0; part < S::kParts; ++part) {
+    for (int64_t s = 0; s < reading.streams; ++s)
+      leads[turn++] =
+          Max(reading.ahead_bytes, S::kBytes) + s * pitch + part * S::kBytes / S::kParts;
+  }
   const char* first = p.body + p.col / kPanelWidth * panel_bytes;
-  alignas(kAlignment) float chains[kStreams][kPanelWidth] = {};
+  alignas(kAlignment) float chains[RowReading::kMostStreams][kPanelWidth] = {};
   for (int64_t panel = 0; panel < run; ++panel) {
     const int64_t streams = CeilDiv(panels - panel, run);
     for (int64_t i = 0; i < blocks; ++i, first += S::kBytes) {
       for (int64_t s = 0; s < streams; ++s) {
-        // A long block's requests go round the streams, so that all keep flowing.
         const auto ahead = [&](int64_t part) LW_INLINE_LAMBDA {
-          const int64_t turn = s * S::kParts + part;
           return reinterpret_cast<uintptr_t>(first) +
-                 static_cast<uintptr_t>(kAhead + (turn & (kStreams - 1)) * pitch +
-                                        (turn >> 2) * (S::kBytes / S::kParts));
+                 static_cast<uintptr_t>(leads[s * S::kParts + part]);
         };
         MultiplyPanel<S>(static_cast<const Block*>(p.blocks) + i * S::kParts, first + s * pitch,
-                         ahead, chains[s]);
+                         ahead, reading.long_blocks_to_l1, chains[s]);
       }
       if ((i + 1) % kEach != 0 && i + 1 != blocks) continue;
       for (int64_t s = 0; s < streams; ++s) {
