@@ -60,7 +60,6 @@ constexpr Tuning kTable[] = {
      .gguf_row = {.streams = 2, .ahead_bytes = 4608, .long_blocks_to_l1 = true},
      .conv_pixels = 512,
      .conv_kc_bytes = 32 * kKiB,
-     .winograd_bytes = 64 * kKiB,
      .winograd_cost = 120,
      .float_conv_pixels = 400},
 

@@ -68,6 +68,8 @@ Winograd ChooseWinograd(const Problem& p, const Kernels& kernels, const Tuning& 
       SaturatingProduct(lines * p.cols.outputs + kExpansionPixels,
                         p.filter.taps() / scheme.merged * scheme.steps *
                             (scheme.step_cost + 96 / scheme.period) * vectors(scheme.method));
+  // A transformed patch is several times its inputs' size, so more would outgrow a small image.
+  const int64_t most_pixels = Min(2 * tuning.conv_pixels, 256);
   Winograd best;
   for (const Method method : {kBytes, kShorts}) {
     if (kernels.micro_kernels[method].multiply == nullptr) continue;
@@ -76,8 +78,7 @@ Winograd ChooseWinograd(const Problem& p, const Kernels& kernels, const Tuning& 
       Winograd tiles = TilesOf(p, kernels, values, gains);
       if (!tiles) continue;
       const int64_t sums_bytes = 16 * kernels.micro_kernels[method].shape().lanes * tiles.points();
-      tiles.most_tiles =
-          Min(tuning.winograd_bytes / sums_bytes, 2 * tuning.conv_pixels / tiles.outputs);
+      tiles.most_tiles = Min(tuning.winograd_bytes / sums_bytes, most_pixels / tiles.outputs);
       const int64_t cost =
           SaturatingProduct(CostOf(p, tuning, values, tiles, lines), vectors(method));
       if (cost >= least) continue;
