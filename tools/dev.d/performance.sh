@@ -43,7 +43,7 @@ native() {
 measure() {
   local flags=(${rounds:+--rounds "$rounds"} --json "$out.other.json")
   case $1 in
-    gemm) native 1,2 '^gemm( |_[bfinqt])' ;;
+    gemm) native 1,2 '^gemm( |_[bfinpqt])' ;;
     gguf) native 1,2 ^gemm_gguf ;;
     language) native 1,2 '^(rope|swiglu|geglu|top_k|gemm_experts|quantize_q8_0)' ;;
     everyday) dev_frameworks ^everyday/ --threads 1,2 "${flags[@]}" ;;
