@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Padding, Tokenizer
+from tokenizers import Tokenizer
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 CACHE = Path(__file__).parents[2] / "build/downloads/minilm-embeddings.npy"
@@ -35,13 +35,13 @@ def sentences() -> list[str]:
 def embeddings() -> Vectors:
     """Of length 1, in a random order."""
     if not CACHE.exists():
-        tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
+        tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+        tokenizer.enable_padding()
         session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
         texts, sums = sentences(), []
-        texts.sort(key=lambda text: len(tokenizer.encode(text, padding=None).ids))
+        texts.sort(key=lambda text: len(tokenizer.encode(text).ids))
         for first in range(0, len(texts), 64):
-            batch = tokenizer.encode_batch(texts[first : first + 64], padding=Padding())
-            ids = np.array([each.ids for each in batch], np.int64)
+            ids = np.array([each.ids for each in tokenizer.encode_batch(texts[first : first + 64])])
             mask = np.minimum(ids, 1)
             feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
             sums.append((session.run(None, feed)[0] * mask[..., None]).sum(1))

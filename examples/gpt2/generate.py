@@ -48,7 +48,7 @@ def main() -> int:
         files = ["config.json", "model.safetensors", "tokenizer.json"]
         folder = Path(snapshot_download(arguments.model, allow_patterns=files))
     config = json.loads((folder / "config.json").read_text())
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     prompt = tokenizer.encode(arguments.prompt).ids
     if (
         not prompt

@@ -207,7 +207,8 @@ int64_t TasksFor(const Device& device, const Problem& p) {
 }
 
 int64_t LeastCols(const Tuning& tuning, const Problem& p) {
-  if (StreamsRows(tuning, p)) return tuning.run_bytes / p.of[kB].element();
+  // Longer runs would leave a usual layer too few tasks.
+  if (StreamsRows(tuning, p)) return Min(tuning.run_bytes, 2048) / p.of[kB].element();
   if (p.packed_width == 0 && p.m <= tuning.stream_rows) return 16;
   return p.m <= 2 ? 64 : 32;
 }
